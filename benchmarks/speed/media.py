@@ -93,7 +93,8 @@ def project(root, lessons):
     category = root / "categories" / "abdominal.yaml"
     category.write_text(re.sub(r"(?m)^glossary:.*", "glossary: []", category.read_text()))
     for lesson in lessons:
-        list_source(root, lesson.path)
+        # Left to detect it, the baseline takes the lecturer's accent for another language.
+        list_source(root, lesson.path, language="en")
     return root
 
 

@@ -86,7 +86,8 @@ def plain(root):
             # As whisper.load_audio does, which wants an ffmpeg on the PATH.
             raw = ["-i", source["video"], "-f", "s16le", "-ac", "1", "-ar", "16000", "-"]
             sound = np.frombuffer(subprocess.check_output([*ffmpeg, *raw]), np.int16).astype(np.float32)
-            words.append(model.transcribe(sound / 32768, word_timestamps=True, fp16=False)["text"])
+            heard = model.transcribe(sound / 32768, language="en", word_timestamps=True, fp16=False)
+            words.append(heard["text"])
         with step("clips"):
             for clip in source["clips"]:
                 span = ["-ss", str(clip["start_s"]), "-to", str(clip["end_s"])]

@@ -62,9 +62,9 @@ def make_lesson(path, sentences, seed, pictures=makers.scan):
     return path
 
 
-def list_source(folder, uri, subtitles="", category="abdominal", start="", end=""):
+def list_source(folder, uri, subtitles="", category="abdominal", start="", end="", language=""):
     with (folder / "sources.csv").open("a") as file:
-        file.write(f"{uri},{category},{start},{end},,{subtitles}\n")
+        file.write(f"{uri},{category},{start},{end},,{subtitles},{language}\n")
 
 
 def list_lesson(folder, video, **columns):

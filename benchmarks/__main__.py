@@ -1,14 +1,21 @@
-"""Runs one benchmark of speed and memory: ./run bench NAME [--json]. docs/speed.md has the figures."""
+"""Runs one benchmark: ./run bench NAME. docs/speed.md has the figures of speed and memory."""
 
 import argparse
 import json
 import os
 import platform
+import runpy
+import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
 NAMES = ("media", "long", "calls", "scale", "images", "radiographs", "query")
+# These measure quality, and have arguments of their own.
+SCRIPTS = (
+    "chest_positions", "copies", "gate_power", "interval_coverage", "pictures", "rebuilds", "review_pages",
+    "sketches", "word_errors",
+)  # fmt: skip
 
 
 def hardware():
@@ -19,7 +26,8 @@ def hardware():
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    others = f"With arguments of their own: {', '.join(SCRIPTS)}."
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__, epilog=others)
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     parser.add_argument("--size", type=float, default=1, help="a factor on the amount of work")
@@ -34,4 +42,8 @@ def main():
     print(json.dumps(figures, indent=2) if arguments.json else "\n".join(lines))
 
 
-main()
+if __name__ == "__main__":
+    if sys.argv[1:] and sys.argv[1] in SCRIPTS:
+        runpy.run_module(f"benchmarks.{sys.argv.pop(1)}", run_name="__main__", alter_sys=True)
+    else:
+        main()

@@ -1,6 +1,6 @@
 """What a fixed position scores on chest cases. The values are made up, to resemble adult radiographs.
 
-python benchmarks/chest_positions.py [--pool 100] [--runs 20]
+./run bench chest_positions [--pool 100] [--runs 20]
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """How well re-encoded copies are told from other videos, and what that costs.
 
-    python benchmarks/copies.py VIDEO...
-    python benchmarks/copies.py
+    ./run bench copies VIDEO...
+    ./run bench copies
 
 Each video is encoded again in several ways. The videos must all be different ones.
 Without videos, it times the search among 500 sources.

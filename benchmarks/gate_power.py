@@ -1,6 +1,6 @@
 """How often the gate fails clean questions, and how often it catches a planted shortcut.
 
-python benchmarks/gate_power.py [--runs N] [--only clean|leaks|sets|scale] [--questions N]
+./run bench gate_power [--runs N] [--only clean|leaks|sets|scale] [--questions N]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How often the report's 95% intervals hold the true value, on simulated benchmarks.
 
-python benchmarks/interval_coverage.py [REPEATS]
+./run bench interval_coverage [REPEATS]
 """
 
 import sys

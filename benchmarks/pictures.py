@@ -1,6 +1,6 @@
 """Measures cuts, scan scenes, ROIs, masks and clip edges, with the default settings.
 
-    python benchmarks/pictures.py MEDIA OUT [--parts shared layouts labels] [--seed N]
+    ./run bench pictures MEDIA OUT [--parts shared layouts labels] [--seed N]
 
 MEDIA is the folder of shared recordings. `shared` measures on them as they are; `layouts` and `labels` on
 what composing.py makes of them. Contact sheets go to OUT. Debian's tesseract is the second reader.
@@ -21,10 +21,10 @@ from functools import partial
 from pathlib import Path
 
 import av
-import composing
 import cv2
 import numpy as np
 
+from benchmarks import composing
 from sonoforge import api
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect, Scene
 from sonoforge.schemas.sources import Origin, SourceRow

@@ -1,6 +1,6 @@
 """Kills builds, fills their disk, and times a rebuild with nothing changed. The model is scripted.
 
-    python -m benchmarks.rebuilds [--kills 20] [--seed 1] [--small-disk FOLDER]
+    ./run bench rebuilds [--kills 20] [--seed 1] [--small-disk FOLDER]
 
 FOLDER is on a file system of about 20 MB that may be filled, such as a tmpfs.
 """

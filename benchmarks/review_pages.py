@@ -1,9 +1,8 @@
 """Times the review app's pages on a large project: a small scripted one, multiplied.
 
-python -m benchmarks.review_pages [QUESTIONS]
+./run bench review_pages [QUESTIONS]
 """
 
-import hashlib
 import statistics
 import sys
 import tempfile
@@ -11,36 +10,15 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
+from benchmarks.multiplying import multiply, renamed
 from sonoforge import api
 from sonoforge.schemas.reviews import Review
 from tests.commands.review.serving import served
 from tests.operations.lab import make_lessons, new_lab, questions
 from tests.scripted_model import ScriptedModel
 
-IDS = ("question_id", "option_of", "source_id", "video_id", "set_id", "event_id", "event_ids", "siblings")
 DECISIONS = 2000
 LIMIT_MS = 300
-
-
-def renamed(value, copy):
-    if isinstance(value, list):
-        return [renamed(each, copy) for each in value]
-    return value and hashlib.sha256(f"{value} {copy}".encode()).hexdigest()[:12]
-
-
-def multiply(root, copies):
-    for file in [*root.glob("releases/*/*/*.parquet"), *root.glob("store/tables/*/*.parquet")]:
-        table = pq.read_table(file)
-        large = pa.concat_tables([table] * copies).combine_chunks()
-        for name in set(IDS) & set(table.column_names):
-            values = table[name].to_pylist()
-            column = [renamed(value, copy) for copy in range(copies) for value in values]
-            field = table.schema.field(name)
-            large = large.set_column(table.column_names.index(name), field, pa.array(column, field.type))
-        pq.write_table(large, file)
 
 
 def add_decisions(root, originals):

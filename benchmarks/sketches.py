@@ -1,6 +1,6 @@
 """How well `materialize` tells a re-encoded source from a changed one.
 
-    python benchmarks/sketches.py VIDEO...
+    ./run bench sketches VIDEO...
 
 Each video is altered in several ways. The same stretches are cut from it and from each copy, and compared.
 """

@@ -1,6 +1,6 @@
 """Measures word errors on real recordings, and word errors and word times on the lessons.
 
-SONOFORGE_SHARED=FOLDER python benchmarks/word_errors.py [--model small] [--glossary "term, term"]
+SONOFORGE_SHARED=FOLDER ./run bench word_errors [--model small] [--glossary "term, term"]
 """
 
 import argparse

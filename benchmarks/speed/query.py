@@ -4,7 +4,7 @@ import statistics
 
 import pyarrow.parquet as pq
 
-from benchmarks.review_pages import multiply
+from benchmarks.multiplying import multiply
 from benchmarks.speed.timing import say, sonoforge
 from sonoforge import api
 from tests.operations.lab import count, make_lessons, new_lab, questions

@@ -31,6 +31,7 @@ class SourceRecipe(Record):
     """One source video and the clips that are cut from it, or one image and the pictures drawn from it."""
 
     video_id: Annotated[str, Field(pattern=rf"^{_STEP}$")]
+    """The `source_id` of an image, and of each file of a video that has several."""
     uri: str
     checksum: str | None
     """None if the video has never been seen, as in an import."""

@@ -1,7 +1,7 @@
 """What it takes to remake a release's clips."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sonoforge.schemas.exports import ClipRecipe, SourceRecipe
 from sonoforge.schemas.kinds import Kind
@@ -18,11 +18,12 @@ def recipes(
 ) -> tuple[SourceRecipe, ...]:
     """`sketches` are by file name."""
     checksums = {source.source_id: source.checksum for source in sources}
+    files = _file_ids(sources, {question.source_id for question in questions})
     videos: defaultdict[str, defaultdict[str, list[QuestionEntry]]] = defaultdict(lambda: defaultdict(list))
     owners: dict[str, str] = {}
     firsts: dict[str, QuestionEntry] = {}
     for question in questions:
-        name, owner = name_of(question), question.video_id
+        name, owner = name_of(question), files[question.source_id]
         if kind.has_images:
             # Copies of one image give the same picture.
             owner = owners.setdefault(name, question.source_id)
@@ -46,3 +47,15 @@ def recipes(
         )
         for video_id, clips in sorted(videos.items())
     )
+
+
+def _file_ids(sources: Sequence[SourceEntry], asked: Collection[str]) -> dict[str, str]:
+    """By source, its video's id. A trimmed copy has a timeline of its own, so it goes by a source's id."""
+    videos: defaultdict[str, dict[str | None, str]] = defaultdict(dict)
+    used = [source for source in sources if source.source_id in asked]
+    for source in used:
+        videos[source.video_id].setdefault(source.checksum, source.source_id)
+    return {
+        each.source_id: files[each.checksum] if len(files := videos[each.video_id]) > 1 else each.video_id
+        for each in used
+    }

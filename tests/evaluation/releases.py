@@ -46,7 +46,7 @@ def question(number, answer_index=0, video="v1", length=6, **fields):
     return QuestionEntry(**{"revision": digest(values, length=12)} | values)
 
 
-def publish(root, questions, clips=None, models=None, uploaded=None, kind="video"):
+def publish(root, questions, clips=None, models=None, uploaded=None, kind="video", sources=None):
     """The gate's best probe scores 25% on sets, and 60% outside them."""
     groups = []
     for name, accuracy in (("sets", 0.25), ("singles", 0.6)):
@@ -81,7 +81,7 @@ def publish(root, questions, clips=None, models=None, uploaded=None, kind="video
         content="",
         files={},
     )
-    sources = [
+    sources = sources or [
         SourceEntry(
             source_id=video,
             video_id=video,

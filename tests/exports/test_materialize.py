@@ -7,9 +7,14 @@ from filelock import FileLock
 
 from sonoforge import api
 from sonoforge.schemas.exports import SourceRecipe
+from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.materialize.copies import Copies
-from sonoforge.warehouse.clips import clip_of
+from sonoforge.tasks.video.clips import cut_clip
+from sonoforge.tasks.video.probe import probe
+from sonoforge.warehouse.clips import clip_of, spec_of
+from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.releases import find_release
+from tests.evaluation.releases import publish, question
 from tests.exports.releases import clips_in, contents, published_folder, questions_of
 from tests.video import makers
 
@@ -29,9 +34,28 @@ def alter(site, filters):
     makers.run_ffmpeg("-i", original, "-vf", filters, "-crf", 28, "-preset", "ultrafast", video)
 
 
-def test_the_project_that_made_an_export_has_its_local_videos(built, exported):
-    assert states(api.materialize(built.root, exported)) == {"settings.mp4": "same", "probe.mp4": "same"}
+def test_the_project_that_made_an_export_has_its_local_videos(built, exported, cli):
+    assert "Sources: 2 same." in cli("-C", built.root, "materialize", exported).out
     assert clips_in(exported) == clips_in(built.root / "releases/v1")
+
+
+def test_each_file_of_one_video_gives_its_own_clips(project, tmp_path):
+    """A trimmed copy with another narration has the original's video id, and another timeline."""
+    (tmp_path / "videos").mkdir()
+    frames, questions, clips, sources = list(makers.numbered(120)), [], {}, []
+    for number, name in enumerate(("whole", "trimmed")):
+        video = makers.write_video(tmp_path / "videos" / f"{name}.mp4", frames[20 * number :])
+        asked = question(number, start_s=1, end_s=2, source_id=name, source_uri=video.name)
+        questions.append(asked.model_copy(update={"file_name": f"clips/{name}.mp4"}))
+        clips[f"clips/{name}.mp4"] = tmp_path / f"{name}.mp4"
+        cut_clip(video, probe(video), spec_of(asked), tmp_path / f"{name}.mp4")
+        where = {"source_id": name, "video_id": asked.video_id, "uri": video.name}
+        sources.append(SourceEntry(**where, category="abdominal", status="ok", checksum=checksum(video)))
+    release = publish(project, questions, clips, sources=sources)
+    exported = Path(api.export(project, format="hf").folder)
+    result = api.materialize(project, exported, videos=tmp_path / "videos")
+    assert clips_in(exported) == clips_in(release.folder)
+    assert states(result) == {"whole.mp4": "same", "trimmed.mp4": "same"}
 
 
 def test_an_export_gets_the_very_clips_of_its_release_without_a_project(
@@ -108,11 +132,11 @@ def test_an_imports_clips_go_beside_its_release(built, project, tmp_path, cli):
     assert (outcome.status, "1 unchecked" in outcome.out) == (0, True)
     assert contents(release.folder) == before
     _, source = makers.read_video(built.site.folder / "settings.mp4")
-    for question in release.questions():
-        _, frames = makers.read_video(clip_of(project, release, question))
+    for asked in release.questions():
+        _, frames = makers.read_video(clip_of(project, release, asked))
         height, width, _ = source[0].shape
         left, top = 2 * round(width / 8), 2 * round(height / 16)
-        wanted = source[round(question.start_s * makers.FPS)][top:, left:][: len(frames[0]), : width // 2]
+        wanted = source[round(asked.start_s * makers.FPS)][top:, left:][: len(frames[0]), : width // 2]
         assert (len(frames), abs(frames[0].astype(int) - wanted).mean() < 3) == (3 * makers.FPS, True)
 
     # From now on there is something to compare the source with.

@@ -1,7 +1,9 @@
 """Exports, and the remaking of their clips."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Self
 
 from pydantic import Field, JsonValue
 
@@ -114,3 +116,14 @@ class MaterializeResult(Record):
     missing: int
     sources: tuple[SourceOutcome, ...]
     kind: Kind = Kind.VIDEO
+
+    @classmethod
+    def of(cls, folder: Path, outcomes: Sequence[SourceOutcome], kind: Kind) -> Self:
+        return cls(
+            folder=str(folder),
+            clips=sum(outcome.clips for outcome in outcomes),
+            made=sum(outcome.made for outcome in outcomes),
+            missing=sum(outcome.missing for outcome in outcomes),
+            sources=tuple(outcomes),
+            kind=kind,
+        )

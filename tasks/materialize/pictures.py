@@ -65,14 +65,7 @@ def redraw(
         original = originals.get(source.checksum)
         outcomes.append(_source(folder, source, due[source.video_id], original, _name(source) in names))
         progress("sources", len(outcomes), len(sources))
-    return MaterializeResult(
-        folder=str(folder),
-        clips=sum(outcome.clips for outcome in outcomes),
-        made=sum(outcome.made for outcome in outcomes),
-        missing=sum(outcome.missing for outcome in outcomes),
-        sources=tuple(outcomes),
-        kind=Kind.FETAL,
-    )
+    return MaterializeResult.of(folder, outcomes, Kind.FETAL)
 
 
 def _source(

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.exports import ClipRecipe, MaterializeResult, SourceOutcome, SourceRecipe, SourceState
+from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.progress import Progress
@@ -58,13 +59,7 @@ class Remaker:
                 copy = own.get(source.video_id) or self.at_hand.get(source.video_id)
                 outcomes.append(self._source(source, due[source.video_id], copy, scratch / source.video_id))
                 self.progress("sources", len(outcomes), len(sources))
-        return MaterializeResult(
-            folder=str(self.folder),
-            clips=sum(outcome.clips for outcome in outcomes),
-            made=sum(outcome.made for outcome in outcomes),
-            missing=sum(outcome.missing for outcome in outcomes),
-            sources=tuple(outcomes),
-        )
+        return MaterializeResult.of(self.folder, outcomes, Kind.VIDEO)
 
     def _lacking(self, source: SourceRecipe) -> list[ClipRecipe]:
         return [

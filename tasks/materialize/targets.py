@@ -68,18 +68,23 @@ def materialize_export(
 
 
 def _files_at_hand(project: Project, sources: Sequence[SourceRecipe]) -> dict[str, Path]:
-    return {source.video_id: file for source in sources if (file := _at_hand(project, source))}
+    """The files that a build used: downloads in the store, and those that sources.csv names."""
+    paths = (project.locate(row.uri) for row in project.sources if not is_url(row.uri))
+    listed = [path for path in paths if path.is_file()] if sources else []
+    by_checksum = {project.store.checksum(file): file for file in listed}
+    by_name = {file.name: file for file in reversed(listed)}
+    found = {}
+    for source in sources:
+        # An export may come from anyone, and this becomes part of a path.
+        if source.checksum is None or not source.checksum.isalnum():
+            continue
+        namesake = None if is_url(source.uri) else by_name.get(Path(source.uri).name)
+        if file := _downloaded(project, source.checksum) or by_checksum.get(source.checksum) or namesake:
+            found[source.video_id] = file
+    return found
 
 
-def _at_hand(project: Project, source: SourceRecipe) -> Path | None:
-    """The file that a build used: a download in the store, or one that sources.csv names."""
-    # An export may come from anyone, and this becomes part of a path.
-    if source.checksum is None or not source.checksum.isalnum():
-        return None
-    stored = project.store.path("media", source.checksum, "")
-    listed = (project.locate(row.uri) for row in project.sources if not is_url(row.uri))
-    files = [*stored.parent.glob(f"{stored.name}*"), *(file for file in listed if file.is_file())]
-    same = next((file for file in files if project.store.checksum(file) == source.checksum), None)
-    if same or is_url(source.uri):
-        return same
-    return next((file for file in files if file.name == Path(source.uri).name), None)
+def _downloaded(project: Project, checksum: str) -> Path | None:
+    stored = project.store.path("media", checksum, "")
+    files = stored.parent.glob(f"{stored.name}*")
+    return next((file for file in files if project.store.checksum(file) == checksum), None)

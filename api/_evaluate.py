@@ -31,7 +31,7 @@ _NOT_FOR_CASES = {
 
 def evaluate(
     project: str | Path,
-    release: str,
+    release: str = "latest",
     *,
     model: str | Mapping[str, Any] | None = None,
     person: str | None = None,
@@ -48,10 +48,11 @@ def evaluate(
 ) -> EvalResult:
     """Asks a model what it has not answered yet, or scores the answers in the file `predictions`.
 
-    `model` is written as in sonoforge.yaml. `mode` is by default image for a release of images, video
-    where the provider takes it, and else frames. Without `judge`, free responses are stored for a later
-    run to mark. With `person` in place of `model`, the judge marks what that person wrote in the review
-    app. A chest release is asked case by case, `limit` counts cases, and the scores are in `reasoning`.
+    `model` is written as in sonoforge.yaml. With `predictions`, it is by default the file's name.
+    `mode` is by default image for a release of images, video where the provider takes it, and else frames.
+    Without `judge`, free responses are stored for a later run to mark.
+    With `person` in place of `model`, the judge marks what that person wrote in the review app.
+    A chest release is asked case by case, `limit` counts cases, and the scores are in `reasoning`.
     """
     from sonoforge.tasks.chest.conversation.running import run_cases
     from sonoforge.tasks.evaluation import asking, runs
@@ -80,6 +81,8 @@ def evaluate(
             raise InputError("--person goes with --mode, --split and --format only. Leave out the others.")
         with open_toolkit(opened, progress) as kit:
             return runs.mark_person(kit, found, questions, person.strip(), given)
+    if model is None and predictions is not None:
+        model = Path(predictions).stem
     if model is None:
         raise InputError("Name a model with --model, or a file of answers with --predictions.")
     subject = _subject(opened, model)

@@ -64,7 +64,7 @@ def evaluate(
         result = api.evaluate(
             context.obj,
             release,
-            model=_model(model, api_base) if model is not None else predictions.stem if predictions else None,
+            model=None if model is None else _model(model, api_base),
             person=person,
             mode=mode,
             predictions=predictions,

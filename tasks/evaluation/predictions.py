@@ -1,7 +1,7 @@
 """Reads answers that were made elsewhere: a row per question, in CSV, JSON, JSON Lines or Parquet."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,10 @@ from sonoforge.warehouse.tables import read_table
 _IDS = ("questionid", "qid", "id")
 # The first of these that the file has is read. "answer" comes last, since it may be the key.
 _REPLIES = ("prediction", "modelprediction", "pred", "reply", "response", "output", "modelanswer", "answer")
+# Beside any other column, which might hold the replies, "answer" is not taken for one.
+_ABOUT_THE_QUESTION = "revision model split format questiontype category question options filename"
+# As a spreadsheet saves an id that it took for a large number.
+_ROUNDED = re.compile(r"(?![0-9a-f]{12}$)[\d.,]+e\+?\d+")
 _HEADER = "question_id,prediction"
 
 
@@ -29,19 +33,26 @@ def read_predictions(path: Path, release: str, questions: Sequence[QuestionEntry
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     id_column, reply_column = _column(path, names, _IDS), _column(path, names, _REPLIES)
     plain = {plain_name(name): name for name in names}
-    if plain_name(reply_column) == "answer" and "answerindex" in plain:
-        raise InputError(f'{path.name}: "{reply_column}" is the key. Put the replies under "prediction".')
+    others = [plain[name] for name in plain if name not in ("answer", *_IDS, *_ABOUT_THE_QUESTION.split())]
+    if plain_name(reply_column) == "answer" and others:
+        raise InputError(
+            f'{path.name}: "{reply_column}" is the key in many files, and this one also has "{others[0]}". '
+            'Put the replies under "prediction".'
+        )
     known = {question.question_id: question for question in questions}
     found: dict[str, tuple[str, Row]] = {}
     stale = 0
     for row in rows:
-        question = known.get(_hex(row.cells.get(id_column), known))
-        revision = text_of(row.cells.get(plain.get("revision", "\0"))).strip()
-        if revision and not (question and _hex(revision, [question.revision]) == question.revision):
+        question = known.get(_hex(row, id_column))
+        revision = _hex(row, plain["revision"]) if "revision" in plain else ""
+        if revision and not (question and revision == question.revision):
             stale += 1
             continue
         if question is None:
-            raise _unknown(row, id_column, release)
+            raise InputError(
+                f"{row.place}: {release} has no question {quoted(row.cells.get(id_column))}. "
+                'Name the release that was answered, or add a "revision" column.'
+            )
         reply = _reply(row, reply_column, question)
         earlier, its_row = found.setdefault(question.question_id, (reply, row))
         if earlier != reply:
@@ -115,21 +126,15 @@ def _column(path: Path, names: Sequence[str], wanted: Sequence[str]) -> str:
     )
 
 
-def _hex(value: object, known: Iterable[str]) -> str:
-    """A spreadsheet takes the odd id for a number, and drops its leading zeros."""
-    text = text_of(value).strip().lstrip("'").lower()
-    return text if text in known or not text.isdecimal() else text.zfill(12)
-
-
-def _unknown(row: Row, column: str, release: str) -> InputError:
-    value = row.cells.get(column)
-    is_mangled = re.fullmatch(r"[\d.,]+E\+?\d+", text_of(value), re.IGNORECASE)
-    fix = (
-        "A spreadsheet has made a number of it; keep the column as text"
-        if is_mangled
-        else ('Name the release that was answered, or add a "revision" column')
-    )
-    return InputError(f"{row.place}: {release} has no question {quoted(value)}. {fix}.")
+def _hex(row: Row, column: str) -> str:
+    """A spreadsheet takes the odd id for a number, and drops its leading zeros or rounds it."""
+    text = text_of(row.cells.get(column)).strip().lstrip("'").lower()
+    if _ROUNDED.fullmatch(text):
+        raise InputError(
+            f'{row.place}: a spreadsheet has made the number {quoted(row.cells[column])} of "{column}". '
+            "Write the file again, and keep the column as text."
+        )
+    return text.zfill(12) if text.isdecimal() else text
 
 
 def _reply(row: Row, column: str, question: QuestionEntry) -> str:

@@ -40,6 +40,7 @@ def figures(result):
         ("a.txt", CSV.replace(",", "\t").replace("question_id", "Question ID").encode("utf-16")),
         ("a.csv", CSV.replace(ONE, "1234567890").replace(TWO, TWO.upper())),
         ("a.csv", f"id,answer,Response\n{ONE},D,A\n{TWO},B,C\n{THREE},C,\n{ONE},D,A\n"),
+        ("a.csv", f"id,question,answer\n{ONE},What?,A\n{TWO},What?,C\n{THREE},What?,\n"),
         ("a.jsonl", "\n".join(map(json.dumps, ROWS))),
         ("a.json", json.dumps(ROWS)),
         ("a.json", json.dumps({"model": "theirs", "results": ROWS})),
@@ -66,6 +67,13 @@ def test_an_answer_to_another_revision_is_left_out_and_a_later_file_replaces_an_
     assert "1 of them replace" in " ".join(second.notes)
 
 
+def test_the_latest_release_and_the_files_name_are_the_defaults(project, tmp_path):
+    publish(project, QUESTIONS)
+    (tmp_path / "theirs.csv").write_text(CSV)
+    result = api.evaluate(project, predictions=tmp_path / "theirs.csv")
+    assert (result.release, result.model) == ("v1", "theirs")
+
+
 def test_free_responses_go_to_the_judge_once(project, model, cli, tmp_path):
     free = question(5, None)
     publish(project, [free])
@@ -89,6 +97,9 @@ def test_free_responses_go_to_the_judge_once(project, model, cli, tmp_path):
         ("a.csv", f"{CSV}{ONE},B\n", "line 5.*another answer at a.csv line 2"),
         ("a.csv", f"id,prediction\n{ONE},1\n", "from 0 or from 1"),
         ("a.csv", f"id,answer_index,answer\n{ONE},0,Rotate the probe\n", "is the key"),
+        ("a.csv", f"id,answer,generation\n{ONE},A,B\n", 'is the key.*also has "generation"'),
+        ("a.csv", "id,revision,prediction\n1.23457E+09,0ld,A\n", "line 2.*keep the column as text"),
+        ("a.csv", f"id,revision,prediction\n{TWO},4.1E+11,A\n", "line 2.*keep the column as text"),
         ("a.json", '["A", "B"]', "give each answer as"),
         ("a.json", json.dumps({ONE: ["A", "B"]}), "several values"),
         ("a.xlsx", b"PK\x03\x04", "CSV UTF-8"),

@@ -11,13 +11,17 @@ from sonoforge.warehouse.project import Project
 
 
 def why(project: str | Path, question_id: str, *, release: str | None = None) -> History:
-    """One question's whole history, by its id, the start of that, or the name of its image."""
+    """One question's whole history, by its id, the start of that, or the name of its image.
+
+    For an image with several questions it is that of one, and `others` lists the rest.
+    """
     from sonoforge.tasks.reviewing.deciding import with_reviews
-    from sonoforge.warehouse.history import history
+    from sonoforge.warehouse.history import history, history_of_image
     from sonoforge.warehouse.reviews import read_reviews
 
     opened = Project.open(project)
-    return with_reviews(history(opened, question_id, release), read_reviews(opened.root))
+    found = history_of_image(opened, question_id, release) or history(opened, question_id, release)
+    return with_reviews(found, read_reviews(opened.root))
 
 
 def rejected(

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from rich.table import Table
 from rich.text import Text
 
-from sonoforge.cli.output import out, plain, say
+from sonoforge.cli.output import out, plain, print_table, say
 from sonoforge.schemas.results import History
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry
 
@@ -17,6 +17,11 @@ _Line = tuple[Text, Text]
 
 def show_history(history: History) -> None:
     candidate = history.candidate
+    if history.others:
+        say(f"{history.source.uri} has {len(history.others) + 1} questions. The first is shown in full.")
+        rows = [(q.question_id, q.question_type, q.reason or q.status) for q in (candidate, *history.others)]
+        print_table(("", "", ""), rows)
+        say()
     reason = f": {candidate.reason}. {candidate.reason.meaning}." if candidate.reason else ""
     say(f"{candidate.question_id} {candidate.status.upper()}{reason}", f"bold {_COLOURS[candidate.status]}")
     is_image = candidate.is_still

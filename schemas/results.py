@@ -112,6 +112,8 @@ class History(Record):
     """People's decisions, also those that no build has taken in yet."""
     turns: tuple[CandidateEntry, ...] = ()
     """Of a chest case: the questions that follow its opening."""
+    others: tuple[CandidateEntry, ...] = ()
+    """If it was asked for by its image's name: that image's other questions."""
 
     @property
     def applied_by(self) -> str:

@@ -39,32 +39,32 @@ def history(project: Project, prefix: str, release: str | None) -> History:
             raise InputError(f'{len(found)} ids start with "{prefix}", such as {some}. Type more of the id.')
         if found:
             return _history(place, found[0])
-    if wanted and project.kind.has_images and (of_image := _of_image(_places(project, release)[0], prefix)):
-        return of_image
     raise InputError(
         f'No question has an id that starts with "{prefix}". `sonoforge rejected` lists ids, and so does '
         '`sonoforge sql "FROM candidates"`.'
     )
 
 
-def _of_image(place: Place, name: str) -> History | None:
-    """By the end of its path, with or without the suffix."""
+def history_of_image(project: Project, name: str, release: str | None) -> History | None:
+    """By the end of its path, with or without the suffix. Of several questions, a kept one comes first."""
+    if not project.kind.has_images or not name.strip():
+        return None
+    place = _places(project, release)[0]
     pattern = f"(^|/){re.escape(name.strip())}(\\.\\w+)?$|/{re.escape(PurePosixPath(name.strip()).stem)}$"
     where = pc.match_substring_regex(pc.field("uri"), pattern, ignore_case=True)
     sources = read_rows(place.folder / "sources.parquet", SourceEntry, where)
     if len(sources) > 1:
         some = ", ".join(source.uri for source in sources[:5])
         raise InputError(f'{len(sources)} images are called "{name}", such as {some}. Type more of the path.')
-    for source in sources:
-        own = read_rows(place.folder / "candidates.parquet", CandidateEntry, _of(source.source_id))
-        found = [each for each in own if each.set_id or not each.turn]
-        if len(found) == 1:
-            return _history(place, found[0])
-        if not found:
-            raise InputError(f"{source.uri} gave no question. {source.detail or ''}".strip())
-        lines = (f"  {each.question_id} {each.question_type}: {each.reason or each.status}" for each in found)
-        raise InputError("\n".join([f"{source.uri} has {len(found)} questions. Name one by its id:", *lines]))
-    return None
+    if not sources:
+        return None
+    (source,) = sources
+    own = read_rows(place.folder / "candidates.parquet", CandidateEntry, _of(source.source_id))
+    found = [each for each in own if not each.turn or each.turn.case_id == each.question_id]
+    if not found:
+        raise InputError(f"{source.uri} gave no question. {source.detail or ''}".strip())
+    first, *others = sorted(found, key=lambda each: (each.status is not Status.KEPT, each.question_type))
+    return _history(place, first).model_copy(update={"others": tuple(others)})
 
 
 def _of(source_id: str) -> Any:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from sonoforge.warehouse.files import PARTIAL, link_or_copy, staged
 from sonoforge.warehouse.project import Project
 
 _FILE = "warehouse.duckdb"
-_STAMP_TABLE = "warehouse_stamp"
+# In a schema of its own, where SHOW TABLES does not list it.
+_STAMP_TABLE = "private.stamp"
 # Readable by every DuckDB from 1.0 on, whichever version a notebook has.
 _WRITING: dict[str, Any] = {"storage_compatibility_version": "v1.0.0"}
 # read_only alone would still let a query read and write other files.
@@ -27,14 +29,15 @@ _READING: dict[str, Any] = {
 
 
 def rebuild(project: Project) -> None:
-    import pyarrow as pa
-
     from sonoforge.warehouse.collect import collect_tables
 
     target = project.root / _FILE
-    tables = {_STAMP_TABLE: pa.table({"stamp": [_stamp(project)]})} | collect_tables(project)
+    stamp, tables = _stamp(project), collect_tables(project)
     with staged(target) as temporary:
         with duckdb.connect(temporary, config=_WRITING) as connection:
+            connection.execute(
+                f"CREATE SCHEMA private; CREATE TABLE {_STAMP_TABLE} AS SELECT '{stamp}' AS stamp"
+            )
             for name, table in tables.items():
                 connection.from_arrow(table).create(name)
         # A notebook's log of changes to the old file would be replayed onto the new one.
@@ -61,7 +64,7 @@ def open_current(project: Project) -> duckdb.DuckDBPyConnection:
     try:
         connection = _connect(path)
         try:
-            if connection.table(_STAMP_TABLE).fetchall() == [(_stamp(project),)]:
+            if connection.execute(f"FROM {_STAMP_TABLE}").fetchall() == [(_stamp(project),)]:
                 return connection
         except duckdb.Error:
             pass
@@ -86,14 +89,16 @@ def _connect(path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def _stamp(project: Project) -> str:
-    """Changes with every release, build, answer and model call. A build that stopped has made calls too."""
+    """Changes with each release, build, answer and model call, and with the program, whose tables grow."""
     store = project.store.folder
     watched = [*project.root.glob("releases/v*"), *store.glob("builds/*"), *store.glob("calls/*")]
     answers = [
         (path.parent.name, path.stat().st_mtime_ns, path.stat().st_size)
         for path in sorted(project.root.glob(f"{EVALS}/*/*.json*"))
     ]
-    return digest(sorted((path.name, path.stat().st_mtime_ns) for path in watched), answers)
+    return digest(
+        sorted((path.name, path.stat().st_mtime_ns) for path in watched), answers, version("sonoforge")
+    )
 
 
 def _distinct(names: list[str]) -> Iterator[str]:

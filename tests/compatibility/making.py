@@ -27,7 +27,7 @@ DERIVED = shutil.ignore_patterns("warehouse.duckdb", "*.lock", ".gitignore")
 
 def contents(root):
     """Every row of every table, as JSON has it."""
-    tables = sorted({row["name"] for row in api.sql(root, "SHOW TABLES")} - {"warehouse_stamp"})
+    tables = [row["name"] for row in api.sql(root, "SHOW TABLES")]
     return json.loads(json.dumps({name: api.sql(root, f"FROM {name}") for name in tables}, default=str))
 
 

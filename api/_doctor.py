@@ -2,15 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.health import Diagnosis, Health
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
+from sonoforge.tasks.sources.addresses import is_url, is_youtube
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
-
-_YOUTUBE = ("youtube.com", "youtu.be", "youtube-nocookie.com")
 
 
 def doctor(project: str | Path = ".") -> Health:
@@ -35,7 +33,8 @@ def doctor(project: str | Path = ".") -> Health:
     is_video = not (settings and settings.kind.has_images)
     checks: list[Diagnosis] = []
     if is_video:
-        checks += [programs.check_ffmpeg(), programs.check_javascript(any(map(_is_youtube, rows)))]
+        uses_youtube = any(is_url(row.uri) and is_youtube(row.uri) for row in rows)
+        checks += [programs.check_ffmpeg(), programs.check_javascript(uses_youtube)]
     needs = []
     if settings and is_video:
         if any(model and model.is_local for _, model in settings.models):
@@ -55,7 +54,3 @@ def doctor(project: str | Path = ".") -> Health:
         project=str(root) if opened else None,
         checks=tuple(checks),
     )
-
-
-def _is_youtube(row: SourceRow) -> bool:
-    return "://" in row.uri and (urlsplit(row.uri).hostname or "").endswith(_YOUTUBE)

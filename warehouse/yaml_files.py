@@ -15,6 +15,12 @@ from sonoforge.warehouse.tables import read_text
 T = TypeVar("T", bound=BaseModel)
 _MAX_BYTES = 2_000_000
 _SECRET_KEYS = ("api_key", "key", "token", "api_key_env")
+_PATTERN_FIXES = {
+    "api_key_env": "Use only the name of an environment variable",
+    "dask": "Write it as HOST:PORT, or as tcp://HOST:PORT",
+    "name": "It must not be empty",
+    "question": "It must not be empty",
+}
 _Keys = tuple[str | int, ...]
 
 
@@ -94,8 +100,7 @@ def _explain(error: ErrorDetails, record: type[BaseModel], lines: dict[_Keys, in
     if error["type"] == "missing":
         return f"{where} is missing. Add it."
     if error["type"] == "string_pattern_mismatch":
-        fix = "the name of an environment variable" if last in _SECRET_KEYS else "a-z, 0-9, - and _"
-        return f"{where} is not allowed. Use only {fix}."
+        return f"{where} is not allowed. {_PATTERN_FIXES.get(last, 'Use only a-z, 0-9, - and _')}."
     if error["type"] == "value_error":
         return f"{where}: {error['msg'].removeprefix('Value error, ').rstrip('.')}."
     wanted = {

@@ -5,10 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.warehouse.tables import read_text
 
+Shape = TypeVar("Shape")
 _BETWEEN = re.compile(r"[\s\ufeff\x1a]*")
 
 
@@ -29,6 +33,17 @@ def json_values(path: Path) -> Iterator[tuple[int, object]]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path.name}, from line {line}: {error}. Correct the file.") from error
         yield line, value
+
+
+def read_published(path: Path, shape: type[Shape]) -> Shape:
+    values = [value for _, value in json_values(path)]
+    try:
+        return TypeAdapter(shape).validate_python(values[0] if len(values) == 1 else values or None)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = " ".join(f"item {part + 1}" if isinstance(part, int) else part for part in fault["loc"])
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{path} {where}: {cause}. Restore the file as it was published.") from error
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, Self
 
-from pydantic import AliasChoices, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AliasChoices, ConfigDict, Field, ValidationError, model_validator
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateItem
@@ -13,7 +13,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.benchmarks.cells import UnusableRowError
 from sonoforge.tasks.benchmarks.inline import split_options
-from sonoforge.tasks.benchmarks.json_files import json_values
+from sonoforge.tasks.benchmarks.json_files import read_published
 from sonoforge.tasks.benchmarks.records import Benchmark
 from sonoforge.tasks.sources.addresses import canonical_url
 
@@ -23,7 +23,6 @@ EVENTS = "gt_all"
 
 Format = Literal["mcq", "free"]
 FORMATS: tuple[Format, ...] = ("mcq", "free")
-Shape = TypeVar("Shape")
 
 
 class ProportionalRoi(Record):
@@ -50,6 +49,14 @@ class PublishedSegment(Record):
     """On the video's timeline. It can be slightly negative."""
     end_time: float | None = None
     roi: ProportionalRoi | PixelRoi | None = None
+
+    @model_validator(mode="after")
+    def _roi_fits(self) -> Self:
+        try:
+            _ = self.rect
+        except ValidationError:
+            raise ValueError("its roi does not lie inside the frame") from None
+        return self
 
     @property
     def rect(self) -> Rect | None:
@@ -113,7 +120,7 @@ def is_rexsonovqa(folder: Path) -> bool:
 
 
 def read_rexsonovqa(folder: Path) -> tuple[RexSegment, ...]:
-    metadata = _load(folder / METADATA, dict[str, PublishedSegment])
+    metadata = read_published(folder / METADATA, dict[str, PublishedSegment])
     keys = _by_segment(METADATA, metadata)
     logs = _files(folder / EVENTS, keys)
     files = {format: _files(folder / QUESTIONS / format, keys) for format in FORMATS}
@@ -128,11 +135,11 @@ def read_rexsonovqa(folder: Path) -> tuple[RexSegment, ...]:
                 metadata_key=key,
                 events_file=log.name if log else None,
                 published=metadata[key],
-                events=_load(log, tuple[PublishedEvent, ...]) if log else (),
+                events=read_published(log, tuple[PublishedEvent, ...]) if log else (),
                 questions=tuple(
                     _question(path, f"{name}/{format}/{number}", format, published)
                     for format, path in own.items()
-                    for number, published in enumerate(_load(path, list[PublishedQuestion]), 1)
+                    for number, published in enumerate(read_published(path, list[PublishedQuestion]), 1)
                 ),
             )
         )
@@ -213,15 +220,3 @@ def _by_segment(place: str, names: Iterable[str]) -> dict[str, str]:
         if found.setdefault(plain, name) != name:
             raise InputError(f'{place}: "{found[plain]}" and "{name}" name the same segment. Rename one.')
     return found
-
-
-def _load(path: Path, shape: type[Shape]) -> Shape:
-    values = [value for _, value in json_values(path)]
-    try:
-        return TypeAdapter(shape).validate_python(values[0] if len(values) == 1 else values or None)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = " ".join(f"item {part + 1}" if isinstance(part, int) else part for part in fault["loc"])
-        raise InputError(
-            f"{path} {where}: {fault['msg']}. Restore the file as ReXSonoVQA publishes it."
-        ) from error

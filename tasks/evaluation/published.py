@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, ErrorType, Mode, Outcome, Run
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
-from sonoforge.tasks.benchmarks.json_files import json_values
+from sonoforge.tasks.benchmarks.json_files import read_published
 from sonoforge.tasks.benchmarks.rexsonovqa import RexQuestion, RexSegment
 from sonoforge.tasks.evaluation.marking import unanswered
 from sonoforge.warehouse.evals import folder_of
@@ -56,7 +56,7 @@ def read_scores(folders: Sequence[Path], segments: Sequence[RexSegment]) -> list
         segment = named.get(_plain(file.stem.removeprefix(_PREFIX)))
         if segment is None:
             raise InputError(f"{file} belongs to no segment of the benchmark. Remove it, or rename it.")
-        for number, row in enumerate(_rows(file), 1):
+        for number, row in enumerate(read_published(file, list[_Row]), 1):
             place = f"{file} item {number}"
             question = _match(place, row, segment)
             if question.published.keep:
@@ -88,16 +88,6 @@ def _files(folder: Path) -> list[Path]:
 
 def _plain(name: str) -> str:
     return "".join(name.split()).removesuffix("_CC")
-
-
-def _rows(file: Path) -> list[_Row]:
-    values = [value for _, value in json_values(file)]
-    try:
-        return TypeAdapter(list[_Row]).validate_python(values[0] if len(values) == 1 else values or None)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = " ".join(f"item {part + 1}" if isinstance(part, int) else part for part in fault["loc"])
-        raise InputError(f"{file} {where}: {fault['msg']}. Restore the file as it was published.") from error
 
 
 def _match(place: str, row: _Row, segment: RexSegment) -> RexQuestion:

@@ -81,3 +81,8 @@ def test_a_wrong_setting_names_its_file_key_and_fix(project, cli):
 def test_a_folder_that_is_no_project_says_how_to_make_one(tmp_path, cli):
     outcome = cli("-C", tmp_path, "releases")
     assert (outcome.status, "sonoforge init" in outcome.err) == (2, True)
+
+
+def test_doctor_survives_a_malformed_address(project):
+    (project / "sources.csv").write_text("uri,category\nhttps://[video/a.mp4,abdominal\n")
+    assert api.doctor(project).project == str(project)

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from sonoforge import api
 from tests.exports.releases import published_folder, questions_of, republish
 
@@ -71,3 +73,11 @@ def test_a_rectangle_in_pixels_is_not_dropped_in_silence(project, tmp_path, cli)
     segment = {"youtube_url": URL, "time_offset": 1, "roi": dict.fromkeys("xywh", 9)}
     (folder / "video_metadata_new.json").write_text(json.dumps({"Liver": segment}))
     assert "will show the whole frame" in cli("-C", project, "import", "rexsonovqa", folder).err
+
+
+def test_a_rectangle_outside_the_frame_is_named(project, tmp_path):
+    folder = published_folder(tmp_path / "published", URL)
+    metadata = folder / "video_metadata_new.json"
+    metadata.write_text(metadata.read_text().replace("0.75", "75"))
+    with pytest.raises(api.InputError, match="Liver_CC.*roi does not lie inside the frame"):
+        api.import_rexsonovqa(project, folder)

@@ -49,7 +49,7 @@ def audit(
         fault = error.errors()[0]
         raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}.") from error
     path, settings, seed = Path(target).expanduser(), GateSettings(), 0
-    if not path.exists() and re.fullmatch(r"v[0-9]+|latest", str(target)):
+    if not path.exists() and re.fullmatch(r"v?[0-9]+|latest", str(target)):
         opened = Project.open(project)
         path, settings, seed = (
             find_release(opened.root, str(target)).folder,

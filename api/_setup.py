@@ -51,14 +51,17 @@ def init(folder: str | Path, *, kind: str = "video", model: str | None = None) -
 
 
 def add_category(
-    project: str | Path, name: str, *, description: str = "", glossary: Sequence[str] = ()
+    project: str | Path, name: str, *, description: str = "", glossary: str | Sequence[str] = ()
 ) -> CategoryInfo:
-    """Writes categories/NAME.yaml."""
+    """Writes categories/NAME.yaml. `glossary` is a list of terms, or one text with commas between them."""
+    if isinstance(glossary, str):
+        glossary = [term.strip() for term in glossary.split(",") if term.strip()]
     write_category(Project.open(project), name, Category(description=description, glossary=tuple(glossary)))
     return CategoryInfo(name=name, description=description, sources=0)
 
 
 def categories(project: str | Path) -> list[CategoryInfo]:
+    """Those that are defined, each with its number of lines in sources.csv."""
     opened = Project.open(project)
     counts = Counter(row.category for row in opened.sources)
     return [

@@ -1,6 +1,6 @@
 """audit."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from sonoforge.schemas.results import AuditResult
 
 commands = typer.Typer()
-Column = Annotated[str | None, typer.Option(metavar="COLUMN")]
+
+
+def _column(holding: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=f"The column with {holding}.")
 
 
 @commands.command()
@@ -19,14 +22,14 @@ def audit(
     context: typer.Context,
     target: Annotated[str, typer.Argument(metavar="RELEASE|PATH")],
     model: Annotated[str | None, typer.Option(help="Also let this model answer blind.")] = None,
-    question: Column = None,
+    question: Annotated[str | None, _column("the stem")] = None,
     options: Annotated[str | None, typer.Option(help="One column, or several separated by commas.")] = None,
-    answer: Column = None,
+    answer: Annotated[str | None, _column("the key")] = None,
     answer_kind: Annotated[str | None, typer.Option(help="letter, index or text.")] = None,
     answer_base: Annotated[int | None, typer.Option(help="0 or 1: the first option's index.")] = None,
-    id: Column = None,
-    group: Annotated[str | None, typer.Option(help="The column that names the video or patient.")] = None,
-    type: Column = None,
+    id: Annotated[str | None, _column("a name for each question")] = None,
+    group: Annotated[str | None, _column("the video or patient")] = None,
+    type: Annotated[str | None, _column("the type of question")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find out whether a benchmark can be answered without looking."""

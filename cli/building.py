@@ -1,6 +1,5 @@
 """demo and build."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +17,9 @@ _SHOW_QUESTIONS = "SELECT question_id, format, question, answer FROM questions"
 @commands.command()
 def demo(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("sonoforge-demo"),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Made if it does not exist.")] = Path(
+        "sonoforge-demo"
+    ),
     as_json: AsJson = False,
 ) -> None:
     """Build a sample project from two simulated lessons."""
@@ -31,13 +32,13 @@ def demo(
         result = api.demo(root, progress=progress)
     show(result, as_json)
     if result.latest_release and not as_json:
-        command = f"{program()} -C {shlex.quote(str(root))}"
         example = api.sql(
             root, "SELECT question_id FROM candidates ORDER BY status DESC, set_id DESC, 1 LIMIT 1"
         )
         say(f"\nThe data card is {root / 'releases' / result.latest_release / 'README.md'}. Try:", "bold")
-        say(f'  {command} sql "{_SHOW_QUESTIONS}"\n  {command} rejected')
-        say(f"  {command} why {example[0]['question_id']}")
+        suggestions = [f'sql "{_SHOW_QUESTIONS}"', f"why {example[0]['question_id']}"]
+        for command in (*suggestions, *["rejected"] * bool(result.funnel.rejected), "review"):
+            say(f"  {program(root)} {command}")
     raise typer.Exit(exit_status(result))
 
 

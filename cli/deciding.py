@@ -51,7 +51,7 @@ def decide(
     if as_json:
         return print_json(made)
     history = api.why(context.obj, made.question_id)
-    command = f"{program()} {history.applied_by}"
+    command = f"{program(context.obj)} {history.applied_by}"
     say(f"Stored: {made.action} {made.question_id}. It takes effect with the next `{command}`.")
     if history.turns:
         say(f"It holds for the whole case: that question and the {len(history.turns)} that follow it.")

@@ -1,13 +1,12 @@
 """eval and report."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sonoforge.cli.output import AsJson, print_json, print_table, program, say, warn
+from sonoforge.cli.output import AsJson, Release, print_json, print_table, program, say, warn
 from sonoforge.schemas.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ Split = Annotated[str | None, typer.Option(help="Only this split.")]
 @commands.command("eval")
 def evaluate(
     context: typer.Context,
-    release: Annotated[str, typer.Argument()] = "latest",
+    release: Release = "latest",
     model: Annotated[
         str | None,
         typer.Option(help="A litellm or local/ name, or {name: …, price: …} as in sonoforge.yaml."),
@@ -86,11 +85,10 @@ def evaluate(
             f"New model calls: {result.model_calls}. Cost: {in_dollars(result.dollars)}.",
             "bold",
         )
-        where = "" if context.obj == Path() else f" -C {shlex.quote(str(context.obj))}"
         say(
             "Run it again to finish."
             if result.pending
-            else f"Next: {program()}{where} report {result.release}"
+            else f"Next: {program(context.obj)} report {result.release}"
         )
     if result.pending:
         rows = [row for section in result.sections for row in section.leaderboard]
@@ -101,13 +99,15 @@ def evaluate(
 @commands.command()
 def report(
     context: typer.Context,
-    release: Annotated[str, typer.Argument()] = "latest",
+    release: Release = "latest",
     split: Split = None,
     cutoff: Annotated[
         list[str] | None,
         typer.Option(metavar="MODEL=DATE", help="Split a model's scores by upload date. May be repeated."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: reports/RELEASE.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="DIR", help="Default: reports/RELEASE.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the leaderboard, and write a page with plots, and tables as CSV and LaTeX."""

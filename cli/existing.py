@@ -7,7 +7,7 @@ import typer
 
 from sonoforge.cli.evaluating import named
 from sonoforge.cli.outcome import exit_status, show
-from sonoforge.cli.output import AsJson, say
+from sonoforge.cli.output import AsJson, Release, program, say
 
 commands = typer.Typer()
 imports = typer.Typer(help="Load a published benchmark as a release.", no_args_is_help=True)
@@ -29,13 +29,13 @@ def rexsonovqa(
 
     show(api.import_rexsonovqa(context.obj, folder, scores=named("--scores", "DIR", scores or ())), as_json)
     if scores and not as_json:
-        say("The published scores are in evals/, and `sonoforge report` shows them.")
+        say(f"The published scores are in evals/, and `{program(context.obj)} report` shows them.")
 
 
 @commands.command()
 def repair(
     context: typer.Context,
-    release: str,
+    release: Release,
     sets_only: Annotated[
         bool,
         typer.Option("--sets-only", help="Skip the blind loop: reject multiple choice that fits no set."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sonoforge.cli.output import AsJson, print_json, say, warn
+from sonoforge.cli.output import AsJson, Release, print_json, say, warn
 
 if TYPE_CHECKING:
     from sonoforge.schemas.exports import MaterializeResult
@@ -21,7 +21,7 @@ def export(
     format: Annotated[
         str, typer.Option(metavar="NAME", help="hf, croissant, lmms-eval, inspect or rexsonovqa.")
     ],
-    release: Annotated[str, typer.Argument()] = "latest",
+    release: Release = "latest",
     out: Annotated[
         Path | None,
         typer.Option("--out", "-o", metavar="DIR", help="A new folder. By default, one in exports/."),

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sonoforge.cli.output import AsJson, print_json, print_table, say
+from sonoforge.cli.output import AsJson, print_json, print_table, program, say
 
 if TYPE_CHECKING:
     from sonoforge.schemas.tables import CandidateEntry
 
 commands = typer.Typer()
-Release = Annotated[str | None, typer.Option(help="Such as v2. By default, the latest work.")]
+OfRelease = Annotated[str | None, typer.Option(help="Such as v2. By default, the latest work.")]
 _PER_REASON = 10
 
 
@@ -21,7 +21,7 @@ def why(
     question_id: Annotated[
         str, typer.Argument(metavar="ID", help="A question's id or its start, or an image's name.")
     ],
-    release: Release = None,
+    release: OfRelease = None,
     as_json: AsJson = False,
 ) -> None:
     """Show why a question was kept or rejected."""
@@ -36,7 +36,7 @@ def why(
 def rejected(
     context: typer.Context,
     reason: Annotated[str | None, typer.Option(help="List all that have this reason.")] = None,
-    release: Release = None,
+    release: OfRelease = None,
     as_json: AsJson = False,
 ) -> None:
     """List the rejected questions by reason."""
@@ -52,7 +52,9 @@ def rejected(
         if len(shown) < group.count:
             say(f"and {group.count - len(shown)} more, with --reason {group.reason}")
         say()
-    return say("`sonoforge why ID` shows one question's history." if groups else "No question was rejected.")
+    if not groups:
+        return say(f"No question was rejected as {reason}." if reason else "No question was rejected.")
+    return say(f"`{program(context.obj)} why ID` shows one question's history.")
 
 
 def _rejection(question: "CandidateEntry") -> tuple[str, str, str]:
@@ -81,7 +83,7 @@ def releases(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(found)
     if not found:
-        return say("No release yet. Run `sonoforge build`.")
+        return say(f"No release yet. Run `{program(context.obj)} build`.")
     rows = [(r.release, f"{r.created_at:%Y-%m-%d %H:%M}", r.questions, r.gate, r.origin) for r in found]
     return print_table(("Release", "Created (UTC)", "Questions", "Gate", "Origin"), rows)
 

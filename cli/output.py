@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,6 +18,7 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write only JSON to standard output.")]
+Release = Annotated[str, typer.Argument(help="Such as v2, or latest.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -53,6 +56,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     out.print(table)
 
 
-def program() -> str:
-    """How the user started sonoforge, for commands that they can paste."""
-    return os.environ.get("SONOFORGE_COMMAND", "sonoforge")
+def program(project: Path) -> str:
+    """The start of a command on this project that the user can paste."""
+    name = os.environ.get("SONOFORGE_COMMAND", "sonoforge")
+    return name if project == Path() else f"{name} -C {shlex.quote(str(project))}"

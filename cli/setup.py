@@ -1,6 +1,5 @@
 """init, category and add."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ _LISTED = 10
 @commands.command()
 def init(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it does not exist.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Made if it does not exist.")] = Path(),
     kind: Annotated[str, typer.Option(help="video, fetal or chest.")] = "video",
     model: Annotated[str | None, typer.Option(help="A litellm or local/… name for every role.")] = None,
     as_json: AsJson = False,
@@ -30,7 +29,7 @@ def init(
     if as_json:
         return print_json(result)
     say(f"Made the project {result.project}")
-    command = f"{program()} -C {shlex.quote(str(root))}"
+    command = program(root)
     if not result.models:
         return say(f"Next:\n  {command} add FOLDER\n  {command} build")
     name = result.models["writer"]
@@ -48,18 +47,19 @@ def init(
 def add_category(
     context: typer.Context,
     name: str,
-    description: str = "",
+    description: Annotated[str, typer.Option(help="What its videos show, in a line.")] = "",
     glossary: Annotated[str, typer.Option(help="Terms for speech recognition, separated by commas.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Define a category."""
     from sonoforge import api
 
-    terms = [term.strip() for term in glossary.split(",") if term.strip()]
-    result = api.add_category(context.obj, name, description=description, glossary=terms)
+    result = api.add_category(context.obj, name, description=description, glossary=glossary)
     if as_json:
         return print_json(result)
-    return say(f"Wrote categories/{name}.yaml. Next: {program()} add VIDEO_OR_URL --category {name}")
+    return say(
+        f"Wrote categories/{name}.yaml. Next: {program(context.obj)} add VIDEO_OR_URL --category {name}"
+    )
 
 
 @category.command("list")

@@ -79,5 +79,5 @@ def test_a_rectangle_outside_the_frame_is_named(project, tmp_path):
     folder = published_folder(tmp_path / "published", URL)
     metadata = folder / "video_metadata_new.json"
     metadata.write_text(metadata.read_text().replace("0.75", "75"))
-    with pytest.raises(api.InputError, match="Liver_CC.*roi does not lie inside the frame"):
+    with pytest.raises(api.InputError, match=r"Liver_CC.*roi does not lie inside the frame"):
         api.import_rexsonovqa(project, folder)

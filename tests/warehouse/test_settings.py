@@ -50,6 +50,7 @@ def test_settings_as_editors_save_them(tmp_path, encoding):
         ("models: openai/gpt", "models is 'openai/gpt'. It should be a section"),
         ("seed: 1\nseed: 2", 'line 2: "seed" is set on line 1 too.'),
         ("clips:\n\tmin_s: 3", "line 2: this is not valid YAML"),
+        ("dask: localhost", "dask is not allowed. Write it as HOST:PORT"),
         ("seed:1", 'expected lines of the form "key: value"'),
         ("format: 2\nnovel: 1", "has format 2, and this sonoforge reads up to format 1. Upgrade"),
     ],
@@ -60,6 +61,11 @@ def test_a_wrong_setting_names_file_key_and_fix(tmp_path, text, message):
     assert str(raised.value).startswith("sonoforge.yaml")
     assert message in str(raised.value)
     assert "sk-1" not in str(raised.value)
+
+
+def test_a_glossary_may_be_one_text(project):
+    api.add_category(project, "eye", glossary="optic nerve, lens")
+    assert Project.open(project).categories["eye"].glossary == ("optic nerve", "lens")
 
 
 def test_a_type_may_only_name_known_manoeuvres(project):

@@ -6,13 +6,15 @@ python -m tests.compatibility.surface    adds what is new to public.txt
 import inspect
 from enum import Enum
 from pathlib import Path
-from typing import get_args, get_type_hints
+from tempfile import TemporaryDirectory
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import typer
 from pydantic import BaseModel
 
 from sonoforge import api
 from sonoforge.cli.main import app
+from sonoforge.schemas.outcome import Outcome, Served
 from sonoforge.schemas.settings import Settings
 
 PINNED = Path(__file__).with_name("public.txt")
@@ -35,8 +37,17 @@ def flags(command):
 def settings(record=Settings, prefix=""):
     for name, field in record.model_fields.items():
         yield prefix + name
-        if inspect.isclass(field.annotation) and issubclass(field.annotation, BaseModel):
-            yield from settings(field.annotation, f"{prefix}{name}.")
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if inspect.isclass(kind) and issubclass(kind, BaseModel):
+                yield from settings(kind, f"{prefix}{name}.")
+
+
+def tables():
+    """The columns of each."""
+    with TemporaryDirectory() as folder:
+        api.init(folder, kind="fetal")
+        names = [row["name"] for row in api.sql(folder, "SHOW TABLES")]
+        return {name: [row["column_name"] for row in api.sql(folder, f"DESCRIBE {name}")] for name in names}
 
 
 def _of_commands():
@@ -68,16 +79,21 @@ def _of_results(annotation, seen):
         elif issubclass(annotation, BaseModel):
             for name, field in annotation.model_fields.items():
                 yield f"{annotation.__name__}.{name}"
+                if get_origin(field.annotation) is Literal:
+                    yield from (
+                        f"{annotation.__name__}.{name} = {each}" for each in get_args(field.annotation)
+                    )
                 yield from _of_results(field.annotation, seen)
 
 
 def surface():
     seen = set()
     returned = (get_type_hints(function)["return"] for function in FUNCTIONS.values())
-    results = (line for annotation in returned for line in _of_results(annotation, seen))
-    return {line.strip() for line in (*_of_commands(), *_of_functions(), *results)} | {
-        f"sonoforge.yaml {name}" for name in settings()
-    }
+    # A schedule hands these two to `on_ready` and to its webhook.
+    results = (line for each in (*returned, Served, Outcome) for line in _of_results(each, seen))
+    columns = (f"table {name}.{column}" for name, own in tables().items() for column in own)
+    keys = (f"sonoforge.yaml {name}" for name in settings())
+    return {line.strip() for line in (*_of_commands(), *_of_functions(), *results, *columns, *keys)}
 
 
 def pinned():

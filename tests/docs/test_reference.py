@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from sonoforge import api
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.settings import Settings
-from tests.compatibility.surface import FUNCTIONS, commands, flags, settings
+from tests.compatibility.surface import FUNCTIONS, commands, flags, settings, tables
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -32,6 +31,7 @@ def test_each_command_is_listed_with_its_flags(path):
         name = path.removeprefix("sonoforge ")
         [row] = re.findall(rf"(?m)^\| `{name}[ `].*", page("commands.md"))
         assert lacking(set(flags(command)) - {"--json"}, row) == []
+        assert [each.name for each in command.params if each.opts[0][0] == "-" and not each.help] == []
 
 
 def test_each_function_is_listed_with_its_arguments():
@@ -55,13 +55,17 @@ def test_the_listed_defaults_are_the_real_ones():
         assert getattr(getattr(Settings(), section), key) == json.loads(text.replace("unset", "null")), key
 
 
-def test_each_reason_and_table_is_explained(tmp_path):
+def test_each_reason_is_explained():
     assert lacking(Reason, MANUAL) == []
-    api.init(tmp_path)
-    tables = [row["name"] for row in api.sql(tmp_path, "SHOW TABLES") if row["name"] != "warehouse_stamp"]
-    assert lacking(tables, page("releases.md")) == []
-    columns = [row["column_name"] for row in api.sql(tmp_path, "DESCRIBE questions")]
-    assert lacking(columns, page("releases.md")) == []
+
+
+def test_each_table_is_listed_with_exactly_its_columns():
+    _, *sections = page("tables.md").split("\n## ")
+    listed = {
+        text.partition("\n")[0]: sorted(re.findall(r"\w+", " ".join(re.findall(r"(?m)^\| (`.*?) \|", text))))
+        for text in sections
+    }
+    assert listed == {name: sorted(columns) for name, columns in tables().items()}
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

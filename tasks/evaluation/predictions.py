@@ -18,10 +18,7 @@ _REPLIES = ("prediction", "modelprediction", "pred", "reply", "response", "outpu
 # Beside any other column, which might hold the replies, "answer" is not taken for one.
 _ABOUT_THE_QUESTION = "revision model split format questiontype category question options filename"
 # As a spreadsheet saves an id that it took for a large number.
-_ROUNDED = re.compile(r"[\d.,]+e\+?\d+")
-# The questions of images have the longer ones.
-_ID = re.compile(r"[0-9a-f]{12}|[0-9a-f]{16}", re.IGNORECASE)
-_LONGEST_ID = 16
+_ROUNDED = re.compile(r"(?![0-9a-f]{12}$)[\d.,]+e\+?\d+")
 _HEADER = "question_id,prediction"
 
 
@@ -42,13 +39,13 @@ def read_predictions(path: Path, release: str, questions: Sequence[QuestionEntry
             f'{path.name}: "{reply_column}" is the key in many files, and this one also has "{others[0]}". '
             'Put the replies under "prediction".'
         )
-    known = {question.question_id.zfill(_LONGEST_ID): question for question in questions}
+    known = {question.question_id: question for question in questions}
     found: dict[str, tuple[str, Row]] = {}
     stale = 0
     for row in rows:
         question = known.get(_hex(row, id_column))
         revision = _hex(row, plain["revision"]) if "revision" in plain else ""
-        if revision and not (question and revision == question.revision.zfill(_LONGEST_ID)):
+        if revision and not (question and revision == question.revision):
             stale += 1
             continue
         if question is None:
@@ -70,7 +67,7 @@ def read_predictions(path: Path, release: str, questions: Sequence[QuestionEntry
         notes.append(f"Left out {stale} rows about revisions that {release} does not hold.")
     if "revision" not in plain:
         notes.append(f'There is no "revision" column, so the questions are taken to be as in {release}.')
-    return Predictions([(known[name.zfill(_LONGEST_ID)], reply) for name, (reply, _) in found.items()], notes)
+    return Predictions([(known[name], reply) for name, (reply, _) in found.items()], notes)
 
 
 def _rows(path: Path) -> list[Row]:
@@ -100,7 +97,7 @@ def _rows(path: Path) -> list[Row]:
 def _json_rows(path: Path) -> list[Row]:
     values = [value for _, value in json_values(path)]
     only = values[0] if len(values) == 1 else values
-    if isinstance(only, dict) and only and all(map(_ID.fullmatch, only)):
+    if isinstance(only, dict) and only and all(re.fullmatch(r"[0-9a-fA-F]{12}", key) for key in only):
         return [
             Row(
                 f'{path.name} "{key}"',
@@ -132,12 +129,12 @@ def _column(path: Path, names: Sequence[str], wanted: Sequence[str]) -> str:
 def _hex(row: Row, column: str) -> str:
     """A spreadsheet takes the odd id for a number, and drops its leading zeros or rounds it."""
     text = text_of(row.cells.get(column)).strip().lstrip("'").lower()
-    if _ROUNDED.fullmatch(text) and not _ID.fullmatch(text):
+    if _ROUNDED.fullmatch(text):
         raise InputError(
             f'{row.place}: a spreadsheet has made the number {quoted(row.cells[column])} of "{column}". '
             "Write the file again, and keep the column as text."
         )
-    return text and text.zfill(_LONGEST_ID)
+    return text.zfill(12) if text.isdecimal() else text
 
 
 def _reply(row: Row, column: str, question: QuestionEntry) -> str:

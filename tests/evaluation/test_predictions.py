@@ -52,20 +52,6 @@ def test_a_file_scores_the_same_however_it_was_saved(score, name, content):
     assert figures(score(name, content)) == (3, 0.33, 1, 0)
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.json", '{"0012345678901234": "A", "12345e6789012345": "B"}'),
-        ("a.csv", "id,prediction\n12345678901234,A\n12345e6789012345,B\n"),
-    ],
-)
-def test_the_longer_ids_of_images_are_read_alike(project, tmp_path, name, content):
-    ids = ("0012345678901234", "12345e6789012345")
-    publish(project, [question(n, n, question_id=each) for n, each in enumerate(ids)])
-    (tmp_path / name).write_text(content)
-    assert figures(api.evaluate(project, predictions=tmp_path / name)) == (2, 1, 0, 0)
-
-
 def test_parquet_is_read(score, tmp_path):
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "a.parquet")
     assert figures(score("a.parquet", None)) == (3, 0.33, 1, 0)

@@ -1,10 +1,11 @@
 """A release's data card."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.settings import LOCAL_PREFIX
@@ -40,9 +41,7 @@ def data_card(manifest: Manifest, questions: Sequence[QuestionEntry], sources: S
 
 def _collections(sources: Sequence[SourceEntry], questions: Sequence[QuestionEntry]) -> list[_Collection]:
     asked = Counter(each.source_uri.partition("/")[0] for each in questions)
-    images: defaultdict[str, list[SourceEntry]] = defaultdict(list)
-    for source in sources:
-        images[source.uri.partition("/")[0]].append(source)
+    images = grouped(sources, lambda each: each.uri.partition("/")[0])
     return [
         _Collection(own[0], len(own), Counter(str(each.reason) for each in own if each.reason), asked[name])
         for name, own in images.items()

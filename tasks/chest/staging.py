@@ -1,11 +1,11 @@
 """The match stage: chooses the cases, draws their pictures, and makes each turn a candidate."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.chest_wording import ChestWording
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding, Reason, SetScope
 from sonoforge.schemas.tables import QuestionEntry
@@ -77,9 +77,7 @@ def _draw(
     thresholds: Thresholds,
     progress: Progress,
 ) -> dict[Film, Figures] | None:
-    films: defaultdict[Film, list[Case]] = defaultdict(list)
-    for case in cases:
-        films[drafts[case.subject.case_id].film].append(case)
+    films = grouped(cases, lambda case: drafts[case.subject.case_id].film)
     tick = counter(progress, "  pictures", len(films))
     made = side_by_side(
         project, lambda film: make_figures(project, film, films[film], thresholds), list(films), tick

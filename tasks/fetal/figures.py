@@ -1,11 +1,11 @@
 """The picture that a question shows: its text hidden, and its structure in a red box."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 import cv2
 
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import WHOLE_FRAME, Rect
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding
@@ -31,9 +31,7 @@ def make_figures(
     project: Project, sightings: Mapping[str, Sighting], progress: Progress, candidates: Sequence[Candidate]
 ) -> None:
     """`sightings` is by source id. Rejects the candidates whose pictures will not do."""
-    images: defaultdict[Sighting, list[Candidate]] = defaultdict(list)
-    for each in candidates:
-        images[sightings[each.source.source_id]].append(each)
+    images = grouped(candidates, lambda each: sightings[each.source.source_id])
     tick = counter(progress, f"  {candidates[0].question_type} pictures", len(images))
     made = side_by_side(project, lambda each: _make(project, each, images[each]), list(images), tick)
     for (sighting, own), fault in zip(images.items(), made, strict=True):

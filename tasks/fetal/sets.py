@@ -1,9 +1,9 @@
 """The match stage: balanced sets, in which each option is the answer for exactly one image."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from sonoforge.schemas.fetal_vocabulary import TaskTerms
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Reason, SetScope, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
@@ -48,10 +48,7 @@ def _pool(candidate: Candidate, mixed: bool) -> Hashable:
 
 
 def _pools(candidates: Members, mixed: bool) -> Iterable[list[Candidate]]:
-    pools: defaultdict[Hashable, list[Candidate]] = defaultdict(list)
-    for each in candidates:
-        pools[_pool(each, mixed)].append(each)
-    return pools.values()
+    return grouped(candidates, lambda each: _pool(each, mixed)).values()
 
 
 def _unplaced(candidates: Members, sets: Sequence[Members]) -> list[Candidate]:
@@ -78,9 +75,7 @@ def _new_sets(candidates: Members, terms: TaskTerms, settings: Settings) -> list
 
 def _pack(pool: Members, terms: TaskTerms) -> Iterator[list[Candidate]]:
     """The labels with most images left give the most sets. Among equals, the least used goes first."""
-    stacks: defaultdict[str, list[Candidate]] = defaultdict(list)
-    for each in pool:
-        stacks[each.answer].append(each)
+    stacks = grouped(pool, lambda each: each.answer)
     sizes = {label: len(stack) for label, stack in stacks.items()}
 
     def urgency(label: str) -> tuple[int, int]:

@@ -3,12 +3,12 @@
 import logging
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
@@ -51,9 +51,7 @@ def shelved(
     tick: Callable[[int], None],
 ) -> dict[str, R | SourceFault]:
     """The result for each name in `keys`, made if its key is new. Faults are quick, and are not stored."""
-    shelves: defaultdict[str, list[str]] = defaultdict(list)
-    for name in keys:
-        shelves[digest(name, length=2)].append(name)
+    shelves = grouped(keys, lambda name: digest(name, length=2))
 
     def fill(shelf: str) -> dict[str, R | SourceFault]:
         stored = (project.store.get(kind, shelf, _Shelf) or _Shelf()).results

@@ -1,11 +1,12 @@
 """Gives every image its split, so that no patient, recording or picture is in two."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceReason
@@ -64,7 +65,7 @@ def _blocks(families: Mapping[Sighting, int]) -> list[list[Sighting]]:
     own = np.array([groups.setdefault(each.person, len(groups)) for each in families])
     links = coo_array((np.ones(size), (own, size + np.array(list(families.values())))), (2 * size, 2 * size))
     labels = dict(zip(families, csgraph.connected_components(links, directed=False)[1][own], strict=True))
-    return list(_grouped(families, labels.__getitem__))
+    return list(grouped(families, labels.__getitem__).values())
 
 
 def _deal(families: Mapping[Sighting, int], settings: Settings) -> None:
@@ -120,19 +121,12 @@ def _keep_apart(
     sightings: Sequence[Sighting], tie: Callable[[Sighting], Hashable], reason: SourceReason, detail: str
 ) -> None:
     """No image moves. The held-out one is left out, since models may have been trained on the other."""
-    for tied in _grouped((each for each in sightings if not each.fault), tie):
+    for tied in grouped((each for each in sightings if not each.fault), tie).values():
         first = min(tied, key=_rank)
         for each in tied:
             if each.split != first.split:
                 each.fault = SourceFault(reason=reason, detail=detail.format(first.uri, first.split))
                 each.original = first if reason is SourceReason.DUPLICATE else each.original
-
-
-def _grouped(sightings: Iterable[Sighting], key: Callable[[Sighting], Hashable]) -> Iterable[list[Sighting]]:
-    groups: defaultdict[Hashable, list[Sighting]] = defaultdict(list)
-    for each in sightings:
-        groups[key(each)].append(each)
-    return groups.values()
 
 
 def _rank(sighting: Sighting) -> tuple[int, str]:

@@ -1,9 +1,10 @@
 """Candidates as the rows that are published."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from sonoforge.schemas.gate import GateReport, Verdict
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Status
 from sonoforge.schemas.release import Funnel
 from sonoforge.schemas.settings import public_path
@@ -30,9 +31,7 @@ def question_rows(candidates: Sequence[Candidate], gate: GateReport) -> list[Que
         (each for each in candidates if each.status is Status.KEPT), key=lambda each: each.question_id
     )
     doubtful = {group.name for group in gate.groups if group.verdict is not Verdict.PASS}
-    neighbours: defaultdict[object, list[Candidate]] = defaultdict(list)
-    for candidate in kept:
-        neighbours[_scene(candidate)].append(candidate)
+    neighbours = grouped(kept, _scene)
     return [
         QuestionEntry(
             question_id=each.question_id,
@@ -68,7 +67,7 @@ def question_rows(candidates: Sequence[Candidate], gate: GateReport) -> list[Que
     ]
 
 
-def _scene(candidate: Candidate) -> object:
+def _scene(candidate: Candidate) -> str:
     """Equal for questions that may show the same thing. A case's later turns go with their own case only."""
     if candidate.turn and candidate.turn.case_id != candidate.question_id:
         return candidate.turn.case_id

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Format, Status
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry, RevisionEntry, SourceEntry
@@ -85,12 +86,9 @@ def _trail(contents: Contents) -> Iterator[Fault]:
 
 
 def _sets(contents: Contents) -> Iterator[Fault]:
-    sets: defaultdict[str, list[QuestionEntry]] = defaultdict(list)
-    for question in contents.questions:
-        if question.set_id:
-            sets[question.set_id].append(question)
-    for set_id, members in sets.items():
-        yield from (Fault(kind="set", where=set_id, detail=problem) for problem in _set_problems(members))
+    for set_id, members in grouped(contents.questions, lambda each: each.set_id).items():
+        if set_id:
+            yield from (Fault(kind="set", where=set_id, detail=problem) for problem in _set_problems(members))
 
 
 def _set_problems(members: list[QuestionEntry]) -> Iterator[str]:

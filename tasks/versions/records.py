@@ -1,12 +1,11 @@
 """One release's records, by question and by source."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.tables import (
     CandidateEntry,
     DecisionEntry,
@@ -19,8 +18,6 @@ from sonoforge.schemas.tables import (
 from sonoforge.warehouse.parquet import read_bundle, read_rows
 from sonoforge.warehouse.releases import Release
 
-T = TypeVar("T")
-
 
 class Records:
     def __init__(self, release: Release) -> None:
@@ -29,21 +26,21 @@ class Records:
         self.settings = dict(_flattened("", manifest.settings))
         """By dotted name."""
         self.questions = {each.question_id: each for each in release.questions()}
-        self.sets = _grouped(self.questions.values(), lambda each: each.set_id)
+        self.sets = grouped(self.questions.values(), lambda each: each.set_id)
 
         log, audit = read_bundle(release.audit, Log), release.audit
         self.sources = {each.source_id: each for each in log.sources}
-        self.videos = _grouped(log.sources, lambda each: each.video_id)
-        self.scenes = _grouped(log.scenes, lambda each: each.source_id)
-        self.events = _grouped(log.events, lambda each: each.source_id)
+        self.videos = grouped(log.sources, lambda each: each.video_id)
+        self.scenes = grouped(log.scenes, lambda each: each.source_id)
+        self.events = grouped(log.events, lambda each: each.source_id)
 
         self.measurements = {each.question_id: each for each in log.chest_measurements}
 
         candidates = read_rows(audit / "candidates.parquet", CandidateEntry)
         self.candidates = {each.question_id: each for each in candidates}
-        self.drafted = _grouped(candidates, lambda each: each.source_id)
-        self.revisions = _grouped(read_rows(audit / "revisions.parquet", RevisionEntry), _question_id)
-        self.decisions = _grouped(read_rows(audit / "decisions.parquet", DecisionEntry), _question_id)
+        self.drafted = grouped(candidates, lambda each: each.source_id)
+        self.revisions = grouped(read_rows(audit / "revisions.parquet", RevisionEntry), _question_id)
+        self.decisions = grouped(read_rows(audit / "decisions.parquet", DecisionEntry), _question_id)
         pairs = read_rows(audit / "pairs.parquet", PairEntry)
         self.pairs = {(each.question_id, each.option_of): each for each in pairs}
 
@@ -68,13 +65,6 @@ class Records:
 
 def _question_id(row: RevisionEntry | DecisionEntry) -> str:
     return row.question_id
-
-
-def _grouped(rows: Iterable[T], key: Callable[[T], str | None]) -> defaultdict[str | None, list[T]]:
-    groups: defaultdict[str | None, list[T]] = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
 
 
 def _flattened(name: str, value: JsonValue) -> Iterator[tuple[str, JsonValue]]:

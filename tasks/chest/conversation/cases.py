@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sonoforge.schemas.errors import InputError, did_you_mean
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import NEW_OPTIONS, Turn, TurnStage
@@ -87,9 +88,7 @@ def cases_of(release: Release, split: str | None) -> tuple[list[Case], list[str]
 
 def sample(cases: Sequence[Case], limit: int, seed: int) -> list[Case]:
     """Whole pairs, from each task in turn. A larger sample holds every smaller one."""
-    pairs: defaultdict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        pairs[case.opening.set_id or case.case_id].append(case)
+    pairs = grouped(cases, lambda case: case.opening.set_id or case.case_id)
     taken: Counter[str] = Counter()
     place = {}
     for name in sorted(pairs, key=lambda name: digest(seed, name)):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sonoforge.schemas.chest import ChestCollection, Radiograph
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
@@ -119,9 +120,7 @@ def _collections(folder: Path, masks: list[list[str]], listing: Listing, prefix:
 
 def _items(folder: Path, listing: Listing) -> list[_Item]:
     """Folders and arrays come before tables, since they hold more classes."""
-    images = defaultdict(list)
-    for image in listing.images:
-        images[parts_of(image)].append(image)
+    images = grouped(listing.images, parts_of)
     sources = [
         [_Item(parts_of(folder.resolve().name if each == "." else each), each) for each in listing.masks]
     ]

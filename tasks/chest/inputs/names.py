@@ -1,9 +1,9 @@
 """Pairs the names that images, masks and table rows give to one radiograph."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from sonoforge.schemas.grouping import grouped
 from sonoforge.tasks.images.pictures import SUFFIXES
 
 Name = tuple[str, ...]
@@ -41,7 +41,4 @@ def pair(wanted: Collection[Name], known: Collection[Name], depth: int = 1) -> d
 
 
 def _by_part(names: Iterable[Name], depth: int) -> dict[str, list[Name]]:
-    groups = defaultdict(list)
-    for name in names:
-        groups[name[-depth].casefold() if depth <= len(name) else ""].append(name)
-    return groups
+    return grouped(names, lambda name: name[-depth].casefold() if depth <= len(name) else "")

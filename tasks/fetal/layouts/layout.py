@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from sonoforge.schemas.fetal import LabelledImage
+from sonoforge.schemas.grouping import grouped
 from sonoforge.tasks.fetal.layouts.folders import Folder, fold
 
 SPLITS = {
@@ -42,9 +43,7 @@ def with_unlisted(listed: Iterable[LabelledImage], pictures: Iterable[str]) -> I
 
 def merged(entries: Iterable[LabelledImage]) -> tuple[LabelledImage, ...]:
     """Each path once, with the labels of all its entries."""
-    by_path: dict[str, list[LabelledImage]] = {}
-    for entry in entries:
-        by_path.setdefault(entry.path, []).append(entry)
+    by_path = grouped(entries, lambda entry: entry.path)
     return tuple(_as_one(by_path[path]) for path in sorted(by_path))
 
 

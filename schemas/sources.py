@@ -29,6 +29,11 @@ class SourceRow(Record):
     """If given, these stretches show a scan, and no others do."""
 
 
+def collection_name(uri: str) -> str:
+    """An image's uri is the name of its collection, a slash, and its path in that."""
+    return uri.partition("/")[0]
+
+
 class Origin(Record):
     """What a video says about itself, or its site about it."""
 

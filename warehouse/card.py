@@ -9,6 +9,7 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.settings import LOCAL_PREFIX
+from sonoforge.schemas.sources import collection_name
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.warehouse.templating import render
 
@@ -40,8 +41,8 @@ def data_card(manifest: Manifest, questions: Sequence[QuestionEntry], sources: S
 
 
 def _collections(sources: Sequence[SourceEntry], questions: Sequence[QuestionEntry]) -> list[_Collection]:
-    asked = Counter(each.source_uri.partition("/")[0] for each in questions)
-    images = grouped(sources, lambda each: each.uri.partition("/")[0])
+    asked = Counter(collection_name(each.source_uri) for each in questions)
+    images = grouped(sources, lambda each: collection_name(each.uri))
     return [
         _Collection(own[0], len(own), Counter(str(each.reason) for each in own if each.reason), asked[name])
         for name, own in images.items()

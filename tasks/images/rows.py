@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
 from sonoforge.schemas.questions import Finding, Format, Reason
-from sonoforge.schemas.sources import SourceReason
+from sonoforge.schemas.sources import SourceReason, collection_name
 from sonoforge.schemas.tables import Log, MeasurementEntry, SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus
 from sonoforge.tasks.images.sighting import Sighting
@@ -67,7 +67,7 @@ def lose_image(sighting: Sighting, fault: SourceFault, candidates: Iterable[Cand
 
 
 def collection_of(candidate: Candidate) -> str:
-    return candidate.source.uri.partition("/")[0]
+    return collection_name(candidate.source.uri)
 
 
 def image_ledger(

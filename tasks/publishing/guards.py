@@ -7,6 +7,7 @@ from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.questions import Reason, Status
 from sonoforge.schemas.results import ThinCategory
 from sonoforge.schemas.settings import public_path
+from sonoforge.schemas.sources import collection_name
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.work import SourceStatus
 from sonoforge.tasks.publishing.ledger import Ledger
@@ -64,7 +65,7 @@ def _delayed(lost: Sequence[QuestionEntry], ledger: Ledger) -> int:
 
 def _addresses(question: QuestionEntry) -> tuple[str, str]:
     """Of its source, and of the collection that an image is in."""
-    return question.source_uri, question.source_uri.partition("/")[0] + "/"
+    return question.source_uri, f"{collection_name(question.source_uri)}/"
 
 
 def _causes(lost: Sequence[QuestionEntry], ledger: Ledger) -> Iterator[str]:

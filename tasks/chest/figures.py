@@ -16,7 +16,8 @@ from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
 from sonoforge.tasks.chest.drawing.pictures import draw
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.images.encoding import jpeg_of, png_of
-from sonoforge.tasks.images.masking import Pixels, find_masks
+from sonoforge.tasks.images.masking import find_masks
+from sonoforge.tasks.images.pixels import Pixels
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
 from sonoforge.warehouse.project import Project
 

@@ -10,11 +10,11 @@ from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.schemas.work import SourceFault, Stage
-from sonoforge.tasks.chest.inputs.chest import is_blank
 from sonoforge.tasks.chest.inputs.finding import files_of, read_collection
 from sonoforge.tasks.chest.measures.reading import measure
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
+from sonoforge.tasks.images.pixels import is_blank
 from sonoforge.tasks.images.sighting import Credit, Sighting, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
 from sonoforge.warehouse.project import Project
@@ -107,7 +107,7 @@ def _film(listing: Listing, collection: ChestCollection, radiograph: Radiograph)
 
 def _see(file: Path) -> _Seen:
     still, look = examine(file)
-    if is_blank(still):
+    if is_blank(still.pixels):
         detail = f"{file.name} is blank, so its masks are measured but not asked about. Export it again."
         raise SourceError(SourceReason.NO_IMAGE, detail)
     return _Seen(look=look, patient=still.patient)

@@ -13,7 +13,8 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.images.batches import counter, side_by_side
 from sonoforge.tasks.images.encoding import bare_png, png_of
-from sonoforge.tasks.images.masking import Masking, Pixels, find_masks, hidden, in_colour
+from sonoforge.tasks.images.masking import Masking, find_masks
+from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
 from sonoforge.tasks.images.rows import lose_image
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes

@@ -16,6 +16,7 @@ from sonoforge.tasks.fetal.layouts.layout import SPLITS, plain
 from sonoforge.tasks.fetal.regions import boxes_of
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
+from sonoforge.tasks.images.pixels import is_blank
 from sonoforge.tasks.images.sighting import Credit, Sighting, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
 from sonoforge.warehouse.project import Project
@@ -102,7 +103,7 @@ def _key(scan: Scan, folder: Path) -> str:
 def _see(scans: dict[str, Scan], folders: dict[str, Path], uri: str) -> _Seen:
     scan = scans[uri]
     still, look = examine(file := scan.sighting.found)
-    if still.pixels.min() == still.pixels.max():
+    if is_blank(still.pixels):
         raise SourceError(SourceReason.CORRUPT, f"{file.name} is blank. Export it again.")
     height, width = still.pixels.shape[:2]
     regions = [label.region for label in scan.labels if label.region]

@@ -3,18 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
 from sonoforge.schemas.media import Rect, TextLine
 from sonoforge.schemas.record import Record, digest
+from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.video.masks import merged
 from sonoforge.tasks.video.text import find_text, heightened
 from sonoforge.warehouse.project import Project
 
-Pixels = NDArray[np.uint8]
 # Raise it when the same picture would give other masks.
 _VERSION = 1
 
@@ -51,14 +47,3 @@ def find_masks(project: Project, sighting: Sighting, load: Callable[[], Pixels])
     key = digest("image", _VERSION, sighting.look and sighting.look.pixels, given, settings.reread)
     found = project.store.result("masks", key, _Found, make)
     return Masking(merged(found.rects), found.legible)
-
-
-def hidden(pixels: Pixels, masks: Sequence[Rect]) -> Pixels:
-    result = pixels.copy() if masks else pixels
-    for mask in masks:
-        result[mask.window(pixels.shape[1], pixels.shape[0])] = 0
-    return result
-
-
-def in_colour(pixels: Pixels) -> Pixels:
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB), np.uint8) if pixels.ndim == 2 else pixels

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, csgraph
 
 from sonoforge.schemas.record import Record
+from sonoforge.tasks.images.pixels import Pixels, in_grey
 
 _SIDE = 96
 _LENGTH = 256
@@ -41,9 +42,8 @@ class Copies(NamedTuple):
     """Equal for pictures that a chain of copies joins."""
 
 
-def look_at(pixels: NDArray[np.uint8], checksum: str) -> Look:
-    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+def look_at(pixels: Pixels, checksum: str) -> Look:
+    small = cv2.resize(in_grey(pixels), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     grain = np.tanh((cv2.GaussianBlur(small, (0, 0), 0.6) - cv2.GaussianBlur(small, (0, 0), 1.6)) / 1.5)
     folded = (grain.ravel()[_order()] * _signs()).reshape(-1, _LENGTH).sum(axis=0)
     scaled = np.round(folded * 127 / max(float(np.abs(folded).max()), 1)).astype(np.int8)

@@ -6,8 +6,8 @@ from functools import cache
 
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
 from sonoforge.tasks.images.limits import read_file
-from sonoforge.tasks.images.masking import Pixels
 from sonoforge.tasks.images.pictures import decode_picture
+from sonoforge.tasks.images.pixels import Pixels
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.files import write_bytes

@@ -7,7 +7,7 @@ from sonoforge.schemas.chest import ChestTask, Overlay
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.chest.drawing import draw
+from sonoforge.tasks.chest.drawing.pictures import draw
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.finding import read_collection
 from sonoforge.tasks.chest.measures.reading import measure, survey

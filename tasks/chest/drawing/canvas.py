@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from sonoforge.tasks.chest.inputs.region import Point, Region
 from sonoforge.tasks.chest.measures.figure import Figure, Label
+from sonoforge.tasks.images.pixels import Pixels
 
-Pixels = NDArray[np.uint8]
 _Box = tuple[float, float, float, float]
 _HIGHLIGHT, _MARK = (255, 48, 48), (255, 230, 0)
 _AREA = (0, 190, 255)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from sonoforge.schemas.chest import ChestCollection, ChestTask, Overlay, Radiograph
 from sonoforge.schemas.chest_thresholds import Thresholds
@@ -14,6 +13,7 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.drawing.canvas import Canvas
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.measures.reading import survey
+from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
 
 _LEGIBLE = 512
 
@@ -22,9 +22,9 @@ _LEGIBLE = 512
 class Drawings:
     """All are RGB, and of one size."""
 
-    plain: NDArray[np.uint8]
-    overlays: dict[Overlay, NDArray[np.uint8]]
-    guides: dict[ChestTask, NDArray[np.uint8]]
+    plain: Pixels
+    overlays: dict[Overlay, Pixels]
+    guides: dict[ChestTask, Pixels]
 
 
 def draw(
@@ -34,9 +34,9 @@ def draw(
     overlays: Sequence[Overlay],
     guides: Sequence[ChestTask],
     long_side: int,
-    hidden: Sequence[Rect] = (),
+    covers: Sequence[Rect] = (),
 ) -> Drawings:
-    """Of overlays that its reading lists, and tasks that have a guide.
+    """Of overlays that its reading lists, and tasks that have a guide. `covers` are blacked out.
 
     No picture is larger than `long_side`, and one is enlarged only as far as its labels need.
     """
@@ -56,11 +56,9 @@ def draw(
         )
     scale = min(long_side, max(chest.long_side, _LEGIBLE)) / chest.long_side
     size = max(round(chest.width * scale), 1), max(round(chest.height * scale), 1)
-    pixels = chest.pixels.copy()
-    for rect in hidden:
-        pixels[rect.window(chest.width, chest.height)] = 0
+    pixels = hidden(chest.pixels, covers)
     resized = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    plain = np.asarray(cv2.cvtColor(resized, cv2.COLOR_GRAY2RGB) if resized.ndim == 2 else resized, np.uint8)
+    plain = in_colour(np.asarray(resized, np.uint8))
     canvas = Canvas(plain, scale)
     return Drawings(
         plain,

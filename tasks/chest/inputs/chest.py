@@ -9,7 +9,8 @@ from sonoforge.tasks.chest.inputs.classes import HEART, RIGHT_LUNG, RIGHT_RIBS
 from sonoforge.tasks.chest.inputs.masks import Masks
 from sonoforge.tasks.chest.inputs.region import Region
 from sonoforge.tasks.chest.inputs.views import view_of
-from sonoforge.tasks.images.pictures import Still, read_picture
+from sonoforge.tasks.images.pictures import read_picture
+from sonoforge.tasks.images.pixels import is_blank
 
 _BY_WIDTH = (HEART, "upper mediastinum", *RIGHT_RIBS)
 _STRETCH = 0.01
@@ -25,7 +26,7 @@ class Chest:
         self.radiograph = radiograph
         self.masks = _open_masks(folder / radiograph.masks, radiograph)
         still = read_picture(folder / radiograph.image) if radiograph.image else None
-        self.pixels = still.pixels if still and not is_blank(still) else None
+        self.pixels = still.pixels if still and not is_blank(still.pixels) else None
         self.view = view_of(radiograph.view) or view_of(still.view if still else None)
         self.patient = still.patient if still else None
         first = self.masks.read(RIGHT_LUNG if RIGHT_LUNG in self.masks.names else min(self.masks.names))
@@ -60,10 +61,6 @@ class Chest:
                 "image, without cropping or padding.",
             )
         return mask.scaled(self.width, self.height)
-
-
-def is_blank(still: Still) -> bool:
-    return bool(still.pixels.min() == still.pixels.max())
 
 
 def _open_masks(path: Path, radiograph: Radiograph) -> Masks:

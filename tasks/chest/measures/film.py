@@ -4,13 +4,13 @@ from itertools import islice
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from sonoforge.schemas.chest_thresholds import Checks
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG, THORACIC
 from sonoforge.tasks.chest.inputs.region import Region
 from sonoforge.tasks.chest.measures.sheet import Sheet
+from sonoforge.tasks.images.pixels import in_grey
 
 
 def box(left: int, top: int, right: int, bottom: int) -> Region:
@@ -21,7 +21,7 @@ def exposed_area(chest: Chest, limits: Checks) -> Region | None:
     """None without an image, or if it is black. A marker in a black border lights too little to count."""
     if chest.pixels is None:
         return None
-    lit = _grey(chest.pixels) > limits.black_level
+    lit = in_grey(chest.pixels) > limits.black_level
     columns, rows = (
         np.flatnonzero(np.count_nonzero(lit, axis) > limits.min_lit_share * lit.shape[axis])
         for axis in (0, 1)
@@ -82,7 +82,7 @@ def _check_sharpness(sheet: Sheet) -> None:
     if sheet.chest.pixels is None:
         sheet.skip("post_processing", "there is no image")
         return
-    grey = _grey(sheet.chest.pixels)
+    grey = in_grey(sheet.chest.pixels)
     if sheet.scale > 1:
         size = [max(round(side / sheet.scale), 1) for side in grey.shape[::-1]]
         grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
@@ -91,7 +91,3 @@ def _check_sharpness(sheet: Sheet) -> None:
     mean, limit = cv2.mean(cv2.magnitude(*slopes))[0] * min(sheet.scale, 1), sheet.limits.max_sobel
     detail = f"mean Sobel magnitude {mean:.0f} at the reference size; under {limit:g} needed"
     sheet.check("post_processing", mean < limit, detail)
-
-
-def _grey(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return pixels if pixels.ndim == 2 else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))

@@ -12,10 +12,10 @@ from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.schemas.work import SourceFault, Stage
 from sonoforge.tasks.fetal.layouts.finding import read_collection
-from sonoforge.tasks.fetal.layouts.layout import SPLITS, plain
 from sonoforge.tasks.fetal.regions import boxes_of
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
+from sonoforge.tasks.images.names import cohort_of
 from sonoforge.tasks.images.pixels import is_blank
 from sonoforge.tasks.images.sighting import Credit, Sighting, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
@@ -66,7 +66,7 @@ def survey(project: Project, progress: Progress) -> list[Scan]:
 def _scans(listing: Listing, collection: FetalCollection) -> Iterator[Scan]:
     credit = Credit(collection.title, collection.credit, collection.licence, collection.phantom)
     folder = Path(collection.folder)
-    cohort = str(folder.parent if plain(folder.name) in SPLITS else folder)
+    cohort = cohort_of(folder)
     for image in collection.images:
         sighting = Sighting(
             listing,

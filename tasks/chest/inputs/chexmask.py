@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG, plain
+from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG
 from sonoforge.tasks.chest.inputs.masks import Mask, Masks
 from sonoforge.tasks.chest.inputs.names import ID_COLUMNS, parts_of
 from sonoforge.tasks.chest.inputs.region import Region
 from sonoforge.tasks.images.limits import check_size
+from sonoforge.tasks.images.names import plain
 
 _OUTLINES = {RIGHT_LUNG: slice(0, 44), LEFT_LUNG: slice(44, 94), HEART: slice(94, 120)}
 _RCA = "dicercamean"

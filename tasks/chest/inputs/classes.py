@@ -1,7 +1,6 @@
 """The CXAS classes that are read, with their channels in its arrays."""
 
-import re
-import unicodedata
+from sonoforge.tasks.images.names import plain
 
 CHANNEL_COUNT = 159
 LUNGS = RIGHT_LUNG, LEFT_LUNG = "right lung", "left lung"
@@ -36,11 +35,6 @@ THORACIC = {
     name: channel for first, run in _RUNS.items() for channel, name in enumerate(run.split(","), first)
 }
 """The 97 that a chest film is expected to show. They include all that the tasks need."""
-
-
-def plain(name: str) -> str:
-    """Without the case, spaces and signs in which people's spellings of a name differ."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 _BY_PLAIN_NAME = {plain(name): name for name in THORACIC}

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.chest.inputs.classes import plain
 from sonoforge.tasks.chest.inputs.names import ID_COLUMNS, Name, pair, parts_of
+from sonoforge.tasks.images.names import plain
 from sonoforge.warehouse.tables import read_table, read_text
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _COLUMNS = {
     "patient": ("patientid", "subjectid", "patient", "subject"),
     "split": ("split", "subset"),
 }
-_BLANKS = {"", "na", "nan", "none", "null", "unk", "unknown"}
+_BLANKS = {"na", "nan", "none", "null", "unk", "unknown"}
 _FRONTAL = {"PA": "PA", "POSTEROANTERIOR": "PA", "AP": "AP", "ANTEROPOSTERIOR": "AP", "": None}
 _POSTURES = re.compile("SEMI|SUPINE|ERECT|UPRIGHT|STANDING|SITTING|HORIZONTAL|PORTABLE|FRONTAL|CHEST|VIEW")
 _MAX_TABLE_BYTES = 300_000_000
@@ -38,9 +38,13 @@ class Fact(NamedTuple):
 
 def view_of(text: str | None) -> str | None:
     """`PA` or `AP` however it is spelt, None if the text does not say, and any other view in capitals."""
-    if text is None or plain(text) in _BLANKS:
+    if text is None or _is_blank(text):
         return None
     return _FRONTAL.get(_POSTURES.sub("", plain(text).upper()), text.strip().upper())
+
+
+def _is_blank(cell: str) -> bool:
+    return plain(cell) in _BLANKS or not any(map(str.isalnum, cell))
 
 
 def facts_about(names: set[Name], tables: Sequence[Path]) -> dict[Name, list[Fact]]:
@@ -99,7 +103,7 @@ def _facts(path: Path) -> Iterator[tuple[Name, Fact]]:
     for row in table.rows:
         name, where = parts_of(row.cells[name_place]), f"{path.name} line {row.line}"
         for field in _COLUMNS:
-            cells = (row.cells[place] for place in places[field] if plain(row.cells[place]) not in _BLANKS)
+            cells = (row.cells[place] for place in places[field] if not _is_blank(row.cells[place]))
             values = (
                 view_of(cell) if field == "view" else cell.lower() if field == "split" else cell
                 for cell in cells

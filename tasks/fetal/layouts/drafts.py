@@ -13,9 +13,9 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.tasks.fetal.layouts import rows
-from sonoforge.tasks.fetal.layouts.folders import Folder, fold, is_picture, stem_of
-from sonoforge.tasks.fetal.layouts.layout import SPLITS, plain
+from sonoforge.tasks.fetal.layouts.folders import Folder, is_picture, stem_of
 from sonoforge.tasks.fetal.layouts.mapping import ANYWHERE, by_name
+from sonoforge.tasks.images.names import SPLITS, fold, plain
 from sonoforge.warehouse.tables import Table
 
 Guess = str | list[str] | dict[str, "Guess"]

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage, Region
 from sonoforge.tasks.fetal.layouts.folders import Folder, stem_of
-from sonoforge.tasks.fetal.layouts.layout import SPLITS, Layout, plain
+from sonoforge.tasks.fetal.layouts.layout import Layout
+from sonoforge.tasks.images.names import SPLITS, plain
 
 _STRUCTURES = ("cardiac", "thorax")
 

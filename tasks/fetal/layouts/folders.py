@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.tasks.images.names import fold
 from sonoforge.tasks.images.pictures import SUFFIXES
 
 MAX_FILES = 500_000
@@ -29,10 +29,6 @@ class _Listing:
 class _Listings:
     by_folder: dict[str, _Listing] = field(default_factory=dict)
     entries: int = 0
-
-
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def is_picture(name: str) -> bool:

@@ -5,14 +5,7 @@ from typing import NamedTuple
 
 from sonoforge.schemas.fetal import LabelledImage
 from sonoforge.schemas.grouping import grouped
-from sonoforge.tasks.fetal.layouts.folders import Folder, fold
-
-SPLITS = {
-    **dict.fromkeys(("train", "training", "trainset", "trainingset"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "valset", "validationset", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing", "testset", "testingset"), "test"),
-}
-"""By `plain` name."""
+from sonoforge.tasks.fetal.layouts.folders import Folder
 
 
 class Layout(NamedTuple):
@@ -25,11 +18,6 @@ class Layout(NamedTuple):
     """Whether the collection is this very folder, and not one further down."""
     entries: Callable[[Folder], Iterable[LabelledImage]]
     """An image may come several times."""
-
-
-def plain(name: str) -> str:
-    """A name without its case, spaces and punctuation."""
-    return "".join(filter(str.isalnum, fold(name))) or name
 
 
 def with_unlisted(listed: Iterable[LabelledImage], pictures: Iterable[str]) -> Iterator[LabelledImage]:

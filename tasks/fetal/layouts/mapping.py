@@ -10,9 +10,10 @@ from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.fetal import FetalCollection, FetalTask, Label, LabelledImage, Region
 from sonoforge.schemas.fetal_mapping import CollectionMapping, Structure, Value
 from sonoforge.tasks.fetal.layouts import rows
-from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, fold, stem_of
-from sonoforge.tasks.fetal.layouts.layout import SPLITS, merged, plain
+from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, stem_of
+from sonoforge.tasks.fetal.layouts.layout import merged
 from sonoforge.tasks.fetal.layouts.patterns import Pattern, fill, names_in
+from sonoforge.tasks.images.names import fold, plain, split_named
 from sonoforge.warehouse.tables import Table
 from sonoforge.warehouse.yaml_files import read_yaml
 
@@ -22,7 +23,6 @@ _STEM = "stem"
 _UNREAD = (".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic")
 # A comma before three digits may part thousands.
 _PIXELS = re.compile(r"-?\d{1,6}(\.\d*([eE][+-]0\d)?|,(?!\d{3}$)\d+)?")
-_SPLIT_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 
 
 def read_mapped(path: Path) -> FetalCollection:
@@ -193,10 +193,10 @@ def _text(value: Value, cells: rows.Cells) -> str:
 
 
 def _split(text: str) -> str | None:
-    name = SPLITS.get(plain(text), "_".join(text.lower().split()))
-    if name in ("true", "false", "yes", "no") or (name and not _SPLIT_NAME.fullmatch(name)):
+    name = split_named(text)
+    if name is None and text.strip():
         raise EntryError(f'"{text}" names no split. Rename it under "split", as in "values: {{1: train}}".')
-    return name or None
+    return name
 
 
 def _pixels(column: str, cell: str) -> float:

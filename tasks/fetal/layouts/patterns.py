@@ -5,7 +5,7 @@ from functools import cache
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.fetal.layouts import rows
-from sonoforge.tasks.fetal.layouts.layout import plain
+from sonoforge.tasks.images.names import plain
 
 _NAME = re.compile(r"\{([^{}]+)\}")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".+", "*": "[^/]*"}

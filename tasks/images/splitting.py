@@ -1,7 +1,7 @@
 """Gives every image its split, so that no patient, recording or picture is in two."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
@@ -35,7 +35,8 @@ def settle_splits(project: Project, sightings: Sequence[Sighting]) -> None:
     for each in usable:
         each.split = each.split or stored.get(each.group)
     new = [each for each in usable if each.split is None]
-    _deal(families, project.settings)
+    blocks = _blocks(families)
+    _deal(blocks, families, project.settings)
     aliases = {
         each.group: Alias(
             video_id=group_id(each.group), split=split, category=each.listing.row.category, alias=each.group
@@ -45,10 +46,11 @@ def settle_splits(project: Project, sightings: Sequence[Sighting]) -> None:
     }
     append_aliases(project.root, list(aliases.values()))
 
-    _keep_apart(usable, families.__getitem__, SourceReason.DUPLICATE, "The same picture, {}, is in {}.")
-    _keep_apart(
-        usable, lambda each: each.person, SourceReason.SPLIT_CONFLICT, "{}, of the same patient, is in {}."
-    )
+    pictures = grouped(usable, families.__getitem__).values()
+    patients = grouped(usable, lambda each: each.person).values()
+    _keep_apart(pictures, SourceReason.DUPLICATE, "The same picture, {}, is in {}.")
+    _keep_apart(patients, SourceReason.SPLIT_CONFLICT, "{}, of the same patient, is in {}.")
+    _keep_apart(blocks, SourceReason.SPLIT_CONFLICT, "{} is in {}, and a copy ties it to the same patient.")
     heirs: dict[Sighting, Sighting] = {}
     for each in usable:
         if not each.fault and each.original and each.original.fault:
@@ -68,7 +70,7 @@ def _blocks(families: Mapping[Sighting, int]) -> list[list[Sighting]]:
     return list(grouped(families, labels.__getitem__).values())
 
 
-def _deal(families: Mapping[Sighting, int], settings: Settings) -> None:
+def _deal(blocks: Iterable[list[Sighting]], families: Mapping[Sighting, int], settings: Settings) -> None:
     """Each block goes where its collection and its strata are most behind their share."""
     sizes = Counter(each.listing.name for each in families)
     held: Counter[tuple[object, str | None]] = Counter()
@@ -77,7 +79,7 @@ def _deal(families: Mapping[Sighting, int], settings: Settings) -> None:
         held.update((part, split) for each in block for part in _parts(each) for split in (each.split, None))
 
     waiting = []
-    for block in _blocks(families):
+    for block in blocks:
         if any(each.split for each in block):
             _inherit(block, families)
             hold(block)
@@ -117,21 +119,17 @@ def _parts(sighting: Sighting) -> tuple[object, object]:
     return sighting.listing.name, (sighting.listing.name, sighting.stratum)
 
 
-def _keep_apart(
-    sightings: Sequence[Sighting], tie: Callable[[Sighting], Hashable], reason: SourceReason, detail: str
-) -> None:
+def _keep_apart(ties: Iterable[Sequence[Sighting]], reason: SourceReason, detail: str) -> None:
     """No image moves. The held-out one is left out, since models may have been trained on the other."""
-    for tied in grouped((each for each in sightings if not each.fault), tie).values():
-        first = min(tied, key=_rank)
-        for each in tied:
-            if each.split != first.split:
+    for tied in ties:
+        left = sorted((each for each in tied if not each.fault), key=_rank)
+        for each in left:
+            if each.split != (first := left[0]).split:
                 each.fault = SourceFault(reason=reason, detail=detail.format(first.uri, first.split))
                 each.original = first if reason is SourceReason.DUPLICATE else each.original
 
 
 def _rank(sighting: Sighting) -> tuple[int, str]:
-    return _order(sighting.split or _TEST)
-
-
-def _order(split: str) -> tuple[int, str]:
+    """The least held-out split comes first."""
+    split = sighting.split or _TEST
     return {"train": 0, _TEST: 2}.get(split, 1), split

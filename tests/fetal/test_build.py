@@ -223,7 +223,25 @@ def test_a_new_copy_of_a_test_image_joins_it_though_its_patient_is_tied_to_train
     root = image_project(tmp_path / "project", "fetal", tmp_path / "data", tmp_path / "own")
     api.build(root, until="fetch")
     rows = api.sql(root, "SELECT split, reason FROM sources WHERE regexp_matches(uri, '(test|copy).png')")
-    assert rows == [{"split": "test", "reason": None}] * 2
+    assert rows == [{"split": "test", "reason": "split_conflict"}] * 2
+
+
+def test_a_patient_leaves_test_when_another_collection_trains_on_one_of_their_images(tmp_path):
+    published = made.make_fetal_planes_db(tmp_path / "planes", 12)
+    focus = made.make_focus(tmp_path / "focus", 3)
+    for split, number in (("training", 1), ("testing", 2)):
+        image = published / "Images" / f"Patient00002_Plane{number}_1_of_1.png"
+        shutil.copy(image, focus / split / "images" / "001.png")
+    root = image_project(tmp_path / "project", "fetal", published, focus)
+    api.build(root, until="fetch")
+    rows = api.sql(root, "FROM sources WHERE reason IS NOT NULL ORDER BY uri")
+    assert [(row["uri"], row["reason"]) for row in rows] == [
+        ("focus/testing/images/001.png", "split_conflict"),
+        ("planes/Images/Patient00002_Plane1_1_of_1.png", "duplicate"),
+        ("planes/Images/Patient00002_Plane2_1_of_1.png", "split_conflict"),
+        ("planes/Images/Patient00002_Plane3_1_of_1.png", "split_conflict"),
+    ]
+    assert rows[-1]["detail"].startswith("focus/training/images/001.png is in train")
 
 
 def test_patients_are_split_whole_and_for_good(tmp_path):

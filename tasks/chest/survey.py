@@ -14,6 +14,7 @@ from sonoforge.tasks.chest.inputs.finding import files_of, read_collection
 from sonoforge.tasks.chest.measures.reading import measure
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
+from sonoforge.tasks.images.names import cohort_of
 from sonoforge.tasks.images.pixels import is_blank
 from sonoforge.tasks.images.sighting import Credit, Sighting, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
@@ -61,7 +62,8 @@ def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[F
         else:
             collection = read_collection(listing.path)
             refuse_too_many(len(films) + len(collection.radiographs), MAX_RADIOGRAPHS)
-            films += [_film(listing, collection, each) for each in collection.radiographs]
+            cohort = cohort_of(Path(collection.folder))
+            films += [_film(listing, collection, cohort, each) for each in collection.radiographs]
     due = {film.sighting.uri: film.sighting for film in films if not film.sighting.fault}
     keys = {uri: digest(_LOOK_VERSION, stamp_of(each.found), length=16) for uri, each in due.items()}
     tick = counter(progress, Stage.FETCH, len(due))
@@ -89,7 +91,7 @@ def measure_all(project: Project, films: Sequence[Film], thresholds: Thresholds,
             due[uri].reading = reading
 
 
-def _film(listing: Listing, collection: ChestCollection, radiograph: Radiograph) -> Film:
+def _film(listing: Listing, collection: ChestCollection, cohort: str, radiograph: Radiograph) -> Film:
     fault = None if radiograph.image else _NO_IMAGE
     if radiograph.problem:
         fault = SourceFault(reason=SourceReason.BAD_ENTRY, detail=radiograph.problem)
@@ -99,6 +101,7 @@ def _film(listing: Listing, collection: ChestCollection, radiograph: Radiograph)
         radiograph.image or radiograph.image_id,
         Path(collection.folder, radiograph.image) if radiograph.image else None,
         patient=radiograph.patient,
+        cohort=cohort,
         split=radiograph.split,
         fault=fault,
     )

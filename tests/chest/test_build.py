@@ -116,6 +116,26 @@ def test_blank_and_tiny_radiographs_are_measured_but_not_asked_about(tmp_path):
     assert {row["reason"] for row in rows} == {"image_unusable"}
 
 
+def published_in(folder, split):
+    names = (image.stem for image in folder.glob("images/*"))
+    (folder / "splits.csv").write_text(
+        "".join(["image_id,split\n", *(f"{name},{split}\n" for name in names)])
+    )
+    return folder
+
+
+def test_a_patient_is_followed_across_the_folders_of_one_download(tmp_path):
+    for split, patients in (("train", "12"), ("test", "23")):
+        for each in patients:
+            write_case(tmp_path / "data" / split, f"{split}{each}", patient=each, only=HEART_AND_LUNGS)
+        published_in(tmp_path / "data" / split, split)
+    root = image_project(tmp_path / "project", "chest", tmp_path / "data")
+    result = api.build(root, until="fetch")
+    assert [(each.uri, each.reason) for each in result.empty_sources] == [
+        ("test/images/test2.png", "split_conflict")
+    ]
+
+
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):
     data = hearts(tmp_path / "data", 0.42, 0.58, 0.46)
     root = image_project(tmp_path / "project", "chest", data, guards={"max_loss": 1, "thin_category": 0})

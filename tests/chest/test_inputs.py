@@ -271,6 +271,8 @@ def test_a_row_that_has_moved_is_not_mistaken_for_another(tmp_path):
             },
             ("PA", "7", "validate"),
         ),
+        ({"v.csv": "id,view,split\na,-,Testing", "test_list.txt": "a.png"}, (None, None, "test")),
+        ({"v.csv": "id,subset\na,Held out"}, (None, None, "held_out")),
         ({"train.csv": "Path,Frontal/Lateral,AP/PA\ntrain/a.jpg,Lateral,"}, ("LATERAL", None, None)),
         ({"train.csv": "Path,Frontal/Lateral,AP/PA\ntrain/a.jpg,Frontal,"}, (None, None, None)),
     ],
@@ -281,6 +283,15 @@ def test_tables_give_view_patient_and_split(tmp_path, files, expected):
         (tmp_path / name).write_text(text)
     found = listed(tmp_path)["a"]
     assert (found.view, found.patient, found.split, found.problem) == (*expected, None)
+
+
+@pytest.mark.parametrize("cell", ["train/val", "../own", "1", "True"])
+def test_a_split_that_is_a_path_or_a_flag_is_reported(tmp_path, cell):
+    touch(tmp_path, "masks/a.npy")
+    (tmp_path / "views.csv").write_text(f"image,split\na,{cell}")
+    found = listed(tmp_path)["a"]
+    assert found.split is None
+    assert found.problem.startswith(f'views.csv line 2: "{cell}" names no split')
 
 
 def test_chexpert_names_are_matched_by_their_folders(tmp_path):

@@ -16,6 +16,7 @@ from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
 from sonoforge.tasks.chest.inputs.listing import Listing, list_folder
 from sonoforge.tasks.chest.inputs.names import LAYOUT_FOLDERS, Name, pair, parts_of
 from sonoforge.tasks.chest.inputs.views import Fact, facts_about
+from sonoforge.tasks.images.names import split_named
 
 logger = logging.getLogger(__name__)
 
@@ -178,6 +179,12 @@ def _radiograph(name: str, item: _Item, facts: list[Fact]) -> Radiograph:
                 f'"{other.value}". Correct one of them.'
             )
     values = {field: fact.value for field, fact in first.items()}
+    if (split := first.get("split")) and not split_named(split.value):
+        del values["split"]
+        problem = problem or (
+            f'{split.where}: "{split.value}" names no split. '
+            "Write train, validation or test, or rename the column."
+        )
     # CheXpert has no column for the patient.
     in_path = next((part for part in item.name[:-1] if re.fullmatch(r"patient\d+", part)), None)
     return Radiograph(

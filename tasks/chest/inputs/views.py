@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs.names import ID_COLUMNS, Name, pair, parts_of
-from sonoforge.tasks.images.names import plain
+from sonoforge.tasks.images.names import plain, split_named
 from sonoforge.warehouse.tables import read_table, read_text
 
 logger = logging.getLogger(__name__)
@@ -104,9 +104,11 @@ def _facts(path: Path) -> Iterator[tuple[Name, Fact]]:
         name, where = parts_of(row.cells[name_place]), f"{path.name} line {row.line}"
         for field in _COLUMNS:
             cells = (row.cells[place] for place in places[field] if not _is_blank(row.cells[place]))
-            values = (
-                view_of(cell) if field == "view" else cell.lower() if field == "split" else cell
-                for cell in cells
-            )
-            if value := next(filter(None, values), None):
+            if value := next(filter(None, (_value(field, cell) for cell in cells)), None):
                 yield name, Fact(field, value, where)
+
+
+def _value(field: str, cell: str) -> str | None:
+    if field == "view":
+        return view_of(cell)
+    return (split_named(cell) or cell) if field == "split" else cell

@@ -136,6 +136,16 @@ def test_a_patient_is_followed_across_the_folders_of_one_download(tmp_path):
     ]
 
 
+def test_a_second_set_of_masks_does_not_take_the_id_of_its_radiograph(tmp_path):
+    data = hearts(tmp_path / "data", 0.42, 0.58)
+    write_case(data, "heart0", form="npz", image=False, cardiothoracic=0.42)
+    root = image_project(tmp_path / "project", "chest", data)
+    (failed,) = api.build(root).failed_sources
+    assert "again in masks/heart0" in failed.detail
+    rows = api.sql(root, "SELECT status FROM questions JOIN sources USING (source_id) WHERE set_id NOT NULL")
+    assert rows == [{"status": "ok"}] * 2
+
+
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):
     data = hearts(tmp_path / "data", 0.42, 0.58, 0.46)
     root = image_project(tmp_path / "project", "chest", data, guards={"max_loss": 1, "thin_category": 0})

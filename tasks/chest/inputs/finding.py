@@ -158,6 +158,8 @@ def _named(items: list[_Item]) -> Iterator[tuple[str, _Item]]:
                 f"{item.name[-1]} has masks in {other.masks}, and again in {item.masks}. "
                 "The first are used. Remove the others."
             )
+            # Its row of `sources` would otherwise have the uri and id of the one that is used.
+            item.image = None
     stems = Counter(item.name[-1] for item in first.values())
     taken: set[str] = set()
     for item in items:

@@ -15,7 +15,7 @@ _SAME_PLACE = 0.5
 def reject_rivals(
     candidates: Sequence[Candidate], ancestors: Mapping[str, Ancestors], published: Collection[str]
 ) -> None:
-    """`ancestors` is by task, for those whose labels have parents."""
+    """`ancestors` is by task, for those with a vocabulary. In any other, different labels contradict."""
     pictures: defaultdict[tuple[str, str], list[Candidate]] = defaultdict(list)
     for each in candidates:
         if each.is_open or (each.reviews.rejection and each.source.reason is None):
@@ -24,8 +24,8 @@ def reject_rivals(
     originals = {each.source.source_id: each.source.duplicate_of for each in candidates}
     witnesses: defaultdict[tuple[str, str], list[Candidate]] = defaultdict(list)
     for each in candidates:
-        labels = ancestors.get(each.question_type, ())
-        is_claim = each.revisions and each.answer in labels and not each.reviews.rejection
+        labels = ancestors.get(each.question_type)
+        is_claim = each.revisions and (labels is None or each.answer in labels) and not each.reviews.rejection
         if is_claim and each.source.reason is SourceReason.DUPLICATE and (stays := each.source.duplicate_of):
             witnesses[originals.get(stays) or stays, each.question_type].append(each)
     for key, rivals in pictures.items():

@@ -14,7 +14,7 @@ from sonoforge.warehouse.releases import find_release
 from tests.chest.phantom import write_case, write_collection
 from tests.evaluation.chest_models import Player, always_right, unsure_at_first
 from tests.evaluation.providers import Provider
-from tests.images.projects import causes, image_project
+from tests.images.projects import causes, image_project, verdicts
 from tests.projects import configure
 
 HEART_AND_LUNGS = ("heart", "left lung", "right lung")
@@ -144,6 +144,19 @@ def test_a_second_set_of_masks_does_not_take_the_id_of_its_radiograph(tmp_path):
     assert "again in masks/heart0" in failed.detail
     rows = api.sql(root, "SELECT status FROM questions JOIN sources USING (source_id) WHERE set_id NOT NULL")
     assert rows == [{"status": "ok"}] * 2
+
+
+def test_a_copy_in_another_split_whose_masks_give_another_label_rejects_the_case(tmp_path):
+    trained = published_in(hearts(tmp_path / "one", 0.42, 0.58), "train")
+    held_out = published_in(hearts(tmp_path / "other", 0.58), "test")
+    shutil.copy(trained / "images" / "heart0.png", held_out / "images")
+    root = image_project(tmp_path / "project", "chest", trained, held_out)
+    api.build(root, until="measure")
+    found = verdicts(root, "cardiomegaly")
+    assert (found["one/images/heart0.png"], found["other/images/heart0.png"]) == (
+        ["conflicting_labels"],
+        ["straddles_splits"],
+    )
 
 
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):

@@ -1,9 +1,10 @@
 """Judges the kept questions as a whole: the gate, the checkers and the held-out solver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.gate import GateItem, GateReport, Verdict
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.release import Screening
 from sonoforge.schemas.settings import Settings
@@ -16,6 +17,9 @@ from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import read_spot_marks
 
+Judge = Callable[[Sequence[Candidate], Settings], GateReport]
+"""Runs the gate on the candidates that are kept, and gives each its finding."""
+
 
 def conclude(kit: Toolkit, candidates: Sequence[Candidate]) -> Screening:
     screening = apply_gate(kit.project, candidates)
@@ -26,28 +30,33 @@ def conclude(kit: Toolkit, candidates: Sequence[Candidate]) -> Screening:
     return screening.model_copy(update={"checkers": checkers, "second_solver": second})
 
 
-def apply_gate(project: Project, candidates: Sequence[Candidate]) -> Screening:
+def judge_groups(candidates: Sequence[Candidate], settings: Settings) -> GateReport:
     """Withholds the groups that fail."""
-    if project.settings.review.accepted_only:
-        hold_unaccepted(candidates)
-    report = gate_report(candidates, project.settings)
-    failed = tuple(group.name for group in report.groups if group.verdict is Verdict.FAIL)
-    override = project.settings.gate.publish_failed
+    report = gate_report(candidates, settings)
+    members = grouped(_gated(candidates), lambda each: each.gate_group)
     for group in report.groups:
-        withheld = group.name in failed and not override
+        withheld = group.verdict is Verdict.FAIL and not settings.gate.publish_failed
         finding = Finding(
             check_name="gate",
             passed={Verdict.PASS: True, Verdict.FAIL: False}.get(group.verdict),
             detail=" ".join([f"The group of {group.name}: {group.verdict}.", *group.notes]),
             reason=Reason.GATE_FAILED if withheld else None,
         )
-        for candidate in _gated(candidates):
-            if candidate.gate_group == group.name:
-                candidate.require([finding])
+        for candidate in members[group.name]:
+            candidate.require([finding])
+    return report
+
+
+def apply_gate(project: Project, candidates: Sequence[Candidate], judge: Judge = judge_groups) -> Screening:
+    settings = project.settings
+    if settings.review.accepted_only:
+        hold_unaccepted(candidates)
+    report = judge(candidates, settings)
+    failed = tuple(group.name for group in report.groups if group.verdict is Verdict.FAIL)
     return Screening(
         gate=report,
-        withheld=() if override else failed,
-        overridden=failed if override else (),
+        withheld=() if settings.gate.publish_failed else failed,
+        overridden=failed if settings.gate.publish_failed else (),
         spot_check=spot_results(read_spot_marks(project.root)),
     )
 

@@ -40,6 +40,14 @@ def test_an_unchanged_build_loads_neither_prefect_nor_a_model_even_in_a_moved_fo
     assert (moved / api.why(moved, questions(moved)[0].question_id).clip).is_file()
 
 
+def test_the_video_flows_load_nothing_that_only_images_need(tmp_path):
+    code = (
+        "import sys; import sonoforge.flows.launch, sonoforge.flows.pilot, sonoforge.flows.repair;"
+        "print(sorted({'pydicom', 'sonoforge.tasks.chest', 'sonoforge.tasks.fetal'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).strip() == "[]"
+
+
 def test_a_new_video_costs_only_its_own_work_and_ids_sets_and_splits_stay(lab, model):
     before, stored = questions(lab), media(lab)
     add_lesson(lab, "extra")

@@ -48,17 +48,21 @@ def show(result: "BuildResult", as_json: bool) -> None:
     if result.pilot:
         show_pilot(result.pilot)
     funnel = result.funnel
+    counts, of_cases = funnel.cases or funnel, " cases" if funnel.cases else ""
+    kept_as = (
+        f"asked in {funnel.kept} questions" if funnel.cases else f"{funnel.kept_in_sets} in balanced sets"
+    )
     rows: list[tuple[str, int, str]] = [
         ("Sources", funnel.sources, f"{funnel.usable_sources} usable"),
         ("Scenes", funnel.scenes, f"{funnel.scan_scenes} show a scan"),
         ("Words", funnel.words, ""),
         ("Events", funnel.events, ""),
-        ("Drafted", funnel.drafted, ""),
-        *((f"  rejected: {reason}", -count, "") for reason, count in funnel.rejected.items()),
-        ("  pending", -funnel.pending, ""),
-        ("Kept", funnel.kept, f"{funnel.kept_in_sets} in balanced sets"),
+        (f"Drafted{of_cases}", counts.drafted, ""),
+        *((f"  rejected: {reason}", -count, "") for reason, count in counts.rejected.items()),
+        ("  pending", -counts.pending, ""),
+        (f"Kept{of_cases}", counts.kept, kept_as),
     ]
-    print_table(("", "", ""), [row for row in rows if row[1] or row[0] == "Kept"])
+    print_table(("", "", ""), [row for row in rows if row[1] or row is rows[-1]])
     for group in result.screening.gate.groups if result.screening else ():
         withheld = ", withheld" if result.screening and group.name in result.screening.withheld else ""
         say(f"Gate, {group.overall.questions} in {group.name}: {group.verdict}{withheld}")

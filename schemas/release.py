@@ -11,8 +11,18 @@ from sonoforge.schemas.record import Record
 from sonoforge.schemas.reviews import SpotResult
 
 
+class Tally(Record):
+    """What became of some candidates."""
+
+    drafted: int
+    kept: int
+    pending: int
+    rejected: dict[str, int]
+    """By reason."""
+
+
 class Funnel(Record):
-    """How much is left after each stage."""
+    """How much is left after each stage. From `drafted` on it counts questions, as `candidates` has them."""
 
     sources: int = 0
     usable_sources: int = 0
@@ -26,6 +36,8 @@ class Funnel(Record):
     pending: int = 0
     rejected: dict[str, int] = {}
     """By reason."""
+    cases: Tally | None = None
+    """Of a chest build, with each case counted once. Above, a chosen case counts once for each turn."""
 
 
 class CheckerResult(Record):

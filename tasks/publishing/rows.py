@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sonoforge.schemas.gate import GateReport, Verdict
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Status
-from sonoforge.schemas.release import Funnel
+from sonoforge.schemas.release import Funnel, Tally
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, Trail
 from sonoforge.schemas.work import SourceStatus
@@ -87,10 +87,6 @@ def trail(candidates: Sequence[Candidate], pairs: Sequence[PairEntry]) -> Trail:
 
 def funnel(ledger: Ledger) -> Funnel:
     log, candidates = ledger.log, ledger.candidates
-    kept = [each for each in candidates if each.status is Status.KEPT]
-    reasons = Counter(
-        str(each.verdict.reason) for each in candidates if each.verdict and each.status is Status.REJECTED
-    )
     return Funnel(
         sources=len(log.sources),
         usable_sources=sum(source.status is SourceStatus.OK for source in log.sources),
@@ -98,12 +94,24 @@ def funnel(ledger: Ledger) -> Funnel:
         scan_scenes=sum(scene.is_scan for scene in log.scenes),
         words=len(ledger.words),
         events=len(log.events),
-        drafted=len(candidates),
-        kept=len(kept),
-        kept_in_sets=sum(each.set_id is not None for each in kept),
-        pending=len(candidates) - len(kept) - reasons.total(),
-        rejected=dict(reasons.most_common()),
+        kept_in_sets=sum(each.set_id is not None for each in candidates if each.status is Status.KEPT),
+        cases=_tally(without_later_turns(candidates)) if log.chest_measurements else None,
+        **dict(_tally(candidates)),
     )
+
+
+def _tally(candidates: Sequence[Candidate]) -> Tally:
+    kept = sum(each.status is Status.KEPT for each in candidates)
+    reasons = Counter(
+        str(each.verdict.reason) for each in candidates if each.verdict and each.status is Status.REJECTED
+    )
+    pending = len(candidates) - kept - reasons.total()
+    return Tally(drafted=len(candidates), kept=kept, pending=pending, rejected=dict(reasons.most_common()))
+
+
+def without_later_turns(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Each chest case counts once, as its opening question."""
+    return [each for each in candidates if each.turn is None or each.turn.case_id == each.question_id]
 
 
 def _candidate_row(candidate: Candidate) -> CandidateEntry:

@@ -159,6 +159,17 @@ def test_a_copy_in_another_split_whose_masks_give_another_label_rejects_the_case
     )
 
 
+def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
+    root = image_project(tmp_path / "project", "chest", hearts(tmp_path / "data", 0.42, 0.58, 0.46))
+    printed = " ".join(cli("-C", root, "build").out.split())
+    turns = len(api.sql(root, "FROM questions"))
+    assert "Drafted cases 36 rejected: masks_absent -30" in printed
+    assert f"Kept cases 2 asked in {turns} questions" in printed
+    card = (root / "releases" / "v1" / "README.md").read_text()
+    assert "radiograph | 36 |" in card
+    assert f"| **Kept** | **2** |\n| Questions that those cases ask | {turns} |" in card
+
+
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):
     data = hearts(tmp_path / "data", 0.42, 0.58, 0.46)
     root = image_project(tmp_path / "project", "chest", data, guards={"max_loss": 1, "thin_category": 0})
@@ -189,7 +200,7 @@ def test_a_case_waits_whole_until_both_of_its_pair_are_accepted(tmp_path):
     root = image_project(tmp_path / "project", "chest", hearts(tmp_path / "data", 0.42, 0.58))
     configure(root, review={"accepted_only": True})
     waiting = api.build(root).funnel
-    assert (waiting.kept, waiting.pending > 10) == (0, True)
+    assert (waiting.kept, waiting.pending > 10, waiting.cases.pending) == (0, True, 2)
     for row in api.sql(root, "FROM candidates WHERE set_id IS NOT NULL"):
         api.decide(root, row["question_id"], "accept", reviewer="A")
     assert api.build(root).funnel.kept == waiting.pending
@@ -211,6 +222,7 @@ def test_a_task_whose_positions_leak_is_withheld_alone(tmp_path, monkeypatch):
     result = api.build(root)
     assert api.sql(root, "SELECT DISTINCT question_type FROM questions") == [{"question_type": "inclusion"}]
     assert result.funnel.rejected["gate_failed"] > 10
+    assert result.funnel.cases.rejected["gate_failed"] == 2
     assert "cardiomegaly failed, and is withheld whole" in (root / "releases/v1/README.md").read_text()
 
 

@@ -32,9 +32,10 @@ def show(result: "BuildResult", as_json: bool) -> None:
         warn(
             f"{result.unanswered_calls} model requests got no answer. Run it again to finish what is pending."
         )
+    unit = "cases" if result.funnel.cases else "questions"
     for thin in result.thin_categories:
         warn(
-            f'Category "{thin.category}" is thin (questions: {thin.questions}, sources: {thin.sources}), '
+            f'Category "{thin.category}" is thin ({unit}: {thin.questions}, sources: {thin.sources}), '
             "so a score on it says little. Add sources, or lower guards.thin_category."
         )
     news = result.refresh

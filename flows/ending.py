@@ -34,7 +34,7 @@ def end_build(
         kit.progress("  publish", 1, 1)
 
     result = summary(kit, ledger, screening, release, until)
-    if screening and (result.funnel.kept or not project.kind.has_images):
+    if screening:
         result = result.model_copy(update={"thin_categories": thin_categories(project, ledger)})
     # Also when the release is refused, so that `why` and `rejected` can tell what was lost.
     record_build(kit, ledger, pairs, result, inputs, refused=refusal is not None)

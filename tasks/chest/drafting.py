@@ -1,6 +1,5 @@
 """Each measurement as a row of `chest_measurements`, and as a case that may be chosen."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -105,8 +104,6 @@ def _finding(found: Measurement) -> str | None:
 
 def skipped_tasks(drafts: Sequence[Draft]) -> Iterator[str]:
     """A sentence on the tasks that no radiograph has the masks for."""
-    able = Counter(
-        each.subject.task for each in drafts if each.subject.measurement.qc_reason != "masks_absent"
-    )
-    if drafts and (skipped := [task for task in ChestTask if not able[task]]):
+    able = {each.subject.task for each in drafts if each.subject.measurement.qc_reason != Reason.MASKS_ABSENT}
+    if drafts and (skipped := [task for task in ChestTask if task not in able]):
         yield f"These tasks are skipped, because their masks are absent: {', '.join(skipped)}."

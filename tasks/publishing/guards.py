@@ -11,6 +11,7 @@ from sonoforge.schemas.sources import collection_name
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.work import SourceStatus
 from sonoforge.tasks.publishing.ledger import Ledger
+from sonoforge.tasks.publishing.rows import without_later_turns
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import Release
 
@@ -94,10 +95,12 @@ def _causes(lost: Sequence[QuestionEntry], ledger: Ledger) -> Iterator[str]:
 
 
 def thin_categories(project: Project, ledger: Ledger) -> tuple[ThinCategory, ...]:
+    """A chest case counts once, as it does in a score. A build that kept nothing has no score to warn of."""
     sources = Counter(source.category for source in ledger.log.sources)
-    kept = Counter(each.source.category for each in ledger.candidates if each.status is Status.KEPT)
+    scored = without_later_turns(ledger.candidates)
+    kept = Counter(each.source.category for each in scored if each.status is Status.KEPT)
     return tuple(
         ThinCategory(category=name, questions=kept[name], sources=count)
         for name, count in sorted(sources.items())
-        if kept[name] < project.settings.guards.thin_category
+        if kept and kept[name] < project.settings.guards.thin_category
     )

@@ -161,7 +161,10 @@ def test_a_copy_in_another_split_whose_masks_give_another_label_rejects_the_case
 
 def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
     root = image_project(tmp_path / "project", "chest", hearts(tmp_path / "data", 0.42, 0.58, 0.46))
-    printed = " ".join(cli("-C", root, "build").out.split())
+    configure(root, guards={"thin_category": 3})
+    outcome = cli("-C", root, "build")
+    assert "is thin (cases: 2, sources: 3)" in " ".join(outcome.err.split())
+    printed = " ".join(outcome.out.split())
     turns = len(api.sql(root, "FROM questions"))
     assert "Drafted cases 36 rejected: masks_absent -30" in printed
     assert f"Kept cases 2 asked in {turns} questions" in printed

@@ -29,16 +29,6 @@ class Shots(Record):
     """The dissolves, in which a scene shows through its neighbour."""
 
 
-def find_scenes(
-    path: Path,
-    info: MediaInfo,
-    *,
-    roi: Rect | None = None,
-    progress: Callable[[float], None] = _no_progress,
-) -> tuple[Scene, ...]:
-    return find_shots(path, info, roi=roi, progress=progress).scenes
-
-
 def find_shots(
     path: Path,
     info: MediaInfo,

@@ -7,7 +7,7 @@ import pytest
 from sonoforge.schemas.media import WHOLE_FRAME, Rect, Span
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.video.scenes import find_scenes, find_shots
+from sonoforge.tasks.video.scenes import find_shots
 from tests.video.makers import (
     BLACK,
     BLUE,
@@ -28,7 +28,7 @@ ROI = rect_of(AT, (240, 200))
 
 
 def scenes_of(path, **options):
-    return find_scenes(path, probe(path), **options)
+    return find_shots(path, probe(path), **options).scenes
 
 
 def outline(scenes):

@@ -17,7 +17,7 @@ from sonoforge.tasks.drafting.sentences import Window, windows
 from sonoforge.tasks.drafting.tagger import Tagger
 from sonoforge.tasks.llm.replies import Line, Reply
 from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.words import content
+from sonoforge.tasks.words import content, words
 
 _CHANNEL_TALK = re.compile(
     r"\b(hello|hi|hey|welcome|goodbye|bye|thanks?( you)? for|subscribe|see you|my name is"
@@ -52,8 +52,8 @@ def _log_citing(count: int) -> type[EventLog]:
 
 
 def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
-    words = work.transcript.words if work.transcript else ()
-    spoken = [window for window in windows(words, work.scenes) if window.scene.is_scan]
+    narration = work.transcript.words if work.transcript else ()
+    spoken = [window for window in windows(narration, work.scenes) if window.scene.is_scan]
     if not any(scene.is_scan for scene in work.scenes):
         raise SourceError(
             SourceReason.NO_SCAN,
@@ -131,7 +131,12 @@ def _event(steps: Sequence[LoggedStep], window: Window, call_id: str, tagger: Ta
     steps = [step for step in steps if _is_grounded(step.action, window)] or steps
     done = [step for step in steps if step.kind != "hypothetical" or _is_owned(step.action, quote)]
     *earlier, last = done or steps
-    before = [step.action if step.goal == last.goal else f"{step.action} {step.goal}" for step in earlier]
+    before = [
+        f"{step.action} {step.goal}"
+        if step.goal != last.goal and _is_grounded(step.goal, window)
+        else step.action
+        for step in earlier
+    ]
     action = " and ".join(dict.fromkeys(map(_phrase, [*before, last.action])))
     # A model that has put the goal into the action goes on to give it a second time.
     is_repeat = tagger.has_goal(last.action) and bool(content(last.goal) & content(last.action))
@@ -172,7 +177,9 @@ def _is_owned(action: str, quote: str) -> bool:
 def _is_grounded(text: str, window: Window) -> bool:
     """Models supply goals and steps that nobody gave. Half the words must have been said."""
     said = content(" ".join([window.before, *(sentence.text for sentence in window.sentences)]))
-    return not text.isascii() or len(content(text) & said) * 2 >= len(content(text))
+    # The stems are English ones. A degree sign or a curly apostrophe does not make a text foreign.
+    is_foreign = not all(map(str.isascii, words(text)))
+    return is_foreign or len(content(text) & said) * 2 >= len(content(text))
 
 
 def _phrase(text: str) -> str:

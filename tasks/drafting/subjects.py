@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sonoforge.schemas.catalog import QuestionType, Seen, Trigger
 from sonoforge.schemas.clip_settings import ClipSettings
 from sonoforge.schemas.events import Event
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
 from sonoforge.tasks.words import has_phrase
@@ -22,8 +22,8 @@ def plan_drafts(
     """Drafts without wording. Those that cannot become a question carry the findings that say why."""
     drafts = []
     for name, first, last in _subjects(events, types, clips):
-        shown = first if types[name].span == "before_next" else last
-        spec = _clip(events, first, shown, clips)
+        hides_next = types[name].span == "before_next"
+        spec = _clip(events, first, first if hides_next else last, clips, hides_next)
         asked = tuple(events[first : last + 1])
         drafts.append(
             Draft(question_type=name, events=asked, spec=spec, findings=_findings(asked, spec, clips))
@@ -74,20 +74,25 @@ def _is_visible(event: Event, clips: ClipSettings) -> bool:
     return event.seen is Seen.SCAN or (event.seen is Seen.HAND and not clips.crop)
 
 
-def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings) -> ClipSpec:
-    """Padded inside the scene, and never past halfway to a neighbouring event unless it must be."""
+def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, hides_next: bool) -> ClipSpec:
+    """Padded inside the scene, and past halfway to a neighbouring event only to reach the least length.
+
+    With `hides_next` the next event is the answer, and the clip stops short of it whatever its length.
+    """
     opening, closing = events[first], events[last]
-    room = Span(start_s=opening.scene.start_s, end_s=closing.scene.end_s)
-    start_s, end_s = max(opening.start_s - _LEAD_S, room.start_s), min(closing.end_s + _TAIL_S, room.end_s)
+    earliest_s, latest_s = opening.scene.start_s, closing.scene.end_s
     if first > 0 and events[first - 1].scene == opening.scene:
-        start_s = max(start_s, (events[first - 1].end_s + opening.start_s) / 2)
+        earliest_s = (events[first - 1].end_s + opening.start_s) / 2
     if last + 1 < len(events) and events[last + 1].scene == closing.scene:
-        end_s = min(end_s, (closing.end_s + events[last + 1].start_s) / 2)
+        latest_s = (closing.end_s + events[last + 1].start_s) / 2
+    start_s, end_s = max(opening.start_s - _LEAD_S, earliest_s), min(closing.end_s + _TAIL_S, latest_s)
     if end_s - start_s > clips.max_s:
         start_s, end_s = opening.start_s, closing.end_s
-    if end_s - start_s < clips.min_s:
-        start_s = max(min((start_s + end_s - clips.min_s) / 2, room.end_s - clips.min_s), room.start_s)
-        end_s = min(start_s + clips.min_s, room.end_s)
+    rooms = (earliest_s, latest_s), (opening.scene.start_s, latest_s if hides_next else closing.scene.end_s)
+    for from_s, until_s in rooms:
+        if end_s - start_s < clips.min_s:
+            start_s = max(min((start_s + end_s - clips.min_s) / 2, until_s - clips.min_s), from_s)
+            end_s = min(start_s + clips.min_s, until_s)
     roi = (
         (opening.roi if opening.roi == closing.roi else opening.roi.hull(closing.roi))
         if clips.crop

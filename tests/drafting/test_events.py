@@ -94,10 +94,24 @@ def test_a_sentence_that_does_not_exist_cannot_be_cited(kit, model):
     assert (event.quote, len(model.calls)) == (GAIN, 2)
 
 
-def test_a_goal_that_the_narrator_never_gave_is_dropped(kit, model):
-    model.script["events"] = lambda call: {"events": [step(1) | {"goal": "to assess the wall's thickness"}]}
+@pytest.mark.parametrize(
+    "goal", ["to assess the wall's thickness", "to assess the wall\u2019s thickness", "to reach 60\u00b0"]
+)
+def test_a_goal_that_the_narrator_never_gave_is_dropped(kit, model, goal):
+    model.script["events"] = lambda call: {"events": [step(1) | {"goal": goal}]}
     [event] = log_events(kit, work(spoken(at1="I tilt the probe at the wall."), scenes(0, 9))).events
     assert event.log_line == "tilt the probe"
+
+
+@pytest.mark.parametrize(
+    ("goal", "action"),
+    [("to find the valve", "tilt to find the valve and freeze"), ("to avoid a rib", "tilt and freeze")],
+)
+def test_an_earlier_step_keeps_only_a_goal_that_was_said(kit, model, goal, action):
+    steps = [step(1, action="tilt") | {"goal": goal}, step(1, action="freeze")]
+    model.script["events"] = lambda call: {"events": steps}
+    [event] = log_events(kit, work(spoken(at1="I tilt to find the valve, and freeze."), scenes(0, 9))).events
+    assert event.action == action
 
 
 def test_steps_that_share_a_sentence_are_one_event_without_invented_ones(kit, model):
@@ -147,6 +161,21 @@ def test_a_question_about_the_next_step_ends_before_it(project, make_kit):
     path.write_text(path.read_text().replace("span: pair", "span: before_next"))
     planned, _ = drafts(make_kit(), spoken(at1=GAIN, at6=DEPTH), scenes(0, 12))
     assert planned[-1] == ("procedure_planning", 0.5, 3.75)
+
+
+def test_a_short_clip_grows_away_from_its_neighbour(kit, model):
+    model.script["events"] = lambda call: {"events": [step(1), step(2, action="reduce the depth")]}
+    planned, _ = drafts(kit, spoken(at3="I tilt the probe.", at4=DEPTH), scenes(0, 12))
+    assert planned[0] == ("action_goal", 2, 4)
+
+
+def test_a_clip_without_room_is_rejected_rather_than_show_the_next_step(project, make_kit, model):
+    model.script["events"] = lambda call: {"events": [step(1), step(2, action="reduce the depth")]}
+    path = project / "question_types" / "procedure_planning.yaml"
+    path.write_text(path.read_text().replace("span: pair", "span: before_next"))
+    planned, found = drafts(make_kit(), spoken(at0="I tilt the probe.", at1=DEPTH), scenes(0, 12))
+    assert (planned[0], planned[-1]) == (("action_goal", 0, 2), ("procedure_planning", 0, 1))
+    assert [finding.reason for finding in found[-1].findings if finding.reason] == ["clip_length"]
 
 
 @pytest.mark.parametrize(

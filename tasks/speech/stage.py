@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 # Raise a number when its stage would give another result for the same input.
 _TRANSCRIPTS_VERSION = 3
 _CAPTIONS_VERSION = 1
+# A last cue may stay on the screen a little longer than the video lasts.
+_OVERRUN_S = 5
 
 
 def transcribe_narration(project: Project, work: SourceWork, progress: Progress) -> SourceWork:
@@ -47,9 +49,24 @@ def _subtitled(project: Project, work: SourceWork) -> Transcript | None:
             SourceReason.BAD_SUBTITLES,
             f"{name} cannot be read: {cause}. Restore it, or correct subtitles in sources.csv.",
         )
-    return _within(
-        Transcript(words=read_subtitles(project.locate(name)), language=work.row.language), work.span
-    )
+    words, span = read_subtitles(project.locate(name)), work.span
+    transcript = _within(Transcript(words=words, language=work.row.language), span)
+    if not transcript.words:
+        raise SourceError(
+            SourceReason.BAD_SUBTITLES,
+            f"{name} runs from {words[0].start_s:.0f} to {words[-1].end_s:.0f} s, and has no word in the "
+            f"{span.start_s:.0f} to {span.end_s:.0f} s that are used. Correct its times, or the row in "
+            "sources.csv.",
+        )
+    if words[-1].start_s > (length_s := work.fetched.info.duration_s) + _OVERRUN_S:
+        logger.warning(
+            "%s runs to %.0f s, but its video ends at %.0f s. If it is of another edit, the keys will be of "
+            "other moments than their clips: correct it, or leave subtitles empty in sources.csv.",
+            name,
+            words[-1].end_s,
+            length_s,
+        )
+    return transcript
 
 
 def site_captions(project: Project, work: SourceWork) -> Transcript | None:

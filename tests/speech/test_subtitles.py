@@ -2,8 +2,13 @@ import json
 
 import pytest
 
-from sonoforge.schemas.sources import SourceError
+from sonoforge.schemas.media import MediaInfo
+from sonoforge.schemas.progress import no_progress
+from sonoforge.schemas.sources import Origin, SourceError, SourceRow
+from sonoforge.schemas.work import SourceWork, Video
+from sonoforge.tasks.speech.stage import transcribe_narration
 from sonoforge.tasks.speech.subtitles import read_subtitles
+from sonoforge.warehouse.project import Project
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000
@@ -89,3 +94,25 @@ def test_what_is_not_subtitles(tmp_path, data, cause):
     with pytest.raises(SourceError, match=cause) as caught:
         read(tmp_path, data)
     assert caught.value.reason == "bad_subtitles"
+
+
+def subtitled(project, length_s, **row):
+    (project / "a.srt").write_text(SRT)
+    info = MediaInfo(duration_s=length_s, picture=None, audio_stream=None)
+    work = SourceWork(
+        row=SourceRow(uri="a.mp4", category="abdominal", subtitles="a.srt", **row),
+        video=Video(path="a.mp4", checksum="a", info=info, origin=Origin(title="a")),
+    )
+    return transcribe_narration(Project.open(project), work, no_progress).transcript.words
+
+
+def test_subtitles_that_miss_the_part_in_use_are_blamed(project):
+    with pytest.raises(SourceError, match=r"a\.srt runs from 1 to 3602 s.* 10 to 60 s") as caught:
+        subtitled(project, 60, start=10)
+    assert caught.value.reason == "bad_subtitles"
+
+
+@pytest.mark.parametrize(("length_s", "is_warned"), [(60, True), (3599, False)])
+def test_subtitles_of_a_longer_edit_get_a_warning(project, caplog, length_s, is_warned):
+    assert len(subtitled(project, length_s, end=30)) == 4
+    assert ("another edit" in caplog.text) is is_warned

@@ -1,5 +1,6 @@
 """The models that the settings name: where each is, and what it will take."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ from sonoforge.tasks.doctor.keys import check_key
 from sonoforge.tasks.doctor.machine import GB, size
 from sonoforge.tasks.speech.transcribe import check_engine
 from sonoforge.tasks.weights import hub, whisper
-from sonoforge.tasks.weights.chat_models import on_disk
+from sonoforge.tasks.weights.chat_models import hub_name, on_disk
 
 # From the default model: 3 billion parameters are 6.2 GB as published, 1.9 GB at four bits, 4.5 GB loaded.
 _PUBLISHED_BYTES, _QUANTISED_BYTES = 2.05, 0.63
@@ -62,8 +63,9 @@ def _local(label: str, name: str, root: Path) -> Need:
     bare = name.removeprefix(LOCAL_PREFIX)
     place = on_disk(name, root) or _cached(bare, "")
     if place is None:
-        parts = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:[:/].+)?", bare)
-        if not parts or parts[1].lower().endswith(".gguf"):
+        try:
+            hub_name(name)
+        except InputError:
             fix = "Write local/PATH.gguf or local/OWNER/REPOSITORY in sonoforge.yaml."
             return Need(Diagnosis.problem(label, f"{name} is neither a file nor a hub repository.", fix))
         count = _parameters(bare)
@@ -119,7 +121,8 @@ def _embeddings(name: str, root: Path) -> Need:
 
 def _cached(name: str, suffix: str) -> Path | None:
     """What `hub.cached` would give, without making it or waiting for whoever is."""
-    return next(hub.cache_folder().glob(f"models/*-{digest(name, length=8)}{suffix}"), None)
+    path = hub.cache_path(name, suffix)
+    return path if os.access(path, os.F_OK) else None
 
 
 def _parameters(name: str) -> float:

@@ -39,7 +39,7 @@ def find_gguf(name: str, root: Path, progress: Progress) -> Path:
     """Takes a GGUF file, a folder, `OWNER/REPO`, `OWNER/REPO:QUANT` or `OWNER/REPO/FILE.gguf`."""
     if path := on_disk(name, root):
         return _from_folder(path, name, progress) if path.is_dir() else path
-    parts = _hub_name(name)
+    parts = hub_name(name)
     folder = hub.cached(parts[0], "", lambda target: _from_hub(parts[1], parts[2], target, progress))
     return min(folder.glob("*.gguf"))
 
@@ -48,7 +48,7 @@ def find_projector(name: str, root: Path, progress: Progress) -> Path:
     """The vision half of the model, which llama.cpp keeps in a file of its own. Raises NoProjectorError."""
     path = on_disk(name, root)
     if path is None:
-        repository = _hub_name(name)[1]
+        repository = hub_name(name)[1]
         label = f"{repository}-{_PROJECTOR}"
         return hub.cached(label, ".gguf", lambda target: _projector_from_hub(repository, target, progress))
     if path.is_file() or any(path.glob("*.gguf")):
@@ -57,7 +57,8 @@ def find_projector(name: str, root: Path, progress: Progress) -> Path:
     return hub.cached(label, ".gguf", lambda target: _convert_projector(path, target))
 
 
-def _hub_name(name: str) -> re.Match[str]:
+def hub_name(name: str) -> re.Match[str]:
+    """Its groups are the repository, and the file or quantisation if one is named."""
     parts = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:[:/](.+))?", name.removeprefix(LOCAL_PREFIX))
     if not parts or parts[1].lower().endswith(".gguf"):
         raise InputError(
@@ -92,7 +93,8 @@ def _from_hub(repository: str, wanted: str | None, target: Path, progress: Progr
             link_or_copy((folder / shard).resolve(), target / Path(shard).name)
         return
     # Checked on the small files, so that gigabytes aren't fetched in vain.
-    check_convertible(hub.download(repository, _SMALL_FILES, progress), repository)
+    with hub.converting(repository):
+        check_convertible(hub.download(repository, _SMALL_FILES, progress), repository)
     folder = hub.download(repository, _WEIGHTS, progress)
     _convert(folder, target / "model.gguf", repository, progress)
 
@@ -132,9 +134,10 @@ def _convert_projector(folder: Path, target: Path) -> None:
     from sonoforge.tasks.weights.projector import convert_projector
     from sonoforge.tasks.weights.to_gguf import sees
 
-    if not (folder / "config.json").exists() or not sees(folder):
-        raise NoProjectorError
-    convert_projector(folder, target)
+    with hub.converting(str(folder)):
+        if not (folder / "config.json").exists() or not sees(folder):
+            raise NoProjectorError
+        convert_projector(folder, target)
 
 
 def _choose(files: list[str], wanted: str | None, where: str) -> str | None:
@@ -157,7 +160,8 @@ def _choose(files: list[str], wanted: str | None, where: str) -> str | None:
 def _convert(folder: Path, target: Path, name: str, progress: Progress) -> None:
     from sonoforge.tasks.weights.to_gguf import check_convertible, convert
 
-    check_convertible(folder, name)
-    progress(f"convert {name}", 0, None)
-    convert(folder, target)
+    with hub.converting(name):
+        check_convertible(folder, name)
+        progress(f"convert {name}", 0, None)
+        convert(folder, target)
     progress(f"convert {name}", 1, 1)

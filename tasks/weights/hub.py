@@ -21,10 +21,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SONOFORGE_CACHE") or user_cache_path("sonoforge"))
 
 
+def cache_path(name: str, suffix: str) -> Path:
+    readable = re.sub(r"[^\w.-]+", "-", name)[-60:].strip("-.")
+    return cache_folder() / "models" / f"{readable}-{digest(name, length=8)}{suffix}"
+
+
 def cached(name: str, suffix: str, make: Callable[[Path], None]) -> Path:
     """The file or folder that `make` writes, made once per machine, and whole or not at all."""
-    readable = re.sub(r"[^\w.-]+", "-", name)[-60:].strip("-.")
-    target = cache_folder() / "models" / f"{readable}-{digest(name, length=8)}{suffix}"
+    target = cache_path(name, suffix)
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
@@ -35,6 +39,18 @@ def cached(name: str, suffix: str, make: Callable[[Path], None]) -> Path:
                 make(partial)
                 partial.rename(target)
     return target
+
+
+@contextmanager
+def converting(model: str) -> Iterator[None]:
+    """Explains what a cut-off file, or a missing file or setting, raises."""
+    try:
+        yield
+    except (KeyError, ValueError, FileNotFoundError) as error:
+        raise InputError(
+            f'Model "{model}" cannot be converted: it is damaged or incomplete '
+            f"({type(error).__name__}: {error}). Fetch it again, or choose another."
+        ) from error
 
 
 def list_files(repository: str) -> list[str]:

@@ -34,8 +34,10 @@ def sees(folder: Path) -> bool:
 def check_convertible(folder: Path, name: str) -> None:
     """Refuses, from config.json and tokenizer.json alone, a model that would convert to nonsense."""
     config = _language_config(folder)
-    if config.get("model_type") not in _ARCHITECTURES or config.get("rope_scaling"):
+    if config.get("model_type") not in _ARCHITECTURES:
         problem = f'its architecture ("{config.get("model_type")}") cannot be converted here'
+    elif config.get("rope_scaling") or _rope(config).get("rope_type", "default") != "default":
+        problem = "its scaled positions (RoPE) cannot be converted here"
     elif _splitter(folder) is None:
         problem = "its tokenizer cannot be converted here"
     elif _chat_template(folder) is None:
@@ -89,6 +91,11 @@ def _language_config(folder: Path) -> dict[str, Any]:
     return {**_LLAMA_DEFAULTS, **config["text_config"], "eos_token_id": generation["eos_token_id"]}
 
 
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    """From version 5 on, transformers keeps these settings in a section of their own."""
+    return config.get("rope_parameters") or config
+
+
 def _quantise(tensor: Tensor, kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
     return np.asarray(gguf.quants.quantize(tensor, kind))
 
@@ -109,7 +116,7 @@ def _write_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
-    writer.add_rope_freq_base(config.get("rope_theta", 10_000.0))
+    writer.add_rope_freq_base(_rope(config).get("rope_theta") or 10_000.0)
     writer.add_vocab_size(config["vocab_size"])
     if config["model_type"] == "granite":
         writer.add_attention_scale(config["attention_multiplier"])

@@ -52,13 +52,8 @@ def converted(model: str, suffix: str, convert: Converter, progress: Progress) -
     def make(target: Path) -> None:
         folder = source if isinstance(source, Path) else _download(source, progress)
         progress(f"convert {model}", 0, 1)
-        try:
+        with hub.converting(model):
             convert(folder, target)
-        except (KeyError, ValueError) as error:
-            raise InputError(
-                f'Speech model "{model}" cannot be converted: it is damaged or incomplete ({error!r}). '
-                "Fetch it again, or choose another."
-            ) from error
         progress(f"convert {model}", 1, 1)
 
     return hub.cached(source if isinstance(source, str) else _identity(source), suffix, make)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import gguf
 import pytest
 
 from sonoforge.schemas.calls import Message, ModelAccessError, Prompt, Role
@@ -75,6 +76,50 @@ def test_an_architecture_that_cannot_be_converted_is_refused(tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "config.json").write_text(json.dumps({"model_type": "mamba"}))
     with pytest.raises(InputError, match=r'"mamba".*as GGUF'):
+        find_gguf("local/mine", tmp_path, no_progress)
+
+
+def own_model(root, **settings):
+    """The folder of a Llama with one tensor."""
+    config = {"model_type": "llama", "hidden_size": 32, "intermediate_size": 32, "vocab_size": 2}
+    config |= dict.fromkeys(("num_hidden_layers", "num_attention_heads", "num_key_value_heads"), 1)
+    config |= {"max_position_embeddings": 8, "rms_norm_eps": 1e-6, "bos_token_id": 0, "eos_token_id": 1}
+    tokenizer = {"model": {"vocab": {"a": 0, "b": 1}, "merges": ["a b"]}, "added_tokens": []}
+    header = json.dumps({"model.norm.weight": {"dtype": "F32", "shape": [32], "data_offsets": [0, 128]}})
+    (folder := root / "mine").mkdir()
+    (folder / "config.json").write_text(json.dumps(config | settings))
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer | {"pre_tokenizer": {"type": "ByteLevel"}}))
+    (folder / "chat_template.jinja").write_text("{{ messages }}")
+    (folder / "model.safetensors").write_bytes(
+        len(header).to_bytes(8, "little") + header.encode() + bytes(128)
+    )
+    return folder
+
+
+@pytest.mark.usefixtures("fake_hub")
+@pytest.mark.parametrize(
+    "settings", [{"rope_theta": 5e6}, {"rope_parameters": {"rope_theta": 5e6, "rope_type": "default"}}]
+)
+def test_the_base_of_positions_is_found_in_either_layout_of_the_settings(tmp_path, settings):
+    own_model(tmp_path, **settings)
+    fields = gguf.GGUFReader(find_gguf("local/mine", tmp_path, no_progress)).fields
+    assert fields["llama.rope.freq_base"].contents() == 5e6
+
+
+@pytest.mark.usefixtures("fake_hub")
+@pytest.mark.parametrize("section", ["rope_scaling", "rope_parameters"])
+def test_scaled_positions_are_refused(tmp_path, section):
+    own_model(tmp_path, **{section: {"rope_type": "llama3", "factor": 8}})
+    with pytest.raises(InputError, match=r"RoPE.*as GGUF"):
+        find_gguf("local/mine", tmp_path, no_progress)
+
+
+@pytest.mark.usefixtures("fake_hub")
+@pytest.mark.parametrize("file", ["config.json", "tokenizer.json", "model.safetensors"])
+def test_a_model_that_was_cut_off_is_explained(tmp_path, file):
+    path = own_model(tmp_path) / file
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match=r'"local/mine" cannot be converted: it is damaged'):
         find_gguf("local/mine", tmp_path, no_progress)
 
 

@@ -80,7 +80,7 @@ def is_youtube(url: str) -> bool:
     return _YOUTUBE.fullmatch(_split(url).hostname or "") is not None
 
 
-def without_secrets(text: str, url: str, cookies: Sequence[str] = ()) -> str:
+def without_credentials(text: str, url: str, cookies: Sequence[str] = ()) -> str:
     """Text about `url`, such as a library's error message, made fit to store and show."""
     text = re.sub(r"(?i)\b[a-z][a-z\d+.-]+://[^\s'\"<>]+", lambda found: canonical_url(found[0]), text)
     for cookie in cookies:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason
-from sonoforge.tasks.sources.addresses import canonical_url, without_secrets
+from sonoforge.tasks.sources.addresses import canonical_url, without_credentials
 from sonoforge.tasks.sources.edition import edition
 from sonoforge.tasks.sources.ytdlp import client
 from sonoforge.warehouse.files import remove, write_text
@@ -125,7 +125,7 @@ def _check_announced(info: dict[str, Any], name: str, settings: DownloadSettings
         raise SourceError(
             SourceReason.TOO_LARGE,
             f"{name} lasts {minutes:.1f} minutes, and the limit is {settings.max_minutes:g}. "
-            "Raise max_minutes in sonoforge.yaml.",
+            "Raise downloads.max_minutes in sonoforge.yaml.",
         )
     streams = info.get("requested_formats") or [info]
     _check_size(sum(stream.get("filesize") or 0 for stream in streams), name, settings)
@@ -136,7 +136,7 @@ def _check_size(size: float, name: str, settings: DownloadSettings) -> None:
         raise SourceError(
             SourceReason.TOO_LARGE,
             f"{name} is larger than the limit of {settings.max_megabytes} MB. "
-            "Raise max_megabytes in sonoforge.yaml, or lower max_height.",
+            "Raise downloads.max_megabytes in sonoforge.yaml, or lower downloads.max_height.",
         )
 
 
@@ -164,7 +164,7 @@ def _origin(info: dict[str, Any], url: str) -> Origin:
     is_plain_file = canonical_url(info.get("url") or "") == canonical_url(info["webpage_url"])
     day = None if is_plain_file else info.get("upload_date")
     return Origin(
-        title=without_secrets(info.get("title") or url, url),
+        title=without_credentials(info.get("title") or url, url),
         uploader=info.get("uploader") or info.get("channel"),
         upload_date=date.fromisoformat(day) if day else None,
         licence=info.get("license"),

@@ -58,7 +58,7 @@ def _expand_url(url: str, settings: DownloadSettings, is_list: bool) -> Expansio
     videos = list_videos(url, limit + 1, settings)
     if not videos:
         raise InputError(f"{name} lists no videos. Check the address, and that the list is public.")
-    cut = f"{name} was cut after its first {limit} videos. Raise playlist_limit in sonoforge.yaml for more."
+    cut = f"{name} was cut after its first {limit} videos. Raise downloads.playlist_limit in sonoforge.yaml."
     return Expansion(uris=tuple(videos[:limit]), notes=(cut,) if len(videos) > limit else (), listed_by=url)
 
 

@@ -9,7 +9,7 @@ from yt_dlp.networking.exceptions import CertificateVerifyError, HTTPError, Tran
 from yt_dlp.utils import ContentTooShortError, UnsupportedError, unified_timestamp
 
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
-from sonoforge.tasks.sources.addresses import canonical_url, without_secrets
+from sonoforge.tasks.sources.addresses import canonical_url, without_credentials
 from sonoforge.tasks.sources.pacing import leave_alone
 
 _OWN_COPY = "Get a copy that you may use, and add it as a file."
@@ -84,7 +84,7 @@ def _diagnose(error: BaseException, url: str, secrets: Sequence[str]) -> tuple[S
             return SourceReason.UNREACHABLE, "the server's certificate is not trusted"
         if isinstance(cause, TransportError | ContentTooShortError | TimeoutError | ConnectionError):
             return SourceReason.UNREACHABLE, _network_fault(" ".join(map(str, causes)).lower())
-    said = _first_sentences(without_secrets(str(error), url, secrets))
+    said = _first_sentences(without_credentials(str(error), url, secrets))
     wording = re.sub(r"\S+://\S+", "", said.lower())
     found = (reason for reason, words in _BY_WORDING.items() if re.search(words, wording))
     return next(found, None), said or type(error).__name__

@@ -13,7 +13,7 @@ from yt_dlp import YoutubeDL
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
-from sonoforge.tasks.sources.addresses import is_youtube, without_secrets
+from sonoforge.tasks.sources.addresses import is_youtube, without_credentials
 from sonoforge.tasks.sources.cookies import read_cookies
 from sonoforge.tasks.sources.pacing import pause_s, wait_turn
 from sonoforge.tasks.sources.refusals import explain
@@ -91,6 +91,6 @@ class _Log:
 
     def debug(self, message: str) -> None:
         if logger.isEnabledFor(logging.DEBUG):
-            logger.debug("%s", without_secrets(message, self._url, self._secrets))
+            logger.debug("%s", without_credentials(message, self._url, self._secrets))
 
     info = warning = error = debug

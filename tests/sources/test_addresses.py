@@ -1,6 +1,6 @@
 import pytest
 
-from sonoforge.tasks.sources.addresses import canonical_url, is_playlist, is_url, without_secrets
+from sonoforge.tasks.sources.addresses import canonical_url, is_playlist, is_url, without_credentials
 
 WATCH = "https://www.youtube.com/watch?v=aB3_-456789"
 SPELLINGS = {
@@ -56,4 +56,4 @@ def test_paths_are_not_urls(path):
 
 def test_secrets_leave_messages():
     url = "https://me:hush1@example.org/a.mp4?token=hush2"
-    assert "hush" not in without_secrets(f"{url} failed at /a.mp4?token=hush2 for me:hush1", url)
+    assert "hush" not in without_credentials(f"{url} failed at /a.mp4?token=hush2 for me:hush1", url)

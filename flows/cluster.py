@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -28,6 +28,14 @@ Step = Callable[[SourceWork], SourceWork]
 _MEDIA = {Stage.SCENES: detect_scenes, Stage.TRANSCRIBE: transcribe_narration, Stage.CLIPS: cut_clips}
 _CONNECT_S = 15
 _WORKERLESS_S = 120
+
+
+class _Terms(NamedTuple):
+    """What a worker must share with the build."""
+
+    proof: str
+    program: str
+    api_url: str
 
 
 @contextmanager
@@ -53,7 +61,7 @@ def on_cluster(kit: Toolkit, steps: Mapping[Stage, Step]) -> Iterator[Mapping[St
                 f"No Dask scheduler answers at {address}. Start it, or remove dask from {SETTINGS_FILE}."
             ) from error
         proof = stack.enter_context(_proof(kit.project))
-        terms = (str(proof), program_hash(), PREFECT_API_URL.value())
+        terms = _Terms(str(proof), program_hash(), PREFECT_API_URL.value())
         _check_workers(kit, client, terms)
         remote = {stage: partial(_send, kit, runner, terms, stage) for stage in _MEDIA if stage in steps}
         yield {**steps, **remote}
@@ -73,7 +81,7 @@ def _proof(project: Project) -> Iterator[Path]:
         path.unlink(missing_ok=True)
 
 
-def _check_workers(kit: Toolkit, client: Any, terms: tuple[str, str, str]) -> None:
+def _check_workers(kit: Toolkit, client: Any, terms: _Terms) -> None:
     since = time.monotonic()
     while not client.nthreads():
         _bear_no_workers(kit, since)
@@ -103,9 +111,7 @@ def _unfitness(proof: str, program: str, api_url: str) -> str | None:
     return None
 
 
-def _send(
-    kit: Toolkit, runner: Any, terms: tuple[str, str, str], stage: Stage, work: SourceWork
-) -> SourceWork:
+def _send(kit: Toolkit, runner: Any, terms: _Terms, stage: Stage, work: SourceWork) -> SourceWork:
     from distributed import KilledWorker
 
     if stage is Stage.TRANSCRIBE and not work.row.subtitles:
@@ -144,7 +150,7 @@ def _bear_no_workers(kit: Toolkit, since: float) -> None:
 class _Job:
     """Not a record, which Prefect would walk through. The project goes along as the build has read it."""
 
-    def __init__(self, project: Project, stage: Stage, work: SourceWork, terms: tuple[str, str, str]) -> None:
+    def __init__(self, project: Project, stage: Stage, work: SourceWork, terms: _Terms) -> None:
         self.project, self.stage, self.work, self.terms = project, stage, work, terms
 
 

@@ -52,7 +52,7 @@ def check_gpu() -> Diagnosis:
         fix = "Run: pip install --force-reinstall ctranslate2"
         return Diagnosis.problem("GPU", f"Whisper's engine cannot be loaded: {error}.", fix)
     if count := ctranslate2.get_cuda_device_count():
-        return Diagnosis.ok("GPU", f"{count} for CUDA. Whisper uses one if cuBLAS and cuDNN load.")
+        return Diagnosis.ok("GPU", f"{count} for CUDA. Whisper uses one if cuBLAS 12 loads.")
     return Diagnosis.ok("GPU", "None for CUDA, so Whisper runs on the CPU.")
 
 

@@ -65,7 +65,7 @@ def load_on_device(device: str, has_gpu: bool, load: Callable[[str], Model]) -> 
             return load("cuda")
         except (RuntimeError, OSError, ValueError) as error:
             problem = f"Whisper cannot run on the GPU: {str(error).strip().rstrip('.')}."
-            fix = "Check the CUDA libraries (cuBLAS, cuDNN) and the GPU's free memory"
+            fix = "Check the CUDA libraries (faster-whisper needs cuBLAS 12) and the GPU's free memory"
             if device == "cuda":
                 raise InputError(f'{problem} {fix}, or set the speech device to "cpu".') from error
             logger.warning("%s Using the CPU, which is slower. %s.", problem, fix)

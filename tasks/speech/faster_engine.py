@@ -57,9 +57,8 @@ class FasterWhisper:
         return int(self._model.model.num_workers)
 
     def detect_language(self, samples: Samples) -> tuple[str, float]:
-        token, probability = self._model.model.detect_language(_view([self._encoded(samples.tobytes())]))[0][
-            0
-        ]
+        [ranking] = self._model.model.detect_language(_view([self._encoded(samples.tobytes())]))
+        token, probability = ranking[0]
         return token.strip("<|>"), probability
 
     def hear(self, samples: Samples, language: str, prompt: str | None, beams: int) -> Hearing:
@@ -69,6 +68,7 @@ class FasterWhisper:
         return self._decode(windows, language, prompt, beams=1)
 
     def _encode(self, sound: bytes) -> NDArray[Any]:
+        """In main memory, also from a GPU. CTranslate2 moves it back for each use."""
         spectrum = pad_or_trim(self._model.feature_extractor(np.frombuffer(sound, np.float32))[:, :-1])
         return np.array(self._model.model.encode(_view([spectrum]), to_cpu=True)).squeeze(0)
 

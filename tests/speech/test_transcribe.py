@@ -97,6 +97,16 @@ def test_a_model_in_a_folder(lesson, form, tmp_path, monkeypatch):
 
 
 @pytest.mark.real_models
+def test_encodings_in_half_precision_as_a_gpu_gives_them(lesson, monkeypatch):
+    release_models()
+    encode = faster_engine.FasterWhisper._encode
+    monkeypatch.setattr(faster_engine.FasterWhisper, "_encode", lambda *given: np.float16(encode(*given)))
+    transcript = run(lesson, language=None, span=Span(start_s=0, end_s=20))
+    release_models()
+    assert_says(transcript.words, "probe", 12)
+
+
+@pytest.mark.real_models
 def test_an_unknown_language_fails_only_its_source(lesson):
     with pytest.raises(SourceError, match='does not know the language "xx"'):
         run(lesson, language="xx")

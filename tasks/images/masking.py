@@ -12,7 +12,7 @@ from sonoforge.tasks.video.text import find_text, heightened
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same picture would give other masks.
-_VERSION = 1
+_VERSION = 2
 
 
 class Masking(NamedTuple):

@@ -15,7 +15,7 @@ from sonoforge.warehouse.project import Project
 
 # Raise a number when its step would give another result for the same input.
 _CLIPS_VERSION = 2
-_LETTERING_VERSION = 1
+_LETTERING_VERSION = 2
 
 
 class MaskedClip(NamedTuple):

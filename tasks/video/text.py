@@ -10,7 +10,9 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Rect, TextLine
+from sonoforge.tasks.video.blocks import find_blocks
 from sonoforge.tasks.video.ocr import Outline, Reading, Rgb, outline_lines, read_line
+from sonoforge.tasks.video.roi import Box
 
 # The cost grows with the area. Small pictures are enlarged, because so is their lettering.
 _MIN_SIDE = 512
@@ -22,6 +24,8 @@ _MARGIN_ALONG = 0.35
 _MARGIN_ACROSS = 0.08
 _FIGURE = re.compile(r"[\Wx]*(\d{1,2}([.,]\d{1,2})?|\d{3}(?=\W*mm))?\W*([cm]m)?\W*", re.IGNORECASE)
 _ID_DIGITS = 3
+# Coarse speckle can look like a block of print. It is given up when none of its longest rows can be read.
+_ROWS_TRIED = 2
 _IDEOGRAPHS = "\u2e80"
 # The detector may take a whole scan for one huge character.
 _MAX_CHARACTER = 0.25
@@ -40,10 +44,22 @@ def find_text(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
     size = reading_size(picture.shape[1], picture.shape[0])
     how = cv2.INTER_AREA if size[0] < picture.shape[1] else cv2.INTER_CUBIC
     picture = np.asarray(cv2.resize(picture, size, interpolation=how), np.uint8)
+    lines = _outlined_lines(picture, known)
+    for rows in find_blocks(picture):
+        lines += _block_lines(picture, rows, [*known, *(line.rect for line in lines)])
+    return lines
+
+
+def heightened(picture: Rgb) -> Rgb:
+    """Without broad shading, and at twice the contrast. Faint text shows, and the detector errs otherwise."""
+    return np.asarray(cv2.addWeighted(picture, 2, cv2.blur(picture, (31, 31)), -2, 110), np.uint8)
+
+
+def _outlined_lines(picture: Rgb, known: Sequence[Rect]) -> list[TextLine]:
+    size = picture.shape[1], picture.shape[0]
     lines = []
     for outline in outline_lines(picture):
-        tight = _rect(outline, size, margin=0)
-        if any(rect.shared_area(tight) > 0.97 * tight.area for rect in known):
+        if _is_within(_rect(outline, size, margin=0), known):
             continue
         strip = _strip(picture, outline)
         thickness, length = sorted(strip.shape[:2])
@@ -55,9 +71,36 @@ def find_text(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
     return lines
 
 
-def heightened(picture: Rgb) -> Rgb:
-    """Without broad shading, and at twice the contrast. Faint text shows, and the detector errs otherwise."""
-    return np.asarray(cv2.addWeighted(picture, 2, cv2.blur(picture, (31, 31)), -2, 110), np.uint8)
+def _block_lines(picture: Rgb, rows: Sequence[Box], known: Sequence[Rect]) -> list[TextLine]:
+    """The rows that are not known yet, if the block is text. A figure among them is no ruler's."""
+    size = picture.shape[1], picture.shape[0]
+    legible = [row for row in rows if _is_within(row.rect(*size), known)]
+    has_text = bool(legible)
+    read: dict[Box, TextLine] = {}
+    for row in sorted((row for row in rows if row not in legible), key=lambda row: row.left - row.right):
+        if len(read) == _ROWS_TRIED and not legible:
+            break
+        outline = _outline(row)
+        strip = _strip(picture, outline)
+        reading = read_line(strip) if _has_strokes(strip) else Reading("", 0)
+        read[row] = TextLine(text=reading.text, rect=_rect(outline, size, margin=1))
+        if reading.score >= _LEGIBLE and _MARKS.sub("", reading.text):
+            legible.append(row)
+            has_text = has_text or (reading.score >= _SURE and _is_text(reading, outline, strip))
+    if not has_text or len(legible) < max(len(rows) / 2, 2):
+        return []
+    # What cannot be read is print if it lies between two rows that can, and may be tissue at either end.
+    tops = [row.top for row in legible]
+    return [read[row] for row in rows if row in read and min(tops) <= row.top <= max(tops)]
+
+
+def _outline(row: Box) -> Outline:
+    left, top, right, bottom = row.left - 2, row.top - 1, row.right + 2, row.bottom + 1
+    return Outline(np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32), 0)
+
+
+def _is_within(rect: Rect, others: Sequence[Rect]) -> bool:
+    return any(other.shared_area(rect) > 0.97 * rect.area for other in others)
 
 
 def _strip(picture: Rgb, outline: Outline) -> Rgb:

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sonoforge.tasks.video.text import find_text
+from sonoforge.tasks.video.text import find_text, heightened
 from tests.video.makers import WHITE, covers, lettered, scan
 
 TISSUE = next(scan(1, 1, (384, 288)))
@@ -31,6 +31,35 @@ def test_a_label_is_read_and_covered(text, style):
     assert line.text.replace(" ", "") == text.replace(" ", "")
     assert covers([line.rect], inked)
     assert line.rect.area < 0.1
+
+
+def listed(picture, rows, at, scale=0.45, pitch=12):
+    """With rows one under the other, and the pixels of them all."""
+    inked = np.zeros(picture.shape[:2], bool)
+    for number, row in enumerate(rows):
+        picture, ink = lettered(picture, row, (at[0], at[1] + number * pitch), scale=scale)
+        inked |= ink
+    return picture, inked
+
+
+@pytest.mark.parametrize("ground", [np.zeros, lambda shape, _: next(scan(4, 1, shape[1::-1])) // 2])
+@pytest.mark.parametrize("rows", ["R4.5 3.2 G54 C12 A1", "DR 60 MI0.9 P2 TIS0.1 FR28 D9"])
+def test_a_tight_block_of_settings_is_covered_and_nothing_beside_it(ground, rows):
+    picture, inked = listed(ground((384, 512, 3), np.uint8), rows.split(), (440, 30))
+    lines = find_text(picture)
+    assert covers([line.rect for line in lines], inked)
+    assert all(line.rect.x > 0.8 and line.rect.y + line.rect.h < 0.32 for line in lines)
+    assert find_text(picture, known=[line.rect for line in lines]) == []
+
+
+def test_a_tight_block_of_measurements_is_no_text():
+    picture, _ = listed(np.zeros((384, 512, 3), np.uint8), ["2.31 cm", "0.65 cm", "1.40 cm"], (420, 330))
+    assert find_text(picture) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_coarse_speckle_is_no_block_of_text(seed):
+    assert find_text(heightened(next(scan(seed, 1, (512, 384), fan=True)))) == []
 
 
 def test_calipers_and_a_ruler_are_no_text():

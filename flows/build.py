@@ -11,7 +11,7 @@ from prefect import flow
 from sonoforge.flows.cluster import Step
 from sonoforge.flows.ending import end_build
 from sonoforge.flows.per_source import work_on_sources
-from sonoforge.flows.runtime import current_progress
+from sonoforge.flows.runtime import current_progress, short_pauses
 from sonoforge.flows.screening import blind_loop, form_sets
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.tables import PairEntry
@@ -58,6 +58,7 @@ def source_steps(kit: Toolkit, until: Stage = Stage.PUBLISH) -> dict[Stage, Step
     return {stage: step for stage, step in steps.items() if until.reaches(stage)}
 
 
+@short_pauses()
 def screen_questions(kit: Toolkit, ledger: Ledger, until: Stage = Stage.PUBLISH) -> tuple[PairEntry, ...]:
     """A plan and a pilot go through this too."""
     pairs = form_sets(kit, ledger, latest_of(kit.project, BUILD)) if until.reaches(Stage.MATCH) else ()

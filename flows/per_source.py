@@ -24,9 +24,12 @@ _MODEL_STAGES = (Stage.EVENTS, Stage.DRAFT)
 
 
 def sources_at_once(settings: Settings) -> int:
-    """A source that waits for a hosted model takes no worker, so that others can go on."""
+    """A source that waits for a hosted model takes no worker, so that others can go on.
+
+    Twice the calls in flight, so that a source has its request ready when another's last reply comes.
+    """
     is_local = settings.models.events.is_local and settings.models.writer.is_local
-    return settings.workers + (0 if is_local else settings.calls.concurrency)
+    return settings.workers + (0 if is_local else 2 * settings.calls.concurrency)
 
 
 def work_on_sources(kit: Toolkit, steps: Mapping[Stage, Step], rows: Sequence[SourceRow]) -> list[SourceWork]:

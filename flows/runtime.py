@@ -1,5 +1,6 @@
 """How sonoforge's work meets Prefect. Results and their keys stay in the store; Prefect orchestrates."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -57,6 +58,19 @@ def submit(name: str, work: Callable[[], T]) -> Callable[[], T]:
     """Hands the work to the flow's task runner. Gives a function that waits for the result."""
     future = _call.with_options(name=name).submit(_Sealed(work))
     return lambda: future.result().content
+
+
+@contextmanager
+def short_pauses() -> Iterator[None]:
+    """Spares the garbage collector all that exists by now.
+
+    Looking through Prefect's and litellm's objects stops every model call for 0.4 s at a time.
+    """
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

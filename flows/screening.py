@@ -23,9 +23,10 @@ def form_sets(
     candidates = ledger.candidates
 
     def vet() -> None:
-        vetting.apply_answer_rules(kit, candidates)
         if check_keys:
-            vetting.check_keys(kit, candidates)
+            vetting.check_answers(kit, candidates)
+        else:
+            vetting.apply_answer_rules(kit, candidates)
         vision.check_clips(kit, candidates)
         vetting.reject_duplicates(kit, candidates, {question.question_id for question in previous})
 

@@ -1,10 +1,13 @@
 """Stops every thread of a build once one of them meets an error that dooms them all."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
+
+from sonoforge.schemas.errors import SonoforgeError
 
 T = TypeVar("T")
 # A reply that is on its way has been paid for, so Ctrl-C gives it a moment.
@@ -20,6 +23,14 @@ class Halt:
         if self._error is None:
             self._error = error
         self._event.set()
+
+    @contextmanager
+    def on_fatal_error(self) -> Iterator[None]:
+        try:
+            yield
+        except (SonoforgeError, OSError) as error:
+            self.trip(error)
+            raise
 
     def check(self) -> None:
         """Raises the first error, so that the cause is what the user reads."""

@@ -5,7 +5,8 @@ import random
 import time
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -20,7 +21,6 @@ from sonoforge.schemas.calls import (
     ModelFaultError,
     Role,
 )
-from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import CallSettings, ModelSettings
 from sonoforge.tasks.halt import Halt
@@ -55,12 +55,15 @@ class Exchange:
     line: Line
     servers: LocalServers
     halt: Halt
-    record: Callable[[ModelCall], None]
-    """Is given every attempt."""
+    charge: Callable[[ModelCall], None]
+    """Is given every attempt before the next call may go out."""
+    keep: Callable[[ModelCall], None]
+    """Is given it afterwards, so that no call waits for the disk."""
 
     def __post_init__(self) -> None:
         self._next = self.request
         self._last_id: str | None = None
+        self._unkept: list[ModelCall] = []
 
     def run(self) -> ModelCall:
         """The attempt that answered or refused."""
@@ -78,7 +81,8 @@ class Exchange:
         except (TransportError, BadReplyError) as error:
             if isinstance(error, BadReplyError) and self.model.is_local:
                 # It samples nothing, so the next build would only get the same replies again.
-                return self._note(CallStatus.REFUSED, time.monotonic(), error=error)
+                with self._keeping():
+                    return self._note(CallStatus.REFUSED, time.monotonic(), error=error)
             if isinstance(error, TransportError) and error.trouble is Trouble.PASSING:
                 self.line.gave_up()
             raise ModelFaultError(
@@ -86,13 +90,18 @@ class Exchange:
             ) from error
 
     def _attempt(self) -> ModelCall:
-        with self.line.turn():
-            try:
-                return self._send()
-            except (SonoforgeError, OSError) as error:
-                # Tripped before the turn ends, so that no waiting call goes out.
-                self.halt.trip(error)
-                raise
+        # The halt is tripped before the turn ends, so that no waiting call goes out.
+        with self._keeping(), self.line.turn(), self.halt.on_fatal_error():
+            return self._send()
+
+    @contextmanager
+    def _keeping(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            with self.halt.on_fatal_error():
+                while self._unkept:
+                    self.keep(self._unkept.pop(0))
 
     def _send(self) -> ModelCall:
         sees = bool(media_of(self.request.messages))
@@ -216,7 +225,8 @@ class Exchange:
             seconds=round(time.monotonic() - started, 3),
             created_at=datetime.now(UTC),
         )
-        self.record(call)
+        self._unkept.append(call)
+        self.charge(call)
         return call
 
 

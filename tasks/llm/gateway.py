@@ -218,10 +218,11 @@ class Gateway:
         self, key: str, role: Role, prompt: str, request: Request, validate: Callable[[str], object]
     ) -> ModelCall:
         model = self._model(role)
-        line, record = self._lines[digest(model)], partial(self._record, model)
         exchange = Exchange(
             key, role, prompt, model, request, validate,
-            self._settings, line, self._servers, self.halt, record,
+            self._settings, self._lines[digest(model)], self._servers, self.halt,
+            charge=lambda call: self.meter.charge(_priced(call, model), model),
+            keep=lambda call: self._keep(_priced(call, model)),
         )  # fmt: skip
         try:
             call = exchange.run()
@@ -257,10 +258,8 @@ class Gateway:
         path = on_disk(model.name, self._root) if model.is_local else None
         return model.name, model.api_base, model.options, self._store.weights(path) if path else []
 
-    def _record(self, model: ModelSettings, call: ModelCall) -> None:
-        call = _priced(call, model)
+    def _keep(self, call: ModelCall) -> None:
         self._store.put("calls", call.call_id, call)
-        self.meter.charge(call, model)
         self._report("model calls", self.new_calls, None)
 
 

@@ -51,7 +51,8 @@ class Exclusion:
         steps = [
             self._tagger.tags(step).model_copy(update={"moves": self._tagger.actions(step)}) for step in done
         ]
-        return Claim(tuple(steps), frozenset(self._tagger.organs(option)), self._tagger.particulars(option))
+        organs = frozenset(self._tagger.tags(option).organs)
+        return Claim(tuple(steps), organs, self._tagger.particulars(option))
 
     def happenings(self, candidate: Candidate) -> Happenings:
         tagger, answer = self._tagger, self._tagger.tags(candidate.answer)

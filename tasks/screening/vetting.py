@@ -28,14 +28,20 @@ def apply_answer_rules(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
                 candidate.note(findings)
 
 
-def check_keys(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
+def check_answers(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
+    """The rules and then the judge, question by question, so that the first calls go out at once."""
+
     def check(candidate: Candidate) -> None:
+        apply_answer_rules(kit, [candidate])
+        if not candidate.is_open:
+            return
         try:
             finding = judge.check_key(kit, candidate.evidence, candidate.wording.stem, candidate.answer)
         except NoAnswerError as error:
             finding = unanswered("answer_supported", error)
         candidate.key_checked = candidate.require([finding])
 
+    apply_answer_rules(kit, [candidate for candidate in candidates if not candidate.is_open])
     due = open_by_format(candidates)
     # The embeddings that later steps need are made and stored while the judge is waited for.
     jobs: tuple[Callable[[], object], ...] = (

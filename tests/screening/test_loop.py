@@ -142,7 +142,7 @@ def test_a_hosted_solver_gets_all_rotations_at_once(kit, model):
 
 def test_a_key_that_the_narration_does_not_support_is_rejected(kit):
     question = candidate(kit, ANSWER, log="I freeze the image.")
-    vetting.check_keys(kit, [question])
+    vetting.check_answers(kit, [question])
     assert (question.status, question.verdict.reason) == ("rejected", "unsupported_answer")
 
 
@@ -152,7 +152,7 @@ def test_a_key_that_the_narration_does_not_support_is_rejected(kit):
 def test_an_unsure_local_judge_approves_no_key(kit, monkeypatch, label, odds, is_open):
     monkeypatch.setattr(kit.gateway, "choose", lambda *_: Choice(label, "call", odds))
     question = candidate(kit, ANSWER)
-    vetting.check_keys(kit, [question])
+    vetting.check_answers(kit, [question])
     assert question.is_open is is_open
 
 

@@ -49,16 +49,17 @@ def as_markdown(outcome: Outcome, warnings: Sequence[str] = ()) -> str:
 
 def _sections(result: BuildResult) -> Iterator[str]:
     funnel, cost, news = result.funnel, result.cost, result.refresh
-    yield from _table(
-        ("Latest release", "Sources", "Drafted", "Kept", "In sets", "Pending", "Cost per kept question"),
-        [
-            (
-                result.latest_release or "none",
-                *(funnel.sources, funnel.drafted, funnel.kept, funnel.kept_in_sets, funnel.pending),
-                in_dollars(cost.per_kept_question),
-            )
-        ],
-    )
+    counts, unit = (funnel.cases, "Cases") if funnel.cases else (funnel, "Questions")
+    totals = {
+        "Latest release": result.latest_release or "none",
+        "Sources": funnel.sources,
+        f"{unit} drafted": counts.drafted,
+        "Kept": counts.kept,
+        "In sets": funnel.kept_in_sets,
+        "Pending": counts.pending,
+        "Cost per kept question": in_dollars(cost.per_kept_question),
+    }
+    yield from _table(list(totals), [list(totals.values())])
     yield from _table(
         ("Sources looked at again", "What"),
         [(kind, each) for kind, found in news or () for each in found],
@@ -79,7 +80,7 @@ def _sections(result: BuildResult) -> Iterator[str]:
         ("Gate", "Questions", "Verdict"),
         [(each.name, each.overall.questions, each.verdict) for each in groups],
     )
-    yield from _table(("Rejected as", "Questions"), funnel.rejected.items())
+    yield from _table(("Rejected as", unit), counts.rejected.items())
     yield from _table(
         ("Stage", "New calls", "Cost"),
         [(each.stage, each.calls, in_dollars(each.dollars)) for each in cost.stages if each.calls],

@@ -10,6 +10,7 @@ from sonoforge import api
 from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest import conclusion
+from sonoforge.tasks.scheduling.outcome import as_markdown, of_result
 from sonoforge.warehouse.releases import find_release
 from tests.chest.phantom import write_case, write_collection
 from tests.evaluation.chest_models import Player, always_right, unsure_at_first
@@ -171,6 +172,9 @@ def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
     card = (root / "releases" / "v1" / "README.md").read_text()
     assert "radiograph | 36 |" in card
     assert f"| **Kept** | **2** |\n| Questions that those cases ask | {turns} |" in card
+    summary = as_markdown(of_result("project", api.build(root)))
+    assert "| Cases drafted | Kept |" in summary
+    assert "| v1 | 3 | 36 | 2 |" in summary
 
 
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):

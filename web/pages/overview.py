@@ -5,11 +5,8 @@ from collections import Counter
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Reason, Status
-from sonoforge.schemas.release import Funnel
 from sonoforge.warehouse.selection import Selection
-from sonoforge.warehouse.snapshot import Snapshot
 from sonoforge.web.desk import AtDesk
 from sonoforge.web.rendering import page
 
@@ -30,22 +27,11 @@ def overview(request: Request, desk: AtDesk) -> Response:
         "overview",
         snapshot=snapshot,
         docket=docket,
-        funnel=_of_cases(snapshot) if snapshot.kind is Kind.CHEST else snapshot.funnel,
+        funnel=snapshot.funnel.model_copy(update=dict(snapshot.funnel.cases or ())),
         unreviewed=len(docket.select(Selection(review="open"))),
         reasons=[(status, Reason(reason), count) for (status, reason), count in verdicts if reason],
         categories=snapshot.categories,
         types=sorted({kind for _, kind in drafted}),
         drafted=drafted,
         kept=Counter({cell[:2]: count for cell, count in cells.items() if cell[2] == Status.KEPT}),
-    )
-
-
-def _of_cases(snapshot: Snapshot) -> Funnel:
-    """As the lists count them: a case is one, however many turns it has."""
-    counts = snapshot.counts("status", "reason")
-    rejected = {reason: count for (status, reason), count in counts.items() if status == Status.REJECTED}
-    kept = counts[Status.KEPT.value, None]
-    pending = counts.total() - kept - sum(rejected.values())
-    return snapshot.funnel.model_copy(
-        update={"drafted": counts.total(), "kept": kept, "pending": pending, "rejected": rejected}
     )

@@ -1,5 +1,7 @@
 """Speaks the narration with Piper."""
 
+import os
+
 import numpy as np
 
 from sonoforge.samples.tissue import Array
@@ -13,6 +15,7 @@ class Voice:
     """Seeded: two new voices say the same series of texts alike."""
 
     def __init__(self) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         try:
             import piper
         except ImportError:

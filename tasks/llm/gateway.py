@@ -91,9 +91,10 @@ class Gateway:
             )
             for model in used
         }
-        self._width = 1 if all(model.is_local for model in used) else settings.concurrency
         # Twice the calls in flight, so that the next request is ready when a reply comes.
-        self._askers = ThreadPoolExecutor(2 * settings.concurrency)
+        threads = 2 * settings.concurrency
+        self._width = 1 if all(model.is_local for model in used) else threads
+        self._askers = ThreadPoolExecutor(threads)
         self._lock = threading.Lock()
         self._in_flight: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._asked_anew: set[str] = set()

@@ -1,5 +1,7 @@
 """The `sonoforge` command. Commands import the API only when they run, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -85,6 +87,8 @@ def main() -> None:
     logger.setLevel(logging.DEBUG if debug else logging.WARNING)
     # So that a build that is told to end stops its servers, as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Python's last search for garbage takes a tenth of a second, which `why` and `sql` would show.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sonoforge")
     except (SonoforgeError, OSError) as error:

@@ -12,6 +12,10 @@ from av.container import InputContainer
 
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
 
+# PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless it is told otherwise.
+# Later versions accept such tags, and not this argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+
 
 def corrupt(path: Path, cause: str) -> SourceError:
     return SourceError(
@@ -29,7 +33,7 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         if path.stat().st_size == 0:
             raise corrupt(path, "is empty")
         # In a relative name, whatever precedes a colon would be taken for a protocol.
-        with av.open(str(path.absolute()), metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), "r", **_ANY_TAGS) as container:
             yield container
     except PermissionError as error:
         detail = f"{path} may not be read. Check its permissions."

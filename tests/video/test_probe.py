@@ -24,6 +24,14 @@ def test_length_size_and_rate(tmp_path, name, options):
     )
 
 
+def test_tags_need_not_be_utf_8(tmp_path):
+    tags = ("-metadata", "title=_chographie", "-metadata:s", "title=_chographie")
+    video = write_video(tmp_path / "a.avi", numbered(30), *H264, *tags)
+    assert video.read_bytes().count(b"_chographie") == 2
+    video.write_bytes(video.read_bytes().replace(b"_chographie", "échographie".encode("latin-1")))
+    assert probe(video).picture == Picture(stream=0, width=128, height=48, fps=10)
+
+
 def test_the_size_is_the_displayed_one(tmp_path):
     stored = write_video(tmp_path / "stored.mp4", numbered(5), *H264, "-vf", "setsar=1.5")
     run_ffmpeg("-display_rotation", -90, "-i", stored, "-c", "copy", tmp_path / "a.mp4")

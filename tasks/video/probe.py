@@ -29,8 +29,7 @@ def probe(path: Path) -> MediaInfo:
         if name == "image2" or name.endswith("_pipe"):
             raise corrupt(path, "is a still image, not video or sound")
         videos = [s for s in container.streams.video if not s.disposition & _NOT_A_PICTURE]
-        # A stream that FFmpeg has no decoder for has no codec context, and so no size.
-        video = max(videos, key=lambda s: s.width * s.height if s.codec_context else 0, default=None)
+        video = max(videos, key=_area, default=None)
         audio = container.streams.best("audio")
         used = [stream for stream in (video, audio) if stream is not None]
         if not used:
@@ -48,6 +47,11 @@ def probe(path: Path) -> MediaInfo:
     if duration_s <= 0:
         raise corrupt(path, "has no length")
     return MediaInfo(duration_s=round(duration_s, 6), picture=picture, audio_stream=audio_index)
+
+
+def _area(stream: av.VideoStream) -> int:
+    # A stream that FFmpeg has no decoder for has no codec context, and so no size.
+    return stream.codec_context.width * stream.codec_context.height if stream.codec_context else 0
 
 
 def _length(container: InputContainer, streams: list[Stream]) -> tuple[float, Counter[int]]:

@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
-from sonoforge.tasks.video.container import corrupt, open_media
+from sonoforge.tasks.video.container import corrupt, open_media, use_threads
 
 _SIDE = 8
 _PARTS = 8
@@ -26,7 +26,7 @@ def sketch_of(clip: Path) -> str:
     with open_media(clip) as container:
         length_s = (container.duration or 0) / av.time_base
         for stream in container.streams.video[:1]:
-            stream.thread_type = "AUTO"
+            use_threads(stream)
             for frame in container.decode(stream):
                 small = reformatter.reformat(
                     frame,

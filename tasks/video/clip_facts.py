@@ -6,7 +6,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from sonoforge.schemas.media import ClipFacts
-from sonoforge.tasks.video.container import corrupt, open_media
+from sonoforge.tasks.video.container import corrupt, open_media, use_threads
 
 _SIDE = 64
 _LIT = 20
@@ -24,7 +24,7 @@ def measure_clip(path: Path) -> ClipFacts:
     reformatter = VideoReformatter()
     with open_media(path) as container:
         for stream in container.streams.video[:1]:
-            stream.thread_type = "AUTO"
+            use_threads(stream)
             for frame in container.decode(stream):
                 small = reformatter.reformat(
                     frame,

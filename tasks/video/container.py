@@ -46,6 +46,12 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         raise corrupt(path, f"cannot be read as video or sound ({error.strerror})") from error
 
 
+def use_threads(stream: av.VideoStream) -> None:
+    # A stream that FFmpeg has no decoder for has no codec context. Decoding it raises the error.
+    if stream.codec_context:
+        stream.codec_context.thread_type = "AUTO"
+
+
 def origin_s(container: InputContainer) -> float:
     """The timestamp that is zero on our timeline."""
     return (container.start_time or 0) / av.time_base

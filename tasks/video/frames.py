@@ -18,6 +18,7 @@ from sonoforge.tasks.video.container import (
     orientation,
     origin_s,
     packet_end_s,
+    use_threads,
 )
 
 Image = NDArray[np.uint8]
@@ -78,7 +79,7 @@ def _decode(path: Path, info: MediaInfo, picture: Picture) -> Iterator[tuple[flo
     with open_media(path) as container:
         origin = origin_s(container)
         stream = next(s for s in container.streams.video if s.index == picture.stream)
-        stream.thread_type = "AUTO"
+        use_threads(stream)
         # Every stream is read, because sound that outlasts the picture is no sign of damage.
         for packet in container.demux():
             end_s = (packet_end_s(packet) or origin) - origin

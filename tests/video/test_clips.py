@@ -108,7 +108,9 @@ def test_carries_over_the_picture_and_nothing_else(tmp_path):
     assert b"secret" not in data
     assert data.index(b"moov") < data.index(b"mdat")
     with av.open(str(clip)) as container:
-        assert [(s.codec_context.name, s.format.name) for s in container.streams] == [("h264", "yuv420p")]
+        assert [(s.codec_context.name, s.codec_context.format.name) for s in container.streams] == [
+            ("h264", "yuv420p")
+        ]
 
 
 def test_crops_and_masks_in_fractions_of_the_source_frame(tmp_path):

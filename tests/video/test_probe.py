@@ -3,6 +3,8 @@ import pytest
 
 from sonoforge.schemas.media import MediaInfo, Picture
 from sonoforge.schemas.sources import SourceError, SourceReason
+from sonoforge.tasks.materialize.sketch import sketch_of
+from sonoforge.tasks.video.clip_facts import measure_clip
 from sonoforge.tasks.video.probe import probe
 from tests.video.makers import H264, numbered, run_ffmpeg, write_video
 
@@ -75,6 +77,15 @@ def test_a_sound_header_over_ruined_frames_is_corrupt(tmp_path):
     path.write_bytes(data[:start] + np.random.default_rng(0).bytes(len(data) - start))
     with pytest.raises(SourceError, match="holds no video that can be decoded"):
         probe(path)
+
+
+@pytest.mark.parametrize("read", [probe, measure_clip, sketch_of])
+def test_a_codec_without_a_decoder_is_corrupt(tmp_path, read):
+    path = write_video(tmp_path / "a.avi", numbered(10), "-c:v", "ffv1")
+    path.write_bytes(path.read_bytes().replace(b"FFV1", b"QQQ9"))
+    with pytest.raises(SourceError) as caught:
+        read(path)
+    assert caught.value.reason == SourceReason.CORRUPT
 
 
 def test_the_largest_of_several_pictures_is_used(shared):

@@ -100,5 +100,8 @@ def main() -> None:
     except Exception as error:
         if debug:
             raise
+        if isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() != "utf-8":
+            warn(f"Error: this locale cannot spell {error.object!r}. Set PYTHONUTF8=1.", "red")
+            sys.exit(2)
         warn(f"Error: {error!r}. This is a fault in sonoforge; SONOFORGE_DEBUG=1 shows where.", "red")
         sys.exit(1)

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -86,3 +90,12 @@ def test_a_folder_that_is_no_project_says_how_to_make_one(tmp_path, cli):
 def test_doctor_survives_a_malformed_address(project):
     (project / "sources.csv").write_text("uri,category\nhttps://[video/a.mp4,abdominal\n")
     assert api.doctor(project).project == str(project)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, file names are always Unicode")
+def test_a_name_that_the_locale_cannot_spell_gets_the_fix(project):
+    list_source(project, "leçon.mp4")
+    command = [sys.executable, "-c", "from sonoforge.cli.main import main; main()", "-C", project, "doctor"]
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    done = subprocess.run(command, env=ascii_only, capture_output=True, text=True, check=False)
+    assert (done.returncode, "PYTHONUTF8=1" in done.stderr) == (2, True)

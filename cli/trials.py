@@ -19,8 +19,7 @@ def show_plan(plan: "Plan", as_json: bool) -> None:
     for change in plan.changes:
         say(f"- {change}")
     if not plan.stages:
-        stored = "Every result and reply is stored. A build would apply them anew, and call no model."
-        return say(" ".join(plan.notes) or stored, "bold")
+        return say(" ".join(plan.notes), "bold")
     say()
     print_table(
         ("Stage", "Sources", "Known calls", "Estimated calls", "Estimated cost"),

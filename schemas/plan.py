@@ -28,7 +28,7 @@ class Plan(Record):
     estimated_dollars: float | None = 0
     """None if a price is unknown."""
     notes: tuple[str, ...] = ()
-    """What the estimates rest on."""
+    """What the estimates rest on, and what would fail."""
 
 
 class Rates(Record):

@@ -15,16 +15,18 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.plan import Plan, PlannedStage, Rates
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceError
-from sonoforge.schemas.work import SourceWork, Stage
+from sonoforge.schemas.work import SourceStatus, SourceWork, Stage
 from sonoforge.tasks.planning.prices import price_of
 from sonoforge.tasks.planning.rates import DEFAULT_RATES, read_rates
 from sonoforge.tasks.planning.rehearsal import Rehearsal
 from sonoforge.tasks.sources.addresses import is_url
+from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.sources.local import local_video
 from sonoforge.warehouse.project import Project
 
 _UNSEEN_MINUTES = 10
 _TOKENS_PER_REPLY = 60
+_ALL_STORED = "A build would apply the stored results and replies anew, and call no model."
 _PER_SOURCE = [stage.value for stage in Kind.VIDEO.stages if Stage.CLIPS.reaches(stage)]
 # Steps that make calls under a name of their own, and the stage that each belongs to.
 _PART_OF = {"gate": Stage.PUBLISH}
@@ -74,6 +76,7 @@ def estimate(
     stages = tuple(_joined(name, parts[name], waiting.get(name, ())) for name in names)
     whole = _joined("", stages)
     notes = [*_basis(whole, own_rates, minutes, unseen), *_limits(whole, kit.settings, roles)]
+    notes = [*(notes if stages else [_ALL_STORED]), *_failures(works)]
     return Plan(
         up_to_date=False,
         changes=changes,
@@ -157,6 +160,16 @@ def _basis(whole: PlannedStage, rates: Rates | None, minutes: float, unseen: int
         )
     if unseen:
         yield f"The length of {unseen} of the sources is a guess, since they are not downloaded yet."
+
+
+def _failures(works: Sequence[SourceWork]) -> Iterator[str]:
+    failed = [
+        f"{shown(work.row.uri)}: {work.fault.detail}"
+        for work in works
+        if work.fault and not work.fault.passing and work.fault.status is SourceStatus.FAILED
+    ]
+    if failed:
+        yield f"{len(failed)} of {len(works)} sources would fail, first {failed[0]}"
 
 
 def _limits(whole: PlannedStage, settings: Settings, roles: Iterable[Role]) -> Iterator[str]:

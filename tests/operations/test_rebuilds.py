@@ -9,7 +9,7 @@ from sonoforge import api
 from sonoforge.prompts.loader import Prompts
 from sonoforge.warehouse.project import Project
 from tests.operations.lab import CENT, add_lesson, questions, snapshot
-from tests.projects import configure
+from tests.projects import configure, list_source
 from tests.scripted_model import Http, choice
 
 MEDIA = ("scenes", "transcripts", "clips")
@@ -122,6 +122,13 @@ def test_a_plan_knows_list_prices_and_admits_an_unknown_one(fresh, model):
     assert plan.estimated_dollars is None
     assert any('"openai/scripted" is unknown' in note for note in plan.notes)
     assert [stage.stage for stage in api.plan(fresh, until="scenes").stages] == ["scenes"]
+
+
+def test_a_plan_names_a_source_that_would_fail(lab, cli):
+    list_source(lab, "gone.mp4")
+    shown = " ".join(cli("-C", lab, "build", "--plan").out.split())
+    assert "call no model" in shown
+    assert "sources would fail, first gone.mp4: The file cannot be read" in shown
 
 
 def test_a_budget_stops_a_build_and_further_builds_reach_the_same_release(lab, built, model, cli):

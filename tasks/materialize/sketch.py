@@ -7,10 +7,10 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
-from sonoforge.tasks.video.container import corrupt, open_media, use_threads
+from sonoforge.tasks.video.container import corrupt, open_media
+from sonoforge.tasks.video.thumbnails import thumbnails
 
 _SIDE = 8
 _PARTS = 8
@@ -22,24 +22,12 @@ _SHARE_OF_MOTION = 0.3
 
 def sketch_of(clip: Path) -> str:
     """The mean picture of each eighth of the clip. A mean depends little on the frame rate."""
-    reformatter, times, pictures = VideoReformatter(), [], []
+    times, pictures = [], []
     with open_media(clip) as container:
         length_s = (container.duration or 0) / av.time_base
-        for stream in container.streams.video[:1]:
-            use_threads(stream)
-            for frame in container.decode(stream):
-                small = reformatter.reformat(
-                    frame,
-                    4 * _SIDE,
-                    4 * _SIDE,
-                    "gray",
-                    interpolation=Interpolation.AREA,
-                    src_color_range=ColorRange.MPEG,
-                    dst_color_range=ColorRange.JPEG,
-                    threads=1,
-                )
-                times.append(frame.time or 0)
-                pictures.append(small.to_ndarray().reshape(_SIDE, 4, _SIDE, 4).mean(axis=(1, 3)).ravel())
+        for time_s, luma in thumbnails(container, 4 * _SIDE):
+            times.append(time_s)
+            pictures.append(luma.reshape(_SIDE, 4, _SIDE, 4).mean(axis=(1, 3)).ravel())
     if not pictures:
         raise corrupt(clip, "holds no frame that can be decoded")
     shown = np.append(times, max(times[0] + length_s, times[-1] + 1e-3))

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from sonoforge.schemas.media import ClipFacts
-from sonoforge.tasks.video.container import corrupt, open_media, use_threads
+from sonoforge.tasks.video.container import corrupt, open_media
+from sonoforge.tasks.video.thumbnails import thumbnails
 
 _SIDE = 64
 _LIT = 20
@@ -21,25 +21,11 @@ def measure_clip(path: Path) -> ClipFacts:
     darkest = np.full((_SIDE, _SIDE), 255, np.uint8)
     brightest = np.zeros_like(darkest)
     frames = 0
-    reformatter = VideoReformatter()
     with open_media(path) as container:
-        for stream in container.streams.video[:1]:
-            use_threads(stream)
-            for frame in container.decode(stream):
-                small = reformatter.reformat(
-                    frame,
-                    _SIDE,
-                    _SIDE,
-                    "gray",
-                    interpolation=Interpolation.AREA,
-                    src_color_range=ColorRange.MPEG,
-                    dst_color_range=ColorRange.JPEG,
-                    threads=1,
-                )
-                luma = np.asarray(small.to_ndarray(), np.uint8)
-                np.minimum(darkest, luma, out=darkest)
-                np.maximum(brightest, luma, out=brightest)
-                frames += 1
+        for _, luma in thumbnails(container, _SIDE):
+            np.minimum(darkest, luma, out=darkest)
+            np.maximum(brightest, luma, out=brightest)
+            frames += 1
     if not frames:
         raise corrupt(path, "holds no frame that can be decoded")
     # Held against what is lit, so that a small scan in a black frame can count as moving.

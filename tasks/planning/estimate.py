@@ -75,8 +75,10 @@ def estimate(
     names = sorted({**parts, **waiting}, key=_place)
     stages = tuple(_joined(name, parts[name], waiting.get(name, ())) for name in names)
     whole = _joined("", stages)
-    notes = [*_basis(whole, own_rates, minutes, unseen), *_limits(whole, kit.settings, roles)]
-    notes = [*(notes if stages else [_ALL_STORED]), *_failures(works)]
+    notes = [] if stages else [_ALL_STORED]
+    notes += _basis(whole, own_rates, minutes, unseen)
+    notes += _limits(whole, kit.settings, roles)
+    notes += _failures(works)
     return Plan(
         up_to_date=False,
         changes=changes,

@@ -6,9 +6,9 @@ from functools import partial
 from sonoforge.flows.runtime import run
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.schemas.work import Stage
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.publishing.ledger import Ledger
 from sonoforge.tasks.screening import vetting, vision
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.screening.loop import screen
 from sonoforge.tasks.screening.sets.matching import match
 from sonoforge.tasks.toolkit import Toolkit

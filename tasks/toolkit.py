@@ -9,7 +9,7 @@ from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.calls import Prompt
 from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.settings import ModelSettings, Settings
-from sonoforge.tasks.drafting.tagger import Tagger
+from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.llm.gateway import Gateway
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.tables import read_text

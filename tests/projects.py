@@ -14,7 +14,7 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import SourceEntry
-from sonoforge.tasks.screening.candidate import Candidate
+from sonoforge.tasks.core.candidate import Candidate
 from tests.scripted_model import STEM
 from tests.video import makers
 

@@ -11,8 +11,8 @@ from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.chest.cases.gating import gate_cases
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.staging import Staged
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.reviewing.applying import credit_acceptances
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
 

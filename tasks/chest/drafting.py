@@ -9,11 +9,11 @@ from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.tables import MeasurementEntry
 from sonoforge.tasks.chest.cases.subjects import Subject
 from sonoforge.tasks.chest.survey import Film
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
 from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.reviewing.standing import by_question
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import read_reviews
 

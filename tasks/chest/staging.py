@@ -16,10 +16,10 @@ from sonoforge.tasks.chest.cases.writing import PLAIN, write_cases
 from sonoforge.tasks.chest.drafting import Draft
 from sonoforge.tasks.chest.figures import Figures, make_figures
 from sonoforge.tasks.chest.survey import Film
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side
 from sonoforge.tasks.images.rows import collection_of, image_candidate, lose_image
 from sonoforge.tasks.publishing.rows import published_name
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.warehouse.project import Project
 
 _CHECK = "balanced_set"

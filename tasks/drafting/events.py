@@ -13,11 +13,11 @@ from sonoforge.schemas.events import Event, Tags
 from sonoforge.schemas.media import WHOLE_FRAME, Span
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
 from sonoforge.schemas.work import SourceWork
+from sonoforge.tasks.core.tagger import Tagger
+from sonoforge.tasks.core.words import content, words
 from sonoforge.tasks.drafting.sentences import Window, windows
-from sonoforge.tasks.drafting.tagger import Tagger
 from sonoforge.tasks.llm.replies import Line, Reply
 from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.words import content, words
 
 _CHANNEL_TALK = re.compile(
     r"\b(hello|hi|hey|welcome|goodbye|bye|thanks?( you)? for|subscribe|see you|my name is"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sonoforge.schemas.media import Word
 from sonoforge.schemas.questions import Finding, Reason
-from sonoforge.tasks.drafting.tagger import Tagger
+from sonoforge.tasks.core.tagger import Tagger
 
 # A lesson is about an organ once it names it this often.
 _SUBJECT_MENTIONS = 3

@@ -8,7 +8,7 @@ from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
-from sonoforge.tasks.words import has_phrase
+from sonoforge.tasks.core.words import has_phrase
 
 # Operators start a little before they speak, and finish after.
 _LEAD_S, _TAIL_S = 0.5, 1.0

@@ -3,12 +3,12 @@
 Distractors are written later, and only for questions that fit no balanced set.
 """
 
-import re
 from collections import Counter
 
-from sonoforge.schemas.calls import ModelRefusalError, NoAnswerError, Role
-from sonoforge.schemas.questions import Finding, Reason, Wording
+from sonoforge.schemas.calls import NoAnswerError, Role
+from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.work import Draft, SourceWork
+from sonoforge.tasks.core.candidate import tidy_option, unanswered
 from sonoforge.tasks.drafting.grounding import check_anatomy, organ_mentions
 from sonoforge.tasks.drafting.subjects import plan_drafts
 from sonoforge.tasks.llm.replies import Line, Reply
@@ -45,18 +45,3 @@ def _write(kit: Toolkit, work: SourceWork, draft: Draft, mentions: Counter[str])
     wording = Wording(stem=answer.value.question, answer=tidy_option(answer.value.answer))
     findings = (*draft.findings, check_anatomy(wording.answer, mentions, kit.tagger))
     return draft.model_copy(update={"wording": wording, "call_id": answer.call_id, "findings": findings})
-
-
-def tidy_option(text: str) -> str:
-    """One style for all options, so that a capital, a label or punctuation marks none of them."""
-    text = re.sub(r"^(\(?[A-Da-d1-4][.):]|[-*\u2022])\s+", "", " ".join(text.split())).rstrip(" .;!")
-    text = re.sub(r",(?= (to|until) )", "", text)
-    return text[:1].upper() + text[1:]
-
-
-def unanswered(check_name: str, error: NoAnswerError) -> Finding:
-    """A check that could not be made is never a pass."""
-    reason = Reason.MODEL_REFUSED if isinstance(error, ModelRefusalError) else Reason.MODEL_FAULT
-    return Finding(
-        check_name=check_name, passed=None, detail=str(error), reason=reason, call_id=error.call_id
-    )

@@ -10,12 +10,12 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.tables import SourceEntry
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.fetal.survey import Scan
 from sonoforge.tasks.images.rows import image_candidate, image_faults
 from sonoforge.tasks.privacy import without_folders
 from sonoforge.tasks.publishing.ledger import new_question_id
 from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.screening.candidate import Candidate
 
 _LABELS_NAMED = 10
 

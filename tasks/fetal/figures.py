@@ -11,6 +11,7 @@ from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.work import SourceFault
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side
 from sonoforge.tasks.images.encoding import bare_png, png_of
 from sonoforge.tasks.images.masking import Masking, find_masks
@@ -18,7 +19,6 @@ from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
 from sonoforge.tasks.images.rows import lose_image
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.video.masks import check_hidden, check_legible
 from sonoforge.warehouse.project import Project
 

@@ -7,8 +7,8 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Reason, SetScope, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
+from sonoforge.tasks.core.candidate import Candidate, ordered
 from sonoforge.tasks.images.rows import collection_of
-from sonoforge.tasks.screening.candidate import Candidate, ordered
 
 Members = Sequence[Candidate]
 _CHECK = "balanced_set"

@@ -7,6 +7,8 @@ from functools import partial
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.release import Screening
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.fetal.drafting import draft
 from sonoforge.tasks.fetal.figures import make_figures
 from sonoforge.tasks.fetal.sets import match
@@ -14,8 +16,6 @@ from sonoforge.tasks.fetal.survey import Scan
 from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import UNBALANCED, source_entry
 from sonoforge.tasks.reviewing.applying import credit_acceptances
-from sonoforge.tasks.reviewing.standing import by_question
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import read_reviews

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from sonoforge.schemas.fetal_vocabulary import Ancestors, exclude
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.sources import SourceReason
-from sonoforge.tasks.screening.candidate import Candidate
+from sonoforge.tasks.core.candidate import Candidate
 
 # From this overlap on, a box fits either structure.
 _SAME_PLACE = 0.5

@@ -7,11 +7,11 @@ from sonoforge.schemas.questions import Finding, Format, Reason
 from sonoforge.schemas.sources import SourceReason, collection_name
 from sonoforge.schemas.tables import Log, MeasurementEntry, SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.images.splitting import group_id
 from sonoforge.tasks.privacy import without_folders
 from sonoforge.tasks.publishing.ledger import Ledger
-from sonoforge.tasks.screening.candidate import Candidate
 
 STILL = ClipSpec(start_s=0, end_s=0, roi=WHOLE_FRAME)
 UNBALANCED = (Reason.ONE_LABEL, Reason.TOO_FEW_OPTIONS, Reason.SURPLUS)

@@ -13,11 +13,11 @@ from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
 from sonoforge.schemas.work import Draft, SourceWork
-from sonoforge.tasks.drafting.tagger import Tagger
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.standing import by_question
+from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.publishing.identity import identify
 from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.reviewing.standing import by_question
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import read_reviews
 

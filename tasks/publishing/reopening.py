@@ -7,11 +7,11 @@ from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import ClipSpec, Span
 from sonoforge.schemas.questions import Finding, Format, Reason, Wording
 from sonoforge.schemas.tables import Log
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.drafting.subjects import length_finding
 from sonoforge.tasks.publishing.ledger import Ledger, logged_event, new_candidate
 from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.reviewing.standing import by_question
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.parquet import read_bundle
 from sonoforge.warehouse.releases import Release

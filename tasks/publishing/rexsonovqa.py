@@ -14,6 +14,8 @@ from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.tables import Log, SourceEntry
 from sonoforge.schemas.work import SourceStatus, Stage
 from sonoforge.tasks.benchmarks.rexsonovqa import RexQuestion, RexSegment, read_rexsonovqa
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.publishing.identity import Sighting, register, segment_id
 from sonoforge.tasks.publishing.ledger import (
     Ledger,
@@ -23,11 +25,9 @@ from sonoforge.tasks.publishing.ledger import (
     new_question_id,
 )
 from sonoforge.tasks.publishing.publisher import publish, summary
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.screening.conclusion import gate_report
 from sonoforge.tasks.sources.addresses import canonical_url
 from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.words import has_phrase
 from sonoforge.warehouse import database
 from sonoforge.warehouse.project import Project
 

@@ -10,8 +10,8 @@ from sonoforge.schemas.release import Funnel, Tally
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, Trail
 from sonoforge.schemas.work import SourceStatus
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.publishing.ledger import Ledger
-from sonoforge.tasks.screening.candidate import Candidate
 
 _UNFINISHED = Finding(check_name="until", passed=None, detail="The build ended before it was screened.")
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
 from sonoforge.schemas.reviews import Review, SpotMark, SpotResult, basis_of
-from sonoforge.tasks.drafting.writer import tidy_option
-from sonoforge.tasks.reviewing.standing import standing
-from sonoforge.tasks.screening.candidate import REVIEW, Candidate, ordered
+from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
+from sonoforge.tasks.core.standing import standing
 from sonoforge.tasks.screening.checkers import wilson
 
 

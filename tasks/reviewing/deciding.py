@@ -14,7 +14,7 @@ from sonoforge.schemas.questions import FINAL_REASONS, Format, Wording
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Action, Review, basis_of
 from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.tasks.reviewing.standing import by_question, entries, live
+from sonoforge.tasks.core.standing import by_question, entries, live
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import append, read_reviews
 

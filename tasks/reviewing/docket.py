@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from sonoforge.schemas.reviews import Action, Review, ReviewEntry, basis_of
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
-from sonoforge.tasks.reviewing.standing import by_question, entries
+from sonoforge.tasks.core.standing import by_question, entries
 from sonoforge.warehouse.selection import Selection, select
 from sonoforge.warehouse.snapshot import Snapshot, among
 

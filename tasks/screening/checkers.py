@@ -10,11 +10,11 @@ from sonoforge.schemas.questions import Format, Status, Verified, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.release import CheckerResult
 from sonoforge.schemas.settings import OPTION_COUNT
+from sonoforge.tasks.core.candidate import Candidate, ordered
+from sonoforge.tasks.core.words import content
 from sonoforge.tasks.screening import blind, judge, vision
-from sonoforge.tasks.screening.candidate import Candidate, ordered
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.words import content
 
 # Catching fewer plants than this says nothing about a checker.
 _MIN_PLANTED = 5

@@ -8,8 +8,8 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.release import Screening
 from sonoforge.schemas.settings import Settings
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.reviewing.applying import credit_acceptances, hold_unaccepted, spot_results
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.screening.checkers import check_checkers
 from sonoforge.tasks.screening.gate.judge import run_gate
 from sonoforge.tasks.screening.held_out import score_blind

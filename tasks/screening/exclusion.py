@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 
 from sonoforge.schemas.events import Move, Tags
-from sonoforge.tasks.drafting.tagger import Tagger
-from sonoforge.tasks.screening.candidate import Candidate
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.tagger import Tagger
 
 _THEN = re.compile(r"\b(?:then|followed by)\b", re.IGNORECASE)
 # A clip cannot show what comes after it, so that part of an option rules nothing out.

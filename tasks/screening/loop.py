@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from sonoforge.schemas.calls import NoAnswerError, Role
 from sonoforge.schemas.questions import Finding, Format, Reason
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.drafting.writer import unanswered
+from sonoforge.tasks.core.candidate import Candidate, open_by_format, unanswered
 from sonoforge.tasks.llm.meter import charged_to
 from sonoforge.tasks.screening import blind, judge, rewriter, rules
-from sonoforge.tasks.screening.candidate import Candidate, open_by_format
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.toolkit import Toolkit
 

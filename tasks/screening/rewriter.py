@@ -6,9 +6,8 @@ from sonoforge.schemas.calls import Role
 from sonoforge.schemas.catalog import Trigger
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.tasks.drafting.writer import tidy_option
+from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option
 from sonoforge.tasks.llm.replies import Line, Reply
-from sonoforge.tasks.screening.candidate import Candidate, ordered
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.toolkit import Toolkit
 

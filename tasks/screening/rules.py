@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from sonoforge.schemas.questions import Finding, Reason, Wording
-from sonoforge.tasks.drafting.tagger import Tagger
-from sonoforge.tasks.words import content, likeness, stems
+from sonoforge.tasks.core.tagger import Tagger
+from sonoforge.tasks.core.words import content, likeness, stems
 
 _NARRATION = re.compile(
     r"\b(narrat\w+|voice[- ]?over|audio|transcript|subtitles?|the (speaker|log)"

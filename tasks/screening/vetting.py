@@ -8,9 +8,8 @@ import numpy as np
 
 from sonoforge.schemas.calls import NoAnswerError
 from sonoforge.schemas.questions import Finding, Reason, Status, Wording
-from sonoforge.tasks.drafting.writer import unanswered
+from sonoforge.tasks.core.candidate import Candidate, open_by_format, unanswered
 from sonoforge.tasks.screening import judge, rules
-from sonoforge.tasks.screening.candidate import Candidate, open_by_format
 from sonoforge.tasks.screening.embeddings import embed
 from sonoforge.tasks.screening.sets.member import organ_texts
 from sonoforge.tasks.toolkit import Toolkit

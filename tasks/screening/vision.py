@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from sonoforge.schemas.calls import NoAnswerError, Role
 from sonoforge.schemas.questions import Finding, Reason
-from sonoforge.tasks.drafting.writer import unanswered
+from sonoforge.tasks.core.candidate import Candidate, open_by_format, unanswered
 from sonoforge.tasks.evaluation.frames import frames_of
 from sonoforge.tasks.llm.gateway import Choice
-from sonoforge.tasks.screening.candidate import Candidate, open_by_format
 from sonoforge.tasks.screening.judge import NO, YES
 from sonoforge.tasks.toolkit import Toolkit
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sonoforge.schemas.media import ClipSpec, Rect, Span
 from sonoforge.schemas.questions import Finding, Reason
-from sonoforge.tasks.words import content, stem, words
+from sonoforge.tasks.core.words import content, stem, words
 
 _STRETCH_S = 5
 # Words that OCR has run together are searched by their letters, where short ones would match by chance.

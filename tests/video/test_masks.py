@@ -11,7 +11,7 @@ from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.questions import Reason, Wording
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import Draft, SourceWork, Video
-from sonoforge.tasks.drafting.tagger import Tagger
+from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.video import lettering, masked_clips
 from sonoforge.tasks.video.clips import cut_clip
 from sonoforge.tasks.video.masks import check_hidden, check_legible, clear_of, merged, stretches

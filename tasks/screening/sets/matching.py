@@ -12,8 +12,7 @@ from sonoforge.schemas.questions import CLIP_SCOPES, Finding, Format, Reason, Se
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import OPTION_COUNT
 from sonoforge.schemas.tables import PairEntry, QuestionEntry
-from sonoforge.tasks.drafting.writer import tidy_option, unanswered
-from sonoforge.tasks.screening.candidate import Candidate, ordered
+from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unanswered
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.sets.member import (
     Member,

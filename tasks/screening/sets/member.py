@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
-from sonoforge.tasks.screening.candidate import Candidate
+from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.screening.embeddings import Vectors, embed
 from sonoforge.tasks.screening.exclusion import Claim, Exclusion, Happenings
 from sonoforge.tasks.toolkit import Toolkit

@@ -6,9 +6,8 @@ from itertools import permutations
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, Role
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.tables import PairEntry
-from sonoforge.tasks.drafting.writer import unanswered
+from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.screening import judge
-from sonoforge.tasks.screening.candidate import Candidate
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.sets.member import Member
 from sonoforge.tasks.toolkit import Toolkit

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from sonoforge.schemas.catalog import Direction, Manoeuvre, Vocabulary
 from sonoforge.schemas.events import Move, Tags
-from sonoforge.tasks.drafting.lexicon import DETERMINERS, Lexicon, Token
-from sonoforge.tasks.words import content, stem, stems, words
+from sonoforge.tasks.core.lexicon import DETERMINERS, Lexicon, Token
+from sonoforge.tasks.core.words import content, stem, stems, words
 
 _STEP_ENDS = (".", ";", ":", "then")
 _CLAUSE_ENDS = (*_STEP_ENDS, ",", "and", "so", "until", "because", "which", "while")

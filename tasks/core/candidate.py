@@ -1,8 +1,10 @@
 """A question on its way through screening. It keeps its own trail of revisions and decisions."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from sonoforge.schemas.calls import ModelRefusalError, NoAnswerError
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.gate import GroupName
 from sonoforge.schemas.media import ClipSpec, Rect
@@ -11,6 +13,7 @@ from sonoforge.schemas.questions import (
     PENDING_REASONS,
     Finding,
     Format,
+    Reason,
     SetScope,
     Status,
     Verified,
@@ -20,7 +23,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import Turn
-from sonoforge.tasks.reviewing.standing import Standing
+from sonoforge.tasks.core.standing import Standing
 
 REVIEW = "review"
 """The check that people make."""
@@ -184,3 +187,18 @@ def open_by_format(candidates: Iterable[Candidate]) -> list[Candidate]:
 def ordered(options: Iterable[str], *salt: object) -> tuple[str, ...]:
     """An order that is the same on every build, and knows nothing of which option is right."""
     return tuple(sorted(options, key=lambda option: digest(salt, option)))
+
+
+def tidy_option(text: str) -> str:
+    """One style for all options, so that a capital, a label or punctuation marks none of them."""
+    text = re.sub(r"^(\(?[A-Da-d1-4][.):]|[-*\u2022])\s+", "", " ".join(text.split())).rstrip(" .;!")
+    text = re.sub(r",(?= (to|until) )", "", text)
+    return text[:1].upper() + text[1:]
+
+
+def unanswered(check_name: str, error: NoAnswerError) -> Finding:
+    """A check that could not be made is never a pass."""
+    reason = Reason.MODEL_REFUSED if isinstance(error, ModelRefusalError) else Reason.MODEL_FAULT
+    return Finding(
+        check_name=check_name, passed=None, detail=str(error), reason=reason, call_id=error.call_id
+    )

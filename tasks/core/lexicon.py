@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sonoforge.schemas.catalog import Vocabulary
-from sonoforge.tasks.words import stem, stems, words
+from sonoforge.tasks.core.words import stem, stems, words
 
 DETERMINERS = ("a", "an", "the", "its", "their")
 # "The lower pole" and "its higher frequency" name a thing; they don't give a direction.

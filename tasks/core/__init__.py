@@ -1,0 +1,1 @@
+"""What every stage shares: the candidate, the decisions that apply to it, and small text helpers."""

@@ -39,7 +39,7 @@ def doctor(project: str | Path = ".") -> Health:
     if settings and is_video:
         if any(model and model.is_local for _, model in settings.models):
             checks.append(programs.check_llama())
-        is_subtitled = bool(rows) and all(row.subtitles for row in rows)
+        is_subtitled = bool(rows) and not any(row.may_need_whisper for row in rows)
         needs = list(check_models(settings, None if is_subtitled else (opened or settings).speech, root))
         checks += [need.diagnosis for need in needs]
         checks.append(machine.check_memory(sum(need.memory for need in needs)))

@@ -114,6 +114,9 @@ def _unfitness(proof: str, program: str, api_url: str) -> str | None:
 def _send(kit: Toolkit, runner: Any, terms: _Terms, stage: Stage, work: SourceWork) -> SourceWork:
     from distributed import KilledWorker
 
+    if work.row.is_transcript:
+        # There is nothing to decode, so a worker would only add a wait.
+        return _MEDIA[stage](kit.project, work, kit.progress)
     if stage is Stage.TRANSCRIBE and not work.row.subtitles:
         # A download, so it is made here. The worker finds it in the store.
         site_captions(kit.project, work)

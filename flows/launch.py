@@ -35,7 +35,7 @@ def _launch_video(
     from sonoforge.tasks.speech.transcribe import check_engine
 
     rows = project.sources if category is None else pilot_rows(project, category)
-    if until.reaches(Stage.TRANSCRIBE) and not all(row.subtitles for row in rows):
+    if until.reaches(Stage.TRANSCRIBE) and any(row.may_need_whisper for row in rows):
         try:
             check_engine(project.speech)
         except InputError as error:

@@ -2,10 +2,20 @@
 
 from datetime import date
 from enum import StrEnum
+from pathlib import PurePath
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.record import Record
+
+SUBTITLE_SUFFIXES = frozenset({".json3", ".srt", ".vtt", ".webvtt"})
+# Subtitles are saved under these too, but so is much else that lies in a folder.
+_TEXT_SUFFIXES = frozenset({".json", ".txt"})
+
+
+def is_transcript(uri: str) -> bool:
+    """Whether a source is a subtitle file alone, whose questions have no clips."""
+    return "://" not in uri and PurePath(uri).suffix.lower() in SUBTITLE_SUFFIXES | _TEXT_SUFFIXES
 
 
 class SourceRow(Record):
@@ -27,6 +37,14 @@ class SourceRow(Record):
     """Take the place of those that are found. A 0 alone makes the video one take."""
     scans: tuple[Span, ...] = ()
     """If given, these stretches show a scan, and no others do."""
+
+    @property
+    def is_transcript(self) -> bool:
+        return is_transcript(self.uri)
+
+    @property
+    def may_need_whisper(self) -> bool:
+        return not (self.subtitles or self.is_transcript)
 
 
 def collection_name(uri: str) -> str:

@@ -162,7 +162,7 @@ def _sighting(work: SourceWork, originals: Mapping[str, str]) -> Sighting:
     return Sighting(
         (_SHA + video.checksum, address),
         work.row.category,
-        needs_split=video.info.picture is not None,
+        needs_split=video.info.picture is not None or work.row.is_transcript,
         original=_SHA + originals[video.checksum] if video.checksum in originals else None,
     )
 

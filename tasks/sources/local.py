@@ -8,9 +8,10 @@ from pathlib import Path
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.record import Record, digest
-from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason
+from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason, is_transcript
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.sources.addresses import is_url
+from sonoforge.tasks.sources.transcripts import transcript_info
 from sonoforge.tasks.video.probe import probe
 from sonoforge.warehouse.followed import read_followed
 from sonoforge.warehouse.project import Project
@@ -40,9 +41,11 @@ def local_video(project: Project, uri: str) -> Video:
         raise PassingSourceError(
             SourceReason.MISSING, f"The file cannot be read to its end: {error.strerror}. Check its disk."
         ) from error
-    info = project.store.result(
-        "probes", digest("probes", _PROBES_VERSION, sha256), MediaInfo, lambda: probe(path), path.name
-    )
+    if is_transcript(uri):
+        info = transcript_info(project, uri)
+    else:
+        key = digest("probes", _PROBES_VERSION, sha256)
+        info = project.store.result("probes", key, MediaInfo, lambda: probe(path), path.name)
     return Video(path=str(path), checksum=sha256, info=info, origin=Origin(title=path.stem))
 
 

@@ -9,6 +9,7 @@ from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.sources.local import local_video
 from sonoforge.tasks.sources.remote import RemoteVideo
 from sonoforge.tasks.sources.signature import keep_signature
+from sonoforge.tasks.sources.transcripts import refuse_other_subtitles
 from sonoforge.warehouse.project import Project
 
 _SAME_LENGTH_S = 0.5
@@ -32,10 +33,15 @@ def fetch(project: Project, work: SourceWork, progress: Progress, scenes_follow:
             "Raise downloads.max_minutes in sonoforge.yaml.",
         )
     if (row.start or 0) >= length_s:
+        what = "transcript" if row.is_transcript else "video"
         raise SourceError(
             SourceReason.BAD_RANGE,
-            f"start is {row.start:g} s, but the video ends at {length_s:.1f} s. Correct it in sources.csv.",
+            f"start is {row.start or 0:g} s, but the {what} ends at {length_s:.1f} s. "
+            "Correct it in sources.csv.",
         )
+    if row.is_transcript:
+        refuse_other_subtitles(project, row)
+        return work.model_copy(update={"video": video})
     _check_times_still_fit(project, row, length_s)
     # The scenes stage makes the signature on its way, but a cluster's worker may die before it has.
     if not scenes_follow or project.settings.dask:

@@ -31,13 +31,13 @@ def transcribe_narration(project: Project, work: SourceWork, progress: Progress)
             "Nobody speaks in it. If it has subtitles, name their file in sources.csv.",
         )
     work = work.model_copy(update={"transcript": transcript})
-    if work.fetched.info.picture is None:
+    if work.fetched.info.picture is None and not work.row.is_transcript:
         return work.with_fault(SourceError(SourceReason.NO_VIDEO, "It is sound alone, so it gives no clips."))
     return work
 
 
 def _subtitled(project: Project, work: SourceWork) -> Transcript | None:
-    if not (name := work.row.subtitles):
+    if not (name := work.row.uri if work.row.is_transcript else work.row.subtitles):
         return None
     if is_url(name):
         raise SourceError(

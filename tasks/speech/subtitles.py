@@ -24,6 +24,7 @@ _NOT_SPOKEN = re.compile(r"\[[^\]<]*\]|\([A-Z ]{4,}\)|♪|>>|^\s*- ", re.MULTILI
 # A cue stays on the screen through the pause after its last word.
 _MAX_WORD_S = 1.5
 _ROLLING_GAP_S = 0.05
+_FIX = "Give an SRT, WebVTT or json3 file, or leave subtitles empty in sources.csv to use Whisper"
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class _Phrase:
     text: str
 
 
-def read_subtitles(path: Path) -> tuple[Word, ...]:
+def read_subtitles(path: Path, fix: str = _FIX) -> tuple[Word, ...]:
     """Reads SRT, WebVTT or json3, told apart by content. Untimed words share their cue by their length."""
     try:
         if path.is_file() and path.stat().st_size > MAX_BYTES:
@@ -53,17 +54,15 @@ def read_subtitles(path: Path) -> tuple[Word, ...]:
     except InputError as error:
         raise SourceError(SourceReason.BAD_SUBTITLES, str(error)) from error
     except ValueError as error:
-        raise _unusable(path, str(error).splitlines()[0]) from error
+        raise _unusable(path, str(error).splitlines()[0], fix) from error
     if not words:
-        raise _unusable(path, "it holds no timed words")
+        raise _unusable(path, "it holds no timed words", fix)
     return words
 
 
-def _unusable(path: Path, cause: str) -> SourceError:
+def _unusable(path: Path, cause: str, fix: str) -> SourceError:
     return SourceError(
-        SourceReason.BAD_SUBTITLES,
-        f"{path.name} cannot be used as subtitles: {cause}. Give an SRT, WebVTT or json3 file, or leave "
-        "subtitles empty in sources.csv to use Whisper.",
+        SourceReason.BAD_SUBTITLES, f"{path.name} cannot be used as subtitles: {cause}. {fix}."
     )
 
 

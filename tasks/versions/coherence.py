@@ -10,6 +10,7 @@ from pathlib import Path
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Format, Status
 from sonoforge.schemas.release import Manifest
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import UNSURE, TurnStage
 from sonoforge.schemas.versions import Fault
@@ -149,7 +150,8 @@ def _splits(contents: Contents) -> Iterator[Fault]:
 def _clips(contents: Contents) -> Iterator[Fault]:
     manifest = contents.manifest
     for each in contents.questions:
-        if each.file_name is None and manifest and manifest.origin == "build":
+        needs_clip = manifest and manifest.origin == "build" and not is_transcript(each.source_uri)
+        if each.file_name is None and needs_clip:
             yield Fault(kind="clip", where=each.question_id, detail="It names no clip.")
         what = "picture" if each.is_still else "clip"
         for name in dict.fromkeys(filter(None, (each.file_name, *(each.turn.pictures if each.turn else ())))):

@@ -11,6 +11,7 @@ from sonoforge.schemas.sources import PassingSourceError, SourceError
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.sources.addresses import short_name
 from sonoforge.tasks.sources.signature import keep_signature, signed_frames
+from sonoforge.tasks.sources.transcripts import assumed_scenes
 from sonoforge.tasks.video.masked_clips import masked_clip
 from sonoforge.tasks.video.masks import check_hidden, check_legible
 from sonoforge.tasks.video.scenes import Shots, find_shots
@@ -37,6 +38,8 @@ def _shots(project: Project, work: SourceWork, progress: Progress) -> Shots:
 
 
 def detect_scenes(project: Project, work: SourceWork, progress: Progress) -> SourceWork:
+    if work.row.is_transcript:
+        return work.model_copy(update={"scenes": assumed_scenes(work)})
     if work.fetched.info.picture is None:
         return work
     # Unless the scenes were in the store or could not be found, the signature is there already.
@@ -63,6 +66,8 @@ def detect_scenes(project: Project, work: SourceWork, progress: Progress) -> Sou
 
 
 def cut_clips(project: Project, work: SourceWork, progress: Progress) -> SourceWork:
+    if work.row.is_transcript:
+        return work
     drafts = []
     shots = cache(partial(_shots, project, work, progress))
     for draft in work.drafts:

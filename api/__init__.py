@@ -11,6 +11,7 @@ from sonoforge.schemas.errors import InputError, SonoforgeError
 
 if TYPE_CHECKING:
     from sonoforge.api._audit import audit
+    from sonoforge.api._batches import batch_import, batch_status
     from sonoforge.api._build import build, demo
     from sonoforge.api._decide import decide
     from sonoforge.api._doctor import doctor
@@ -30,6 +31,8 @@ __all__ = [
     "add",
     "add_category",
     "audit",
+    "batch_import",
+    "batch_status",
     "build",
     "categories",
     "decide",
@@ -54,6 +57,7 @@ __all__ = [
 ]
 _MODULES = {
     "_audit": ("audit",),
+    "_batches": ("batch_import", "batch_status"),
     "_build": ("build", "demo"),
     "_decide": ("decide",),
     "_doctor": ("doctor",),

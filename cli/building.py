@@ -30,7 +30,7 @@ def demo(
     warn(f"Building two simulated lessons in {root} with a small local model. It takes several minutes.", "")
     with progress_bars() as progress:
         result = api.demo(root, progress=progress)
-    show(result, as_json)
+    show(result, as_json, root)
     if result.latest_release and not as_json:
         example = api.sql(
             root, "SELECT question_id FROM candidates ORDER BY status DESC, set_id DESC, 1 LIMIT 1"
@@ -90,5 +90,5 @@ def build(
             pilot=pilot,
             progress=progress,
         )
-    show(result, as_json)
+    show(result, as_json, context.obj)
     raise typer.Exit(exit_status(result))

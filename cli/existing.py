@@ -48,5 +48,5 @@ def repair(
 
     with progress_bars() as progress:
         result = api.repair(context.obj, release, sets_only=sets_only, progress=progress)
-    show(result, as_json)
+    show(result, as_json, context.obj)
     raise typer.Exit(exit_status(result))

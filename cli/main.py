@@ -14,6 +14,7 @@ import typer
 
 from sonoforge.cli import (
     audit,
+    batches,
     building,
     deciding,
     doctor,
@@ -40,6 +41,7 @@ app = typer.Typer(
 for module in (
     setup,
     building,
+    batches,
     scheduling,
     inspecting,
     deciding,

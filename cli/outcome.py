@@ -1,8 +1,10 @@
 """How the end of a build, an import or a repair is shown."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sonoforge.cli.batches import show_next_steps
 from sonoforge.cli.output import print_json, print_table, say, warn
 from sonoforge.cli.trials import show_pilot
 
@@ -17,12 +19,14 @@ _SOURCES_SHOWN = 3
 
 def exit_status(result: "BuildResult") -> int:
     funnel = result.funnel
+    if result.awaiting:
+        return 3
     if result.until != "publish":
         return 0 if not result.failed_sources else 3 if len(result.failed_sources) < funnel.sources else 1
     return 1 if result.kept_nothing else 3 if result.incomplete else 0
 
 
-def show(result: "BuildResult", as_json: bool) -> None:
+def show(result: "BuildResult", as_json: bool, project: Path = Path()) -> None:
     _show_unused((*result.failed_sources, *result.empty_sources))
     for note in result.notes:
         warn(note)
@@ -46,7 +50,7 @@ def show(result: "BuildResult", as_json: bool) -> None:
     for what, uris in news.model_dump(exclude={"notes"}).items() if news else ():
         for uri in uris:
             say(f"Source {what}: {uri}")
-    if result.pilot:
+    if result.pilot and not result.awaiting:
         show_pilot(result.pilot)
     funnel = result.funnel
     counts, of_cases = funnel.cases or funnel, " cases" if funnel.cases else ""
@@ -70,6 +74,8 @@ def show(result: "BuildResult", as_json: bool) -> None:
     if result.model_calls:
         _show_cost(result)
     say(f"{_outcome(result)} New model calls: {result.model_calls}.", "bold")
+    if result.awaiting:
+        show_next_steps(result.awaiting, project)
     return None
 
 
@@ -109,6 +115,8 @@ def _show_cost(result: "BuildResult") -> None:
 def _outcome(result: "BuildResult") -> str:
     if result.release:
         return f"Published releases/{result.release}."
+    if result.awaiting:
+        return f"{result.awaiting.requests} requests wait for a batch, so nothing is published yet."
     if pilot := result.pilot:
         return (
             f"Tried {pilot.tried} of the {pilot.listed} sources of {pilot.category}, and "

@@ -5,8 +5,9 @@ from functools import partial
 from prefect import flow
 
 from sonoforge.flows.build import screen_questions, source_steps
+from sonoforge.flows.ending import run_gate, with_batch_files
 from sonoforge.flows.per_source import work_on_sources
-from sonoforge.flows.runtime import current_progress, run
+from sonoforge.flows.runtime import current_progress
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.planning.rates import learn_rates
@@ -25,7 +26,7 @@ def pilot(folder: str, category: str, retry_failed: bool = False) -> BuildResult
         works = work_on_sources(kit, source_steps(kit), pilot_rows(project, category))
         ledger = trial_ledger(project, works)
         screen_questions(kit, ledger)
-        screening = run("gate", partial(conclude, kit, ledger.candidates))
+        screening = run_gate(kit, partial(conclude, kit, ledger.candidates))
         learn_rates(kit, ledger, is_sample=True)
-        result = summary(kit, ledger, screening, None, Stage.PUBLISH)
+        result = with_batch_files(kit, summary(kit, ledger, screening, None, Stage.PUBLISH))
         return result.model_copy(update={"pilot": pilot_report(project, category, ledger)})

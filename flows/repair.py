@@ -4,6 +4,7 @@ from functools import partial
 
 from prefect import flow
 
+from sonoforge.flows.ending import run_gate, with_batch_files
 from sonoforge.flows.runtime import current_progress, run
 from sonoforge.flows.screening import blind_loop, form_sets
 from sonoforge.schemas.results import BuildResult
@@ -30,7 +31,8 @@ def repair(folder: str, release: str, sets_only: bool = False) -> BuildResult:
             reject_unmatched(ledger.candidates)
         else:
             blind_loop(kit, ledger.candidates)
-        screening = run("gate", partial(conclude, kit, ledger.candidates))
-        repaired = run(Stage.PUBLISH, partial(publish, kit, ledger, pairs, screening, origin))
+        repaired = None
+        if screening := run_gate(kit, partial(conclude, kit, ledger.candidates)):
+            repaired = run(Stage.PUBLISH, partial(publish, kit, ledger, pairs, screening, origin))
         database.rebuild(project)
-        return summary(kit, ledger, screening, repaired, Stage.PUBLISH)
+        return with_batch_files(kit, summary(kit, ledger, screening, repaired, Stage.PUBLISH), "repair")

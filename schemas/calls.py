@@ -100,6 +100,10 @@ class ModelFaultError(NoAnswerError):
     """Every attempt failed. The next build asks again."""
 
 
+class AwaitingBatchError(ModelFaultError):
+    """The request goes into a batch file. A build finds the reply once that has been imported."""
+
+
 class ModelRefusalError(NoAnswerError):
     """The model declined. It is asked again only on request."""
 

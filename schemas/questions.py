@@ -76,6 +76,7 @@ class Reason(StrEnum):
     REJECTED_BY_PERSON = "rejected_by_person"
     MODEL_REFUSED = "model_refused"
     MODEL_FAULT = "model_fault"
+    AWAITING_BATCH = "awaiting_batch"
     POOL_WAITING = "pool_waiting"
     AWAITING_REVIEW = "awaiting_review"
 
@@ -122,10 +123,11 @@ _MEANINGS = {
     Reason.REJECTED_BY_PERSON: "A reviewer rejected it",
     Reason.MODEL_REFUSED: "A model declined to handle it",
     Reason.MODEL_FAULT: "A model call failed; the next build goes on",
+    Reason.AWAITING_BATCH: "A request about it waits in a batch file",
     Reason.POOL_WAITING: "Questions that it could form a set with are pending",
     Reason.AWAITING_REVIEW: "Only accepted questions are published, and this one is not yet",
 }
-PENDING_REASONS = (Reason.MODEL_FAULT, Reason.POOL_WAITING, Reason.AWAITING_REVIEW)
+PENDING_REASONS = (Reason.MODEL_FAULT, Reason.AWAITING_BATCH, Reason.POOL_WAITING, Reason.AWAITING_REVIEW)
 FINAL_REASONS = (
     Reason.CLIP_FAILED,
     Reason.DUPLICATE_OPTIONS,

@@ -1,5 +1,6 @@
 """What the public API returns."""
 
+from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.cost import Cost
 from sonoforge.schemas.gate import GateReport
 from sonoforge.schemas.questions import Reason
@@ -81,15 +82,19 @@ class BuildResult(Record):
     pilot: Pilot | None = None
     notes: tuple[str, ...] = ()
     """Sentences on tasks and labels that gave no questions."""
+    awaiting: Awaiting | None = None
+    """Requests to batch models. Nothing is published while there are any."""
 
     @property
     def kept_nothing(self) -> bool:
         """Sources that hold nothing to ask about are no failure, unless they once did."""
-        return not self.funnel.kept and bool(self.incomplete or self.funnel.drafted or self.latest_release)
+        if self.funnel.kept or self.awaiting:
+            return False
+        return bool(self.incomplete or self.funnel.drafted or self.latest_release)
 
     @property
     def incomplete(self) -> bool:
-        return bool(self.failed_sources or self.partial_sources or self.unanswered_calls)
+        return bool(self.failed_sources or self.partial_sources or self.unanswered_calls or self.awaiting)
 
 
 class History(Record):

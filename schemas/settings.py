@@ -20,6 +20,7 @@ from sonoforge.schemas.reviews import ReviewSettings
 FORMAT_VERSION = 1
 """Of project folders and releases alike."""
 LOCAL_PREFIX = "local/"
+BATCH_PREFIX = "batch/"
 DEFAULT_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 OPTION_COUNT = 4
 
@@ -38,7 +39,7 @@ class ModelSettings(Record):
     """A role's model. A bare string stands for the name."""
 
     name: str = Field(min_length=1)
-    """Any litellm name, or `local/` and a GGUF file, a folder or a hub repository."""
+    """Any litellm name, or `local/` and a GGUF file, a folder or a hub repository; or `batch/NAME`."""
     api_base: str | None = None
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """The environment variable that holds the key, where it isn't the provider's usual one."""
@@ -65,6 +66,10 @@ class ModelSettings(Record):
     @property
     def is_local(self) -> bool:
         return self.name.startswith(LOCAL_PREFIX)
+
+    @property
+    def is_batch(self) -> bool:
+        return self.name.startswith(BATCH_PREFIX)
 
     @property
     def public_name(self) -> str:

@@ -4,6 +4,7 @@ from datetime import date
 from enum import StrEnum
 from pathlib import PurePath
 
+from sonoforge.schemas.calls import AwaitingBatchError, ModelFaultError
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.record import Record
@@ -85,6 +86,7 @@ class SourceReason(StrEnum):
     DUPLICATE = "duplicate"
     SPLIT_CONFLICT = "split_conflict"
     MODEL_FAULT = "model_fault"
+    AWAITING_BATCH = "awaiting_batch"
     MODEL_REFUSED = "model_refused"
     UNEXPECTED = "unexpected"
 
@@ -103,3 +105,10 @@ class SourceError(SonoforgeError):
 
 class PassingSourceError(SourceError):
     """One source cannot be used now. The next build tries it again."""
+
+
+def unanswered_source(error: ModelFaultError) -> PassingSourceError:
+    """For a source that cannot go on without the reply."""
+    if isinstance(error, AwaitingBatchError):
+        return PassingSourceError(SourceReason.AWAITING_BATCH, f"{error}.")
+    return PassingSourceError(SourceReason.MODEL_FAULT, f"{error}. Build again to go on.")

@@ -34,6 +34,8 @@ class SourceStatus(StrEnum):
     EMPTY = "empty"
     """Sound as a file, but it holds nothing to ask about."""
     FAILED = "failed"
+    WAITING = "waiting"
+    """For replies to a batch file."""
 
 
 _EMPTY = {
@@ -55,6 +57,8 @@ class SourceFault(Record):
 
     @property
     def status(self) -> SourceStatus:
+        if self.reason is SourceReason.AWAITING_BATCH:
+            return SourceStatus.WAITING
         return SourceStatus.EMPTY if self.reason in _EMPTY else SourceStatus.FAILED
 
 

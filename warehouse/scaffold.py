@@ -25,7 +25,7 @@ def write_project(root: Path, settings: Settings, without: Collection[str] = ())
         path.relative_to(own).as_posix(): path.read_text(encoding="utf-8") for path in own.rglob("*.yaml")
     }
     files["sources.csv"] = _IMAGE_HEADER if settings.kind.has_images else HEADER
-    files[".gitignore"] = "/store/\n/warehouse.duckdb\n/reports/\n/exports/\n"
+    files[".gitignore"] = "/store/\n/warehouse.duckdb\n/reports/\n/exports/\n/batches/\n"
     # Last, because it is what makes the folder a project.
     files[SETTINGS_FILE] = render(f"{settings.kind}/sonoforge.yaml.jinja", settings=settings)
     for name, text in files.items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sonoforge.schemas.calls import ModelRefusalError, NoAnswerError
+from sonoforge.schemas.calls import AwaitingBatchError, ModelRefusalError, NoAnswerError
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.gate import GroupName
 from sonoforge.schemas.media import ClipSpec, Rect
@@ -199,6 +199,8 @@ def tidy_option(text: str) -> str:
 def unanswered(check_name: str, error: NoAnswerError) -> Finding:
     """A check that could not be made is never a pass."""
     reason = Reason.MODEL_REFUSED if isinstance(error, ModelRefusalError) else Reason.MODEL_FAULT
+    if isinstance(error, AwaitingBatchError):
+        reason = Reason.AWAITING_BATCH
     return Finding(
         check_name=check_name, passed=None, detail=str(error), reason=reason, call_id=error.call_id
     )

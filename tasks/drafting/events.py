@@ -11,7 +11,7 @@ from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, NoAnswer
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Event, Tags
 from sonoforge.schemas.media import WHOLE_FRAME, Span
-from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
+from sonoforge.schemas.sources import SourceError, SourceReason, unanswered_source
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.words import content, words
@@ -64,7 +64,7 @@ def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
     # A log with holes would make "no event says so" an unsafe ground for a distractor.
     for outcome in outcomes:
         if isinstance(outcome, ModelFaultError):
-            raise PassingSourceError(SourceReason.MODEL_FAULT, f"{outcome}. Build again to go on.")
+            raise unanswered_source(outcome)
     refusals = [
         f"{window.sentences[0].start_s:.0f} to {window.sentences[-1].end_s:.0f} s: {outcome}"
         for window, outcome in zip(spoken, outcomes, strict=True)

@@ -134,7 +134,7 @@ class Exchange:
                 # With more room it would only go round for longer.
                 return self._note(CallStatus.REFUSED, started, reply, Exception("the reply repeats itself"))
             self._note(CallStatus.INVALID, started, reply, error)
-            self._next = self._repaired(reply.text, error)
+            self._next = repaired(self.request, self._next, reply.text, error)
             raise
         return self._note(CallStatus.OK, started, reply)
 
@@ -182,15 +182,6 @@ class Exchange:
                 "then try again. What was finished is stored."
             ) from error
 
-    def _repaired(self, text: str, error: BadReplyError) -> Request:
-        if error.needs_room and self._next.max_tokens < self.request.max_tokens * _MAX_ROOM:
-            return replace(self._next, max_tokens=self._next.max_tokens * 2)
-        correction = (
-            Message(role="assistant", content=text[:1000].strip() or "…"),
-            Message(role="user", content=f"That cannot be used: {error}. Answer again, briefly."),
-        )
-        return replace(self._next, messages=self.request.messages + correction)
-
     def _wait_s(self, state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
         if not isinstance(error, TransportError) or error.retry_after_s is not None:
@@ -228,6 +219,17 @@ class Exchange:
         self._unkept.append(call)
         self.charge(call)
         return call
+
+
+def repaired(first: Request, last: Request, text: str, error: BadReplyError) -> Request:
+    """The attempt that follows a bad reply to `last`: with more room, or told what was wrong."""
+    if error.needs_room and last.max_tokens < first.max_tokens * _MAX_ROOM:
+        return replace(last, max_tokens=last.max_tokens * 2)
+    correction = (
+        Message(role="assistant", content=text[:1000].strip() or "…"),
+        Message(role="user", content=f"That cannot be used: {error}. Answer again, briefly."),
+    )
+    return replace(last, messages=first.messages + correction)
 
 
 def _is_looping(text: str) -> bool:

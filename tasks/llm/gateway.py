@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from sonoforge.schemas.calls import (
+    AwaitingBatchError,
     CallStatus,
     Message,
     ModelCall,
@@ -30,6 +31,7 @@ from sonoforge.tasks.llm.local import LocalServers
 from sonoforge.tasks.llm.meter import STAGE, Meter, charged_to
 from sonoforge.tasks.llm.replies import BadReplyError, R, choice_among, parse, schema_of
 from sonoforge.tasks.llm.transport import Request
+from sonoforge.tasks.models.batches.queue import BatchQueue
 from sonoforge.tasks.weights.chat_models import on_disk
 from sonoforge.warehouse.store import Store
 
@@ -77,6 +79,7 @@ class Gateway:
         self.meter = Meter(budget or Budget(), self.halt)
         self.faults = 0
         """Requests that got no answer, for a reason that may pass."""
+        self.batches = BatchQueue(store, settings.attempts)
         self._models, self._settings, self._store, self._root = models, settings, store, root
         self._report, self._subject = progress, subject
         self._servers = LocalServers(root, self.progress)
@@ -103,6 +106,11 @@ class Gateway:
     def new_calls(self) -> int:
         """Failed attempts included."""
         return self.meter.calls
+
+    @property
+    def awaiting(self) -> int:
+        """Distinct requests to batch models that have no reply yet."""
+        return len(self.batches.waiting)
 
     def progress(self, label: str, done: float, total: float | None) -> None:
         """Long work reports often, so this is also where it learns that the build has stopped."""
@@ -207,6 +215,8 @@ class Gateway:
             same_request = self._in_flight[key]
         with same_request:
             call = self._stored(key, validate)
+            if call is None and model.is_batch and (call := self.batches.imported(key, validate)):
+                self._asked_anew.add(key)
             if call is None:
                 call = self._exchange(key, role, prompt, request, validate)
             self.meter.reuse(call if call.cost is not None else _priced(call, model), role)
@@ -226,10 +236,12 @@ class Gateway:
             keep=lambda call: self._keep(_priced(call, model)),
         )  # fmt: skip
         try:
+            if model.is_batch:
+                raise self.batches.ask(key, role, prompt, model, request, validate)
             call = exchange.run()
-        except ModelFaultError:
+        except ModelFaultError as error:
             with self._lock:
-                self.faults += 1
+                self.faults += not isinstance(error, AwaitingBatchError)
             raise
         self._asked_anew.add(key)
         # This very call may have shown that the budget cannot be kept.

@@ -88,8 +88,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
     if media:
         require_sight(model, video=any(each.is_video for each in media))
     if request.schema:
-        shape = {"name": request.schema["title"], "schema": request.schema, "strict": True}
-        arguments["response_format"] = {"type": "json_schema", "json_schema": shape}
+        arguments["response_format"] = response_format(request.schema)
     if request.labels:
         grammar = "root ::= " + " | ".join(f'"{label}"' for label in request.labels)
         arguments |= {"logprobs": True, "top_logprobs": 20, "extra_body": {"grammar": grammar}}
@@ -128,6 +127,26 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         # litellm reports an unknown price as None or as zero.
         cost=0.0 if local else response._hidden_params.get("response_cost") or None,
     )
+
+
+def response_format(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "json_schema", "json_schema": {"name": schema["title"], "schema": schema, "strict": True}}
+
+
+def denies_schema(error: str) -> bool:
+    return _NO_SCHEMA.search(error) is not None
+
+
+def body_parameters(model: ModelSettings, max_tokens: int, openai_name: str | None) -> dict[str, Any]:
+    """For a request that litellm does not send. With `openai_name`, as that model of OpenAI's takes them."""
+    options: dict[str, Any] = {key: value for key, value in model.options.items() if key != _SEES}
+    limit = options.pop("max_completion_tokens", options.pop("max_tokens", max_tokens))
+    if openai_name and options:
+        options = _litellm().get_optional_params(
+            model=openai_name, custom_llm_provider="openai", drop_params=True, **options
+        )
+    extra = options.pop("extra_body", {})
+    return {"max_completion_tokens" if openai_name else "max_tokens": limit, **options, **extra}
 
 
 def provider_of(model: ModelSettings) -> str:
@@ -214,7 +233,7 @@ def _trouble(error: Exception) -> Trouble:
         # Gemini words a per-minute limit like an empty account, but says when to try again.
         return Trouble.PASSING if status == 429 and "retry" in str(error).lower() else Trouble.NO_ACCESS
     if status in (400, 413, 422):
-        return Trouble.NO_SCHEMA if _NO_SCHEMA.search(str(error)) else Trouble.BAD_REQUEST
+        return Trouble.NO_SCHEMA if denies_schema(str(error)) else Trouble.BAD_REQUEST
     return Trouble.PASSING
 
 

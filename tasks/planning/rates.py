@@ -40,5 +40,6 @@ def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
     )
     rates = Rates(minutes=seconds / 60, usage=kit.gateway.meter.usage())
     known = read_rates(store) if is_sample else None
-    if seconds and not kit.gateway.faults and not (known and known.minutes > rates.minutes):
+    is_whole = not (kit.gateway.faults or kit.gateway.awaiting)
+    if seconds and is_whole and not (known and known.minutes > rates.minutes):
         store.put("builds", "rates", rates)

@@ -36,7 +36,8 @@ class Ledger:
 
     @property
     def unfinished_categories(self) -> set[str]:
-        return {source.category for source in self.log.sources if source.reason is SourceReason.MODEL_FAULT}
+        reasons = (SourceReason.MODEL_FAULT, SourceReason.AWAITING_BATCH)
+        return {source.category for source in self.log.sources if source.reason in reasons}
 
 
 def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:

@@ -120,7 +120,8 @@ def record_build(
     is_released = result.release or (
         latest and read_rows(latest.audit / "candidates.parquet", CandidateEntry) == trail.candidates
     )
-    is_settled = result.until == Stage.PUBLISH and not result.unanswered_calls and not ledger.delayed_sources
+    is_undone = result.unanswered_calls or result.awaiting or ledger.delayed_sources
+    is_settled = result.until == Stage.PUBLISH and not is_undone
     if result.until == Stage.PUBLISH:
         learn_rates(kit, ledger)
     write_last_build(

@@ -1,0 +1,93 @@
+"""batch import, submit, fetch and status."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sonoforge.cli.output import AsJson, print_json, print_table, program, say, warn
+
+if TYPE_CHECKING:
+    from sonoforge.schemas.batches import Awaiting, ImportResult
+
+commands = typer.Typer()
+batch = typer.Typer(help="Get the replies of models that are named batch/NAME.", no_args_is_help=True)
+commands.add_typer(batch, name="batch")
+
+
+@batch.command("import")
+def import_(
+    context: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    as_json: AsJson = False,
+) -> None:
+    """Store the replies from an OpenAI batch's output and error files, or from vllm run-batch."""
+    from sonoforge import api
+
+    result = api.batch_import(context.obj, *files)
+    _show_import(result, as_json)
+    raise typer.Exit(3 if result.unreadable else 0)
+
+
+@batch.command()
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the rounds and their files, and what still waits."""
+    from sonoforge import api
+    from sonoforge.schemas.cost import in_dollars
+
+    result = api.batch_status(context.obj)
+    if as_json:
+        return print_json(result)
+    if result.files:
+        print_table(
+            ("File", "Model", "Requests", "Answered", "Submitted"),
+            [(each.file, each.model, each.requests, each.answered, each.submitted) for each in result.files],
+        )
+    return say(
+        f"Rounds: {result.rounds}. Requests: {result.requests}. Waiting: {result.waiting}. "
+        f"Cost: {in_dollars(result.dollars)}.",
+        "bold",
+    )
+
+
+def show_next_steps(awaiting: "Awaiting", project: Path) -> None:
+    """For the end of a build, a pilot or a repair."""
+    start = program(project)
+    if awaiting.files:
+        say(f"Round {awaiting.round}. These files are to be answered:")
+        for file in awaiting.files:
+            say(f"  {shlex.quote(str(project / file))}")
+        if awaiting.repeated:
+            say(
+                f"{awaiting.repeated} of their requests were in an earlier file too. If replies to that are "
+                "still to come, import those first and run this command again, so as not to pay twice."
+            )
+        if awaiting.can_submit:
+            say(f"Next: `{start} batch submit`, and later `{start} batch fetch`.")
+        else:
+            say(f"Next: have them answered, as by `vllm run-batch`, and run `{start} batch import REPLIES`.")
+    if awaiting.submitted:
+        say(
+            f"A provider is working on {awaiting.submitted} requests; `{start} batch fetch` gets the replies."
+        )
+    say("Then run this command again.")
+
+
+def _show_import(result: "ImportResult", as_json: bool) -> None:
+    from sonoforge.schemas.cost import in_dollars
+
+    for note in result.notes:
+        warn(note)
+    if as_json:
+        return print_json(result)
+    rows = [
+        ("Replies", result.replies),
+        ("Failed or cut off", result.failed),
+        ("Refused", result.refused),
+        ("Imported before", result.known),
+        ("Unreadable", result.unreadable),
+    ]
+    print_table(("", ""), [row for row in rows if row[1] or row is rows[0]])
+    step = f"{result.waiting} requests still wait" if result.waiting else "Run the build or repair again"
+    return say(f"Cost: {in_dollars(result.dollars)}. {step}.", "bold")

@@ -1,0 +1,1 @@
+"""Language models, and the ways to reach them."""

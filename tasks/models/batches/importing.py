@@ -1,0 +1,124 @@
+"""Takes replies into the store. Each becomes a row of `model_calls`, and none takes another's place."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from sonoforge.schemas.batches import Attempt, BatchRequest, ImportResult
+from sonoforge.schemas.calls import CallStatus, ModelCall
+from sonoforge.schemas.cost import Price, total
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.record import digest
+from sonoforge.tasks.llm.replies import BadReplyError, Reply, parse, reads_as_refusal
+from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now
+from sonoforge.tasks.models.batches.reply_files import ReplyFile, ReplyLine
+from sonoforge.tasks.privacy import without_secrets
+from sonoforge.warehouse.project import Project
+
+_FILTERED = re.compile(r"content_filter|content_policy_violation")
+_NOTES_SHOWN = 3
+
+
+def import_replies(project: Project, files: Sequence[ReplyFile], price: Price | None = None) -> ImportResult:
+    """The caller holds the project's lock. `price` is for models that have none in the settings."""
+    records = BatchRecords(project.store)
+    for file in files:
+        _refuse_foreign(records, file)
+    lines = [line for file in files for line in file.lines.values()]
+    calls = []
+    for line in lines:
+        request, attempt = _asked(records, line)
+        call_id = f"{request.key}-{digest(line.model_dump(), length=8)}"
+        if call_id in attempt.call_ids:
+            continue
+        model = as_set_now(request.model, project.settings.models) or request.model
+        calls.append(_as_call(call_id, request, attempt, line, model.price or price))
+        project.store.put("calls", call_id, calls[-1])
+        answered = attempt.model_copy(update={"call_ids": (*attempt.call_ids, call_id)})
+        attempts = tuple(answered if each is attempt else each for each in request.attempts)
+        records.save_request(request.model_copy(update={"attempts": attempts}))
+    counts = Counter(call.status for call in calls)
+    return ImportResult(
+        replies=counts[CallStatus.OK],
+        failed=counts[CallStatus.ERROR] + counts[CallStatus.INVALID],
+        refused=counts[CallStatus.REFUSED],
+        known=len(lines) - len(calls),
+        unreadable=sum(len(file.unreadable) for file in files),
+        waiting=records.waiting(),
+        dollars=total(call.cost for call in calls if call.reply is not None),
+        notes=tuple(_notes(files, calls)),
+    )
+
+
+def _refuse_foreign(records: BatchRecords, file: ReplyFile) -> None:
+    foreign = [number for number, line in file.lines.items() if records.find(line.custom_id) is None]
+    if foreign:
+        raise InputError(
+            f"{file.name} is from another project: {len(foreign)} of its {len(file.lines)} lines answer "
+            f"requests that this one never wrote, first line {foreign[0]}. Nothing was imported. "
+            "Name the project that wrote them with `sonoforge -C DIR`, and keep each custom_id as it is."
+        )
+
+
+def _asked(records: BatchRecords, line: ReplyLine) -> tuple[BatchRequest, Attempt]:
+    found = records.find(line.custom_id)
+    if found is None:
+        raise LookupError(f"no request has the id {line.custom_id}")
+    return found
+
+
+def _as_call(
+    call_id: str, request: BatchRequest, attempt: Attempt, line: ReplyLine, price: Price | None
+) -> ModelCall:
+    status, text, error = _outcome(line, request.wants_json)
+    usage = line.body.usage
+    read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
+    messages = (*request.messages, *attempt.correction)
+    return ModelCall(
+        call_id=call_id,
+        role=request.role,
+        prompt=request.prompt,
+        model=_storable(line.body.model or request.model.name),
+        request=json.dumps([message.model_dump() for message in messages], ensure_ascii=False),
+        reply=text and _storable(text),
+        status=status,
+        error=error and _storable(without_secrets(" ".join(error.split()))[:500]),
+        prompt_tokens=read,
+        completion_tokens=written,
+        cost=price.of(read, written) if price and text is not None else None,
+        seconds=0,
+        created_at=datetime.now(UTC),
+    )
+
+
+def _outcome(line: ReplyLine, wants_json: bool) -> tuple[CallStatus, str | None, str | None]:
+    """The status, the reply and the error."""
+    if (choice := line.choice) is None:
+        return CallStatus.REFUSED if _FILTERED.search(line.cause) else CallStatus.ERROR, None, line.cause
+    text = choice.message.content or choice.message.refusal or ""
+    if choice.message.refusal or choice.finish_reason == "content_filter" or reads_as_refusal(text):
+        return CallStatus.REFUSED, text, None
+    try:
+        if wants_json:
+            parse(text, Reply)
+    except BadReplyError as error:
+        return CallStatus.INVALID, text, str(error)
+    return CallStatus.OK, text, None
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def _notes(files: Sequence[ReplyFile], calls: Sequence[ModelCall]) -> Iterator[str]:
+    for file in files:
+        for number, cause in list(file.unreadable.items())[:_NOTES_SHOWN]:
+            yield f"{file.name} line {number} was left out: {cause}. Import a whole copy of the file."
+        if not file.lines:
+            yield f"{file.name} is empty."
+    errors = Counter(call.error for call in calls if call.status in (CallStatus.ERROR, CallStatus.INVALID))
+    for error, times in errors.most_common(_NOTES_SHOWN):
+        yield f"{times} failed: {error}"

@@ -1,0 +1,128 @@
+"""The gateway's side of a batch model: it finds imported replies, and collects the requests that lack one."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sonoforge.schemas.batches import Attempt, BatchRequest
+from sonoforge.schemas.calls import AwaitingBatchError, CallStatus, ModelCall, ModelFaultError, Role
+from sonoforge.schemas.settings import ModelSettings
+from sonoforge.tasks.llm.exchange import repaired
+from sonoforge.tasks.llm.replies import BadReplyError
+from sonoforge.tasks.llm.transport import Request, denies_schema
+from sonoforge.tasks.models.batches.records import BatchRecords
+from sonoforge.warehouse.store import Store
+
+Validate = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Waiting:
+    record: BatchRequest
+    """Its last attempt is the one that waits."""
+    request: Request
+    """As that attempt asks it, with the pictures that the store does not keep."""
+    is_new: bool
+    """The attempt is not stored yet."""
+
+    @property
+    def custom_id(self) -> str:
+        return self.record.attempts[-1].custom_id
+
+
+class BatchQueue:
+    """Threads may share it, as long as each key is in one thread at a time."""
+
+    def __init__(self, store: Store, attempts: int) -> None:
+        self.waiting: dict[str, Waiting] = {}
+        self.given_up: dict[str, str] = {}
+        """The last error of each request that has used up its attempts."""
+        self._store, self._records, self._attempts = store, BatchRecords(store), attempts
+
+    def imported(self, key: str, validate: Validate) -> ModelCall | None:
+        """The first valid reply, or else a refusal. It is stored as the request's answer from now on."""
+        record = self._records.request(key)
+        attempts = record.attempts if record else ()
+        calls = [self._checked(call, validate) for attempt in attempts for call in self._calls(attempt)]
+        for status in (CallStatus.OK, CallStatus.REFUSED):
+            if call := next((each for each in calls if each.status is status), None):
+                answer = call.model_copy(update={"call_id": key})
+                self._store.put("calls", key, answer)
+                self._store.forget("calls", call.call_id)
+                return answer
+        return None
+
+    def ask(
+        self, key: str, role: Role, prompt: str, model: ModelSettings, request: Request, validate: Validate
+    ) -> ModelFaultError:
+        """Queues the request unless its attempts are used up. Gives the error that says which."""
+        waits = AwaitingBatchError(f"The request to {model.name} waits for its batch")
+        if key in self.waiting:
+            return waits
+        # The gateway has set aside a refusal that is to be retried. Left here, it would hide the new reply.
+        self._store.forget("calls", key)
+        record = self._records.request(key) or BatchRequest(
+            key=key,
+            role=role,
+            prompt=prompt,
+            model=model,
+            messages=request.messages,
+            wants_json=request.schema is not None,
+        )
+        last = record.attempts[-1] if record.attempts else None
+        if last and not last.call_ids:
+            self.waiting[key] = Waiting(record, _as_asked(request, last), is_new=False)
+            return waits
+        failure = next(reversed(self._calls(last)), None) if last else None
+        if failure and len(record.attempts) - record.forgiven >= self._attempts:
+            if not self._store.retry_failed:
+                self.given_up[key] = failure.error or "no reply"
+                return ModelFaultError(f"{model.name} gave no usable reply: {failure.error}", failure.call_id)
+            record = record.model_copy(update={"forgiven": len(record.attempts)})
+        again = _after(failure, request, _as_asked(request, last), validate) if last else request
+        attempt = Attempt(
+            custom_id=f"{key}-{uuid.uuid4().hex[:12]}",
+            max_tokens=again.max_tokens,
+            correction=again.messages[len(request.messages) :],
+            sends_schema=again.schema is not None,
+        )
+        record = record.model_copy(update={"attempts": (*record.attempts, attempt)})
+        self.waiting[key] = Waiting(record, again, is_new=True)
+        return waits
+
+    def _calls(self, attempt: Attempt) -> list[ModelCall]:
+        found = (self._store.get("calls", call_id, ModelCall) for call_id in attempt.call_ids)
+        return [call for call in found if call]
+
+    def _checked(self, call: ModelCall, validate: Validate) -> ModelCall:
+        """Only the code that asks knows the reply's shape, so an import cannot check it."""
+        if call.status is CallStatus.OK:
+            try:
+                validate(call.reply or "")
+            except BadReplyError as error:
+                call = call.model_copy(update={"status": CallStatus.INVALID, "error": str(error)})
+                self._store.put("calls", call.call_id, call)
+        return call
+
+
+def _as_asked(request: Request, attempt: Attempt) -> Request:
+    return replace(
+        request,
+        messages=request.messages + attempt.correction,
+        max_tokens=max(attempt.max_tokens, request.max_tokens),
+        schema=request.schema if attempt.sends_schema else None,
+    )
+
+
+def _after(failure: ModelCall | None, first: Request, last: Request, validate: Validate) -> Request:
+    """The last attempt, changed so that it need not fail in the same way."""
+    if failure is None:
+        return last
+    if failure.reply is None:
+        # The prompt spells the schema out too, and every reply is validated.
+        return replace(last, schema=None) if denies_schema(failure.error or "") else last
+    try:
+        validate(failure.reply)
+    except BadReplyError as error:
+        return repaired(first, last, failure.reply, error)
+    return last

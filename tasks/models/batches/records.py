@@ -1,0 +1,67 @@
+"""What the store knows of batch requests, files and submissions."""
+
+import re
+from collections.abc import Iterable
+
+from sonoforge.schemas.batches import Attempt, BatchFile, BatchRequest, Submission
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.settings import Models, ModelSettings
+from sonoforge.warehouse.store import Store
+
+FOLDER = "batches"
+_EARLIER = "earlier"
+_REQUESTS, _FILES, _SUBMISSIONS = "batch-requests", "batch-files", "batch-submissions"
+_CUSTOM_ID = re.compile(r"([0-9a-f]{32})-[0-9a-f]{12}")
+
+
+class BatchRecords:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def request(self, key: str) -> BatchRequest | None:
+        return self.store.get(_REQUESTS, key, BatchRequest)
+
+    def find(self, custom_id: str) -> tuple[BatchRequest, Attempt] | None:
+        """None if this project never wrote that line."""
+        match = _CUSTOM_ID.fullmatch(custom_id)
+        if not (match and (request := self.request(match[1]))):
+            return None
+        return next(((request, each) for each in request.attempts if each.custom_id == custom_id), None)
+
+    def unanswered(self, custom_ids: Iterable[str]) -> list[str]:
+        return [each for each in custom_ids if (found := self.find(each)) and not found[1].call_ids]
+
+    def files(self) -> list[BatchFile]:
+        return sorted(self.store.every(_FILES, BatchFile), key=lambda file: (file.round, file.name))
+
+    def open_submissions(self) -> list[Submission]:
+        found = (each for each in self.store.every(_SUBMISSIONS, Submission) if not each.is_fetched)
+        return sorted(found, key=lambda each: each.created_at)
+
+    def submitted(self) -> set[str]:
+        """The lines that a provider has, or may have."""
+        return {custom_id for each in self.open_submissions() for custom_id in each.custom_ids}
+
+    def waiting(self) -> int:
+        current = {custom_id for file in self.files() if file.is_current for custom_id in file.custom_ids}
+        return len(self.unanswered(current | self.submitted()))
+
+    def save_request(self, request: BatchRequest) -> None:
+        self.store.put(_REQUESTS, request.key, request)
+
+    def save_file(self, file: BatchFile) -> None:
+        self.store.put(_FILES, digest(file.name), file)
+
+    def save_submission(self, submission: Submission) -> None:
+        self.store.put(_SUBMISSIONS, digest(submission.file, submission.upload_id), submission)
+
+
+def place_of(file: BatchFile) -> str:
+    """Relative to the project folder."""
+    return f"{FOLDER}/{file.name}" if file.is_current else f"{FOLDER}/{_EARLIER}/{file.name}"
+
+
+def as_set_now(model: ModelSettings, models: Models) -> ModelSettings | None:
+    """The same model in today's settings, where its price or its key's variable may have been added."""
+    same = (model.name, model.api_base, model.options)
+    return next((now for _, now in models if now and (now.name, now.api_base, now.options) == same), None)

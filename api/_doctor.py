@@ -32,7 +32,7 @@ def doctor(project: str | Path = ".") -> Health:
 
     is_video = not (settings and settings.kind.has_images)
     checks: list[Diagnosis] = []
-    if is_video:
+    if is_video and not (rows and all(row.is_transcript for row in rows)):
         uses_youtube = any(is_url(row.uri) and is_youtube(row.uri) for row in rows)
         checks += [programs.check_ffmpeg(), programs.check_javascript(uses_youtube)]
     needs = []

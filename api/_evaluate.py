@@ -1,5 +1,6 @@
 """Scoring models on a release."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +14,14 @@ from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import EvalResult
 from sonoforge.schemas.settings import ModelSettings
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.project import Project
 
 if TYPE_CHECKING:
     from sonoforge.warehouse.releases import Release
+
+logger = logging.getLogger(__name__)
 
 _ONE_CONVERSATION = "each question depends on the model's earlier replies"
 _NOT_FOR_CASES = {
@@ -94,6 +98,8 @@ def evaluate(
         mode not in (None, Mode.FRAMES, Mode.SHUFFLED) or not 2 <= frames <= MAX_FRAMES
     ):
         raise InputError(f"--frames takes 2 to {MAX_FRAMES}, in the modes frames and shuffled.")
+    if given is not Mode.BLIND:
+        questions = _with_pictures(found, questions)
     if limit is not None:
         questions = asking.sample(questions, limit, opened.settings.seed)
     with open_toolkit(opened, progress, None if predictions is not None else subject) as kit:
@@ -117,6 +123,19 @@ def _mode(release: "Release", mode: str | None, frames: int | None) -> Mode:
     if frames is not None and Mode.FRAMES not in modes:
         raise InputError(f"{holds}, which have no frames. Leave out --frames.")
     return Mode(mode or modes[0])
+
+
+def _with_pictures(release: "Release", questions: list[QuestionEntry]) -> list[QuestionEntry]:
+    """Without those from transcripts, which could only be asked blind."""
+    shown = [each for each in questions if not is_transcript(each.source_uri)]
+    if not shown:
+        raise InputError(
+            f"These questions of {release.name} come from transcripts, and have no clips. Use --mode blind, "
+            "or add their videos and build again."
+        )
+    if left_out := len(questions) - len(shown):
+        logger.warning("%d question(s) from transcripts have no clips, and are left out.", left_out)
+    return shown
 
 
 def _subject(project: Project, model: str | Mapping[str, Any]) -> ModelSettings:

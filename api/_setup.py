@@ -14,6 +14,7 @@ from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.sources.access import download_settings
 from sonoforge.tasks.sources.expand import Expansion, expand
 from sonoforge.tasks.sources.listing import editing, follow, identity, mark_seen, shown
+from sonoforge.tasks.sources.pairing import paired
 from sonoforge.warehouse.followed import read_followed, read_seen
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category, write_project
@@ -74,7 +75,8 @@ def add(project: str | Path, *sources: str | Path, category: str | None = None) 
     """Lists URLs, playlists, files and folders in sources.csv: all of them, or on an error none.
 
     Without `category` they go into `general`, which is made if need be. Playlists and folders are also
-    put into followed.csv, from which a refresh adds their new videos.
+    put into followed.csv, from which a refresh adds their new videos. A subtitle file is a source too, whose
+    questions have no clips, unless it is named like a video beside it: then it is that video's subtitles.
 
     In an image project, a source is a collection, a mapping file or a folder of collections. Each
     collection gets a category of its own name, unless `category` is given.
@@ -114,15 +116,16 @@ def _list(opened: Project, expansions: Sequence[Expansion], name: str, is_chosen
         known.append(uri)
         if is_chosen and listed[key] != name:
             notes.append(f'{shown(uri)} stays in "{listed[key]}". Edit sources.csv to move it.')
-    if (added or lists) and name not in opened.categories:
+    rows, pairings = paired(opened, [SourceRow(uri=uri, category=name) for uri in added])
+    if (rows or lists) and name not in opened.categories:
         write_category(opened, name, Category(description="Sources that were added without a category"))
-    append_sources(opened.sources_file, [SourceRow(uri=uri, category=name) for uri in added])
+    append_sources(opened.sources_file, rows)
     for expansion in lists:
         mark_seen(opened, expansion.uris)
         follow(Project.open(opened.root), expansion.listed_by or "", name)
     return AddResult(
         category=name,
-        added=tuple(map(shown, added)),
+        added=tuple(shown(row.uri) for row in rows),
         already_listed=tuple(map(shown, known)),
-        notes=tuple(notes),
+        notes=(*notes, *pairings),
     )

@@ -90,6 +90,8 @@ def materialize(
 
 
 def _show(result: "MaterializeResult") -> None:
+    from sonoforge.schemas.sources import is_transcript
+
     medium = "image" if result.kind.has_images else "clip"
     lacking = [source for source in result.sources if source.missing]
     shown = lacking[:_IMAGES_NAMED] if result.kind.has_images else lacking
@@ -107,5 +109,5 @@ def _show(result: "MaterializeResult") -> None:
         warn("Nothing is on record to compare an unchecked source with. Look at one of its clips.")
     if result.missing and result.kind.has_images:
         warn("Run this again with --images FOLDER for each collection, as it was published.")
-    elif result.missing:
+    elif not all(is_transcript(source.uri) for source in lacking):
         warn("Run this again to retry. If you have a copy, name it by the id above and add --videos PATH.")

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from sonoforge.cli.output import out, plain, print_table, say
 from sonoforge.schemas.results import History
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry
 
 _COLOURS = {"kept": "green", "rejected": "red", "pending": "yellow"}
@@ -35,6 +36,8 @@ def show_history(history: History) -> None:
         _line("Source", where),
         *([_line("Picture" if is_image else "Clip", history.clip)] if history.clip else []),
     ]
+    if is_transcript(history.source.uri):
+        lines.append(_line("Clip", "None: the source is a transcript, so no picture was seen."))
     if box := candidate.box:
         lines.append(_line("Box", f"x {box.x:.3f}, y {box.y:.3f}, w {box.w:.3f}, h {box.h:.3f} of the image"))
     if turn := candidate.turn:

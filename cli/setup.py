@@ -80,14 +80,16 @@ def add(
     context: typer.Context,
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="SOURCE...", help="URLs, playlists, files, folders, image collections."),
+        typer.Argument(
+            metavar="SOURCE...", help="URLs, playlists, videos, transcripts, folders, image collections."
+        ),
     ],
     category: Annotated[
         str | None, typer.Option(help='By default "general", or a collection\'s name.')
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List videos or image collections in sources.csv."""
+    """List videos, transcripts or image collections in sources.csv."""
     from sonoforge import api
 
     result = api.add(context.obj, *sources, category=category)

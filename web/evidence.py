@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.results import History
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import SourceEntry, WordEntry
 from sonoforge.tasks.reviewing.previews import NoVideoError, heard_span
 from sonoforge.web.desk import Desk
@@ -17,6 +18,7 @@ class Evidence:
     question_id: str
     has_clip: bool
     is_published: bool
+    is_transcript: bool
     no_video: str | None
     """Why the source cannot be shown."""
     heard: Span
@@ -32,6 +34,7 @@ def evidence_of(desk: Desk, history: History) -> Evidence:
         question_id=history.candidate.question_id,
         has_clip=is_published or not absent,
         is_published=is_published,
+        is_transcript=is_transcript(history.source.uri),
         no_video=absent,
         heard=heard,
         narration=cited(words, history.events),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Section
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.layout import origins
 from sonoforge.tasks.evaluation.sheet import Entrant
@@ -41,6 +42,11 @@ def caveats(
     sections: Sequence[Section],
 ) -> tuple[str, ...]:
     notes = [note for section in sections if section.leaderboard for note in _about(release, section)]
+    if unseen := sum(is_transcript(each.source_uri) for each in questions):
+        notes.append(
+            f"{unseen} of the {len(questions)} questions come from transcripts. They have no clips, so they "
+            "can only be asked blind."
+        )
     every_judge: set[str] = set()
     for entrant in entrants:
         judges = {answer.judge for each in questions if (answer := entrant.answer_to(each)) and answer.judge}

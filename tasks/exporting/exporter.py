@@ -9,6 +9,7 @@ from sonoforge.schemas.exports import EXPORT_VERSION, ExportManifest, ExportResu
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.exporting.examiner import PortableExaminer
 from sonoforge.tasks.materialize.recipes import recipes
@@ -39,7 +40,13 @@ def export_release(
 ) -> ExportResult:
     form, kind = FORMATS[format_name], release.manifest.kind
     _check_fit(release, format_name, hide_answers)
-    questions = release.questions()
+    every = release.questions()
+    questions = [each for each in every if not (with_clips and is_transcript(each.source_uri))]
+    if not questions:
+        raise InputError(
+            f"Release {release.name} was built from transcripts, and has no clips. Leave out --with-clips, "
+            "or add the videos and build again."
+        )
     if kind.has_images:
         found = _pictures(release, questions) if with_clips else {}
     else:
@@ -74,7 +81,10 @@ def export_release(
         kind=kind,
         sources=recipes(kept, bundle.log.sources, file_name, sketches, kind) if has_recipes else (),
     )
-    for_readers = tuple(_caveats(bundle, len(questions) - len(kept), len(missing)))
+    for_readers = (
+        *_from_transcripts(every, with_clips),
+        *_caveats(bundle, len(questions) - len(kept), len(missing)),
+    )
     write_export(target, bundle, form, manifest, for_readers)
     return ExportResult(
         release=release.name,
@@ -130,6 +140,12 @@ def _sketches(project: Project, clips: Mapping[str, Path], progress: Progress) -
     return sketches
 
 
+def _from_transcripts(questions: Sequence[QuestionEntry], with_clips: bool) -> Iterator[str]:
+    if unseen := sum(is_transcript(each.source_uri) for each in questions):
+        fate = "They are left out." if with_clips else "No clips can be made for them."
+        yield f"{unseen} question(s) come from transcripts, and no picture was seen for them. {fate}"
+
+
 def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:
     """For whoever gets the export."""
     questions = bundle.questions
@@ -137,7 +153,9 @@ def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:
         yield f"{left_out} question(s) are left out, because their clip, or one of their set's, is missing."
     elif missing:
         yield f"{missing} clip(s) are missing, and have to be materialized."
-    local = {each.video_id for each in questions if not is_url(each.source_uri)}
+    local = {
+        each.video_id for each in questions if not (is_url(each.source_uri) or is_transcript(each.source_uri))
+    }
     if bundle.kind is Kind.CHEST and not bundle.clips:
         yield "It has no images, and they cannot be remade from it. Only an export --with-images has them."
     elif bundle.kind is Kind.FETAL and not bundle.clips:

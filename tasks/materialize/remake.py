@@ -18,7 +18,7 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.progress import Progress
-from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
+from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason, is_transcript
 from sonoforge.tasks.materialize.copies import Copies
 from sonoforge.tasks.materialize.sketch import are_alike, sketch_of
 from sonoforge.tasks.sources.addresses import is_url, short_name
@@ -33,6 +33,10 @@ _GONE = (SourceReason.MISSING, SourceReason.REMOVED, SourceReason.PRIVATE)
 _OVERRUN_S = 1.0
 # ffmpeg takes two threads for each.
 _WORKERS = 2
+_TRANSCRIPT = (
+    "It is a transcript, so its scan was never found and its text never hidden. "
+    "Only a build from its video gives clips."
+)
 _BUILD_ADVICE = re.compile(r"(?<=\.) (?:Check the address|Get a copy|Give |Build again).*")
 
 
@@ -52,7 +56,8 @@ class Remaker:
     def run(self, sources: Sequence[SourceRecipe], videos: Sequence[Path]) -> MaterializeResult:
         copies = Copies(videos, sources)
         due = {source.video_id: self._lacking(source) for source in sources}
-        own = {source.video_id: copies.of(source) for source in sources if due[source.video_id]}
+        filmed = (source for source in sources if not is_transcript(source.uri))
+        own = {source.video_id: copies.of(source) for source in filmed if due[source.video_id]}
         outcomes = []
         with self._scratch(needed=bool(own)) as scratch:
             for source in sources:
@@ -73,7 +78,9 @@ class Remaker:
     ) -> SourceOutcome:
         state, reason, detail, resumable = SourceState.PRESENT, None, None, False
         try:
-            if due:
+            if is_transcript(source.uri):
+                state, reason, detail = SourceState.FAILED, SourceReason.NO_VIDEO, _TRANSCRIPT
+            elif due:
                 state, detail = self._cut_all(source, due, copy or self._fetch(source, scratch), scratch)
         except SourceError as error:
             reason, resumable = error.reason, isinstance(error, PassingSourceError)

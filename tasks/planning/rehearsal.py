@@ -98,6 +98,8 @@ class Rehearsal:
         """Takes one source as far as the store does."""
         work, lacking, name = SourceWork(row=row), set[Stage](), shown(row.uri)
         for stage, step in steps.items():
+            if stage is Stage.CLIPS and row.is_transcript:
+                continue
             # Transcribing needs no scenes, and the drafts that are stored can have their clips.
             if lacking and (stage is not Stage.TRANSCRIBE or Stage.FETCH in lacking):
                 self.unreached.add(stage)

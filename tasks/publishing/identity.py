@@ -1,7 +1,7 @@
 """Gives every source its id, and every new source video its split, for good."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -12,6 +12,7 @@ from sonoforge.schemas.tables import SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus, SourceWork
 from sonoforge.tasks.sources.copies import find_originals, says_the_same
 from sonoforge.tasks.sources.listing import shown
+from sonoforge.tasks.sources.same_lesson import find_repeats, match_new_files
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import Alias, append_aliases, read_aliases
 
@@ -26,9 +27,9 @@ class Sighting:
     category: str
     needs_split: bool = True
     split: str | None = None
-    """The split that it was published in, if it comes from another benchmark."""
+    """The split that it was published in, if it comes from another benchmark, or that of its transcript."""
     original: str | None = None
-    """The first name of a video that it is a re-encoded copy of."""
+    """The first name of a video that it is a re-encoded copy of, or of the same lesson's transcript."""
 
 
 def register(project: Project, sightings: Sequence[Sighting]) -> list[tuple[str, str | None]]:
@@ -93,8 +94,12 @@ def assign_splits(
 
 
 def identify(project: Project, works: Sequence[SourceWork]) -> list[SourceEntry]:
-    seniority = {alias.alias: place for place, alias in enumerate(read_aliases(project.root))}
-    videos = register(project, _sightings(project, works, seniority))
+    aliases = read_aliases(project.root)
+    seniority = {alias.alias: place for place, alias in enumerate(aliases)}
+    # A transcript takes the id of its video, which must have one by then.
+    lines = sorted(range(len(works)), key=lambda line: works[line].row.is_transcript)
+    sightings = _sightings(project, [works[line] for line in lines], aliases)
+    videos = [video for _, video in sorted(zip(lines, register(project, sightings), strict=True))]
 
     def rank(line: int) -> tuple[bool, float]:
         """Of lines that name one video, the first that works keeps it, and a newer copy never ousts it."""
@@ -105,14 +110,20 @@ def identify(project: Project, works: Sequence[SourceWork]) -> list[SourceEntry]
 
     entries: dict[int, SourceEntry] = {}
     owners: defaultdict[str, list[SourceWork]] = defaultdict(list)
-    for line in sorted(range(len(works)), key=lambda line: (*rank(line), works[line].fault is not None)):
+    order = sorted(range(len(works)), key=lambda line: (*rank(line), works[line].fault is not None))
+    repeats = find_repeats(works, [video_id for video_id, _ in videos], order)
+    for line in order:
         work, (video_id, split) = works[line], videos[line]
         row, fault = work.row, work.fault
         source_id = segment_id(video_id, row.start, row.end)
         earlier = owners[source_id]
-        if twin := next((other for other in earlier if not _is_retold(work, other)), None):
+        if (first := repeats.get(line)) is not None:
+            fault = _repeated(works[first], split, videos[first][1])
+            source_id = _id("s", source_id, line)
+        elif twin := next((other for other in earlier if not _is_retold(work, other)), None):
             is_copy = work.video and twin.video and work.video.checksum != twin.video.checksum
-            what = "a re-encoded copy of" if is_copy else "the same video as"
+            same = "the same lesson as" if row.is_transcript else "the same video as"
+            what = "a re-encoded copy of" if is_copy and not row.is_transcript else same
             detail = f"It is {what} {public_path(shown(twin.row.uri))}."
             fault = SourceFault(reason=SourceReason.DUPLICATE, detail=detail)
             source_id = _id("s", source_id, line)
@@ -145,17 +156,30 @@ def segment_id(video_id: str, start_s: float | None, end_s: float | None) -> str
     return _id("s", video_id, start_s or 0, end_s) if start_s or end_s else video_id
 
 
-def _sightings(project: Project, works: Sequence[SourceWork], known: Collection[str]) -> list[Sighting]:
-    checksums = dict.fromkeys(work.video.checksum for work in works if work.video)
-    originals = find_originals(
-        project.store,
-        new=[checksum for checksum in checksums if _SHA + checksum not in known],
-        known=[name.removeprefix(_SHA) for name in known if name.startswith(_SHA)],
+def _repeated(first: SourceWork, own_split: str | None, its_split: str | None) -> SourceFault:
+    """Why a transcript gives nothing, when its video or another transcript of its lesson is listed."""
+    name = public_path(shown(first.row.uri))
+    detail = (
+        f"It is the same lesson as {name}, which takes its place. Delete one of the two from sources.csv."
     )
-    return [_sighting(work, originals) for work in works]
+    if own_split and its_split and own_split != its_split:
+        detail += f' In splits.csv it is in "{own_split}", and {name} in "{its_split}": give them one split.'
+    return SourceFault(reason=SourceReason.DUPLICATE, detail=detail)
 
 
-def _sighting(work: SourceWork, originals: Mapping[str, str]) -> Sighting:
+def _sightings(project: Project, works: Sequence[SourceWork], aliases: Sequence[Alias]) -> list[Sighting]:
+    known = {each.alias.removeprefix(_SHA): each.split for each in aliases if each.alias.startswith(_SHA)}
+    checksums = dict.fromkeys(work.video.checksum for work in works if work.video)
+    matches = match_new_files(project, works, known)
+    originals = {checksum: match.checksum for checksum, match in matches.items() if match.shares_id}
+    originals |= find_originals(
+        project.store, new=[checksum for checksum in checksums if checksum not in known], known=list(known)
+    )
+    splits = {checksum: known[match.checksum] for checksum, match in matches.items() if not match.shares_id}
+    return [_sighting(work, originals, splits) for work in works]
+
+
+def _sighting(work: SourceWork, originals: Mapping[str, str], splits: Mapping[str, str]) -> Sighting:
     address, video = shown(work.row.uri), work.video
     if video is None:
         return Sighting((address,), work.row.category, needs_split=False)
@@ -163,6 +187,7 @@ def _sighting(work: SourceWork, originals: Mapping[str, str]) -> Sighting:
         (_SHA + video.checksum, address),
         work.row.category,
         needs_split=video.info.picture is not None or work.row.is_transcript,
+        split=splits.get(video.checksum),
         original=_SHA + originals[video.checksum] if video.checksum in originals else None,
     )
 

@@ -1,16 +1,18 @@
 """The publish stage, and the one writer of releases and the warehouse."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import PurePosixPath
 from typing import Any
 
+from sonoforge.schemas.questions import Status
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.release import Manifest, Screening
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.settings import FORMAT_VERSION, Settings, public_path
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, PairEntry, SourceEntry
 from sonoforge.schemas.work import SourceStatus, Stage
 from sonoforge.tasks.fingerprint import with_splits
@@ -102,8 +104,18 @@ def summary(
         funnel=funnel,
         screening=screening,
         cost=kit.gateway.meter.cost(funnel.kept),
-        notes=ledger.notes,
+        notes=(*ledger.notes, *_without_clips(kit, ledger)),
     )
+
+
+def _without_clips(kit: Toolkit, ledger: Ledger) -> Iterator[str]:
+    kept = [each for each in ledger.candidates if each.status is Status.KEPT]
+    if unseen := sum(is_transcript(each.source.uri) for each in kept):
+        skipped = " The vision check has skipped them." if kit.settings.models.vision else ""
+        yield (
+            f"{unseen} of the {len(kept)} kept questions come from transcripts: they have no clips, and no "
+            f"picture was seen.{skipped}"
+        )
 
 
 def record_build(

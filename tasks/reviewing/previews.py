@@ -10,6 +10,7 @@ from sonoforge.schemas.media import ClipSpec, Span
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.results import History
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SourceEntry
 from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.remote import RemoteVideo
@@ -67,6 +68,8 @@ class Previews:
 
     def video(self, source: SourceEntry, verify: bool = True) -> Path:
         """Without `verify`, it is quick whatever the file's size."""
+        if is_transcript(source.uri):
+            raise NoVideoError("The source is a transcript, so no picture was seen. Add its video for clips.")
         if is_url(source.uri):
             if source.checksum:
                 named = self.project.store.path("media", source.checksum, "")

@@ -8,7 +8,15 @@ from urllib.parse import urlsplit
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.record import Record
-from sonoforge.tasks.sources.addresses import MEDIA_SUFFIXES, canonical_url, is_playlist, is_url
+from sonoforge.schemas.sources import SUBTITLE_SUFFIXES
+from sonoforge.tasks.sources.addresses import (
+    MEDIA_SUFFIXES,
+    VIDEO_SUFFIXES,
+    canonical_url,
+    is_playlist,
+    is_url,
+)
+from sonoforge.tasks.sources.pairing import lesson_name, one_for_each_lesson
 
 _NAMES_SHOWN = 3
 
@@ -22,11 +30,17 @@ class Expansion(Record):
 
 
 def expand(
-    source: str, project_root: Path, settings: DownloadSettings, *, is_list: bool = False
+    source: str,
+    project_root: Path,
+    settings: DownloadSettings,
+    *,
+    is_list: bool = False,
+    with_transcripts: bool | None = None,
 ) -> Expansion:
     """A relative `source` is taken from the working directory, as a shell completes it.
 
     `is_list` asks a site for its entries even if the address does not look like a playlist's.
+    `with_transcripts` says whether a folder's transcripts count. By default they do if it has no video.
     """
     if not source.strip():
         raise InputError("The source is empty. Give a URL, a file or a folder.")
@@ -39,7 +53,7 @@ def expand(
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on a name like "~a.mp4")
     try:
         if path.is_dir():
-            return _expand_folder(path, project_root)
+            return _expand_folder(path, project_root, with_transcripts)
         if path.is_file():
             return Expansion(uris=(uri_of(path, project_root),))
     except OSError as error:
@@ -50,6 +64,8 @@ def expand(
 def _expand_url(url: str, settings: DownloadSettings, is_list: bool) -> Expansion:
     if not url.lower().startswith(("http://", "https://")):
         raise InputError(f"{canonical_url(url)} is not an http(s) URL. Download the file, and add that.")
+    if Path(urlsplit(canonical_url(url)).path).suffix.lower() in SUBTITLE_SUFFIXES:
+        raise InputError(f"{canonical_url(url)} is a transcript. Download the file, and add that.")
     if not (is_list or is_playlist(url)):
         return Expansion(uris=(url,))
     from sonoforge.tasks.sources.playlists import list_videos
@@ -62,16 +78,28 @@ def _expand_url(url: str, settings: DownloadSettings, is_list: bool) -> Expansio
     return Expansion(uris=tuple(videos[:limit]), notes=(cut,) if len(videos) > limit else (), listed_by=url)
 
 
-def _expand_folder(folder: Path, project_root: Path) -> Expansion:
+def _expand_folder(folder: Path, project_root: Path, with_transcripts: bool | None) -> Expansion:
     root = project_root.resolve()
     files = sorted(_files(folder, skip={root / "store", root / "releases"}, seen=set()))
     media = [file for file in files if file.suffix.lower() in MEDIA_SUFFIXES and file.is_file()]
-    if not media:
-        raise InputError(f'"{folder}" holds no video or audio files. Name another folder, or a file itself.')
-    others = sorted(set(files) - set(media))
+    subtitles = [file for file in files if file.suffix.lower() in SUBTITLE_SUFFIXES and file.is_file()]
+    filmed = {lesson_name(file) for file in media if file.suffix.lower() in VIDEO_SUFFIXES}
+    if with_transcripts is None:
+        with_transcripts = not filmed
+    alone = [file for file in subtitles if with_transcripts and lesson_name(file) not in filmed]
+    taken = sorted([*media, *one_for_each_lesson(alone)])
+    if not taken:
+        raise InputError(
+            f'"{folder}" holds no video or audio files, and no transcripts. '
+            "Name another folder, or a file itself."
+        )
+    skipped = {
+        "not video or audio": set(files) - {*media, *alone},
+        "another format or language of a transcript": set(alone) - set(taken),
+    }
     return Expansion(
-        uris=tuple(uri_of(file, project_root) for file in media),
-        notes=(_skipped(others, folder),) if others else (),
+        uris=tuple(uri_of(file, project_root) for file in taken),
+        notes=tuple(_skipped(sorted(left), folder, cause) for cause, left in skipped.items() if left),
         listed_by=uri_of(folder, project_root),
     )
 
@@ -88,10 +116,10 @@ def _files(folder: Path, skip: set[Path], seen: set[Path]) -> Iterator[Path]:
             yield from _files(path, skip, seen)
 
 
-def _skipped(files: Sequence[Path], folder: Path) -> str:
+def _skipped(files: Sequence[Path], folder: Path, cause: str) -> str:
     names = ", ".join(file.relative_to(folder).as_posix() for file in files[:_NAMES_SHOWN])
     more = f" and {len(files) - _NAMES_SHOWN} more" if len(files) > _NAMES_SHOWN else ""
-    return f'Skipped in "{folder}", as not video or audio: {names}{more}.'
+    return f'Skipped in "{folder}", as {cause}: {names}{more}.'
 
 
 def uri_of(file: Path, project_root: Path) -> str:

@@ -11,7 +11,7 @@ from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason, is_transcript
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.sources.addresses import is_url
-from sonoforge.tasks.sources.transcripts import transcript_info
+from sonoforge.tasks.sources.transcripts import probe_transcript
 from sonoforge.tasks.video.probe import probe
 from sonoforge.warehouse.followed import read_followed
 from sonoforge.warehouse.project import Project
@@ -42,7 +42,7 @@ def local_video(project: Project, uri: str) -> Video:
             SourceReason.MISSING, f"The file cannot be read to its end: {error.strerror}. Check its disk."
         ) from error
     if is_transcript(uri):
-        info = transcript_info(project, uri)
+        info = probe_transcript(project, uri, sha256)
     else:
         key = digest("probes", _PROBES_VERSION, sha256)
         info = project.store.result("probes", key, MediaInfo, lambda: probe(path), path.name)

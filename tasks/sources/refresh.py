@@ -8,12 +8,13 @@ from typing import Literal
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record
-from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceRow
+from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceRow, is_transcript
 from sonoforge.tasks.sources.access import download_settings, login_stamp
 from sonoforge.tasks.sources.addresses import canonical_url, is_url, site_of
 from sonoforge.tasks.sources.expand import expand
 from sonoforge.tasks.sources.listing import editing, identity, mark_seen, shown, unseen
-from sonoforge.warehouse.followed import Followed, read_followed
+from sonoforge.tasks.sources.pairing import paired
+from sonoforge.warehouse.followed import Followed, read_followed, read_seen
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.sources_csv import append_sources
 
@@ -60,16 +61,23 @@ def _lists(project: Project, progress: Progress) -> Iterator[_Finding]:
 
 def _new_entries(project: Project, followed: Followed) -> list[_Finding]:
     source = followed.uri if is_url(followed.uri) else str(project.locate(followed.uri))
+    # Subtitles whose video is gone, or is still being copied, must not turn into sources.
+    transcripts = (project.locate(uri) for uri in read_seen(project.root) if is_transcript(uri))
+    gave_transcripts = any(file.is_relative_to(source) for file in transcripts)
     try:
-        expansion = expand(source, project.root, download_settings(project), is_list=True)
+        expansion = expand(
+            source, project.root, download_settings(project), is_list=True, with_transcripts=gave_transcripts
+        )
     except SonoforgeError as error:
         return [("notes", f"{shown(followed.uri)} could not be listed, so its videos stay. {error}")]
     with editing(project) as now:
         listed = {identity(now, row.uri) for row in now.sources}
         added = [uri for uri in unseen(now, expansion.uris) if identity(now, uri) not in listed]
-        append_sources(now.sources_file, [SourceRow(uri=uri, category=followed.category) for uri in added])
+        rows, notes = paired(now, [SourceRow(uri=uri, category=followed.category) for uri in added])
+        append_sources(now.sources_file, rows)
         mark_seen(now, expansion.uris)
-    findings: list[_Finding] = [("added", shown(uri)) for uri in added]
+    findings: list[_Finding] = [("added", shown(row.uri)) for row in rows]
+    findings += [("notes", note) for note in notes]
     # What a folder holds besides videos was said when it was added.
     return findings + [("notes", note) for note in expansion.notes if is_url(source)]
 

@@ -2,20 +2,29 @@
 
 from itertools import pairwise
 
-from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Scene, Word
+from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Scene, Transcript, Word
+from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.speech.subtitles import read_subtitles
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.store import Store
+
+_WORDS = "transcript_sources"
 
 
-def transcript_words(project: Project, uri: str) -> tuple[Word, ...]:
-    return read_subtitles(project.locate(uri), fix="Give an SRT, WebVTT or json3 file")
+def probe_transcript(project: Project, uri: str, checksum: str) -> MediaInfo:
+    """It lasts until its last word ends. Its words are stored, to know its video by when that is added."""
+    words = read_subtitles(project.locate(uri), fix="Give an SRT, WebVTT or json3 file")
+    if stored_words(project.store, checksum) != words:
+        project.store.put(_WORDS, digest(checksum), Transcript(words=words, language=None))
+    return MediaInfo(duration_s=words[-1].end_s, picture=None, audio_stream=None)
 
 
-def transcript_info(project: Project, uri: str) -> MediaInfo:
-    """It lasts until its last word ends."""
-    return MediaInfo(duration_s=transcript_words(project, uri)[-1].end_s, picture=None, audio_stream=None)
+def stored_words(store: Store, checksum: str) -> tuple[Word, ...]:
+    """Empty unless the file with this checksum has been a source as a transcript."""
+    stored = store.get(_WORDS, digest(checksum), Transcript)
+    return stored.words if stored else ()
 
 
 def refuse_other_subtitles(project: Project, row: SourceRow) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sonoforge.schemas.sources import SourceReason
+from sonoforge.schemas.sources import SourceReason, is_transcript
 from sonoforge.schemas.tables import EventEntry, QuestionEntry, SourceEntry
 from sonoforge.schemas.versions import Cause, CauseKind
 from sonoforge.schemas.work import SourceStatus
@@ -46,6 +46,10 @@ def _one_sided(pair: Pair, source: SourceEntry | None) -> list[Cause]:
 
 
 def _edited(old: SourceEntry, new: SourceEntry) -> list[Cause]:
+    if is_transcript(old.uri) != is_transcript(new.uri):
+        was, now = ("transcript", "video") if is_transcript(old.uri) else ("video", "transcript")
+        detail = f"The {now} {new.uri} has taken the place of the {was} {old.uri}."
+        return [Cause(kind=CauseKind.SOURCE_EDITED, detail=detail)]
     if old.checksum and new.checksum and old.checksum != new.checksum:
         detail = f"{new.uri} is another file: its SHA-256 went from {old.checksum[:8]} to {new.checksum[:8]}."
         return [Cause(kind=CauseKind.SOURCE_EDITED, detail=detail)]
@@ -133,6 +137,8 @@ def of_clip(pair: Pair, old: QuestionEntry, new: QuestionEntry) -> list[Cause]:
         causes.append(Cause(kind=CauseKind.MASKS_CHANGED, detail=detail))
     if not causes and pair.old.clip_checksum(old) != pair.new.clip_checksum(new):
         detail = "Its clip is another file, with the same times, crop and masks."
+        if is_transcript(old.source_uri) != is_transcript(new.source_uri):
+            detail = "It has a clip now." if new.file_name else "It has no clip any more."
         causes.append(Cause(kind=CauseKind.CLIP_CHANGED, detail=detail))
     return causes
 

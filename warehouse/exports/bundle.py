@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
 from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import Log, QuestionEntry
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.warehouse.clips import clip_name
@@ -62,6 +63,10 @@ class Bundle:
     @property
     def is_video(self) -> bool:
         return not self.kind.has_images
+
+    @property
+    def is_from_transcripts(self) -> bool:
+        return all(is_transcript(question.source_uri) for question in self.questions)
 
     @property
     def medium(self) -> str:

@@ -10,6 +10,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Mode, modes_of
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.reviews import Review, SpotMark
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.tasks.evaluation import layout
 from sonoforge.tasks.reviewing import exam
 from sonoforge.warehouse.reviews import read_spot_marks
@@ -65,6 +66,10 @@ def _show(request: Request, desk: Desk, sitting: Sitting, error: str | None, typ
         return page(request, "test_start", status, finished=None, tables=_results(desk), **values)
     name, mode = person(sitting.name), _mode(desk, sitting)
     drawn = paper.questions(sitting.size, sitting.format)
+    if mode is Mode.VIDEO and drawn:
+        drawn = [each for each in drawn if not is_transcript(each.source_uri)]
+        if not drawn:
+            raise InputError("These questions come from transcripts, and have no clips. Take the test blind.")
     given = exam.person_run(desk.root, name, mode).answers()
     done = [each for each in drawn if (each.question_id, each.revision, 0) in given]
     spoiled = paper.told_by(_seen(desk, name, mode) | _options_read(desk, paper, name, sitting.format))

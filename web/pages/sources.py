@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SceneEntry, SourceEntry
 from sonoforge.tasks.reviewing.originals import NoOriginalError
 from sonoforge.tasks.reviewing.regions import correct_roi, row_of
@@ -126,6 +127,7 @@ def _show(
         source=source,
         row=row_of(desk.project, source),
         no_video=why_no_video(desk, source),
+        is_transcript=is_transcript(source.uri),
         scenes=scenes,
         shown=wanted,
         events=events,

@@ -20,6 +20,9 @@ def decide(
 ) -> Review:
     """Stores `accept`, `reject`, `edit` or `undo` in reviews/. It takes effect in the next build.
 
+    A rejection or a corrected answer of a video's question holds for its clip in both formats, and for the
+    questions that later builds write on that clip.
+
     An edit gives a new question, answer or three wrong options; what it leaves out stays. For a fetal
     question it gives only an answer, which is a label of its task. A chest case cannot be edited, and a
     decision on any of its turns is stored for its opening question and holds for them all.

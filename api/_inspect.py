@@ -16,12 +16,12 @@ def why(project: str | Path, question_id: str, *, release: str | None = None) ->
     For an image with several questions it is that of one, and `others` lists the rest.
     """
     from sonoforge.tasks.reviewing.deciding import with_reviews
+    from sonoforge.tasks.reviewing.decisions import load_decisions
     from sonoforge.warehouse.history import history, history_of_image
-    from sonoforge.warehouse.reviews import read_reviews
 
     opened = Project.open(project)
     found = history_of_image(opened, question_id, release) or history(opened, question_id, release)
-    return with_reviews(found, read_reviews(opened.root))
+    return with_reviews(found, load_decisions(opened))
 
 
 def rejected(

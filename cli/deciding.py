@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sonoforge.cli.output import AsJson, print_json, program, say, warn
+from sonoforge.cli.output import AsJson, print_json, program, say
 
 commands = typer.Typer()
 
@@ -55,6 +55,8 @@ def decide(
     say(f"Stored: {made.action} {made.question_id}. It takes effect with the next `{command}`.")
     if history.turns:
         say(f"It holds for the whole case: that question and the {len(history.turns)} that follow it.")
-    for twin in history.twins if made.action in ("reject", "edit") else ():
-        warn(f"{twin} has the same clip and key. If the key is wrong, decide on that one too.")
+    for twin in history.twins if made.action == "reject" or answer is not None else ():
+        say(f"{twin} has the same clip and key, so a rejection or a corrected answer holds for it too.")
+    for undone in (each for each in history.reviews if each.review_id == made.undoes):
+        say(f"Undone: {undone.action} {undone.question_id} by {undone.reviewer}.")
     return None

@@ -45,7 +45,12 @@ def show_history(history: History) -> None:
     for review in history.reviews:
         who = f"{review.reviewer}, {review.created_at:%Y-%m-%d}"
         said = f"{review.action} by {who} ({review.state}). {review.note}"
+        said = f"{said.rstrip()}\n{review.made_on(candidate)}".rstrip()
         lines.append(_line("Review", said, "" if review.state == "standing" else "dim"))
+    for mark in history.wrong_marks:
+        key = f'"{mark.footage.answer}"' if mark.footage and mark.footage.answer else "the key"
+        who = f"{mark.reviewer}, {mark.created_at:%Y-%m-%d}"
+        lines.append(_line("Spot check", f"{who}, found {key} wrong. {mark.note}"))
     for event in history.events:
         lines += [_line("Narration", f'"{event.quote}"')] if event.quote else []
         lines.append(_line("Event", " | ".join(filter(None, (event.action, event.interpretation)))))

@@ -12,6 +12,7 @@ from sonoforge.tasks.models.batches.request_files import write_requests
 from sonoforge.tasks.publishing.guards import refuse_loss, thin_categories
 from sonoforge.tasks.publishing.ledger import Ledger
 from sonoforge.tasks.publishing.publisher import BUILD, latest_of, publish, record_build, summary
+from sonoforge.tasks.reviewing.attention import refuse_newly_placed
 from sonoforge.tasks.toolkit import Toolkit
 
 
@@ -29,7 +30,8 @@ def end_build(
     if until.reaches(Stage.PUBLISH):
         kit.progress("  publish", 0, None)
         if screening := run_gate(kit, conclude):
-            refusal = None if allow_loss else refuse_loss(project, ledger, latest_of(project, BUILD))
+            loss = None if allow_loss else refuse_loss(project, ledger, latest_of(project, BUILD))
+            refusal = refuse_newly_placed(ledger.candidates) or loss
             if refusal is None:
                 release = run(Stage.PUBLISH, partial(publish, kit, ledger, pairs, screening, BUILD))
         kit.progress("  publish", 1, 1)

@@ -74,6 +74,7 @@ class Reason(StrEnum):
     GATE_FAILED = "gate_failed"
     REJECTED_UPSTREAM = "rejected_upstream"
     REJECTED_BY_PERSON = "rejected_by_person"
+    NEEDS_ANOTHER_LOOK = "needs_another_look"
     MODEL_REFUSED = "model_refused"
     MODEL_FAULT = "model_fault"
     AWAITING_BATCH = "awaiting_batch"
@@ -121,6 +122,7 @@ _MEANINGS = {
     Reason.GATE_FAILED: "Its group failed the gate",
     Reason.REJECTED_UPSTREAM: "The imported benchmark does not keep it",
     Reason.REJECTED_BY_PERSON: "A reviewer rejected it",
+    Reason.NEEDS_ANOTHER_LOOK: "A person found fault with its footage, and nobody has seen this key",
     Reason.MODEL_REFUSED: "A model declined to handle it",
     Reason.MODEL_FAULT: "A model call failed; the next build goes on",
     Reason.AWAITING_BATCH: "A request about it waits in a batch file",

@@ -6,7 +6,7 @@ from sonoforge.schemas.gate import GateReport
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.release import BlindScore, Funnel, Screening
-from sonoforge.schemas.reviews import ReviewEntry
+from sonoforge.schemas.reviews import ReviewEntry, SpotMark
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, RevisionEntry, SourceEntry
 
 
@@ -81,7 +81,7 @@ class BuildResult(Record):
     refresh: SourceNews | None = None
     pilot: Pilot | None = None
     notes: tuple[str, ...] = ()
-    """Sentences on tasks and labels that gave no questions."""
+    """Sentences on tasks and labels that gave no questions, and on decisions that need another look."""
     awaiting: Awaiting | None = None
     """Requests to batch models. Nothing is published while there are any."""
 
@@ -114,7 +114,9 @@ class History(Record):
     origin: str = "build"
     """Of its release."""
     reviews: tuple[ReviewEntry, ...] = ()
-    """People's decisions, also those that no build has taken in yet."""
+    """People's decisions, also those made under another id and those that no build has taken in yet."""
+    wrong_marks: tuple[SpotMark, ...] = ()
+    """The spot checks that found a key of its footage wrong, and that nobody has settled."""
     turns: tuple[CandidateEntry, ...] = ()
     """Of a chest case: the questions that follow its opening."""
     others: tuple[CandidateEntry, ...] = ()

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
-from sonoforge.schemas.questions import Wording
+from sonoforge.schemas.media import Span
+from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.tables import CandidateEntry
 
-REVIEWS_FORMAT = 1
+REVIEWS_FORMAT = 2
 Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 
 
@@ -24,6 +26,22 @@ class Action(StrEnum):
     UNDO = "undo"
 
 
+class Footage(Span):
+    """The clip or image that a person had before them, and what was asked about it."""
+
+    video_id: str
+    checksum: str | None
+    """Of the video or image. None if the question was imported without it."""
+    question_type: str
+    format: Format
+    answer: str
+    """The key that they saw. Empty if that is no longer known."""
+
+    @property
+    def is_still(self) -> bool:
+        return self.end_s == 0
+
+
 class Review(Record):
     """One line of reviews/NAME.jsonl."""
 
@@ -36,16 +54,30 @@ class Review(Record):
     revision: str
     """What the reviewer saw."""
     basis: str
-    """See `basis_of`. A rejection or an edit holds for as long as this stays."""
+    """See `basis_of`. A decision on an image holds for as long as this stays."""
     note: str = Field(default="", max_length=2000)
     wording: Wording | None = None
     """Of an edit."""
     undoes: str | None = None
+    footage: Footage | None = None
+    """None in a line of format 1."""
 
 
 class ReviewEntry(Review):
     state: Literal["standing", "stale", "replaced", "undone"]
-    """`stale` if the question has changed since; `replaced` if a later decision took its place."""
+    """`stale` if it needs another look; `replaced` if a later decision took its place."""
+
+    def made_on(self, question: CandidateEntry) -> str:
+        """A sentence on what the reviewer saw. Empty if that is this question, with the key that it has."""
+        seen, given = self.footage, self.wording.answer if self.wording else None
+        if seen is None or seen.is_still:
+            return ""
+        if self.question_id == question.question_id and question.answer in (seen.answer, given):
+            return ""
+        clip = f"{seen.format}, {seen.question_type}, {seen.start_s:.1f} to {seen.end_s:.1f} s"
+        key = f', whose key was "{seen.answer}"' if seen.answer else ""
+        change = f' The new key is "{given}".' if given not in (None, seen.answer) else ""
+        return f"Made on {self.question_id} ({clip}){key}.{change}"
 
 
 class SpotMark(Record):
@@ -60,6 +92,20 @@ class SpotMark(Record):
     key_is_right: bool | None
     """None if the reviewer could not tell."""
     note: str = Field(default="", max_length=2000)
+    footage: Footage | None = None
+    """None in a line of format 1."""
+
+
+Remark = Review | SpotMark
+
+
+class FoundFootage(Record):
+    """One line of reviews/footage/found.jsonl: the footage of lines that do not carry their own."""
+
+    format: int = REVIEWS_FORMAT
+    question_id: str
+    revision: str
+    footage: Footage
 
 
 class SpotResult(Record):

@@ -26,6 +26,7 @@ class CauseKind(StrEnum):
     MASKS_CHANGED = "masks_changed"
     CLIP_CHANGED = "clip_changed"
     SET_CHANGED = "set_changed"
+    EDITED = "edited"
     REJECTED = "rejected"
     PENDING = "pending"
     WAS_REJECTED = "was_rejected"

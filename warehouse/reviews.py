@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, cast
@@ -11,28 +11,41 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.record import digest
-from sonoforge.schemas.reviews import REVIEWS_FORMAT, Review, SpotMark
+from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.reviews import REVIEWS_FORMAT, FoundFootage, Review, SpotMark
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.tables import read_text
 
-Line = TypeVar("Line", Review, SpotMark)
-_FOLDERS = {Review: "reviews", SpotMark: "reviews/spot-checks"}
+Line = TypeVar("Line", Review, SpotMark, FoundFootage)
+_FOLDERS = {Review: "reviews", SpotMark: "reviews/spot-checks", FoundFootage: "reviews/footage"}
 
 
 def read_reviews(root: Path) -> list[Review]:
     """Oldest first. A line that a merge has doubled counts once."""
-    return list({review.review_id: review for review in _read(root, Review)}.values())
+    reviews = {review.review_id: review for review in _read(root, Review)}
+    return sorted(reviews.values(), key=lambda review: review.created_at)
 
 
 def read_spot_marks(root: Path) -> list[SpotMark]:
-    return _read(root, SpotMark)
+    return sorted(_read(root, SpotMark), key=lambda mark: mark.created_at)
+
+
+def read_found_footage(root: Path) -> list[FoundFootage]:
+    return _read(root, FoundFootage)
+
+
+def add_found_footage(root: Path, lines: Sequence[FoundFootage]) -> None:
+    if lines:
+        _extend(root, root / _FOLDERS[FoundFootage] / "found.jsonl", lines)
 
 
 def append(root: Path, line: Review | SpotMark) -> None:
     """Needs no build lock, so people go on reviewing during a build."""
     slug = re.sub(r"[^a-z0-9]+", "-", line.reviewer.lower()).strip("-")[:40]
-    path = root / _FOLDERS[type(line)] / f"{slug or digest(line.reviewer, length=8)}.jsonl"
+    _extend(root, root / _FOLDERS[type(line)] / f"{slug or digest(line.reviewer, length=8)}.jsonl", [line])
+
+
+def _extend(root: Path, path: Path, lines: Sequence[Record]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     (root / "store").mkdir(exist_ok=True)
     with FileLock(root / "store" / "reviews.lock"):
@@ -40,7 +53,8 @@ def append(root: Path, line: Review | SpotMark) -> None:
             write_text(attributes, "*.jsonl merge=union\n")
         # Written anew rather than in place: no reader meets half a line, and an editor's encoding is undone.
         before = read_text(path).rstrip("\r\n") if path.exists() else ""
-        write_text(path, f"{before}\n{line.model_dump_json()}\n".lstrip("\n"))
+        added = "\n".join(line.model_dump_json() for line in lines)
+        write_text(path, f"{before}\n{added}\n".lstrip("\n"))
 
 
 def reviews_stamp(root: Path) -> list[tuple[str, int, int]]:
@@ -51,8 +65,7 @@ def reviews_stamp(root: Path) -> list[tuple[str, int, int]]:
 
 def _read(root: Path, record: type[Line]) -> list[Line]:
     files = sorted((root / _FOLDERS[record]).glob("[!.]*.jsonl"))
-    lines = (line for file in files for line in _lines(file, file.relative_to(root).as_posix(), record))
-    return sorted(lines, key=lambda line: line.created_at)
+    return [line for file in files for line in _lines(file, file.relative_to(root).as_posix(), record)]
 
 
 def _lines(path: Path, name: str, record: type[Line]) -> Iterator[Line]:
@@ -76,7 +89,7 @@ def _lines(path: Path, name: str, record: type[Line]) -> Iterator[Line]:
 
 
 @lru_cache(maxsize=100_000)
-def _parsed(text: str, record: type[Review | SpotMark]) -> Review | SpotMark | None:
+def _parsed(text: str, record: type[Record]) -> Record | None:
     """None for a newer format. Cached, because the review app reads every line again after each decision."""
     fields = json.loads(text)
     is_newer = isinstance(fields, dict) and fields.get("format", 0) > REVIEWS_FORMAT

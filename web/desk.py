@@ -10,14 +10,16 @@ from fastapi import Depends, HTTPException, Request
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.results import History
 from sonoforge.tasks.reviewing.deciding import with_reviews
+from sonoforge.tasks.reviewing.decisions import Decisions
 from sonoforge.tasks.reviewing.docket import Docket
 from sonoforge.tasks.reviewing.drawings import Drawings
 from sonoforge.tasks.reviewing.exam import Paper
+from sonoforge.tasks.reviewing.footage import find_footage, without_footage
 from sonoforge.tasks.reviewing.previews import Previews
 from sonoforge.tasks.reviewing.spot_check import Orders, drawing_orders
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import list_releases
-from sonoforge.warehouse.reviews import read_reviews, reviews_stamp
+from sonoforge.warehouse.reviews import read_reviews, read_spot_marks, reviews_stamp
 from sonoforge.warehouse.snapshot import Snapshot, snapshot_stamp, take_snapshot
 from sonoforge.web.rendering import compile_templates
 
@@ -39,21 +41,14 @@ class Desk:
 
     @property
     def snapshot(self) -> Snapshot:
-        project = self.previews.project
-        stamp = snapshot_stamp(project)
-        try:
-            return self._kept("snapshot", stamp, lambda: take_snapshot(project))
-        except (SonoforgeError, OSError):
-            if snapshot_stamp(project) == stamp:
-                raise
-            return self.snapshot  # A build replaced the files while they were being read.
+        return self._from_trails("snapshot", None, take_snapshot)
 
     @property
     def docket(self) -> Docket:
         snapshot = self.snapshot
         stamp = snapshot, reviews_stamp(self.root)
         _, earlier = self._held.get("docket", (None, None))
-        return self._kept("docket", stamp, lambda: Docket.of(snapshot, read_reviews(self.root), earlier))
+        return self._kept("docket", stamp, lambda: Docket.of(snapshot, self._decisions(), earlier))
 
     @property
     def paper(self) -> Paper | None:
@@ -81,7 +76,7 @@ class Desk:
             raise HTTPException(
                 404, "The newest build has no such question. `sonoforge why` finds older ones."
             )
-        return with_reviews(docket.snapshot.history(candidate), docket.reviews.get(question_id, ()))
+        return with_reviews(docket.snapshot.history(candidate), docket.decisions)
 
     def warm_up(self) -> None:
         """So that the first visitor need not wait."""
@@ -89,6 +84,22 @@ class Desk:
         _ = self.docket, self.spot_orders, self.snapshot.sources, self.snapshot.counts("status")
         if paper := self.paper:
             paper.questions(1)
+
+    def _decisions(self) -> Decisions:
+        reviews, marks = read_reviews(self.root), read_spot_marks(self.root)
+        needy = without_footage(self.previews.project, reviews, marks)
+        found = self._from_trails("footage", needy, lambda project: find_footage(project, needy))
+        return Decisions(reviews, marks, found, self.kind.has_images)
+
+    def _from_trails(self, name: str, inputs: object, load: Callable[[Project], T]) -> T:
+        project = self.previews.project
+        stamp = snapshot_stamp(project)
+        try:
+            return self._kept(name, (stamp, inputs), lambda: load(project))
+        except (SonoforgeError, OSError):
+            if snapshot_stamp(project) == stamp:
+                raise
+            return self._from_trails(name, inputs, load)  # A build replaced the files while they were read.
 
     def _kept(self, name: str, stamp: object, load: Callable[[], T]) -> T:
         with self._loading:

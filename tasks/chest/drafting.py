@@ -10,12 +10,11 @@ from sonoforge.schemas.tables import MeasurementEntry
 from sonoforge.tasks.chest.cases.subjects import Subject
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
 from sonoforge.tasks.reviewing.applying import apply_reviews
+from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_reviews
 
 _MIN_PICTURE = 200
 """Pixels on the long side. A smaller radiograph can be measured, but not read."""
@@ -48,7 +47,7 @@ class Draft(NamedTuple):
 def draft_cases(
     project: Project, films: Sequence[Film], wording: ChestWording, published: Collection[str]
 ) -> list[Draft]:
-    reviews = by_question(read_reviews(project.root))
+    reviews = load_decisions(project)
     drafts = [draft for film in films if film.reading for draft in _drafts(film, film.reading)]
     for film, subject, opening in drafts:
         found = subject.measurement

@@ -1,14 +1,13 @@
 """The draft stage: a question for each label, in the vocabulary's words."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from sonoforge.schemas.errors import did_you_mean
 from sonoforge.schemas.fetal import FetalTask, Label
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary, TaskTerms
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Finding, Reason, Wording
-from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.fetal.survey import Scan
@@ -16,6 +15,7 @@ from sonoforge.tasks.images.rows import image_candidate, image_faults
 from sonoforge.tasks.privacy import without_folders
 from sonoforge.tasks.publishing.ledger import new_question_id
 from sonoforge.tasks.reviewing.applying import apply_reviews
+from sonoforge.tasks.reviewing.decisions import Decisions
 
 _LABELS_NAMED = 10
 
@@ -24,7 +24,7 @@ def draft(
     scan: Scan,
     source: SourceEntry,
     vocabulary: FetalVocabulary,
-    reviews: Mapping[str, Sequence[Review]],
+    reviews: Decisions,
     taken: set[str],
 ) -> Iterator[Candidate]:
     for label in scan.labels:

@@ -8,7 +8,6 @@ from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.release import Screening
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.fetal.drafting import draft
 from sonoforge.tasks.fetal.figures import make_figures
 from sonoforge.tasks.fetal.sets import match
@@ -16,9 +15,9 @@ from sonoforge.tasks.fetal.survey import Scan
 from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import UNBALANCED, source_entry
 from sonoforge.tasks.reviewing.applying import credit_acceptances
+from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_reviews
 
 Sets = Sequence[Sequence[str]]
 """The ids of each set's members."""
@@ -27,7 +26,7 @@ Sets = Sequence[Sequence[str]]
 def draft_questions(
     project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary, earlier: Sets
 ) -> list[Candidate]:
-    reviews = by_question(read_reviews(project.root))
+    reviews = load_decisions(project)
     taken: set[str] = set()
     candidates = [
         each

@@ -13,6 +13,7 @@ from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.publishing import rows
 from sonoforge.tasks.publishing.ledger import Ledger, open_ledger
+from sonoforge.tasks.reviewing.footage import keep_footage
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 
@@ -40,6 +41,7 @@ def trial_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
             shutil.copyfile(project.root / "splits.csv", Path(scratch) / "splits.csv")
         with suppress(FileNotFoundError):
             shutil.copytree(project.root / "reviews", Path(scratch) / "reviews")
+        keep_footage(project, Path(scratch))
         aside = _Aside(Path(scratch), real=project)
         for name in ("settings", "categories", "vocabulary", "question_types", "sources"):
             vars(aside)[name] = getattr(project, name)

@@ -1,7 +1,7 @@
 """Turns the work on each source into table rows and candidate questions."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.catalog import Seen
@@ -9,17 +9,15 @@ from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import digest
-from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.publishing.identity import identify
 from sonoforge.tasks.reviewing.applying import apply_reviews
+from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_reviews
 
 # A neighbour that reaches less far into a clip than this shows nothing in it.
 _MIN_OVERLAP_S = 0.25
@@ -46,7 +44,7 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
         pair for pair in zip(sources, works, strict=True) if pair[0].reason is not SourceReason.DUPLICATE
     ]
     taken: set[str] = set()
-    reviews = by_question(read_reviews(project.root))
+    reviews = load_decisions(project)
     candidates = [
         each for source, work in distinct for each in _candidates(project, source, work, taken, reviews)
     ]
@@ -111,7 +109,7 @@ def _candidates(
     source: SourceEntry,
     work: SourceWork,
     taken: set[str],
-    reviews: Mapping[str, Sequence[Review]],
+    reviews: Decisions,
 ) -> Iterator[Candidate]:
     for draft in work.drafts:
         narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))

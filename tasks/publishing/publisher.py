@@ -20,6 +20,9 @@ from sonoforge.tasks.planning.rates import learn_rates
 from sonoforge.tasks.privacy import without_folders
 from sonoforge.tasks.publishing import rows
 from sonoforge.tasks.publishing.ledger import Ledger
+from sonoforge.tasks.reviewing.attention import attention_notes
+from sonoforge.tasks.reviewing.decisions import load_decisions
+from sonoforge.tasks.reviewing.footage import keep_footage
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse import database
 from sonoforge.warehouse.clips import picture_path
@@ -90,6 +93,8 @@ def summary(
     kit: Toolkit, ledger: Ledger, screening: Screening | None, release: Release | None, until: Stage
 ) -> BuildResult:
     releases, sources, funnel = list_releases(kit.project.root), ledger.log.sources, rows.funnel(ledger)
+    videos = {source.video_id for source in sources}
+    attention = attention_notes(load_decisions(kit.project), ledger.candidates, videos) if screening else ()
     return BuildResult(
         release=release.name if release else None,
         latest_release=releases[-1].name if releases else None,
@@ -104,7 +109,7 @@ def summary(
         funnel=funnel,
         screening=screening,
         cost=kit.gateway.meter.cost(funnel.kept),
-        notes=(*ledger.notes, *_without_clips(kit, ledger)),
+        notes=(*ledger.notes, *_without_clips(kit, ledger), *attention),
     )
 
 
@@ -136,6 +141,8 @@ def record_build(
     is_settled = result.until == Stage.PUBLISH and not is_undone
     if result.until == Stage.PUBLISH:
         learn_rates(kit, ledger)
+    # The trail that is about to be replaced may be the only record of what a decision was made on.
+    keep_footage(project, project.root)
     write_last_build(
         project.store,
         result,

@@ -8,14 +8,13 @@ from sonoforge.schemas.media import ClipSpec, Span
 from sonoforge.schemas.questions import Finding, Format, Reason, Wording
 from sonoforge.schemas.tables import Log
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.core.standing import by_question
 from sonoforge.tasks.drafting.subjects import length_finding
 from sonoforge.tasks.publishing.ledger import Ledger, logged_event, new_candidate
 from sonoforge.tasks.reviewing.applying import apply_reviews
+from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.parquet import read_bundle
 from sonoforge.warehouse.releases import Release
-from sonoforge.warehouse.reviews import read_reviews
 
 
 def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
@@ -27,7 +26,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
         events[entry.source_id].append(
             logged_event(kit.tagger, span, entry.action, entry.interpretation, entry.quote)
         )
-    reviews, candidates = by_question(read_reviews(kit.project.root)), []
+    reviews, candidates = load_decisions(kit.project), []
     for question in release.questions():
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(

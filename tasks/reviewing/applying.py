@@ -1,26 +1,53 @@
 """What people's decisions do to a build. Overruling itself happens in `Candidate`, as checks are made."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
-from sonoforge.schemas.reviews import Review, SpotMark, SpotResult, basis_of
+from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, SpotResult
 from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
-from sonoforge.tasks.core.standing import standing
+from sonoforge.tasks.reviewing.decisions import Decisions
+from sonoforge.tasks.reviewing.reach import Drafted
 from sonoforge.tasks.screening.checkers import wilson
 
 
-def apply_reviews(candidate: Candidate, reviews: Mapping[str, Sequence[Review]], seed: int) -> None:
+def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
     """Comes after the question's first revision, and before any check."""
-    first, spec = candidate.revisions[0], candidate.spec
-    basis = basis_of(first.answer, spec.start_s, spec.end_s)
-    candidate.reviews = now = standing(reviews.get(candidate.question_id, ()), basis, first.revision)
-    if now.edit and (edit := now.edit.wording):
-        options = ordered(map(tidy_option, edit.options), seed, candidate.question_id)
-        candidate.revise(Wording(stem=edit.stem, answer=tidy_option(edit.answer), options=options), "edit")
+    if not (reviews.reviews or reviews.marks):
+        return
+    first, name = candidate.revisions[0], candidate.question_id
+    footage = Footage(
+        video_id=candidate.source.video_id,
+        checksum=candidate.source.checksum,
+        start_s=candidate.spec.start_s,
+        end_s=candidate.spec.end_s,
+        question_type=candidate.question_type,
+        format=candidate.format,
+        answer=first.answer,
+    )
+    candidate.reviews = now = reviews.standing(Drafted(name, first.revision, first.question, footage))
+    if now.edit and (edit := now.wording):
+        options = ordered(map(tidy_option, edit.options), seed, name)
+        candidate.revise(Wording(stem=edit.stem, answer=edit.answer, options=options), "edit")
         candidate.note([Finding(check_name=REVIEW, passed=None, detail=_told("Edited", now.edit))])
-    if now.rejection:
+    if isinstance(now.rejection, Review):
         candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, _told("Rejected", now.rejection))])
+    elif now.rejection:
+        problem = f"A spot check on {now.rejection.created_at:%Y-%m-%d} found this key wrong."
+        candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, problem)])
+    elif now.hold:
+        candidate.require([Finding.of(REVIEW, Reason.NEEDS_ANOTHER_LOOK, _why_held(now.hold))])
+
+
+def _why_held(remark: Remark) -> str:
+    if isinstance(remark, SpotMark):
+        what = "a spot check found the key of {} wrong"
+    else:
+        what = "a reviewer rejected {}" if remark.action is Action.REJECT else "a reviewer corrected {}"
+    return (
+        f"On {remark.created_at:%Y-%m-%d} {what.format(remark.question_id)}, which was about the same "
+        "footage. Accept, correct or reject this question."
+    )
 
 
 def hold_unaccepted(candidates: Sequence[Candidate]) -> None:
@@ -51,9 +78,9 @@ def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
     results = []
     for kept in (True, False):
         own = [mark for mark in latest.values() if mark.was_kept is kept]
-        verdicts: defaultdict[tuple[str, str], set[bool | None]] = defaultdict(set)
+        verdicts: defaultdict[object, set[bool | None]] = defaultdict(set)
         for mark in own:
-            verdicts[mark.question_id, mark.revision].add(mark.key_is_right)
+            verdicts[_key_checked(mark)].add(mark.key_is_right)
         unsure = sum(each == {None} for each in verdicts.values())
         checked, wrong = len(verdicts) - unsure, sum(False in each for each in verdicts.values())
         if own:
@@ -71,6 +98,13 @@ def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
                 )
             )
     return tuple(results)
+
+
+def _key_checked(mark: SpotMark) -> object:
+    """The two formats of a clip have one key."""
+    if (seen := mark.footage) and not seen.is_still:
+        return seen.video_id, seen.start_s, seen.end_s, seen.answer
+    return mark.question_id, mark.revision
 
 
 def _told(verb: str, review: Review) -> str:

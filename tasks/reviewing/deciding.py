@@ -14,20 +14,40 @@ from sonoforge.schemas.questions import FINAL_REASONS, Format, Wording
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Action, Review, basis_of
 from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.tasks.core.standing import by_question, entries, live
+from sonoforge.schemas.tables import RevisionEntry
+from sonoforge.tasks.core.candidate import tidy_option
+from sonoforge.tasks.core.standing import Standing
+from sonoforge.tasks.reviewing.attention import entries
+from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
+from sonoforge.tasks.reviewing.footage import footage_of, key_of
+from sonoforge.tasks.reviewing.precedence import standing
+from sonoforge.tasks.reviewing.reach import Drafted
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import append, read_reviews
+from sonoforge.warehouse.reviews import append
 
 _MAX_TEXT = 1000
 
 
-def with_reviews(history: History, reviews: Sequence[Review]) -> History:
-    """Adds the question's own, of all the project's decisions."""
-    own = by_question(reviews).get(history.candidate.question_id, [])
-    if not history.revisions:
-        return history
-    found = entries(own, _basis(history), history.revisions[0].revision, history.candidate.revision)
-    return history.model_copy(update={"reviews": tuple(found)})
+def standing_of(history: History, decisions: Decisions) -> Standing:
+    return decisions.standing(_drafted(history)) if history.revisions else Standing()
+
+
+def with_reviews(history: History, decisions: Decisions) -> History:
+    """Adds the decisions that concern the question, under whichever id they were made."""
+    now = standing_of(history, decisions)
+    found = tuple(entries(now, history.candidate.revision))
+    return history.model_copy(update={"reviews": found, "wrong_marks": now.wrong_marks})
+
+
+def to_undo(history: History, now: Standing) -> Review | None:
+    """The last decision on the question. One on another question counts only while it acts on this one."""
+    found = [
+        each
+        for each in entries(now, history.candidate.revision)
+        if each.state in ("standing", "stale")
+        or (each.state == "replaced" and each.question_id == history.candidate.question_id)
+    ]
+    return found[-1] if found else None
 
 
 def decide(
@@ -65,7 +85,8 @@ def decide(
         raise InputError("A rejection needs a reason. Say what is wrong with the question.")
     if action == Action.ACCEPT and candidate.reason in FINAL_REASONS:
         raise InputError(f"{candidate.reason.meaning}, which accepting cannot mend. {candidate.detail}")
-    earlier = by_question(read_reviews(project.root)).get(candidate.question_id, [])
+    before = standing_of(history, load_decisions(project))
+    earlier = before.reviews
     for unseen in earlier[seen_reviews:] if seen_reviews is not None else ():
         if unseen.action != action or action in (Action.EDIT, Action.UNDO):
             raise InputError(
@@ -74,10 +95,13 @@ def decide(
             )
     if action == Action.ACCEPT and pending_edit(history, earlier):
         raise InputError("This question has an edit that no build has screened. Build, then accept it.")
-    if action == Action.UNDO and not live(earlier):
+    undone = to_undo(history, before) if action == Action.UNDO else None
+    if action == Action.UNDO and undone is None:
         raise InputError(f"{candidate.question_id} has no decision to undo.")
     # Another reviewer's clock may be ahead, and this decision still comes after theirs.
-    now = max([datetime.now(UTC), *(each.created_at + timedelta(microseconds=1) for each in earlier)])
+    times = (each.created_at for remarks in (earlier, before.wrong_marks) for each in remarks)
+    now = max([datetime.now(UTC), *(time + timedelta(microseconds=1) for time in times)])
+    unbuilt = pending_edit(history, earlier)
     wording = None
     if action == Action.EDIT and project.kind is Kind.FETAL:
         wording = _relabelled(project, history, earlier, question, answer, wrong)
@@ -94,7 +118,10 @@ def decide(
             basis=_basis(history),
             note=note.strip(),
             wording=wording,
-            undoes=live(earlier)[-1].review_id if action == Action.UNDO else None,
+            undoes=undone.review_id if undone else None,
+            footage=footage_of(
+                candidate, history.source, unbuilt.answer if unbuilt else key_of(history.revisions)
+            ),
         )
     except ValidationError as error:
         raise InputError(f"The {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
@@ -103,9 +130,21 @@ def decide(
 
 
 def pending_edit(history: History, reviews: Sequence[Review]) -> Wording | None:
-    """The last edit, if no build has taken it in yet."""
-    edits = [each for each in live(reviews) if each.wording]
-    return edits[-1].wording if edits and edits[-1].revision == history.candidate.revision else None
+    """The wording that people have given it, if no build has taken that in yet."""
+    now = standing(_drafted(history), reviews)
+    return None if is_built(now, history.revisions) else now.wording
+
+
+def is_built(now: Standing, revisions: Sequence[RevisionEntry]) -> bool:
+    """Whether the revisions hold all that people have edited."""
+    if (edit := now.wording) is None:
+        return True
+    wanted = edit.stem, edit.answer, sorted(map(tidy_option, edit.options))
+    return any(
+        (each.question, each.answer, sorted(each.options)) == wanted
+        for each in revisions
+        if each.origin == "edit"
+    )
 
 
 def current_wording(history: History, reviews: Sequence[Review]) -> Wording:
@@ -120,6 +159,12 @@ def terms_of(project: Project, task: str) -> TaskTerms | None:
 def _built(history: History) -> Wording:
     latest = history.revisions[-1]
     return Wording(stem=latest.question, answer=latest.answer, options=latest.options)
+
+
+def _drafted(history: History) -> Drafted:
+    first, candidate = history.revisions[0], history.candidate
+    footage = footage_of(candidate, history.source, first.answer)
+    return Drafted(candidate.question_id, first.revision, first.question, footage)
 
 
 def _basis(history: History) -> str:

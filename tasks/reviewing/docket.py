@@ -1,56 +1,109 @@
 """Which of the newest questions people have decided on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import pyarrow.compute as pc
 
-from sonoforge.schemas.reviews import Action, Review, ReviewEntry, basis_of
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.reviews import Action, Footage, Remark, Review, ReviewEntry
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
-from sonoforge.tasks.core.standing import by_question, entries
+from sonoforge.tasks.core.standing import Standing
+from sonoforge.tasks.reviewing.attention import entries, idle_edits, to_look_at
+from sonoforge.tasks.reviewing.deciding import is_built
+from sonoforge.tasks.reviewing.decisions import Decisions
+from sonoforge.tasks.reviewing.reach import Drafted
 from sonoforge.warehouse.selection import Selection, select
-from sonoforge.warehouse.snapshot import Snapshot, among
+from sonoforge.warehouse.snapshot import Snapshot, among, records
+
+_FOOTAGE = ("start_s", "end_s", "question_type", "format")
+
+
+@dataclass(frozen=True)
+class _Status:
+    """Of a question that a decision reaches."""
+
+    standing: Standing
+    decision: ReviewEntry | None
+    """An edit that a build has taken in is a new wording, which is open to review again."""
+    is_stale: bool
 
 
 @dataclass(frozen=True)
 class Docket:
     snapshot: Snapshot
-    reviews: dict[str, list[Review]]
-    decided: dict[str, ReviewEntry]
-    """An edit that a build has taken in is a new wording, which is open to review again."""
-    stale: dict[str, ReviewEntry]
+    decisions: Decisions
+    statuses: dict[str, _Status]
 
     @classmethod
-    def of(cls, snapshot: Snapshot, reviews: Sequence[Review], earlier: Self | None = None) -> Self:
+    def of(cls, snapshot: Snapshot, decisions: Decisions, earlier: Self | None = None) -> Self:
         """What `earlier` knows of the same snapshot and the same decisions is taken over."""
-        own = by_question(reviews)
-        known = earlier if earlier and earlier.snapshot is snapshot else cls(snapshot, {}, {}, {})
-        settled = {name for name, each in own.items() if known.reviews.get(name) == each}
-        decided, stale = (
-            {name: entry for name, entry in found.items() if name in settled}
-            for found in (known.decided, known.stale)
-        )
-        reviewed = among("question_id", own.keys() - settled)
-        drafts = snapshot.tables[RevisionEntry].filter(reviewed & (pc.field("number") == 0))
-        first = {name: rest for name, *rest in _rows(drafts, "question_id", "answer", "revision")}
-        candidates = snapshot.tables[CandidateEntry].filter(reviewed & pc.field("revision").is_valid())
-        for name, start, end, revision in _rows(candidates, "question_id", "start_s", "end_s", "revision"):
-            answer, first_revision = first[name]
-            for entry in entries(own[name], basis_of(answer, start, end), first_revision, revision):
-                if entry.state == "stale":
-                    stale[name] = entry
-                elif entry.state == "standing" and (
-                    entry.action != Action.EDIT or entry.revision == revision
-                ):
-                    decided[name] = entry
-        return cls(
-            snapshot, own, decided, {name: each for name, each in stale.items() if name not in decided}
-        )
+        known = earlier if earlier and earlier.snapshot is snapshot else None
+        changed = _remarks(decisions) ^ (_remarks(known.decisions) if known else set())
+        undone = {each.undoes for each in changed if isinstance(each, Review)}
+        changed |= {each for each in decisions.reviews if each.review_id in undone}
+        rows = _reached(snapshot, {decisions.filed_under(each) for each in changed})
+        names = set(rows["question_id"].to_pylist())
+        statuses = {name: each for name, each in known.statuses.items() if name not in names} if known else {}
+        return cls(snapshot, decisions, statuses | dict(_statuses(snapshot, decisions, rows)))
+
+    @cached_property
+    def reviews(self) -> dict[str, list[Review]]:
+        """By the id of the question that they were made on."""
+        return dict(grouped(self.decisions.reviews, lambda each: each.question_id))
+
+    @cached_property
+    def decided(self) -> dict[str, ReviewEntry]:
+        return {name: each.decision for name, each in self.statuses.items() if each.decision}
+
+    @cached_property
+    def stale(self) -> set[str]:
+        """The questions that need another look."""
+        return {name for name, each in self.statuses.items() if each.is_stale}
+
+    @cached_property
+    def idle_edits(self) -> list[Remark]:
+        used = {review.review_id for each in self.statuses.values() for review in each.standing.reviews}
+        return idle_edits(self.decisions, used, {each.video_id for each in self.snapshot.sources.values()})
 
     def select(self, selection: Selection) -> Any:
         return select(self.snapshot, selection, self.decided, self.stale)
 
 
-def _rows(table: Any, *columns: str) -> list[tuple[Any, ...]]:
-    return list(zip(*(table[name].to_pylist() for name in columns), strict=True))
+def _remarks(decisions: Decisions) -> set[Remark]:
+    return {*decisions.reviews, *decisions.marks}
+
+
+def _reached(snapshot: Snapshot, names: Collection[str | None]) -> Any:
+    """An Arrow table of the candidates that decisions filed under these names may concern."""
+    where = pc.field("revision").is_valid()
+    if snapshot.kind.has_images:
+        where &= among("question_id", list(filter(None, names)))
+    elif None not in names:
+        where &= among("source_id", [key for key, each in snapshot.sources.items() if each.video_id in names])
+    return snapshot.tables[CandidateEntry].filter(where)
+
+
+def _statuses(snapshot: Snapshot, decisions: Decisions, rows: Any) -> Iterator[tuple[str, _Status]]:
+    is_written = (pc.field("number") == 0) | (pc.field("origin") == "edit")
+    written = snapshot.tables[RevisionEntry].filter(
+        among("question_id", rows["question_id"].to_pylist()) & is_written
+    )
+    revisions = grouped(records(RevisionEntry, written), lambda each: each.question_id)
+    for row in rows.select(["question_id", "revision", "source_id", *_FOOTAGE]).to_pylist():
+        name, source = row["question_id"], snapshot.sources[row["source_id"]]
+        first, clip = revisions[name][0], {column: row[column] for column in _FOOTAGE}
+        footage = Footage(video_id=source.video_id, checksum=source.checksum, answer=first.answer, **clip)
+        now = decisions.standing(Drafted(name, first.revision, first.question, footage))
+        if now.reviews or now.wrong_marks:
+            yield name, _status(now, row["revision"], is_built(now, revisions[name]))
+
+
+def _status(now: Standing, revision: str, is_edit_built: bool) -> _Status:
+    if to_look_at(now, revision):
+        return _Status(now, None, is_stale=True)
+    holding = [each for each in entries(now, revision) if each.state == "standing"]
+    decisions = [each for each in holding if each.action is not Action.EDIT or not is_edit_built]
+    return _Status(now, decisions[-1] if decisions else None, is_stale=False)

@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 import pyarrow.compute as pc
 
 from sonoforge.schemas.questions import Status
+from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import SpotMark
 from sonoforge.schemas.tables import CandidateEntry
+from sonoforge.tasks.reviewing.footage import footage_of, key_of
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import append
 from sonoforge.warehouse.selection import can_be_judged
@@ -32,9 +34,8 @@ def spot_sample(orders: Orders, size: int, seed: int) -> list[str]:
     return sorted(chosen, key=lambda question_id: _lot(seed, "mixed", question_id))
 
 
-def mark(
-    project: Project, candidate: CandidateEntry, reviewer: str, is_right: bool | None, note: str
-) -> None:
+def mark(project: Project, history: History, reviewer: str, is_right: bool | None, note: str) -> None:
+    candidate = history.candidate
     line = SpotMark(
         created_at=datetime.now(UTC),
         reviewer=reviewer,
@@ -43,6 +44,7 @@ def mark(
         was_kept=candidate.status is Status.KEPT,
         key_is_right=is_right,
         note=note.strip(),
+        footage=footage_of(candidate, history.source, key_of(history.revisions)),
     )
     append(project.root, line)
 

@@ -7,6 +7,7 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind, Change, Diff, Difference
 from sonoforge.tasks.versions import image_causes
 from sonoforge.tasks.versions.records import Records
+from sonoforge.tasks.versions.review_causes import of_edit, of_successor
 from sonoforge.tasks.versions.source_causes import of_clip, of_events, of_listing, of_source
 from sonoforge.tasks.versions.steps import Pair
 from sonoforge.tasks.versions.trail_causes import of_set, of_trail
@@ -85,6 +86,8 @@ def _of_presence(pair: Pair, question: QuestionEntry) -> list[Cause]:
         causes = causes or events or of_trail(pair, question_id, False)
     else:
         causes = causes or of_events(pair, question_id) or _of_drafting(pair, question, own, other)
+    if not own.manifest.kind.has_images:
+        causes += of_edit(pair, question_id) + ([] if candidate else of_successor(question, other, is_added))
     if candidate is None:
         return causes
     kinds = {
@@ -151,7 +154,9 @@ def _of_video_change(pair: Pair, old: QuestionEntry, new: QuestionEntry, columns
         causes += [
             each for each in of_clip(pair, old, new) if not edits or each.kind != CauseKind.CLIP_CHANGED
         ]
-    if columns & _WORDS and _made_alike(pair):
+    if edited := of_edit(pair, question_id) if columns & _WORDS else []:
+        causes += edited
+    elif columns & _WORDS and _made_alike(pair):
         found = of_trail(pair, question_id, is_explained)
         causes += found or ([] if is_explained else pair.unrecorded("It was worded otherwise."))
     if "set_id" in columns or (columns & _WORDS and new.set_id and "answer" not in columns):

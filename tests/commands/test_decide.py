@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -87,7 +86,7 @@ def test_a_persons_stem_and_options_survive_further_edits_and_matching(copy, cli
     zoom, wrong = find(copy, ZOOM), [f"{each} to inspect the region" for each in ("Tilt", "Rotate", "Sweep")]
     api.decide(copy, zoom, "edit", reviewer="Ana", question="What changes here?", wrong=wrong)
     edited = cli("-C", copy, "decide", zoom, "edit", "--reviewer=Ana", "--answer=Zoom in to inspect a detail")
-    assert f"{find(copy, ZOOM, 'free')} has the same clip and key" in edited.err
+    assert f"{find(copy, ZOOM, 'free')} has the same clip and key" in edited.out
     with pytest.raises(api.InputError, match="Build, then accept"):
         api.decide(copy, zoom, "accept", reviewer="Ana")
     api.build(copy)
@@ -109,7 +108,8 @@ def test_only_accepted_questions_and_whole_sets_are_published_on_request(copy):
     configure(copy, review={"accepted_only": True})
     for question in (free, *members[1:]):
         api.decide(copy, question, "accept", reviewer="Ana")
-    for reviewer, question, right in (("Ana", free, True), ("Ben", free, False), ("Ana", members[0], True)):
+    other = find(copy, PRESS, "free")
+    for reviewer, question, right in (("Ana", other, True), ("Ben", other, False), ("Ana", members[0], True)):
         mark = {"question_id": question, "revision": "r", "was_kept": True, "key_is_right": right}
         append(copy, SpotMark(created_at=datetime.now(UTC), reviewer=reviewer, **mark))
     api.build(copy)
@@ -118,14 +118,6 @@ def test_only_accepted_questions_and_whole_sets_are_published_on_request(copy):
     api.decide(copy, members[0], "accept", reviewer="Ben")
     api.build(copy)
     assert set(latest(copy)) == {free, *members}
-
-
-def test_a_rejection_of_another_answer_is_stale(copy):
-    zoom = find(copy, ZOOM)
-    api.decide(copy, zoom, "reject", reviewer="Ana", reason="Wrong")
-    file = copy / "reviews/ana.jsonl"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"basis": "older", "revision": "older"}))
-    assert states(copy, zoom) == [("reject", "stale")]
 
 
 @pytest.mark.parametrize(

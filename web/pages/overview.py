@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from sonoforge.schemas.questions import Reason, Status
+from sonoforge.tasks.reviewing.attention import name_of
 from sonoforge.warehouse.selection import Selection
 from sonoforge.web.desk import AtDesk
 from sonoforge.web.rendering import page
@@ -27,6 +28,8 @@ def overview(request: Request, desk: AtDesk) -> Response:
         "overview",
         snapshot=snapshot,
         docket=docket,
+        unplaced=list(map(name_of, docket.decisions.unplaced)),
+        idle_edits=list(map(name_of, docket.idle_edits)),
         funnel=snapshot.funnel.model_copy(update=dict(snapshot.funnel.cases or ())),
         unreviewed=len(docket.select(Selection(review="open"))),
         reasons=[(status, Reason(reason), count) for (status, reason), count in verdicts if reason],

@@ -72,15 +72,9 @@ def decide(
         kept = {"typed": form, "reviewer": form.reviewer}
         return _show(request, desk, question_id, selection, 400, error=str(error), done=None, **kept)
     queue = selection.review in ("open", "stale")
-    if form.action is Action.REJECT and queue and (twin := _undecided_twin(desk, question_id)):
-        return go_on(address(f"/questions/{twin}", dict(selection), done=question_id), review.reviewer)
     if queue and form.action in (Action.ACCEPT, Action.REJECT):
         return go_on(address("/next", dict(selection), after=question_id, done=question_id), review.reviewer)
     return go_on(address(f"/questions/{question_id}", dict(selection), done=question_id), review.reviewer)
-
-
-def _undecided_twin(desk: Desk, question_id: str) -> str | None:
-    return next((each for each in desk.history(question_id).twins if each not in desk.docket.decided), None)
 
 
 def _show(
@@ -93,7 +87,8 @@ def _show(
     members.sort(key=lambda each: options.index(each.answer) if each.answer in options else len(options))
     names = [each.question_id for each in members]
     pairs = snapshot.rows(PairEntry, among("question_id", names) & among("option_of", names)) if names else []
-    own = docket.reviews.get(candidate.question_id, ())
+    now = deciding.standing_of(history, docket.decisions)
+    own = now.reviews
     if desk.kind is Kind.VIDEO:
         values["evidence"] = evidence_of(desk, history)
     else:
@@ -108,7 +103,8 @@ def _show(
         history=history,
         filters=dict(selection),
         wording=deciding.current_wording(history, own) if history.revisions else None,
-        is_edited=deciding.pending_edit(history, own) is not None,
+        is_edited=not deciding.is_built(now, history.revisions),
+        can_undo=deciding.to_undo(history, now) is not None,
         can_accept=candidate.reason not in FINAL_REASONS,
         decisions=len(own),
         changes=changes(history.revisions),

@@ -68,8 +68,8 @@ def spot_check(request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query
 
 @routes.post("/spot-check")
 def judge(desk: AtDesk, sitting: Annotated[Sitting, Query()], form: Annotated[Judgement, Form()]) -> Response:
-    name, candidate = person(sitting.name), desk.history(form.question_id).candidate
-    if candidate.revision != form.revision:
+    name, history = person(sitting.name), desk.history(form.question_id)
+    if history.candidate.revision != form.revision:
         raise InputError("A build has changed that question since it was shown. Go back and reload the page.")
-    mark(desk.project, candidate, name, _IS_RIGHT[form.verdict], form.note)
+    mark(desk.project, history, name, _IS_RIGHT[form.verdict], form.note)
     return go_on(address("/spot-check", dict(sitting)), name)

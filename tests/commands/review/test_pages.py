@@ -116,10 +116,11 @@ def test_nobody_overrules_a_decision_that_was_not_on_their_page(app, copy, find,
     assert read_reviews(copy)[-1].note == "Wrong key"
 
 
-def test_the_queue_goes_from_a_rejected_key_to_its_twin(app, find):
+def test_the_queue_passes_over_the_twin_of_a_rejected_key(app, find):
     row, form = find(ZOOM, "free"), {"action": "reject", "reviewer": "Ana", "note": "Wrong key"}
     sent = app.post(f"/questions/{row['question_id']}?review=open", data=form | {"revision": row["revision"]})
-    assert sent.headers["location"].startswith(f"/questions/{find(ZOOM)['question_id']}")
+    assert sent.headers["location"].startswith("/next")
+    assert find(ZOOM)["question_id"] not in listed(app.get("/questions?review=open"))
 
 
 def test_reviewers_at_once_lose_nothing_even_during_a_build(app, copy):

@@ -1,0 +1,80 @@
+"""A project's decisions and spot checks, each with its footage, and found by the question that is asked."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.reviews import Remark, Review, SpotMark
+from sonoforge.tasks.core.standing import Standing
+from sonoforge.tasks.reviewing.footage import Lookup, find_footage, without_footage
+from sonoforge.tasks.reviewing.precedence import live, standing
+from sonoforge.tasks.reviewing.reach import Drafted
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
+
+Line = TypeVar("Line", Review, SpotMark)
+
+
+class Decisions:
+    def __init__(
+        self, reviews: Sequence[Review], marks: Sequence[SpotMark], found: Lookup, of_images: bool
+    ) -> None:
+        """`found` has the footage of the lines that do not carry their own."""
+        self.reviews = list(_with_earlier_edits(reviews, found))
+        self.marks = [_placed(each, found) for each in marks]
+        self.of_images = of_images
+        remarks: list[Remark] = [*self.reviews, *self.marks]
+        self._by_name = grouped(remarks, self.filed_under)
+        self._undos = grouped(self.reviews, lambda each: each.undoes)
+
+    def filed_under(self, remark: Remark) -> str | None:
+        """The id of its image's question or of its video. None if its video is unknown."""
+        if self.of_images:
+            return remark.question_id
+        return remark.footage.video_id if remark.footage else None
+
+    def standing(self, question: Drafted) -> Standing:
+        name = question.question_id if self.of_images else question.footage.video_id
+        remarks = [*self._by_name.get(name, ()), *self._by_name.get(None, ())]
+        names = (each.review_id for each in remarks if isinstance(each, Review))
+        # An undo is filed with the page that it was made on, which need not be where its decision is.
+        undos = (undo for each in names for undo in self._undos.get(each, ()))
+        return standing(
+            question, [*remarks, *(each for each in undos if self.filed_under(each) not in (name, None))]
+        )
+
+    @cached_property
+    def live(self) -> list[Remark]:
+        """The decisions that are not undone, and the marks that call a key wrong."""
+        return live([*self.reviews, *self.marks])
+
+    @property
+    def unplaced(self) -> list[Remark]:
+        """Those whose footage was not found."""
+        needy = (each for each in self.live if isinstance(each, SpotMark) or not self.of_images)
+        return [each for each in needy if each.footage is None]
+
+
+def load_decisions(project: Project) -> Decisions:
+    """Writes nothing. A build loads them once."""
+    reviews, marks = read_reviews(project.root), read_spot_marks(project.root)
+    found = find_footage(project, without_footage(project, reviews, marks))
+    return Decisions(reviews, marks, found, project.kind.has_images)
+
+
+def _placed(line: Line, found: Lookup) -> Line:
+    footage = line.footage or found.get((line.question_id, line.revision))
+    return line if footage is line.footage else line.model_copy(update={"footage": footage})
+
+
+def _with_earlier_edits(reviews: Sequence[Review], found: Lookup) -> Iterator[Review]:
+    """A page shows an edit at once, while a trail has the key of the last build."""
+    undone = {each.undoes for each in reviews}
+    shown = dict(found)
+    for review in reviews:
+        placed = _placed(review, shown)
+        if placed.footage and review.wording and review.review_id not in undone:
+            edited = placed.footage.model_copy(update={"answer": review.wording.answer})
+            shown[review.question_id, review.revision] = edited
+        yield placed

@@ -62,8 +62,12 @@ def decide(
     wrong: Sequence[str] = (),
     seen_revision: str | None = None,
     seen_reviews: int | None = None,
+    decisions: Decisions | None = None,
 ) -> Review:
-    """The last two tell what was on the reviewer's page, so that nobody overrules what they have not seen."""
+    """`seen_revision` and `seen_reviews` tell what was on the page, so that nobody overrules the unseen.
+
+    `decisions` saves reading them again, for a caller that has them up to date.
+    """
     candidate = history.candidate
     if action not in list(Action):
         raise InputError(f'There is no decision "{action}". {did_you_mean(action, Action)}')
@@ -85,7 +89,7 @@ def decide(
         raise InputError("A rejection needs a reason. Say what is wrong with the question.")
     if action == Action.ACCEPT and candidate.reason in FINAL_REASONS:
         raise InputError(f"{candidate.reason.meaning}, which accepting cannot mend. {candidate.detail}")
-    before = standing_of(history, load_decisions(project))
+    before = standing_of(history, decisions or load_decisions(project))
     earlier = before.reviews
     for unseen in earlier[seen_reviews:] if seen_reviews is not None else ():
         if unseen.action != action or action in (Action.EDIT, Action.UNDO):

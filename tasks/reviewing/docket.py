@@ -68,6 +68,14 @@ class Docket:
         used = {review.review_id for each in self.statuses.values() for review in each.standing.reviews}
         return idle_edits(self.decisions, used, {each.video_id for each in self.snapshot.sources.values()})
 
+    def reached_by(self, reviewer: str) -> set[str]:
+        """The questions that this person's decisions concern, also those made under other ids."""
+        return {
+            name
+            for name, each in self.statuses.items()
+            if any(review.reviewer.casefold() == reviewer.casefold() for review in each.standing.reviews)
+        }
+
     def select(self, selection: Selection) -> Any:
         return select(self.snapshot, selection, self.decided, self.stale)
 

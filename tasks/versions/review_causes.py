@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.questions import Reason
-from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind
 from sonoforge.tasks.core.candidate import REVIEW
 from sonoforge.tasks.reviewing.reach import shares_much
@@ -26,19 +26,28 @@ def of_edit(pair: Pair, question_id: str) -> list[Cause]:
 
 def of_successor(question: QuestionEntry, other: Records, is_added: bool) -> list[Cause]:
     """For a question whose id `other` does not have: what people's decisions did there to its footage."""
-    span = Span(start_s=question.start_s, end_s=question.end_s)
-    return [
-        Cause(
-            kind=CauseKind.WAS_REJECTED if is_added else CauseKind.REJECTED,
-            detail=f"In {other.name}, {each.question_id} stands on its footage, and is rejected "
-            f"({each.reason}). {each.detail}",
-        )
+    span = _span(question)
+    rivals = [
+        each
         for source in other.videos[question.video_id]
         for each in other.drafted[source.source_id]
-        if each.reason in (Reason.REJECTED_BY_PERSON, Reason.NEEDS_ANOTHER_LOOK)
-        and each.format is question.format
-        and shares_much(span, Span(start_s=each.start_s, end_s=each.end_s))
+        if each.format is question.format and shares_much(span, _span(each))
     ]
+
+    def distance(each: CandidateEntry) -> tuple[float, bool]:
+        moved_s = abs(each.start_s - span.start_s) + abs(each.end_s - span.end_s)
+        return moved_s, each.question_type != question.question_type
+
+    heir = min(rivals, key=distance, default=None)
+    if heir is None or heir.reason not in (Reason.REJECTED_BY_PERSON, Reason.NEEDS_ANOTHER_LOOK):
+        return []
+    detail = f"In {other.name}, {heir.question_id} stands on its footage, and is rejected ({heir.reason})."
+    kind = CauseKind.WAS_REJECTED if is_added else CauseKind.REJECTED
+    return [Cause(kind=kind, detail=f"{detail} {heir.detail}")]
+
+
+def _span(row: QuestionEntry | CandidateEntry) -> Span:
+    return Span(start_s=row.start_s, end_s=row.end_s)
 
 
 def _edit(records: Records, question_id: str) -> object:

@@ -59,7 +59,10 @@ def test_a_rejection_holds_under_a_new_id_until_it_is_undone_there(copy, cli):
     rows = [on_zoom(copy, form) for form in ("mcq", "free")]
     assert [(row["reason"], row["question_id"] == old) for row in rows] == [("rejected_by_person", False)] * 2
     assert (copy / "reviews/ana.jsonl").read_bytes() == stored
-    assert "rejected" in causes(api.diff(copy, "v1", "v2").removed, old)
+    removed = api.diff(copy, "v1", "v2").removed
+    blamed = {each.question_id for each in removed if "rejected" in causes(removed, each.question_id)}
+    assert old in blamed
+    assert all(api.why(copy, name).candidate.end_s > ZOOM_AT_S for name in blamed)
     new = rows[0]["question_id"]
     assert f"Made on {old}" in cli("-C", copy, "why", new).out
     with served(copy) as app:

@@ -94,6 +94,7 @@ def _seen(desk: Desk, name: str, mode: Mode) -> set[str]:
     works: list[Review | SpotMark] = [each for own in desk.docket.reviews.values() for each in own]
     works += read_spot_marks(desk.root)
     seen = {each.question_id for each in works if each.reviewer.casefold() == name.casefold()}
+    seen |= desk.docket.reached_by(name)
     # A rejected question is in no release, and may have the key of one that is.
     seen |= desk.snapshot.on_same_clips(seen)
     if mode is Mode.BLIND:

@@ -67,6 +67,7 @@ def decide(
             wrong=[each for each in form.wrong if is_edit and each.strip()],
             seen_revision=form.revision,
             seen_reviews=form.decisions,
+            decisions=desk.docket.decisions,
         )
     except InputError as error:
         kept = {"typed": form, "reviewer": form.reviewer}

@@ -173,7 +173,7 @@ def test_nobody_is_asked_for_a_key_that_they_have_read(app, copy, find):
     assert 'name="reply"' in app.get("/test?name=Ben&format=free").text
     assert 'name="reply"' not in app.get("/test?name=Ana&format=free").text
     everything, _ = take_test(app, copy, "Ben", right=True)
-    decide(app, find(ZOOM, "free"), "reject", "Cem", note="Vague stem")
+    decide(app, find(ZOOM, "free"), "accept", "Cem")
     api.build(copy)
     assert take_test(app, copy, "Cem", right=True)[0] == everything - 1
 

@@ -11,7 +11,7 @@ from sonoforge.schemas.errors import InputError, SonoforgeError
 
 if TYPE_CHECKING:
     from sonoforge.api._audit import audit
-    from sonoforge.api._batches import batch_import, batch_status
+    from sonoforge.api._batches import batch_fetch, batch_import, batch_status, batch_submit
     from sonoforge.api._build import build, demo
     from sonoforge.api._decide import decide
     from sonoforge.api._doctor import doctor
@@ -31,8 +31,10 @@ __all__ = [
     "add",
     "add_category",
     "audit",
+    "batch_fetch",
     "batch_import",
     "batch_status",
+    "batch_submit",
     "build",
     "categories",
     "decide",
@@ -57,7 +59,7 @@ __all__ = [
 ]
 _MODULES = {
     "_audit": ("audit",),
-    "_batches": ("batch_import", "batch_status"),
+    "_batches": ("batch_fetch", "batch_import", "batch_status", "batch_submit"),
     "_build": ("build", "demo"),
     "_decide": ("decide",),
     "_doctor": ("doctor",),

@@ -9,6 +9,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateSettings
 from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.results import AuditResult
+from sonoforge.schemas.settings import BATCH_PREFIX
 from sonoforge.warehouse.project import Project
 
 
@@ -35,6 +36,8 @@ def audit(
     from sonoforge.tasks.screening.gate.judge import run_gate
     from sonoforge.warehouse.releases import find_release
 
+    if model and model.startswith(BATCH_PREFIX):
+        raise InputError(f'--model: an audit writes no batch files. Leave "{BATCH_PREFIX}" out of "{model}".')
     named = {
         "question": question,
         "options": options,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sonoforge.schemas.batches import BatchStatus, ImportResult
+from sonoforge.schemas.batches import BatchStatus, FetchResult, ImportResult, SubmitResult
 from sonoforge.schemas.errors import InputError
 from sonoforge.warehouse.project import Project
 
@@ -25,6 +25,26 @@ def batch_import(project: str | Path, *files: str | Path) -> ImportResult:
     replies = [read_replies(str(path), path.read_bytes()) for path in paths]
     with opened.writing():
         return import_replies(opened, replies)
+
+
+def batch_submit(project: str | Path) -> SubmitResult:
+    """Sends the requests that wait to their provider, as far as the budget allows. None is sent twice."""
+    from sonoforge.tasks.models.batches.submitting import submit
+    from sonoforge.tasks.planning.prices import price_of
+
+    opened = Project.open(project)
+    with opened.writing():
+        return submit(opened, price_of)
+
+
+def batch_fetch(project: str | Path) -> FetchResult:
+    """Imports the submitted batches that have ended. It does not wait for the others."""
+    from sonoforge.tasks.models.batches.fetching import fetch
+    from sonoforge.tasks.planning.prices import price_of
+
+    opened = Project.open(project)
+    with opened.writing():
+        return fetch(opened, price_of)
 
 
 def batch_status(project: str | Path) -> BatchStatus:

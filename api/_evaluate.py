@@ -89,7 +89,7 @@ def evaluate(
         model = Path(predictions).stem
     if model is None:
         raise InputError("Name a model with --model, or a file of answers with --predictions.")
-    subject = _subject(opened, model)
+    subject = _subject(opened, model, is_asked=predictions is None)
     if predictions is not None and (frames is not None or rotations or limit is not None):
         raise InputError(
             "--frames, --rotations and --limit steer the asking. Leave them out with --predictions."
@@ -138,13 +138,18 @@ def _with_pictures(release: "Release", questions: list[QuestionEntry]) -> list[Q
     return shown
 
 
-def _subject(project: Project, model: str | Mapping[str, Any]) -> ModelSettings:
+def _subject(project: Project, model: str | Mapping[str, Any], is_asked: bool = True) -> ModelSettings:
     """A bare name that sonoforge.yaml uses too stands for the same server, key and price."""
     try:
         subject = ModelSettings.model_validate(model.strip() if isinstance(model, str) else dict(model))
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"--model {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
+    if subject.is_batch and is_asked:
+        raise InputError(
+            f'--model: "{subject.name}" is a batch model, which can build and judge but cannot be evaluated. '
+            'Leave out "batch/", or score its answers from a file with --predictions.'
+        )
     known = (each for _, each in project.settings.models if each and each.name == subject.name)
     if isinstance(model, str) and (configured := next(known, None)):
         return ModelSettings.model_validate(configured.model_dump(exclude={"options"}))

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.kinds import Kind
@@ -45,7 +47,10 @@ def init(folder: str | Path, *, kind: str = "video", model: str | None = None) -
     variable = None if model else next((name for name in _HOSTED if os.environ.get(name, "").strip()), None)
     models = Models()
     if name := (model or _HOSTED.get(variable or "", "")).strip():
-        chosen = ModelSettings(name=name)
+        try:
+            chosen = ModelSettings(name=name)
+        except ValidationError as error:
+            raise InputError(f"--model: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from error
         models = Models(events=chosen, writer=chosen, blind=chosen, judge=chosen)
     write_project(root, Settings(name=root.name, models=models))
     return InitResult(project=str(root), models=models.names(), key_variable=variable)

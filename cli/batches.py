@@ -1,6 +1,7 @@
 """batch import, submit, fetch and status."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ import typer
 from sonoforge.cli.output import AsJson, print_json, print_table, program, say, warn
 
 if TYPE_CHECKING:
-    from sonoforge.schemas.batches import Awaiting, ImportResult
+    from sonoforge.schemas.batches import Awaiting, ImportResult, ProviderBatch
 
 commands = typer.Typer()
 batch = typer.Typer(help="Get the replies of models that are named batch/NAME.", no_args_is_help=True)
@@ -28,6 +29,44 @@ def import_(
     result = api.batch_import(context.obj, *files)
     _show_import(result, as_json)
     raise typer.Exit(3 if result.unreadable else 0)
+
+
+@batch.command()
+def submit(context: typer.Context, as_json: AsJson = False) -> None:
+    """Send the requests that wait to OpenAI or Azure. This costs money."""
+    from sonoforge import api
+
+    result = api.batch_submit(context.obj)
+    for note in result.notes:
+        warn(note)
+    if as_json:
+        print_json(result)
+    elif result.batches or result.running:
+        _show_batches(result.batches)
+        before = f", and {result.running} were before" if result.running else ""
+        say(
+            f"{sum(each.requests for each in result.batches)} requests were submitted{before}. Within a day, "
+            f"`{program(context.obj)} batch fetch` gets the replies.",
+            "bold",
+        )
+    else:
+        say("No request waits. A build writes them for models that are named batch/NAME.")
+    raise typer.Exit(3 if result.unsent else 0)
+
+
+@batch.command()
+def fetch(context: typer.Context, as_json: AsJson = False) -> None:
+    """Store the replies of the submitted batches that have ended."""
+    from sonoforge import api
+
+    result = api.batch_fetch(context.obj)
+    if not as_json:
+        _show_batches(result.batches)
+    if as_json or result.batches or result.notes:
+        _show_import(result, as_json)
+    else:
+        say(f"No batch is at a provider. `{program(context.obj)} batch submit` sends the requests that wait.")
+    raise typer.Exit(3 if result.running or result.unreadable else 0)
 
 
 @batch.command()
@@ -74,6 +113,13 @@ def show_next_steps(awaiting: "Awaiting", project: Path) -> None:
     say("Then run this command again.")
 
 
+def _show_batches(batches: "Sequence[ProviderBatch]") -> None:
+    if batches:
+        rows = [(each.file, each.requests, each.batch_id, each.status) for each in batches]
+        print_table(("File", "Requests", "Batch", "Status"), rows)
+        say()
+
+
 def _show_import(result: "ImportResult", as_json: bool) -> None:
     from sonoforge.schemas.cost import in_dollars
 
@@ -89,5 +135,5 @@ def _show_import(result: "ImportResult", as_json: bool) -> None:
         ("Unreadable", result.unreadable),
     ]
     print_table(("", ""), [row for row in rows if row[1] or row is rows[0]])
-    step = f"{result.waiting} requests still wait" if result.waiting else "Run the build or repair again"
+    step = f"{result.waiting} requests still wait" if result.waiting else "Run the command that waited again"
     return say(f"Cost: {in_dollars(result.dollars)}. {step}.", "bold")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sonoforge.cli.batches import show_next_steps
 from sonoforge.cli.output import AsJson, Release, print_json, print_table, program, say, warn
 from sonoforge.schemas.errors import InputError
 
@@ -85,11 +86,12 @@ def evaluate(
             f"New model calls: {result.model_calls}. Cost: {in_dollars(result.dollars)}.",
             "bold",
         )
-        say(
-            "Run it again to finish."
-            if result.pending
-            else f"Next: {program(context.obj)} report {result.release}"
-        )
+        if result.awaiting:
+            show_next_steps(result.awaiting, context.obj)
+        elif result.pending:
+            say("Run it again to finish.")
+        else:
+            say(f"Next: {program(context.obj)} report {result.release}")
     if result.pending:
         rows = [row for section in result.sections for row in section.leaderboard]
         finished = result.reasoning and any(row.finished for row in result.reasoning.runs)

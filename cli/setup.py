@@ -18,7 +18,9 @@ def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Made if it does not exist.")] = Path(),
     kind: Annotated[str, typer.Option(help="video, fetal or chest.")] = "video",
-    model: Annotated[str | None, typer.Option(help="A litellm or local/… name for every role.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A litellm, local/… or batch/… name for every role.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a commented, working project."""

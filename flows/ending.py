@@ -59,8 +59,8 @@ def with_batch_files(kit: Toolkit, result: BuildResult, command: str = "build") 
     if queue.given_up:
         notes += (
             f"{len(queue.given_up)} batch requests have failed calls.attempts times, one with: "
-            f"{min(queue.given_up.values()).rstrip('.')}. `build --retry-failed`, or a higher "
-            "calls.attempts, asks again.",
+            f"{min(queue.given_up.values()).rstrip('.')}. They are asked again only with "
+            "`build --retry-failed` or a higher calls.attempts.",
         )
     # A run that ended early does not know which files are still needed.
     knows = queue.waiting or result.until == Stage.PUBLISH

@@ -50,13 +50,15 @@ class Submission(Record):
     """Requests of one file that were sent to a provider. It is stored before the provider can charge."""
 
     file: str
+    role: Role
     model: ModelSettings
     custom_ids: tuple[str, ...]
     upload_id: str
     created_at: datetime
     batch_id: str | None = None
     """None until the provider is known to have started it."""
-    is_fetched: bool = False
+    is_closed: bool = False
+    """Its results are fetched, or it never started."""
 
 
 class Awaiting(Record):

@@ -1,5 +1,6 @@
 """What `eval` and `report` find. Multiple-choice scores run from 0 to 1, and free-response ones to 2."""
 
+from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.conversations import Reasoning
 from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.questions import Format
@@ -149,3 +150,5 @@ class EvalResult(Record):
     """With this run's line of the leaderboard, and its rotations."""
     reasoning: Reasoning | None = None
     """Of a chest release, which has no sections."""
+    awaiting: Awaiting | None = None
+    """The requests to a judge that is a batch model."""

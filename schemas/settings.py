@@ -53,6 +53,13 @@ class ModelSettings(Record):
     def _from_name(cls, value: object) -> object:
         return {"name": value} if isinstance(value, str) else value
 
+    @field_validator("name")
+    @classmethod
+    def _batch_has_a_model(cls, name: str) -> str:
+        if re.fullmatch(rf"{BATCH_PREFIX}(.*/)?", name):
+            raise ValueError("a batch model needs its name, as in batch/openai/gpt-5.5 or batch/my-model")
+        return name
+
     @field_validator("options")
     @classmethod
     def _no_secrets(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:

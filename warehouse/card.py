@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.release import Manifest
-from sonoforge.schemas.settings import LOCAL_PREFIX
+from sonoforge.schemas.settings import BATCH_PREFIX, LOCAL_PREFIX
 from sonoforge.schemas.sources import collection_name, is_transcript
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.warehouse.templating import render
@@ -33,6 +33,7 @@ def data_card(manifest: Manifest, questions: Sequence[QuestionEntry], sources: S
         sources=sources,
         transcripts={each.source_id for each in sources if is_transcript(each.uri)},
         small_models=sorted({name for name in manifest.models.values() if is_small(name)}),
+        has_batch_models=any(name.startswith(BATCH_PREFIX) for name in manifest.models.values()),
         counts=Counter((each.split, each.question_type, each.format.value) for each in questions),
         verified=Counter(each.verified.value for each in questions),
         per_source=Counter(each.source_id for each in questions),

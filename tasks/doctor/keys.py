@@ -3,7 +3,8 @@
 import os
 
 from sonoforge.schemas.health import Diagnosis
-from sonoforge.schemas.settings import ModelSettings
+from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
+from sonoforge.tasks.models.batches.providers import provider_and_name
 
 _VARIABLES = {
     "openai": ("OPENAI_API_KEY",),
@@ -21,6 +22,8 @@ _UNTRIED = "It was not tried."
 
 def check_key(label: str, model: ModelSettings) -> Diagnosis:
     """Never shows a key, nor a server's address, which may hold one."""
+    if model.is_batch:
+        return _check_batch(label, model)
     provider = next(
         (name for start, name in _BARE_NAMES.items() if model.name.startswith(start)),
         model.name.partition("/")[0],
@@ -42,4 +45,17 @@ def check_key(label: str, model: ModelSettings) -> Diagnosis:
         label,
         f"{model.name}: doctor does not know how this provider signs in.",
         "Check the name (PROVIDER/MODEL) and its variables in litellm's manual, or name one in api_key_env.",
+    )
+
+
+def _check_batch(label: str, model: ModelSettings) -> Diagnosis:
+    """A build needs no key for it, so the lack of one is no problem."""
+    files = f"{model.name} answers batch files."
+    if not provider_and_name(model)[0].can_submit:
+        return Diagnosis.ok(label, f"{files} Have them answered elsewhere, and run `batch import`.")
+    key = check_key(label, model.model_copy(update={"name": model.name.removeprefix(BATCH_PREFIX)}))
+    if key.fix is None:
+        return Diagnosis.ok(label, f"{files} For `batch submit` to {key.detail}")
+    return Diagnosis.warning(
+        label, f"{files} Only `batch submit` and `fetch` need a key. {key.detail}", key.fix
     )

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from sonoforge.schemas.calls import NoAnswerError, Role
+from sonoforge.schemas.calls import AwaitingBatchError, NoAnswerError, Role
 from sonoforge.schemas.evals import Answer, ErrorType, Outcome
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import ModelSettings
@@ -80,6 +80,8 @@ def judge_replies(kit: Toolkit, folder: RunFolder, replies: list[tuple[QuestionE
         question, answer = pair
         try:
             verdict = _verdict(kit, question, answer.reply or "") | signature
+        except AwaitingBatchError:
+            return "The judge's marks wait for a batch."
         except NoAnswerError as error:
             return f"The judge {error}"
         folder.add([answer.model_copy(update=verdict)])
@@ -99,9 +101,10 @@ def _verdict(kit: Toolkit, question: QuestionEntry, reply: str) -> dict[str, obj
     """Each part is asked for apart, so that one verdict does not colour the other."""
     values = {"stem": question.question, "key": question.answer, "evidence": question.evidence}
     values["reply"] = without_thinking(reply).strip()[:_LONGEST_JUDGED]
-    evidence, conclusion = (
-        kit.gateway.choose(Role.JUDGE, kit.prompt(_JUDGE_PROMPT, part=part, **values), ("yes", "no"))
-        for part in ("evidence", "conclusion")
+    evidence, conclusion = kit.gateway.together(
+        Role.JUDGE,
+        lambda prompt: kit.gateway.choose(Role.JUDGE, prompt, ("yes", "no")),
+        [kit.prompt(_JUDGE_PROMPT, part=part, **values) for part in ("evidence", "conclusion")],
     )
     earned = evidence.label == "yes", conclusion.label == "yes"
     return {

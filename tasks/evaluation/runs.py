@@ -16,6 +16,7 @@ from sonoforge.tasks.evaluation.marking import judge_replies, read_reply
 from sonoforge.tasks.evaluation.predictions import read_predictions
 from sonoforge.tasks.evaluation.sections import brief_section, sheets_of
 from sonoforge.tasks.evaluation.sheet import entrants_of
+from sonoforge.tasks.models.batches.request_files import write_requests
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.evals import RunFolder, folder_of, list_runs
 from sonoforge.warehouse.releases import Release
@@ -101,6 +102,12 @@ def _finish(
     ]
     faults = [answer.detail for _, answer in answered if answer.status is Outcome.ERROR]
     faults += judge_replies(kit, folder, answered) if judge else []
+    awaiting = None
+    if judge and kit.settings.models.judge.is_batch:
+        with kit.project.writing():
+            awaiting = write_requests(
+                kit.project, kit.gateway.batches.waiting.values(), f"eval {folder.name}"
+            )
     notes += [f"{count} got no score: {fault}" for fault, count in Counter(faults).most_common(3)]
     entrants = entrants_of([folder], questions)
     sections = tuple(brief_section(release, sheet) for sheet in sheets_of(questions, entrants))
@@ -116,4 +123,5 @@ def _finish(
         pending=len(faults),
         notes=(*notes, *caveats(release, questions, entrants, sections)),
         sections=sections,
+        awaiting=awaiting,
     )

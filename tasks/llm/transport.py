@@ -19,6 +19,7 @@ from sonoforge.tasks.llm.media import VIDEO_TERMS, denies_media, media_of, on_th
 from sonoforge.tasks.privacy import without_secrets
 
 _SEES = "supports_vision"
+_VERSION = "api_version"
 # Of other providers, litellm lists many vision models without saying that they see.
 _WELL_LISTED = ("openai", "anthropic", "gemini", "dashscope", "deepseek")
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing details", re.IGNORECASE)
@@ -76,7 +77,7 @@ def _litellm() -> Any:
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "Pydantic serializer warnings")
-    warnings.filterwarnings("ignore", "Item .* is using the `ReadOnly` qualifier")
+    warnings.filterwarnings("ignore", "Items? .* using the `ReadOnly` qualifier")
     return litellm
 
 
@@ -104,10 +105,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         )
         choice = response.choices[0]
     except Exception as error:
-        cause = _cause(error)
-        if model.api_key_env:
-            cause = cause.replace(os.environ[model.api_key_env], "[hidden]")
-        trouble = _trouble(error)
+        cause, trouble = _cause(error, model), _trouble(error)
         if media and trouble is Trouble.BAD_REQUEST and denies_media(cause):
             trouble = Trouble.NO_MEDIA
         raise TransportError(trouble, cause, _retry_after_s(error)) from error
@@ -129,6 +127,16 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
     )
 
 
+def call_api(operation: str, model: ModelSettings, timeout_s: float, arguments: dict[str, object]) -> Any:
+    """One attempt at one of litellm's functions for files and batches."""
+    access = {key: value for key, value in _destination(model, None).items() if key != "model"}
+    access |= {"custom_llm_provider": provider_of(model), "api_version": model.options.get(_VERSION)}
+    try:
+        return getattr(_litellm(), operation)(**arguments, **access, timeout=timeout_s, max_retries=0)
+    except Exception as error:
+        raise TransportError(_trouble(error), _cause(error, model)) from error
+
+
 def response_format(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": schema["title"], "schema": schema, "strict": True}}
 
@@ -139,12 +147,15 @@ def denies_schema(error: str) -> bool:
 
 def body_parameters(model: ModelSettings, max_tokens: int, openai_name: str | None) -> dict[str, Any]:
     """For a request that litellm does not send. With `openai_name`, as that model of OpenAI's takes them."""
-    options: dict[str, Any] = {key: value for key, value in model.options.items() if key != _SEES}
+    options: dict[str, Any] = {
+        key: model.options[key] for key in model.options if key not in (_SEES, _VERSION)
+    }
     limit = options.pop("max_completion_tokens", options.pop("max_tokens", max_tokens))
     if openai_name and options:
         options = _litellm().get_optional_params(
             model=openai_name, custom_llm_provider="openai", drop_params=True, **options
         )
+        options.pop("stream", None)
     extra = options.pop("extra_body", {})
     return {"max_completion_tokens" if openai_name else "max_tokens": limit, **options, **extra}
 
@@ -237,8 +248,10 @@ def _trouble(error: Exception) -> Trouble:
     return Trouble.PASSING
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, model: ModelSettings) -> str:
     message = str(error).split("Traceback (most recent")[0]
+    if model.api_key_env:
+        message = message.replace(os.environ[model.api_key_env], "[hidden]")
     return re.sub(r"^(litellm\.)?(\w+(Error|Exception)(:| -) )+", "", message) or type(error).__name__
 
 

@@ -13,7 +13,7 @@ from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import Usage, in_dollars, total
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.plan import Plan, PlannedStage, Rates
-from sonoforge.schemas.settings import Settings
+from sonoforge.schemas.settings import BATCH_PREFIX, Settings
 from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.work import SourceStatus, SourceWork, Stage
 from sonoforge.tasks.planning.prices import price_of
@@ -177,10 +177,11 @@ def _failures(works: Sequence[SourceWork]) -> Iterator[str]:
 def _limits(whole: PlannedStage, settings: Settings, roles: Iterable[Role]) -> Iterator[str]:
     budget, dollars = settings.budget, whole.estimated_dollars
     models = [settings.models.of(role) for role in roles]
+    for name in sorted({model.name for model in models if model.is_batch}):
+        yield f'The requests to "{name}" go into batch files, over several rounds of building.'
     for name in sorted({model.name for model in models if price_of(model) is None}):
-        stops = (
-            ", so budget.dollars may stop the build at its first reply" if budget.dollars is not None else ""
-        )
+        stopped = "`batch submit`" if name.startswith(BATCH_PREFIX) else "the build at its first reply"
+        stops = f", so budget.dollars may stop {stopped}" if budget.dollars is not None else ""
         yield f'The price of "{name}" is unknown{stops}. Give it a price in sonoforge.yaml.'
     if budget.calls is not None and whole.estimated_calls > budget.calls:
         yield f"The budget of {budget.calls} calls may stop the build before its end."

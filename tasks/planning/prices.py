@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sonoforge.schemas.cost import Price
-from sonoforge.schemas.settings import ModelSettings
+from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
+from sonoforge.tasks.models.batches.providers import provider_and_name
 
 _FREE = Price(input=0, output=0)
 
@@ -15,9 +16,18 @@ _FREE = Price(input=0, output=0)
 def price_of(model: ModelSettings) -> Price | None:
     if model.price or model.is_local:
         return model.price or _FREE
-    provider, _, bare = model.name.partition("/")
-    entry = _price_list().get(model.name) or _price_list().get(bare, {})
-    if model.name not in _price_list() and entry.get("litellm_provider") != provider:
+    if not model.is_batch:
+        return _list_price(model.name)
+    listed = _list_price(model.name.removeprefix(BATCH_PREFIX))
+    if listed is None or not provider_and_name(model)[0].is_half_price:
+        return None
+    return Price(input=listed.input / 2, output=listed.output / 2)
+
+
+def _list_price(name: str) -> Price | None:
+    provider, _, bare = name.partition("/")
+    entry = _price_list().get(name) or _price_list().get(bare, {})
+    if name not in _price_list() and entry.get("litellm_provider") != provider:
         return None
     read, written = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
     # The list has zeros where it does not know.

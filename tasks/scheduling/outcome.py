@@ -24,6 +24,8 @@ def of_result(project: str, result: BuildResult) -> Outcome:
         )
     done = f"published {result.release} with {funnel.kept} questions" if result.release else "no new release"
     undone = f"; {len(result.failed_sources)} failed sources, {funnel.pending} pending questions"
+    if result.awaiting:
+        undone += f", {result.awaiting.requests} requests wait for a batch"
     return Outcome(
         project=project,
         status="incomplete" if result.incomplete else "published" if result.release else "unchanged",

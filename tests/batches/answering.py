@@ -2,6 +2,12 @@
 
 import json
 
+from sonoforge import api
+from sonoforge.schemas.calls import Message, NoAnswerError, Prompt, Role
+from sonoforge.tasks.llm.replies import Reply
+from sonoforge.tasks.models.batches.request_files import write_requests
+from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.warehouse.project import Project
 from tests.projects import configure
 from tests.scripted_model import Finish
 
@@ -42,3 +48,39 @@ def scripted(model, request):
     if isinstance(answer, Finish):
         return reply(request, answer.text, answer.reason)
     return reply(request, answer if isinstance(answer, str) else json.dumps(answer))
+
+
+class Word(Reply):
+    word: str
+
+
+def word(request, text="fine"):
+    return reply(request, json.dumps({"word": text}))
+
+
+def ask(project, *texts, retry_failed=False, media=()):
+    """A run that asks the writer for a word about each text. Gives the words or errors, and what waits."""
+    outcomes = []
+    with open_toolkit(Project.open(project, retry_failed)) as kit:
+        for text in texts:
+            prompt = Prompt(name="word", messages=(Message(role="user", content=text, media=media),))
+            try:
+                outcomes.append(kit.gateway.ask(Role.WRITER, prompt, Word).value.word)
+            except NoAnswerError as error:
+                outcomes.append(type(error))
+        return outcomes, write_requests(kit.project, kit.gateway.batches.waiting.values(), "build")
+
+
+def written(project, *texts, **options):
+    """The lines that such a run leaves to be answered, in the order of the texts."""
+    _, awaiting = ask(project, *texts, **options)
+    lines = read_lines(*(project / file for file in awaiting.files))
+    return sorted(lines, key=lambda line: str(line["body"]["messages"][1]["content"]))
+
+
+def take(project, *lines):
+    return api.batch_import(project, write_lines(project.parent / "replies.jsonl", lines))
+
+
+def statuses(project):
+    return sorted(row["status"] for row in api.sql(project, "SELECT status FROM model_calls"))

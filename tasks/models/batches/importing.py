@@ -33,7 +33,7 @@ def import_replies(project: Project, files: Sequence[ReplyFile], price: Price | 
         call_id = f"{request.key}-{digest(line.model_dump(), length=8)}"
         if call_id in attempt.call_ids:
             continue
-        model = as_set_now(request.model, project.settings.models) or request.model
+        model = as_set_now(request.model, request.role, project.settings.models) or request.model
         calls.append(_as_call(call_id, request, attempt, line, model.price or price))
         project.store.put("calls", call_id, calls[-1])
         answered = attempt.model_copy(update={"call_ids": (*attempt.call_ids, call_id)})

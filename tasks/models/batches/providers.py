@@ -10,7 +10,10 @@ class Provider:
     name: str
     """As litellm calls it."""
     can_submit: bool = False
-    """litellm can upload, start, list and download its batches, in OpenAI's format both ways."""
+    """litellm can upload, start, list and download its batches in OpenAI's format.
+
+    Without the list, a submit that is cut short could not tell whether its batch has started.
+    """
     is_half_price: bool = False
     is_openai_api: bool = False
     """It takes `max_completion_tokens`, and its reasoning models refuse some parameters."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from sonoforge.schemas.batches import Attempt, BatchFile, BatchRequest, Submission
+from sonoforge.schemas.calls import CallStatus, ModelCall, Role
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Models, ModelSettings
 from sonoforge.warehouse.store import Store
@@ -11,7 +12,7 @@ from sonoforge.warehouse.store import Store
 FOLDER = "batches"
 _EARLIER = "earlier"
 _REQUESTS, _FILES, _SUBMISSIONS = "batch-requests", "batch-files", "batch-submissions"
-_CUSTOM_ID = re.compile(r"([0-9a-f]{32})-[0-9a-f]{12}")
+_CUSTOM_ID = re.compile(r"[0-9a-f]{32}-[0-9a-f]{12}")
 
 
 class BatchRecords:
@@ -23,19 +24,28 @@ class BatchRecords:
 
     def find(self, custom_id: str) -> tuple[BatchRequest, Attempt] | None:
         """None if this project never wrote that line."""
-        match = _CUSTOM_ID.fullmatch(custom_id)
-        if not (match and (request := self.request(match[1]))):
+        if not (_CUSTOM_ID.fullmatch(custom_id) and (request := self.request(key_of(custom_id)))):
             return None
         return next(((request, each) for each in request.attempts if each.custom_id == custom_id), None)
 
     def unanswered(self, custom_ids: Iterable[str]) -> list[str]:
         return [each for each in custom_ids if (found := self.find(each)) and not found[1].call_ids]
 
+    def needed(self, custom_ids: Iterable[str]) -> list[str]:
+        """The unanswered ones, less those whose request got a late reply to an earlier attempt."""
+        return [each for each in self.unanswered(custom_ids) if not self._has_reply(key_of(each))]
+
+    def _has_reply(self, key: str) -> bool:
+        request = self.request(key)
+        call_ids = [each for attempt in (request.attempts if request else ()) for each in attempt.call_ids]
+        calls = (self.store.get("calls", call_id, ModelCall) for call_id in (key, *call_ids))
+        return any(call and call.status is CallStatus.OK for call in calls)
+
     def files(self) -> list[BatchFile]:
         return sorted(self.store.every(_FILES, BatchFile), key=lambda file: (file.round, file.name))
 
     def open_submissions(self) -> list[Submission]:
-        found = (each for each in self.store.every(_SUBMISSIONS, Submission) if not each.is_fetched)
+        found = (each for each in self.store.every(_SUBMISSIONS, Submission) if not each.is_closed)
         return sorted(found, key=lambda each: each.created_at)
 
     def submitted(self) -> set[str]:
@@ -44,7 +54,7 @@ class BatchRecords:
 
     def waiting(self) -> int:
         current = {custom_id for file in self.files() if file.is_current for custom_id in file.custom_ids}
-        return len(self.unanswered(current | self.submitted()))
+        return len(self.needed(current | self.submitted()))
 
     def save_request(self, request: BatchRequest) -> None:
         self.store.put(_REQUESTS, request.key, request)
@@ -56,12 +66,18 @@ class BatchRecords:
         self.store.put(_SUBMISSIONS, digest(submission.file, submission.upload_id), submission)
 
 
+def key_of(name: str) -> str:
+    """The request that a `custom_id` or a call's id belongs to."""
+    return name.partition("-")[0]
+
+
 def place_of(file: BatchFile) -> str:
     """Relative to the project folder."""
     return f"{FOLDER}/{file.name}" if file.is_current else f"{FOLDER}/{_EARLIER}/{file.name}"
 
 
-def as_set_now(model: ModelSettings, models: Models) -> ModelSettings | None:
+def as_set_now(model: ModelSettings, role: Role, models: Models) -> ModelSettings | None:
     """The same model in today's settings, where its price or its key's variable may have been added."""
     same = (model.name, model.api_base, model.options)
-    return next((now for _, now in models if now and (now.name, now.api_base, now.options) == same), None)
+    own_first = (now for _, now in sorted(models, key=lambda pair: pair[0] != role))
+    return next((now for now in own_first if now and (now.name, now.api_base, now.options) == same), None)

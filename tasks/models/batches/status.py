@@ -3,7 +3,7 @@
 from sonoforge.schemas.batches import BatchStatus, FileStatus
 from sonoforge.schemas.calls import ModelCall
 from sonoforge.schemas.cost import total
-from sonoforge.tasks.models.batches.records import BatchRecords, place_of
+from sonoforge.tasks.models.batches.records import BatchRecords, key_of, place_of
 from sonoforge.warehouse.store import Store
 
 
@@ -12,8 +12,8 @@ def status_of(store: Store) -> BatchStatus:
     files, submitted = records.files(), records.submitted()
     custom_ids = {custom_id for file in files for custom_id in file.custom_ids}
     unanswered = set(records.unanswered(custom_ids))
-    keys = {custom_id.partition("-")[0] for custom_id in custom_ids}
-    calls = (call for call in store.every("calls", ModelCall) if call.call_id.partition("-")[0] in keys)
+    keys = set(map(key_of, custom_ids))
+    calls = (call for call in store.every("calls", ModelCall) if key_of(call.call_id) in keys)
     return BatchStatus(
         rounds=max((file.round for file in files), default=0),
         requests=len(custom_ids),

@@ -1,0 +1,93 @@
+"""A provider's files and batches, through litellm."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
+from sonoforge.tasks.llm.transport import TransportError, Trouble, call_api
+from sonoforge.tasks.models.batches.providers import provider_and_name
+
+# Enough to move a file of 200 MB over a slow line.
+_TIMEOUT_S = 1800
+_ENDED = ("completed", "failed", "expired", "cancelled")
+
+
+class ProviderError(SonoforgeError):
+    def __init__(self, message: str, status: int | None, may_pass: bool) -> None:
+        super().__init__(message)
+        self.status, self.may_pass = status, may_pass
+
+
+@dataclass(frozen=True)
+class RemoteBatch:
+    batch_id: str
+    status: str
+    file_ids: tuple[str, ...]
+    """Of its output and its errors. A batch that expired or was cancelled has them too."""
+    errors: tuple[str, ...]
+    """Of the batch as a whole."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in _ENDED
+
+
+class ProviderApi:
+    """Nothing is tried twice here: a request to start a batch may have arrived though its answer did not."""
+
+    def __init__(self, model: ModelSettings) -> None:
+        self._model, self._provider = model, provider_and_name(model)[0]
+
+    def upload(self, name: str, data: bytes) -> str:
+        file = (name, data, "application/jsonl")
+        return str(self._call("create_file", f"upload {name}", file=file, purpose="batch").id)
+
+    def start(self, upload_id: str) -> RemoteBatch:
+        terms = {"input_file_id": upload_id, "endpoint": self._provider.url, "completion_window": "24h"}
+        return _remote(self._call("create_batch", "start the batch", **terms))
+
+    def started_from(self, upload_id: str) -> RemoteBatch | None:
+        after = None
+        while True:
+            page = self._call("list_batches", "list the batches", after=after, limit=100)
+            if found := next((each for each in page.data if each.input_file_id == upload_id), None):
+                return _remote(found)
+            if not (page.data and page.has_more):
+                return None
+            after = page.data[-1].id
+
+    def look_up(self, batch_id: str) -> RemoteBatch:
+        return _remote(self._call("retrieve_batch", f"look up {batch_id}", batch_id=batch_id))
+
+    def download(self, file_id: str) -> bytes | None:
+        """None if the provider has deleted the file."""
+        try:
+            return bytes(self._call("file_content", f"download {file_id}", file_id=file_id).content)
+        except ProviderError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def _call(self, operation: str, purpose: str, /, **arguments: object) -> Any:
+        called = self._model.model_copy(update={"name": self._model.name.removeprefix(BATCH_PREFIX)})
+        try:
+            return call_api(operation, called, _TIMEOUT_S, arguments)
+        except TransportError as error:
+            fix = "Check the API key in your environment and the model in sonoforge.yaml, then try again."
+            may_pass = error.trouble is Trouble.PASSING
+            raise ProviderError(
+                f'Could not {purpose} for "{self._model.name}": {str(error).rstrip(".")}. '
+                f"{'Try again; nothing will be paid for twice.' if may_pass else fix}",
+                getattr(error.__cause__, "status_code", None),
+                may_pass,
+            ) from error
+
+
+def _remote(batch: Any) -> RemoteBatch:
+    return RemoteBatch(
+        batch_id=batch.id,
+        status=batch.status,
+        file_ids=tuple(filter(None, (batch.output_file_id, batch.error_file_id))),
+        errors=tuple(str(each.message) for each in (batch.errors and batch.errors.data) or ()),
+    )

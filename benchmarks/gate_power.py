@@ -157,6 +157,13 @@ def sets(count: int, seed: int, sizes: Sequence[int] = (4,)) -> list[GateItem]:
     return items
 
 
+def timed_by_answer(items: Sequence[GateItem]) -> list[GateItem]:
+    """The same questions, with a leak that balance does not close: longer answers have longer clips."""
+    return [
+        item.model_copy(update={"duration_s": len(item.options[item.answer_index]) / 5}) for item in items
+    ]
+
+
 def reports(sample: Callable[[int], list[GateItem]], runs: int) -> Iterator[GateReport]:
     return (run_gate(sample(seed), GateSettings()) for seed in range(runs))
 
@@ -190,6 +197,9 @@ def set_rates(runs: int, questions: int | None) -> None:
     count = questions or 120
     print_verdicts(f"clean, {count // 4} sets of 4", lambda seed: sets(count // 4, seed), runs)
     print_verdicts(f"clean, {count // 2} sets of 2", lambda seed: sets(count // 2, seed, sizes=(2,)), runs)
+    mixed = partial(sets, count // 3, sizes=(2, 3, 4))
+    print_verdicts(f"clean, {count // 3} sets of 2 to 4", mixed, runs)
+    print_verdicts("the same, timed by answer length", lambda seed: timed_by_answer(mixed(seed)), runs)
 
 
 def scale(runs: int, questions: int | None) -> None:

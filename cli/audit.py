@@ -65,13 +65,15 @@ def _show(result: "AuditResult") -> None:
         )
         for name, table in group.by_type.items():
             best = max(table.probes.values(), key=lambda probe: probe.accuracy)
-            say(f"{name} ({table.questions}): {table.verdict}; best is {best.name}, {best.accuracy:.1%}")
+            figures = f"{best.accuracy:.1%} against a chance of {table.chance:.1%}"
+            say(f"{name} ({table.questions}): {table.verdict}; best is {best.name}, {figures}")
         for note in group.notes:
             say(note)
     for score in result.blind_solver:
         share = "no answer" if score.score is None else f"{score.score:.1%}"
+        chance = "" if score.chance is None else f" against a chance of {score.chance:.1%}"
         say(
-            f"\n{score.model}, {score.mode}: {share} ({score.low:.1%} to {score.high:.1%}); "
+            f"\n{score.model}, {score.mode}: {share} ({score.low:.1%} to {score.high:.1%}){chance}; "
             f"{score.unanswered} of {score.questions} unanswered"
         )
     if result.leakiest:

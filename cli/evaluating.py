@@ -170,9 +170,11 @@ def _show_sections(sections: Sequence["Section"]) -> None:
     for section in sections:
         if section.leaderboard:
             say(layout.section_title(section), "bold")
-            say(layout.section_summary(section))
+            for sentence in (layout.section_summary(section), *layout.lapses(section)):
+                say(sentence)
             for table in (
                 layout.brief_leaderboard(section),
+                layout.set_sizes(section),
                 layout.gains(section),
                 layout.rotations(section),
             ):
@@ -180,3 +182,5 @@ def _show_sections(sections: Sequence["Section"]) -> None:
                     print_table(list(map(str, table.columns)), table.rows)
                     say()
     say("Intervals are 95%. Unparsed and refused replies score 0; errors and unjudged ones are left out.")
+    if any(section.leaderboard and section.chance for section in sections):
+        say(layout.CORRECTED)

@@ -1,6 +1,8 @@
 """Questions, the checks made on them, and the verdicts."""
 
+from collections.abc import Iterable, Sized
 from enum import StrEnum
+from statistics import fmean
 
 from sonoforge.schemas.record import Record
 
@@ -164,6 +166,12 @@ class Wording(Record):
     @property
     def distractors(self) -> tuple[str, ...]:
         return tuple(option for index, option in enumerate(self.options) if index != self.answer_index)
+
+
+def mean_chance(option_lists: Iterable[Sized]) -> float | None:
+    """What guessing earns on questions with these options. Free response, which has none, is left out."""
+    chances = [1 / len(options) for options in option_lists if options]
+    return fmean(chances) if chances else None
 
 
 class Finding(Record):

@@ -67,6 +67,8 @@ class BlindScore(Record):
     """The share right; for free response, the share with full marks."""
     low: float
     high: float
+    chance: float | None = None
+    """What guessing earns on the answered questions. None for free response, or if it was not recorded."""
 
 
 class Screening(Record):

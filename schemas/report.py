@@ -20,7 +20,18 @@ class Estimate(Record):
     high: float | None
 
 
-class Standing(Estimate):
+class Score(Estimate):
+    """A mean score beside what guessing earns on the same questions. Free response has no chance."""
+
+    chance: float | None = None
+    """The mean of one over the number of options."""
+    corrected: float | None = None
+    """(score - chance) / (1 - chance): 0 for guessing, and 1 for no mistake."""
+    corrected_low: float | None = None
+    corrected_high: float | None = None
+
+
+class Standing(Score):
     """A line of the leaderboard."""
 
     model: str
@@ -32,11 +43,10 @@ class Standing(Estimate):
     unasked: int
 
 
-class Slice(Estimate):
+class Slice(Score):
     by: str
-    """`type`, `category`, `length`, `split`, `scope` or `cutoff`; of images also `phantom` or `box`."""
+    """`type`, `category`, `length`, `split`, `scope`, `size` or `cutoff`; of images `phantom` or `box`."""
     level: str
-    chance: float | None = None
 
 
 class Difference(Estimate):
@@ -50,14 +60,23 @@ class Difference(Estimate):
 class SetScore(Estimate):
     """`score` is the share of sets with every member right."""
 
-    scope: str
+    scope: str | None
+    """None in a row that holds sets of every scope."""
     sets: int
+    size: int | None
+    """How many members each set has. None in a row that holds sets of every size."""
+    chance: float
+    """The share that guessing at each member alone gets wholly right: 1/4 of pairs, and 1/256 of fours."""
 
 
 class RotationScore(Estimate):
     """`score` is the share of questions that are right under every rotation."""
 
     mean_accuracy: float
+    chance: float
+    """The share that a fresh guess at each rotation gets always right."""
+    mean_chance: float
+    """What guessing earns as `mean_accuracy`."""
 
 
 class JudgeErrors(Record):
@@ -101,6 +120,8 @@ class Section(Record):
     shortcut: float | None
     """The accuracy of the gate's best probe, which sees no clip."""
     shortcut_name: str | None
+    shortcut_chance: float | None = None
+    """Of the questions that the gate judged, which are those of every split."""
     shortcut_by_type: dict[str, float] = {}
     leaderboard: tuple[Standing, ...]
     slices: tuple[Slice, ...] = ()
@@ -108,10 +129,18 @@ class Section(Record):
     """Of a model over its own controls."""
     comparisons: tuple[Difference, ...] = ()
     sets: tuple[SetScore, ...] = ()
+    """By scope."""
+    set_sizes: tuple[SetScore, ...] = ()
+    """By size; and where a run has several sizes, all its sets together."""
     rotations: tuple[RotationScore, ...] = ()
     judge_errors: tuple[JudgeErrors, ...] = ()
     difficulty: tuple[Difficulty, ...] = ()
     agreement: tuple[Agreement, ...] = ()
+
+    @property
+    def shortcut_is_comparable(self) -> bool:
+        """False if a split or a sample has another chance than the questions that the shortcut is from."""
+        return self.shortcut is not None and self.shortcut_chance == self.chance
 
     @property
     def max_score(self) -> int:
@@ -147,7 +176,7 @@ class EvalResult(Record):
     """Answers that a model or the judge failed on. The next run asks again."""
     notes: tuple[str, ...]
     sections: tuple[Section, ...]
-    """With this run's line of the leaderboard, and its rotations."""
+    """With this run's line of the leaderboard, its whole sets by size, and its rotations."""
     reasoning: Reasoning | None = None
     """Of a chest release, which has no sections."""
     awaiting: Awaiting | None = None

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.questions import Reason
+from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.questions import Reason, mean_chance
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.settings import BATCH_PREFIX, LOCAL_PREFIX
 from sonoforge.schemas.sources import collection_name, is_transcript
@@ -24,6 +25,14 @@ class _Collection(NamedTuple):
     questions: int
 
 
+class _Group(NamedTuple):
+    """Multiple-choice questions that have one number of options, and are all in sets or all outside them."""
+
+    options: int
+    sets: int
+    questions: int
+
+
 def data_card(manifest: Manifest, questions: Sequence[QuestionEntry], sources: Sequence[SourceEntry]) -> str:
     return render(
         "cards/images.md.jinja" if manifest.kind.has_images else "cards/video.md.jinja",
@@ -35,11 +44,24 @@ def data_card(manifest: Manifest, questions: Sequence[QuestionEntry], sources: S
         small_models=sorted({name for name in manifest.models.values() if is_small(name)}),
         has_batch_models=any(name.startswith(BATCH_PREFIX) for name in manifest.models.values()),
         counts=Counter((each.split, each.question_type, each.format.value) for each in questions),
+        # The options of a chest case include "I don't know", and its turns are not scored one by one.
+        groups=_groups(questions) if manifest.kind is not Kind.CHEST else (),
+        chance=mean_chance(each.options for each in questions),
         verified=Counter(each.verified.value for each in questions),
         per_source=Counter(each.source_id for each in questions),
         collections=_collections(sources, questions) if manifest.kind.has_images else (),
         meanings={reason.value: reason.meaning for reason in Reason},
     )
+
+
+def _groups(questions: Sequence[QuestionEntry]) -> list[_Group]:
+    """Sets come first, and the largest first."""
+    found = grouped(questions, lambda each: (each.set_id is not None, len(each.options)))
+    return [
+        _Group(options, len({each.set_id for each in own if each.set_id}), len(own))
+        for (_, options), own in sorted(found.items(), reverse=True)
+        if options
+    ]
 
 
 def _collections(sources: Sequence[SourceEntry], questions: Sequence[QuestionEntry]) -> list[_Collection]:

@@ -71,7 +71,8 @@ def _about(release: Release, section: Section) -> Iterator[str]:
         verdicts = {str(group.verdict) for group in release.manifest.screening.gate.groups} - {"pass"}
         shown = "image" if section.of_images else "clip"
         shortcut = (
-            f" A shortcut that sees no {shown} scores {section.shortcut:.1%} on them."
+            f" A shortcut that sees no {shown} scores {section.shortcut:.1%} on them, "
+            f"where chance is {section.shortcut_chance:.1%}."
             if section.shortcut
             else ""
         )

@@ -1,18 +1,20 @@
-"""The report's figures as tables of text, which the terminal, the page and LaTeX all show."""
+"""The report's figures as tables of text."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sonoforge.schemas.questions import Format
-from sonoforge.schemas.report import Difference, Estimate, Section, Slice
+from sonoforge.schemas.report import Difference, Estimate, Score, Section, SetScore, Slice
 from sonoforge.tasks.evaluation.slices import in_order
+from sonoforge.tasks.evaluation.text_tables import NONE, Cell, Table
 
 SLICE_TITLES = {
     "type": "By question type",
     "category": "By category",
     "length": "By clip length",
     "split": "By split",
+    "size": "By size of set",
     "scope": "By scope of set",
     "cutoff": "By upload date",
 }
@@ -24,41 +26,9 @@ IMAGE_SLICE_TITLES = {
     "split": "By split",
     "scope": "By scope of set",
 }
-NONE = "\u2013"
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    aside: str = ""
-    """An interval or a count, in smaller type."""
-
-    def __str__(self) -> str:
-        return f"{self.text} ({self.aside})" if self.aside else self.text
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    title: str
-    columns: Sequence[str | Cell]
-    rows: Sequence[Sequence[str | int | Cell]]
-    caption: str = ""
-    text_columns: int = 1
-
-
-@dataclass(frozen=True)
-class Part:
-    """What lies under one heading of the page."""
-
-    title: str
-    summary: str
-    tables: Sequence[Table]
-    plots: Mapping[str, str | None]
-    """SVG, by the name of the table that it goes with."""
-    apart: bool = False
-    remark: str = ""
-    """On the plots."""
+CORRECTED = "Corrected for chance, guessing scores 0 and no mistake scores 100."
+_LAPSES = ("unparsed", "refused", "errors", "unjudged")
+_SET_COLUMNS = ("Sets", "All right, %", "Chance, %")
 
 
 def section_title(section: Section) -> str:
@@ -80,6 +50,8 @@ def section_summary(section: Section) -> str:
     if section.chance is None or section.shortcut is None:
         return f"{size} A point for the visual evidence and one for the conclusion."
     shortcut = f"the best shortcut ({section.shortcut_name}) scores {section.shortcut:.1%}"
+    if not section.shortcut_is_comparable:
+        shortcut += f" on all that the gate judged, where chance is {section.shortcut_chance:.1%}"
     return f"{size} Chance is {section.chance:.1%}, and {shortcut}."
 
 
@@ -88,38 +60,69 @@ def unit(section: Section) -> str:
 
 
 def leaderboard(section: Section) -> Table:
-    counted = ["unparsed", "refused", "errors"] + ["unjudged"] * (section.format is Format.FREE)
+    is_mcq = section.format is Format.MCQ
+    counted = [each for each in _LAPSES if each != "unjudged" or not is_mcq]
     rows: list[list[str | int | Cell]] = [
         [
             row.run,
             _cell(section, row),
+            *((_number(section, row.chance), _corrected(section, row)) if is_mcq else ()),
             f"{row.questions}/{section.questions}",
             *(getattr(row, each) for each in counted),
         ]
         for row in section.leaderboard
     ]
-    columns = ["Run", unit(section), "Scored", *map(str.capitalize, counted)]
-    return Table("leaderboard", "Leaderboard", columns, rows, "With 95% intervals.")
+    columns = ["Run", unit(section), *["Chance, %", "Corrected"] * is_mcq, "Scored"]
+    caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq
+    return Table("leaderboard", "Leaderboard", [*columns, *map(str.capitalize, counted)], rows, caption)
 
 
 def brief_leaderboard(section: Section) -> Table:
-    """For a terminal's width: the counts share one column, where only those above zero appear."""
+    """For a terminal's width: only the score has its interval, and the counts are in the caption."""
     full = leaderboard(section)
-    names = [str(name).lower() for name in full.columns[3:]]
+    end = full.columns.index("Scored") + 1
     rows = [
-        (*row[:3], ", ".join(f"{n} {name}" for n, name in zip(row[3:], names, strict=True) if n))
+        (*row[:2], *(each.text if isinstance(each, Cell) else each for each in row[2:end]))
         for row in full.rows
     ]
-    return replace(full, columns=(*full.columns[:3], ""), rows=rows)
+    return replace(
+        full, columns=full.columns[:end], rows=rows, caption=" ".join([full.caption, *lapses(section)])
+    )
+
+
+def lapses(section: Section) -> Iterator[str]:
+    """A sentence for each run that has replies which were not read, not given or not marked."""
+    for row in section.leaderboard:
+        if counts := [f"{count} {name}" for name in _LAPSES if (count := getattr(row, name))]:
+            yield f"{row.run}: {', '.join(counts)}."
+
+
+def set_sizes(section: Section) -> Table:
+    return Table(
+        "set_sizes",
+        "Sets with every member right",
+        ("Run", "Size", *_SET_COLUMNS),
+        [(row.run, str(row.size or "all"), *_set_cells(section, row)) for row in section.set_sizes],
+        "The members of a set share their text, so one fixed answer to it never gets them all. "
+        "Chance is that of a fresh guess at each member.",
+        text_columns=2,
+    )
 
 
 def rotations(section: Section) -> Table:
+    def with_chance(cell: Cell, chance: float) -> Cell:
+        return _with_asides(cell, f"chance {_number(section, chance)}")
+
     return Table(
         "rotations",
         "Under every rotation of the options",
         ("Run", "Questions", "Mean accuracy, %", "Always right, %"),
         [
-            (row.run, row.questions, _number(section, row.mean_accuracy), _cell(section, row))
+            (
+                *(row.run, row.questions),
+                with_chance(Cell(_number(section, row.mean_accuracy)), row.mean_chance),
+                with_chance(_cell(section, row), row.chance),
+            )
             for row in section.rotations
         ],
     )
@@ -157,12 +160,12 @@ def tables_of(section: Section) -> list[Table]:
             "Paired, on the revisions that both have answered.",
         ),
         *_slices(section),
+        set_sizes(section),
         Table(
             "sets",
-            "Sets with every member right",
-            ("Run", "Scope", "Sets", "All right, %"),
-            [(row.run, row.scope, row.sets, _cell(section, row)) for row in section.sets],
-            "The members of a set share their text, so one fixed answer to it never gets them all.",
+            "Sets with every member right, by scope",
+            ("Run", "Scope", *_SET_COLUMNS),
+            [(row.run, str(row.scope), *_set_cells(section, row)) for row in section.sets],
             text_columns=2,
         ),
         rotations(section),
@@ -179,16 +182,29 @@ def tables_of(section: Section) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _number(section: Section, value: float, sign: str = "") -> str:
+def _number(section: Section, value: float | None, sign: str = "") -> str:
+    if value is None:
+        return NONE
     text = f"{100 * value:{sign}z.1f}" if section.format is Format.MCQ else f"{value:{sign}z.3f}"
     return text.replace("-", "\u2212")
 
 
 def _cell(section: Section, row: Estimate, sign: str = "") -> Cell:
-    if row.score is None:
-        return Cell(NONE)
     bounds = [_number(section, each, sign) for each in (row.low, row.high) if each is not None]
     return Cell(_number(section, row.score, sign), " to ".join(bounds))
+
+
+def _corrected(section: Section, row: Score) -> Cell:
+    bounds = [_number(section, each) for each in (row.corrected_low, row.corrected_high) if each is not None]
+    return Cell(_number(section, row.corrected), " to ".join(bounds))
+
+
+def _set_cells(section: Section, row: SetScore) -> tuple[int, Cell, str]:
+    return row.sets, _cell(section, row), _number(section, row.chance)
+
+
+def _with_asides(cell: Cell, *asides: str) -> Cell:
+    return Cell(cell.text, "; ".join(filter(None, (cell.aside, *asides))))
 
 
 def _differences(section: Section, name: str, title: str, rows: Sequence[Difference], caption: str) -> Table:
@@ -216,8 +232,8 @@ def _slices(section: Section) -> Iterator[Table]:
             (run, *(_slice_cell(section, found.get((run, each.level)), each) for each in fullest))
             for run in dict.fromkeys(run for run, _ in found)
         ]
-        if rows and section.of_images:
-            rows.append(("Chance", *(_number(section, each.chance or 0) for each in fullest)))
+        if rows and section.format is Format.MCQ:
+            rows.append(("Chance", *(_number(section, each.chance) for each in fullest)))
         columns: tuple[str | Cell, ...] = (
             unit(section),
             *(Cell(level_name(section, each), f"n = {each.questions}") for each in fullest),
@@ -239,11 +255,11 @@ def level_name(section: Section, row: Slice) -> str:
 def _slice_cell(section: Section, row: Slice | None, fullest: Slice) -> Cell:
     if row is None:
         return Cell(NONE)
-    cell = _cell(section, row)
-    asides = [cell.aside, f"n = {row.questions}" * (row.questions != fullest.questions)]
-    if section.of_images and row.chance != fullest.chance:
-        asides.append(f"chance {_number(section, row.chance or 0)}")
-    return Cell(cell.text, "; ".join(filter(None, asides)))
+    return _with_asides(
+        _cell(section, row),
+        f"n = {row.questions}" * (row.questions != fullest.questions),
+        f"chance {_number(section, row.chance)}" * (row.chance != fullest.chance),
+    )
 
 
 def _difficulty(section: Section) -> Table:

@@ -7,6 +7,8 @@ from string import ascii_uppercase
 
 from sonoforge.tasks.llm.replies import without_thinking
 
+# Models expect A to D. Where fewer are offered, "C" is still the reply's choice, and no other is looked for.
+_USUAL_LETTERS = 4
 _TAGGED = re.compile(r"\\boxed\s*\{|<answer>|<\|begin_of_box\|>", re.IGNORECASE)
 _MARKUP = re.compile(r"\\(?:text|math)[a-z]*|\\[()\[\]]|</?[a-z]{2,}>|<\|\w+\|>|[*`$#{}\"\u201c\u201d]")
 _LETTER = r"[(\['\u2018]?(?P<letter>[A-Za-z])(?![^\W_])"
@@ -58,7 +60,11 @@ def unadorned(reply: str) -> str:
 
 def chosen_option(reply: str, options: Sequence[str]) -> int | None:
     """The last stated answer; else an opening letter; else the one option that the reply points to."""
-    text = unadorned(reply)
+    index = _chosen(unadorned(reply), options)
+    return index if index in range(len(options)) else None
+
+
+def _chosen(text: str, options: Sequence[str]) -> int | None:
     if len(_plain(text)) > 1 and (whole := _by_text(text, options, str.__eq__)) is not None:
         return whole
     if stated := list(_indexes(_STATED, text, options)):
@@ -78,9 +84,11 @@ def _indexes(pattern: re.Pattern[str], text: str, options: Sequence[str]) -> Ite
         index = ascii_uppercase.find(match["letter"].upper())
         before = _CLAUSE_START.split(text[max(match.start() - 80, 0) : match.start()])[-1]
         rest = text[match.end("letter") : match.end("letter") + 1000]
-        if not 0 <= index < len(options) or _DOUBT.search(before) or _DISMISSED.match(rest):
+        is_letter = 0 <= index < max(len(options), _USUAL_LETTERS)
+        if not is_letter or _DOUBT.search(before) or _DISMISSED.match(rest):
             continue
-        if _plain(rest).startswith(_plain(options[index])) or _stands_alone(match["letter"], rest):
+        is_quoted = index < len(options) and _plain(rest).startswith(_plain(options[index]))
+        if is_quoted or _stands_alone(match["letter"], rest):
             yield index
 
 

@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sonoforge.schemas.questions import Format
-from sonoforge.schemas.report import Estimate, Section, Slice
-from sonoforge.tasks.evaluation.layout import Table, fullest_slices, level_name, unit
+from sonoforge.schemas.report import Estimate, Score, Section, Slice
+from sonoforge.tasks.evaluation.layout import fullest_slices, level_name, unit
+from sonoforge.tasks.evaluation.text_tables import Table
 
 # Okabe and Ito's, which stay apart for the colour-blind. Vermilion is kept for the shortcut.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#222222")
@@ -89,24 +90,25 @@ def _scores(section: Section, points: Sequence[_Point], levels: Sequence[Slice] 
     top = 100 if section.format is Format.MCQ else 2
     axes.set(xlim=(-0.02 * top, 1.02 * top), xlabel=unit(section))
     spans = [n - 0.5 for n in range(len(levels))], [n + 0.5 for n in range(len(levels))]
-    if section.of_images and levels:
-        chances = [100 * (each.chance or 0) for each in levels]
-        axes.vlines(chances, *spans, color=_GREY, linewidth=1, label="chance")
-    elif section.chance is not None:
-        axes.axvline(100 * section.chance, color=_GREY, linewidth=1, label="chance")
+    # A shortcut's score says nothing of questions with another chance, unless it is of that very task.
+    is_comparable = section.shortcut_is_comparable
     line: dict[str, Any] = {"color": _SHORTCUT, "linestyle": (0, (3, 2)), "linewidth": 1.5}
-    if levels and levels[0].by == "type" and section.shortcut_by_type:
+    if (
+        levels
+        and levels[0].by == "type"
+        and section.shortcut_by_type
+        and (is_comparable or section.of_images)
+    ):
         best = [100 * section.shortcut_by_type.get(each.level, section.shortcut or 0) for each in levels]
         label = f"best shortcut for the {'task' if section.of_images else 'type'}"
         axes.vlines(best, *spans, label=label, **line)
-    # The overall shortcut says nothing of a slice with another number of options.
-    elif section.shortcut is not None and not (section.of_images and levels):
-        axes.axvline(100 * section.shortcut, label="best shortcut overall", **line)
+    elif is_comparable and all(each.chance == section.chance for each in levels):
+        axes.axvline(100 * (section.shortcut or 0), label="best shortcut overall", **line)
     return axes
 
 
 def _dots(section: Section, points: Sequence[_Point], by_run: bool) -> Axes | None:
-    """A row per label, with a dot and its interval per run."""
+    """A row per label, with a dot, its interval and its own chance per run."""
     ranks = {row.run: rank for rank, row in enumerate(section.leaderboard)}
     points = [(label, row) for label, row in points if row.score is not None]
     runs = sorted({row.run for _, row in points}, key=ranks.__getitem__)[: MOST_RUNS if by_run else None]
@@ -119,11 +121,19 @@ def _dots(section: Section, points: Sequence[_Point], by_run: bool) -> Axes | No
     legend_lines = sum(each.count("\n") + 1 for each in legend) + 2 * (section.chance is not None)
     axes = new_axes(0.75 + row_inches * len(names) + 0.19 * legend_lines)
     scale = 100 if section.format is Format.MCQ else 1
+    lanes = len(runs) if by_run else 1
+    edges = [-0.5, *(0.7 * (lane / lanes - 0.5) for lane in range(1, lanes)), 0.5]
+    chances: list[tuple[float, float, float]] = []
     for place, run in enumerate(runs):
         look = (ranks[run] if len(ranks) <= MOST_RUNS else place) % MOST_RUNS
-        shift = 0.7 * ((place + 0.5) / len(runs) - 0.5) if by_run else 0
+        lane = place % lanes
+        shift = 0.7 * ((lane + 0.5) / lanes - 0.5)
         own = [(names.index(label) + shift, row) for label, row in points if row.run == run]
         for height, row in own:
+            if isinstance(row, Score) and row.chance is not None:
+                chances.append(
+                    (scale * row.chance, round(height) + edges[lane], round(height) + edges[lane + 1])
+                )
             if row.low is not None and row.high is not None:
                 axes.hlines(height, scale * row.low, scale * row.high, color=_COLOURS[look], linewidth=1.5)
         axes.scatter(
@@ -136,6 +146,8 @@ def _dots(section: Section, points: Sequence[_Point], by_run: bool) -> Axes | No
             # matplotlib would hide a label that starts with an underscore.
             label=f" {legend[place]}" if by_run else None,
         )
+    if chances:
+        axes.vlines(*zip(*chances, strict=True), color=_GREY, linewidth=1, label="chance")
     axes.set_yticks(range(len(names)), ticks)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)

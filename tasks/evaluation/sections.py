@@ -1,20 +1,18 @@
 """From a release and its runs to the figures of the report."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
 
 from sonoforge.schemas.evals import ErrorType, Outcome
 from sonoforge.schemas.gate import GateTable
-from sonoforge.schemas.questions import Format, SetScope
-from sonoforge.schemas.report import JudgeErrors, RotationScore, Section, SetScore, Standing
+from sonoforge.schemas.questions import Format
+from sonoforge.schemas.report import JudgeErrors, RotationScore, Section, Standing
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
-from sonoforge.tasks.evaluation import comparisons
+from sonoforge.tasks.evaluation import comparisons, whole_sets
 from sonoforge.tasks.evaluation.agreement import agreements
-from sonoforge.tasks.evaluation.intervals import mean_interval
 from sonoforge.tasks.evaluation.sheet import Entrant, Sheet
 from sonoforge.tasks.evaluation.slices import image_slices, video_slices
 from sonoforge.warehouse.evals import rotations_of
@@ -45,11 +43,13 @@ def brief_section(release: Release, sheet: Sheet) -> Section:
         chance=round(float(sheet.chances.mean()), 6) if is_mcq else None,
         shortcut=shortcut,
         shortcut_name=name,
+        shortcut_chance=_gate_chance([group.overall for group in groups]) if groups else None,
         shortcut_by_type={
             kind: _best_probe([group.by_type[kind] for group in groups if kind in group.by_type])[1]
             for kind in sorted({kind for group in groups for kind in group.by_type})
         },
         leaderboard=tuple(_standing(sheet, each) for each in _ranked(sheet)),
+        set_sizes=tuple(row for each in _ranked(sheet) for row in whole_sets.by_size(sheet, each)),
         rotations=tuple(row for each in _ranked(sheet) if (row := _rotations(sheet, each))),
         agreement=tuple(agreements(sheet)),
     )
@@ -69,7 +69,7 @@ def full_section(
             "slices": tuple(slices),
             "gains": comparisons.gains(sheet, ranked),
             "comparisons": comparisons.comparisons(sheet, ranked),
-            "sets": tuple(row for each in ranked for row in _sets(sheet, each)),
+            "sets": tuple(row for each in ranked for row in whole_sets.by_scope(sheet, each)),
             "judge_errors": tuple(row for each in ranked for row in _judge_errors(sheet, each)),
             "difficulty": tuple(comparisons.difficulty(sheet, ranked)),
         }
@@ -90,7 +90,7 @@ def _ranked(sheet: Sheet) -> list[Entrant]:
 def _standing(sheet: Sheet, entrant: Entrant) -> Standing:
     counts = sheet.statuses(entrant)
     return Standing(
-        **dict(sheet.estimate(entrant.label, sheet.scores[entrant])),
+        **dict(sheet.score(entrant)),
         model=entrant.run.model,
         mode=entrant.run.mode,
         unparsed=counts[Outcome.UNPARSED],
@@ -99,6 +99,11 @@ def _standing(sheet: Sheet, entrant: Entrant) -> Standing:
         unjudged=counts[Outcome.UNJUDGED],
         unasked=counts[None],
     )
+
+
+def _gate_chance(tables: Sequence[GateTable]) -> float:
+    chances, sizes = [table.chance for table in tables], [table.questions for table in tables]
+    return round(float(np.average(chances, weights=sizes)), 6)
 
 
 def _best_probe(tables: Sequence[GateTable]) -> tuple[str, float]:
@@ -122,42 +127,13 @@ def _rotations(sheet: Sheet, entrant: Entrant) -> RotationScore | None:
         return None
     always = np.array([all(each) if each else np.nan for each in turns], float)
     mean = float(np.mean([np.mean(each) for each in turns if each]))
-    return RotationScore(**dict(sheet.estimate(entrant.label, always)), mean_accuracy=round(mean, 6))
-
-
-def _sets(sheet: Sheet, entrant: Entrant) -> Iterator[SetScore]:
-    members: defaultdict[str | None, list[int]] = defaultdict(list)
-    for index, question in enumerate(sheet.questions):
-        members[question.set_id].append(index)
-    members.pop(None, None)
-    scores = sheet.scores[entrant]
-    for scope in SetScope:
-        whole = [
-            each
-            for each in members.values()
-            if sheet.questions[each[0]].set_scope is scope and not np.isnan(scores[each]).any()
-        ]
-        if not whole:
-            continue
-        right = np.array([scores[each].all() for each in whole], float)
-        # Sets that share a video, directly or through others, are one cluster.
-        links = np.array([(sheet.videos[each[0]], video) for each in whole for video in sheet.videos[each]]).T
-        size = int(sheet.videos.max()) + 1
-        graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(size, size))
-        clusters = csgraph.connected_components(graph, directed=False)[1][
-            [sheet.videos[each[0]] for each in whole]
-        ]
-        bounds = mean_interval(right, clusters, np.arange(len(whole)))
-        yield SetScore(
-            run=entrant.label,
-            scope=scope,
-            sets=len(whole),
-            questions=links.shape[1],
-            videos=len(np.unique(links)),
-            score=round(float(right.mean()), 6),
-            low=round(bounds.low, 6) if bounds else None,
-            high=round(bounds.high, 6) if bounds else None,
-        )
+    sizes = np.array([len(each) for each in turns if each], float)
+    return RotationScore(
+        **dict(sheet.estimate(entrant.label, always)),
+        mean_accuracy=round(mean, 6),
+        chance=round(float(np.mean(sizes**-sizes)), 6),
+        mean_chance=round(float(np.mean(1 / sizes)), 6),
+    )
 
 
 def _judge_errors(sheet: Sheet, entrant: Entrant) -> Iterator[JudgeErrors]:

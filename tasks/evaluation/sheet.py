@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.schemas.evals import Answer, Run
-from sonoforge.schemas.report import Difference, Estimate
+from sonoforge.schemas.report import Difference, Estimate, Score
 from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.schemas.turns import UNSURE
 from sonoforge.tasks.evaluation.intervals import Floats, Ints, difference_interval, labels, mean_interval
 from sonoforge.warehouse.evals import Answers, RunFolder
 
@@ -61,6 +62,13 @@ def _details(folder: RunFolder, endings: Counter[str]) -> tuple[str, ...]:
     )
 
 
+def _chance(question: QuestionEntry) -> float:
+    """At a chest case, "I don't know" is no guess, and near a threshold either diagnosis counts."""
+    if turn := question.turn:
+        return len(turn.right) / sum(option != UNSURE for option in question.options)
+    return 1 / len(question.options)
+
+
 class Sheet:
     def __init__(self, questions: Sequence[QuestionEntry], entrants: Sequence[Entrant]) -> None:
         self.questions = questions
@@ -84,7 +92,7 @@ class Sheet:
     @cached_property
     def chances(self) -> Floats:
         """Of multiple choice."""
-        return np.array([1 / len(question.options) for question in self.questions], float)
+        return np.array([_chance(question) for question in self.questions], float)
 
     def scored(self, entrant: Entrant) -> Mask:
         return np.asarray(~np.isnan(self.scores[entrant]))
@@ -96,6 +104,20 @@ class Sheet:
         used = ~np.isnan(scores) & within
         bounds = mean_interval(scores[used] / self.max_score, self.videos[used], self.sets[used])
         return Estimate(**self._figures(label, scores, used, bounds[:2] if bounds else None))
+
+    def score(self, entrant: Entrant, within: Mask | bool = True) -> Score:
+        """Its chance is that of the very questions that the run has a score for."""
+        estimate = self.estimate(entrant.label, self.scores[entrant], within)
+        if estimate.score is None or not self.questions[0].options:
+            return Score(**dict(estimate))
+        chance = round(float(self.chances[self.scored(entrant) & within].mean()), 6)
+        corrected, low, high = (
+            None if each is None or chance == 1 else round((each - chance) / (1 - chance), 6)
+            for each in (estimate.score, estimate.low, estimate.high)
+        )
+        return Score(
+            **dict(estimate), chance=chance, corrected=corrected, corrected_low=low, corrected_high=high
+        )
 
     def difference(self, entrant: Entrant, against: Entrant) -> Difference:
         gaps = self.scores[entrant] - self.scores[against]

@@ -12,7 +12,8 @@ from sonoforge.tasks.evaluation.sheet import Entrant, Sheet
 
 _LIMITS_S = (5, 10, 20)
 _LENGTHS = ("under 5 s", "5\u201310 s", "10\u201320 s", "20 s and over")
-_SCOPES = ("video", "organ", "category", "collection", "mixed", "no set")
+_NO_SET = "no set"
+_SCOPES = ("video", "organ", "category", "collection", "mixed", _NO_SET)
 _SIDES = ("up to the cutoff", "after the cutoff", "date unknown")
 _SUBJECTS = {False: "clinical", True: "phantom", None: "not stated"}
 _SIZES = ("small", "medium", "large")
@@ -22,6 +23,8 @@ _ORDER = {"length": _LENGTHS, "scope": _SCOPES, "cutoff": _SIDES, "phantom": tup
 def in_order(by: str, levels: set[str]) -> list[str]:
     if by == "box":
         return sorted(levels, key=lambda level: _SIZES.index(level.partition(",")[0]))
+    if by == "size":
+        return sorted(levels, key=lambda level: (level == _NO_SET, level))
     return sorted(levels, key=_ORDER[by].index if by in _ORDER else str)
 
 
@@ -33,7 +36,10 @@ def video_slices(
 ) -> Iterator[Slice]:
     """`uploaded` is by source, and `cutoffs` by model."""
     questions = sheet.questions
-    yield from _slices(sheet, entrants, {"length": [_length(each) for each in questions]})
+    ways = {"length": [_length(each) for each in questions]}
+    if len({len(each.options) for each in questions}) > 1:
+        ways["size"] = [f"sets of {len(each.options)}" if each.set_id else _NO_SET for each in questions]
+    yield from _slices(sheet, entrants, ways)
     for entrant in entrants:
         if cutoff := cutoffs.get(entrant.run.model):
             days = (uploaded.get(each.source_id) for each in questions)
@@ -67,7 +73,7 @@ def _slices(sheet: Sheet, entrants: Sequence[Entrant], own: dict[str, list[str]]
     if len({each.split for each in questions}) > 1:
         ways["split"] = [each.split for each in questions]
     if any(each.set_scope for each in questions):
-        ways["scope"] = [str(each.set_scope or _SCOPES[-1]) for each in questions]
+        ways["scope"] = [str(each.set_scope or _NO_SET) for each in questions]
     for by, levels in ways.items():
         for entrant in entrants:
             yield from _by(sheet, entrant, by, levels)
@@ -84,6 +90,4 @@ def _by(sheet: Sheet, entrant: Entrant, by: str, levels: Sequence[str]) -> Itera
     for level in in_order(by, set(levels) - {""}):
         within = (column == level) & sheet.scored(entrant)
         if within.any():
-            estimate = sheet.estimate(entrant.label, sheet.scores[entrant], within)
-            chance = round(float(sheet.chances[within].mean()), 6) if sheet.max_score == 1 else None
-            yield Slice(**dict(estimate), by=by, level=level, chance=chance)
+            yield Slice(**dict(sheet.score(entrant, within)), by=by, level=level)

@@ -15,6 +15,7 @@ from sonoforge.schemas.record import Record
 from sonoforge.schemas.report import Report, Section
 from sonoforge.tasks.evaluation import layout
 from sonoforge.tasks.evaluation.plots import MOST_RUNS, plot_of
+from sonoforge.tasks.evaluation.text_tables import Cell, Part
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import TEMPLATES
 
@@ -22,7 +23,7 @@ PAGE = "report.html"
 _LATEX_FILE = "tables.tex"
 _CSV_TABLES = (
     *("leaderboard", "slices", "gains", "comparisons"),
-    *("sets", "rotations", "judge_errors", "difficulty", "agreement"),
+    *("sets", "set_sizes", "rotations", "judge_errors", "difficulty", "agreement"),
 )
 _MARK = '<meta name="generator" content="sonoforge">'
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -64,7 +65,7 @@ def write_report(report: Report, title: str) -> None:
 def write_folder(
     report: Report,
     title: str,
-    parts: Sequence[layout.Part],
+    parts: Sequence[Part],
     rows: Mapping[str, Sequence[Mapping[str, object]]],
     models: Sequence[str],
     method: Literal["videos", "images", "conversations"],
@@ -84,9 +85,9 @@ def write_folder(
             page.with_name(name).unlink(missing_ok=True)
 
 
-def _part(section: Section) -> layout.Part:
+def _part(section: Section) -> Part:
     tables = layout.tables_of(section)
-    return layout.Part(
+    return Part(
         layout.section_title(section),
         layout.section_summary(section),
         tables,
@@ -133,7 +134,7 @@ def _as_text(value: object) -> object:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _latex(release: str, parts: Sequence[layout.Part]) -> Iterator[str]:
+def _latex(release: str, parts: Sequence[Part]) -> Iterator[str]:
     yield f"% sonoforge report on release {release}. It needs \\usepackage{{booktabs}}.\n"
     for part in parts:
         for table in part.tables:
@@ -152,7 +153,7 @@ def _latex(release: str, parts: Sequence[layout.Part]) -> Iterator[str]:
 
 
 def _latex_cell(cell: object) -> str:
-    if isinstance(cell, layout.Cell) and cell.aside:
+    if isinstance(cell, Cell) and cell.aside:
         return f"\\shortstack[r]{{{_escaped(cell.text)}\\\\{{\\scriptsize {_escaped(cell.aside)}}}}}"
     return _escaped(cell)
 

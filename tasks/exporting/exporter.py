@@ -190,7 +190,6 @@ def _warnings(bundle: Bundle) -> Iterator[str]:
     if not bundle.is_video:
         yield "The images of a public collection can be looked up in it, with their labels."
     if any(each.set_id for each in questions):
-        rest = "three give the fourth" if bundle.is_video else "the others give the last"
-        yield f"A set's members show by their options, and each key occurs once: {rest}."
+        yield "A set's members show by their options, and each key occurs once: the others give the last."
     if doubtful := sum(not each.headline for each in questions):
         yield f"{doubtful} question(s) did not pass the gate, so their options alone may give the key."

@@ -191,15 +191,18 @@ def _edited(
         raise InputError("The edit changes nothing. Give a new question, answer or wrong options.")
     if candidate.format is Format.FREE and wrong:
         raise InputError("A free-response question has no options.")
-    if distractors and len(distractors) != OPTION_COUNT - 1:
-        raise InputError(f"Give {OPTION_COUNT - 1} wrong options, not {len(distractors)}.")
-    if len({each.casefold().rstrip(". ") for each in (key, *distractors)}) <= len(distractors):
-        raise InputError("Two options are the same. Change one of them.")
     built = _built(history)
     is_rematched = candidate.set_id and (stem, sorted(distractors)) == (built.stem, sorted(built.distractors))
-    return Wording(
-        stem=stem, answer=key, options=(key, *distractors) if distractors and not is_rematched else ()
-    )
+    if is_rematched or not distractors:
+        return Wording(stem=stem, answer=key)
+    # Outside a set only the blind votes guard a question, and on fewer options they would tell little.
+    if len(distractors) != OPTION_COUNT - 1:
+        leaving = f"This edit takes the question out of its set, and alone it needs {OPTION_COUNT} options. "
+        fix = f"Give {OPTION_COUNT - 1} wrong options, not {len(distractors)}."
+        raise InputError(leaving + fix if candidate.set_id else fix)
+    if len({each.casefold().rstrip(". ") for each in (key, *distractors)}) <= len(distractors):
+        raise InputError("Two options are the same. Change one of them.")
+    return Wording(stem=stem, answer=key, options=(key, *distractors))
 
 
 def _relabelled(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sonoforge.schemas.calls import NoAnswerError, Role
-from sonoforge.schemas.questions import Format, Wording
+from sonoforge.schemas.questions import Format, Wording, mean_chance
 from sonoforge.schemas.release import BlindScore
 from sonoforge.tasks.screening import blind, judge
 from sonoforge.tasks.screening.checkers import wilson
@@ -33,6 +33,7 @@ def _score(kit: Toolkit, role: Role, questions: Sequence[Wording], form: Format,
     outcomes = kit.gateway.map(is_right, questions, f"{role}: {form}, {mode}")
     answered, right = len(outcomes) - outcomes.count(None), outcomes.count(True)
     low, high = wilson(right, answered)
+    scored = [each for each, outcome in zip(questions, outcomes, strict=True) if outcome is not None]
     return BlindScore(
         model=kit.settings.models.of(role).public_name,
         format=form,
@@ -42,4 +43,5 @@ def _score(kit: Toolkit, role: Role, questions: Sequence[Wording], form: Format,
         score=right / answered if answered else None,
         low=low,
         high=high,
+        chance=mean_chance(each.options for each in scored),
     )

@@ -46,8 +46,8 @@ def question(number, answer_index=0, video="v1", length=6, **fields):
     return QuestionEntry(**{"revision": digest(values, length=12)} | values)
 
 
-def publish(root, questions, clips=None, models=None, uploaded=None, kind="video", sources=None):
-    """The gate's best probe scores 25% on sets, and 60% outside them."""
+def made_up_gate(questions):
+    """Its best probe scores 25% on sets, and 60% outside them."""
     groups = []
     for name, accuracy in (("sets", 0.25), ("singles", 0.6)):
         if own := [each for each in questions if each.options and bool(each.set_id) == (name == "sets")]:
@@ -65,7 +65,13 @@ def publish(root, questions, clips=None, models=None, uploaded=None, kind="video
             )
             table = GateTable(verdict=verdict, probes={"position": probe}, **figures)
             groups.append(GroupReport(name=name, verdict=verdict, overall=table, by_type={}))
-    gate = GateReport(questions=len(questions), verdict="pass", probes={}, groups=groups, leakiest=())
+    return GateReport(questions=len(questions), verdict="pass", probes={}, groups=groups, leakiest=())
+
+
+def publish(
+    root, questions, clips=None, models=None, uploaded=None, kind="video", sources=None, trail=None, **more
+):
+    """`more` replaces fields of the manifest."""
     manifest = Manifest(
         format_version=1,
         release=next_name(root),
@@ -77,10 +83,10 @@ def publish(root, questions, clips=None, models=None, uploaded=None, kind="video
         prompts={},
         questions={each.split: sum(other.split == each.split for other in questions) for each in questions},
         funnel=Funnel(),
-        screening=Screening(gate=gate, enforced=False),
+        screening=Screening(gate=made_up_gate(questions), enforced=False),
         content="",
         files={},
-    )
+    ).model_copy(update=more)
     sources = sources or [
         SourceEntry(
             source_id=video,
@@ -92,7 +98,7 @@ def publish(root, questions, clips=None, models=None, uploaded=None, kind="video
         )
         for video in sorted({each.video_id for each in questions})
     ]
-    return write_release(root, manifest, questions, clips or {}, Log(sources=sources), Trail())
+    return write_release(root, manifest, questions, clips or {}, Log(sources=sources), trail or Trail())
 
 
 def add_run(root, model, mode, scored, **run):

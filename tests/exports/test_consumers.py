@@ -16,6 +16,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.tasks.evaluation.frames import frames_of
+from tests.evaluation.mixed_sizes import MIXED, publish_mixed
 from tests.exports.releases import pixels_of, questions_of, republish
 
 PYTHON = os.environ.get("SONOFORGE_CONSUMERS")
@@ -230,6 +231,32 @@ def test_lmms_eval_runs_every_task(built, export, run):
     assert choices["accuracy,none"] == pytest.approx(always_b(questions_of(built.root)))
     assert isinstance(choices["accuracy_stderr_clustered,none"], float)
     assert results["project_v1_test_free"]["points,none"] == 1
+
+
+def test_both_harnesses_give_the_chance_of_mixed_sizes(project, run, tmp_path):
+    publish_mixed(project, with_clips=True)
+    for format in ("inspect", "lmms-eval"):
+        api.export(project, format=format, with_clips=True, out=tmp_path / format)
+    inspect_eval(run, tmp_path / "inspect", "")
+    lmms_eval(run, tmp_path / "lmms-eval", "project_v1")
+    scores = inspect_scores(tmp_path / "inspect")
+    (path,) = (tmp_path / "lmms-eval/results").rglob("*results.json")
+    results = json.loads(path.read_text())["results"]
+    singles = always_b(each for each in MIXED if not each.set_id)
+    for task, wanted in {
+        "test_mcq": (4 / 11, 4 / 11, 0),
+        "test_mcq_not_headline": (singles, 0.25, (singles - 0.25) / 0.75),
+    }.items():
+        found = results[f"project_v1_{task}"]
+        assert [scores[task, "accuracy", name] for name in ("mean", "chance", "corrected")] == pytest.approx(
+            wanted
+        )
+        assert [found[f"{name},none"] for name in ("accuracy", "chance", "corrected")] == pytest.approx(
+            wanted
+        )
+        assert not any(
+            isinstance(value, float) for name, value in found.items() if "corrected_stderr" in name
+        )
 
 
 def test_lmms_eval_does_not_run_blind(export, run):

@@ -80,7 +80,7 @@ def test_a_blind_test_set_with_clips_does_not_lead_to_the_narration(built, forma
     text = all_text(Path(result.folder))
     for question in questions_of(built.root):
         assert not any(clue in text for clue in (question.source_uri, question.video_id, "start_s"))
-    assert any("three give the fourth" in note for note in result.notes)
+    assert any("the others give the last" in note for note in result.notes)
     assert any("share their clip" in note for note in result.notes)
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.gate_power import CUES, sets, singles
+from benchmarks.gate_power import CUES, sets, singles, timed_by_answer
 from sonoforge.schemas.gate import GateItem, GateSettings
 from sonoforge.tasks.screening.gate.balance import malformed_sets
 from sonoforge.tasks.screening.gate.judge import run_gate
@@ -79,12 +79,25 @@ def test_a_few_sets_pass_and_say_that_clip_length_is_not_ruled_out():
     assert "clip_length" in group.notes[0]
 
 
-def test_sets_fail_when_longer_clips_have_longer_answers():
-    items = [
-        item.model_copy(update={"duration_s": len(item.options[item.answer_index]) / 5})
-        for item in sets(30, seed=0)
-    ]
-    report = run_gate(items, GateSettings())
+@pytest.mark.parametrize("seed", range(5))
+def test_sets_of_mixed_sizes_pass_in_one_group_at_the_chance_of_each_type(seed):
+    items = sets(40, seed, sizes=(2, 3, 4))
+    (group,) = run_gate(items, GateSettings()).groups
+    assert group.verdict == "pass"
+    for kind, table in {None: group.overall, **group.by_type}.items():
+        own = [item for item in items if kind in (None, item.question_type)]
+        assert table.chance == pytest.approx(len({item.set_id for item in own}) / len(own))
+        assert [name for name, probe in table.probes.items() if not probe.exact] == ["clip_length"]
+
+
+def test_a_pair_with_an_option_that_is_nobodys_key_is_malformed():
+    pair = [item for item in sets(1, seed=0, sizes=(3,)) if item.answer_index < 2]
+    assert run_gate(pair, GateSettings()).verdict == "fail"
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(30, (4,)), (60, (2, 3, 4))])
+def test_sets_fail_when_longer_clips_have_longer_answers(count, sizes):
+    report = run_gate(timed_by_answer(sets(count, seed=0, sizes=sizes)), GateSettings())
     assert report.verdict == "fail"
     assert [name for name, probe in report.probes.items() if not probe.exact] == ["clip_length"]
 

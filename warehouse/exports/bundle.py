@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
 from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.questions import mean_chance
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import Log, QuestionEntry
 from sonoforge.schemas.turns import TurnStage
@@ -71,6 +72,15 @@ class Bundle:
     @property
     def medium(self) -> str:
         return "clip" if self.is_video else "image"
+
+    @property
+    def option_counts(self) -> list[int]:
+        """The numbers of options that its multiple-choice questions have."""
+        return sorted({len(question.options) for question in self.questions} - {0})
+
+    @property
+    def chance(self) -> float | None:
+        return mean_chance(question.options for question in self.questions)
 
     @cached_property
     def log(self) -> Log:

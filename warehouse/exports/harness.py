@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.questions import mean_chance
 from sonoforge.warehouse.exports.bundle import Bundle
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import render
@@ -30,6 +31,10 @@ class Part:
     name: str
     rows: Any
     needs_judge: bool
+
+    @property
+    def chance(self) -> float | None:
+        return mean_chance(self.rows["options"].to_pylist())
 
 
 def parts(bundle: Bundle) -> list[Part]:

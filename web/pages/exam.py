@@ -12,6 +12,7 @@ from sonoforge.schemas.questions import Format
 from sonoforge.schemas.reviews import Review, SpotMark
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.tasks.evaluation import layout
+from sonoforge.tasks.evaluation.text_tables import Table
 from sonoforge.tasks.reviewing import exam
 from sonoforge.warehouse.reviews import read_spot_marks
 from sonoforge.web.desk import AtDesk, Desk
@@ -109,7 +110,7 @@ def _options_read(desk: Desk, paper: exam.Paper, name: str, form: Format) -> set
     return {each.question_id for each in paper.named(answered) if each.options}
 
 
-def _results(desk: Desk) -> list[tuple[str, layout.Table]]:
+def _results(desk: Desk) -> list[tuple[str, Table]]:
     sections = exam.people_sections(desk.root, paper) if (paper := desk.paper) else []
     return [
         (layout.section_title(section), table)

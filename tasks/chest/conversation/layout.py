@@ -6,7 +6,7 @@ from sonoforge.schemas.conversations import OpeningScore, PathScore, Reasoning, 
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest.conversation.cases import DIRECT
 from sonoforge.tasks.chest.conversation.metrics import OVERALL
-from sonoforge.tasks.evaluation.layout import NONE, Cell, Table
+from sonoforge.tasks.evaluation.text_tables import NONE, Cell, Table
 
 PATHS = {Route.DIRECT: "Path 1", Route.GUIDED: "Path 2", Route.AGAIN: "Re-evaluation"}
 _ADJUSTED = "Scores are Wilson-adjusted, from 0 to 100, with k/n."

@@ -7,7 +7,7 @@ from sonoforge.tasks.chest.conversation import layout
 from sonoforge.tasks.chest.conversation.cases import cases_of
 from sonoforge.tasks.chest.conversation.findings import caveats, reasoning_of, transcript_of
 from sonoforge.tasks.chest.conversation.plot import drop_out_plot
-from sonoforge.tasks.evaluation.layout import Part
+from sonoforge.tasks.evaluation.text_tables import Part
 from sonoforge.tasks.evaluation.writing import unanswered_error, write_folder
 from sonoforge.warehouse.evals import list_runs
 from sonoforge.warehouse.releases import Release

@@ -25,6 +25,9 @@ def explain(group: GroupReport, videos_whole: bool) -> Iterator[str]:
     unbounded = [probe for probe in group.overall.probes.values() if not probe.within_margin]
     if unbounded and group.verdict is not Verdict.FAIL:
         worst = max(unbounded, key=lambda probe: probe.high)
-        yield f"Too few questions to rule out that {worst.name} scores up to {worst.high:.1%}."
+        yield (
+            f"Too few questions to rule out that {worst.name} scores up to {worst.high:.1%}, "
+            f"where chance is {worst.chance:.1%}."
+        )
     if not videos_whole:
         yield "Most questions share a video, or videos tied together by sets, so the folds split videos."

@@ -43,11 +43,17 @@ def import_rexsonovqa(
 
 
 def repair(
-    project: str | Path, release: str, *, sets_only: bool = False, progress: Progress = no_progress
+    project: str | Path,
+    release: str,
+    *,
+    sets_only: bool = False,
+    redraft: bool = False,
+    progress: Progress = no_progress,
 ) -> BuildResult:
     """Screens a release's questions again, and publishes what passes as a new release.
 
     With `sets_only`, multiple choice that fits no balanced set is rejected and free response is carried over.
+    With `redraft`, new questions are written from its event logs, in the place of its own.
     """
     from sonoforge.warehouse.releases import find_release
 
@@ -61,4 +67,4 @@ def repair(
     with opened.writing():
         from sonoforge.flows.launch import launch_repair
 
-        return launch_repair(opened, name, sets_only, progress)
+        return launch_repair(opened, name, sets_only, redraft, progress)

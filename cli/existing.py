@@ -40,6 +40,9 @@ def repair(
         bool,
         typer.Option("--sets-only", help="Skip the blind loop: reject multiple choice that fits no set."),
     ] = False,
+    redraft: Annotated[
+        bool, typer.Option("--redraft", help="Write new questions from the release's event logs.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Screen a release again, and publish what passes as a new one."""
@@ -47,6 +50,6 @@ def repair(
     from sonoforge.cli.bars import progress_bars
 
     with progress_bars() as progress:
-        result = api.repair(context.obj, release, sets_only=sets_only, progress=progress)
+        result = api.repair(context.obj, release, sets_only=sets_only, redraft=redraft, progress=progress)
     show(result, as_json, context.obj)
     raise typer.Exit(exit_status(result))

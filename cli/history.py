@@ -53,6 +53,9 @@ def show_history(history: History) -> None:
         lines.append(_line("Spot check", f"{who}, found {key} wrong. {mark.note}"))
     for event in history.events:
         lines += [_line("Narration", f'"{event.quote}"')] if event.quote else []
+        for each in event.corrections:
+            told = f'"{each.meant}"' if each.meant else "something that could not be told"
+            lines.append(_line("Misheard", f'"{each.heard}" for {told}'))
         lines.append(_line("Event", " | ".join(filter(None, (event.action, event.interpretation)))))
     lines += _decisions([decision for decision in history.decisions if decision.revision is None], is_image)
     for revision, before in zip(history.revisions, (None, *history.revisions), strict=False):

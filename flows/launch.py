@@ -49,8 +49,10 @@ def _launch_video(
         )
 
 
-def launch_repair(project: Project, release: str, sets_only: bool, progress: Progress) -> BuildResult:
+def launch_repair(
+    project: Project, release: str, sets_only: bool, redraft: bool, progress: Progress
+) -> BuildResult:
     from sonoforge.flows.repair import repair
 
     with connected(progress):
-        return repair(str(project.root), release, sets_only)
+        return repair(str(project.root), release, sets_only, redraft)

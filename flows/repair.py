@@ -1,15 +1,18 @@
-"""The repair of a release: match > screen <> refine > publish."""
+"""The repair of a release: (draft >) match > screen <> refine > publish."""
 
 from functools import partial
 
 from prefect import flow
 
+from sonoforge.flows.build import source_steps
 from sonoforge.flows.ending import run_gate, with_batch_files
+from sonoforge.flows.per_source import work_on_sources
 from sonoforge.flows.runtime import current_progress, run
 from sonoforge.flows.screening import blind_loop, form_sets
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.publishing.publisher import latest_of, publish, summary
+from sonoforge.tasks.publishing.redrafting import has_clips, redraft
 from sonoforge.tasks.publishing.reopening import reject_unmatched, reopen
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.toolkit import open_toolkit
@@ -19,14 +22,19 @@ from sonoforge.warehouse.releases import find_release
 
 
 @flow(name="sonoforge-repair", persist_result=False)
-def repair(folder: str, release: str, sets_only: bool = False) -> BuildResult:
+def repair(folder: str, release: str, sets_only: bool = False, redrafts: bool = False) -> BuildResult:
     """The caller holds the project's lock."""
     project = Project.open(folder)
     original = find_release(project.root, release)
-    origin = f"repair {original.name}"
+    origin = f"repair {original.name}{' --redraft' if redrafts else ''}"
     with open_toolkit(project, current_progress()) as kit:
-        ledger = reopen(kit, original, carry_free_response=sets_only)
-        pairs = form_sets(kit, ledger, latest_of(project, origin) or original, check_keys=False)
+        if redrafts:
+            rows = [row for row in project.sources if has_clips(original) and not row.is_transcript]
+            fetched = work_on_sources(kit, source_steps(kit, Stage.SCENES), rows) if rows else []
+            ledger = run(Stage.DRAFT, partial(redraft, kit, original, fetched))
+        else:
+            ledger = reopen(kit, original, carry_free_response=sets_only)
+        pairs = form_sets(kit, ledger, latest_of(project, origin) or (None if redrafts else original))
         if sets_only:
             reject_unmatched(ledger.candidates)
         else:

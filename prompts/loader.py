@@ -18,6 +18,19 @@ from sonoforge.schemas.record import digest
 
 _SHIPPED = Path(__file__).parent
 _HEADING = re.compile(r"^##[ \t]*(system|user|assistant)[ \t]*$", re.MULTILINE | re.IGNORECASE)
+# What each prompt is about. Without it a model would answer all the same, about nothing.
+_NEEDED = {
+    "mend": "lines",
+    "events": "lines",
+    "events_small": "lines",
+    "draft": "steps",
+    "draft_small": "clips",
+    "group": "clips",
+    "read": "clips",
+    "distractors": "answer",
+    "distractors_small": "answer",
+}
+_START_ANEW = "Move it out of prompts/, or copy sonoforge's template of that name and edit the copy."
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 # Jinja's own filter writes an apostrophe as an escape, for HTML's sake, and models copy that.
 _JINJA.filters["tojson"] = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
@@ -31,6 +44,7 @@ class Prompts:
     def __init__(self, overrides: Path | None = None, read: Callable[[Path], str] = _read_utf8) -> None:
         self._texts = {path.stem: _read_utf8(path) for path in sorted(_SHIPPED.glob("*.md"))}
         self._parsed: dict[str, list[tuple[str, Template]]] = {}
+        self.overridden: set[str] = set()
         for path in sorted(overrides.glob("[!.]*.md")) if overrides else ():
             if path.stem.lower() != "readme":
                 self._override(path.stem, read(path))
@@ -59,17 +73,25 @@ class Prompts:
     def _override(self, name: str, text: str) -> None:
         label = f"prompts/{name}.md"
         if name not in self._texts:
-            raise InputError(f"{label} overrides no prompt. {did_you_mean(name, self._texts)}")
+            raise InputError(
+                f"{label} overrides no prompt, so move it out of prompts/ or rename it. "
+                f"{did_you_mean(name, self._texts)}"
+            )
         try:
             known = _variables(self._texts[name])
             unknown = sorted(_variables(text) - known)
         except TemplateSyntaxError as error:
             raise InputError(f"{label}: {error.message} Close each tag within its own message.") from error
         if unknown:
-            raise InputError(f'{label}: "{unknown[0]}" is not given to it. {did_you_mean(unknown[0], known)}')
+            raise InputError(
+                f'{label}: "{unknown[0]}" is not given to it. {did_you_mean(unknown[0], known)} {_START_ANEW}'
+            )
+        if name in _NEEDED and _NEEDED[name] not in _variables(text):
+            raise InputError(f'{label} does not show the model its "{_NEEDED[name]}". {_START_ANEW}')
         if _messages(text)[-1][0] != "user":
             raise InputError(f'{label}: the last message must be under "## user".')
         self._texts[name] = text
+        self.overridden.add(name)
 
 
 def _messages(text: str) -> list[tuple[str, str]]:

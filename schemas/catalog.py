@@ -26,13 +26,23 @@ class Trigger(Record):
     words: tuple[str, ...] = ()
 
 
+def _without(values: object, key: str) -> object:
+    """Files of format 1 have keys that steered distractors, and are no longer read."""
+    return (
+        {name: each for name, each in values.items() if name != key} if isinstance(values, dict) else values
+    )
+
+
 class WorkedExample(Record):
     log: str
     question: str
     answer: str
     wrong: tuple[str, ...] = Field(min_length=3, max_length=3)
-    ideas: tuple[str, ...] = ()
-    """The cues that the wrong options were written from."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: object) -> object:
+        return _without(values, "ideas")
 
 
 class QuestionType(Record):
@@ -42,7 +52,7 @@ class QuestionType(Record):
     guidance: str
     example: WorkedExample
     stems: tuple[str, ...] = Field(min_length=1)
-    """Neutral questions, true of any clip of this type, for balanced sets."""
+    """Neutral questions, true of any clip of this type."""
     open_stems: tuple[str, ...] = ()
     """For a set in which an option names only what is looked at. Without any, such options join no set."""
     span: Literal["event", "pair", "before_next"] = "event"
@@ -72,8 +82,6 @@ class Seen(StrEnum):
 
 class Manoeuvre(Record):
     words: tuple[str, ...] = Field(min_length=1)
-    cues: tuple[str, ...] = ()
-    """Offered to the writer as ideas for distractors."""
     families: tuple[str, ...] = ()
     """Manoeuvres that share a family look alike on the screen, so one is no safe distractor for another."""
     directions: tuple[str, ...] = ()
@@ -91,6 +99,11 @@ class Manoeuvre(Record):
     """Of a vague one: even beside definite steps, it may stand for any manoeuvre of its families."""
     contradicted_by: tuple[str, ...] = ()
     """Of a vague one: it is false of a clip that has one of these manoeuvres, and no other."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: object) -> object:
+        return _without(values, "cues")
 
 
 class Direction(Record):

@@ -1,5 +1,7 @@
 """The ground-truth log of a source."""
 
+from enum import StrEnum
+
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.record import Record
@@ -11,7 +13,7 @@ class Move(Record):
 
 
 class Tags(Record):
-    """What the vocabulary recognises in a text."""
+    """Names from the project's vocabulary."""
 
     moves: tuple[Move, ...] = ()
     organs: tuple[str, ...] = ()
@@ -19,18 +21,46 @@ class Tags(Record):
     """Structures and signs, each by its first name."""
 
 
+class EventKind(StrEnum):
+    """What a teacher's words stand for. Only a step that is done can be a key."""
+
+    DONE = "done"
+    ANNOUNCED = "announced"
+    """It is done later, if at all."""
+    ADVISED = "advised"
+    """A tip that is not carried out."""
+    POINTING = "pointing"
+    """The teacher names or describes what is on the screen."""
+
+
+class Correction(Record):
+    """Words that the transcript had wrong."""
+
+    heard: str
+    meant: str | None
+    """None if they could not be mended."""
+
+
 class Event(Span):
-    """One thing that the operator does. Its times are those of its narration, within one scene."""
+    """One step of a lesson. Its times are those of its narration, within one scene."""
 
     action: str
     interpretation: str
     quote: str
-    """The narration that it rests on. Empty for an imported event that came without."""
+    """The narration that it rests on, mended. Empty for an imported event that came without."""
     seen: Seen
     tags: Tags
     scene: Span
     roi: Rect
     call_id: str | None
+    kind: EventKind = EventKind.DONE
+    target: str | None = None
+    """What the step is aimed at, in the model's words."""
+    question_type: str | None = None
+    """The type that the model thought it best suited to."""
+    episode: int | None = None
+    """Shared by steps that belong together, such as a problem, its remedy and the result."""
+    corrections: tuple[Correction, ...] = ()
 
     @property
     def log_line(self) -> str:
@@ -42,3 +72,11 @@ class Event(Span):
     @property
     def evidence(self) -> str:
         return self.quote or self.log_line
+
+
+class Narration(Record):
+    """What is said over a clip, and just before and after it."""
+
+    before: str = ""
+    during: str
+    after: str = ""

@@ -110,9 +110,15 @@ class Scene(Span):
     """The scan's rectangle; None when the scene shows no scan."""
 
 
+UNCLEAR = "[unclear]"
+"""Stands in a mended transcript for misheard words whose meaning could not be told."""
+
+
 class Word(Span):
     text: str
     """With its punctuation, without surrounding spaces."""
+    heard: str | None = Field(default=None, exclude_if=lambda heard: heard is None)
+    """What the transcript had here before it was mended. `text` is then the term that was meant."""
 
 
 class Transcript(Record):

@@ -42,6 +42,7 @@ class Reason(StrEnum):
     """Why a question is rejected or pending."""
 
     NOT_VISIBLE = "not_visible"
+    TRIVIAL = "trivial"
     NEEDS_WHOLE_FRAME = "needs_whole_frame"
     CLIP_LENGTH = "clip_length"
     CLIP_FAILED = "clip_failed"
@@ -90,6 +91,7 @@ class Reason(StrEnum):
 
 _MEANINGS = {
     Reason.NOT_VISIBLE: "The event is only talked about",
+    Reason.TRIVIAL: "The event only points at anatomy, or has no aim worth asking about",
     Reason.NEEDS_WHOLE_FRAME: "The event shows only in the operator's hand, and clips are cropped",
     Reason.CLIP_LENGTH: "The clip would be too short or too long",
     Reason.CLIP_FAILED: "The clip could not be cut",
@@ -103,7 +105,7 @@ _MEANINGS = {
     Reason.ANSWER_IN_STEM: "The stem gives the answer away",
     Reason.UNSUPPORTED_ANSWER: "The narration does not support the answer",
     Reason.DOUBTFUL_NARRATION: "The answer rests on a word that may be misheard",
-    Reason.DUPLICATE_QUESTION: "Another question says the same",
+    Reason.DUPLICATE_QUESTION: "Another question asks the same of the same footage",
     Reason.DUPLICATE_OPTIONS: "Two options say the same",
     Reason.OPTION_SHAPE: "An option stands out by its form",
     Reason.COPIED_EXAMPLE: "A distractor was copied from a prompt's example",

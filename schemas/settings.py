@@ -23,6 +23,8 @@ LOCAL_PREFIX = "local/"
 BATCH_PREFIX = "batch/"
 DEFAULT_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 OPTION_COUNT = 4
+"""Of a question outside the sets, and of the largest set."""
+_SMALL_BELOW_BILLIONS = 7
 
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 """Safe as a file name on every system."""
@@ -33,6 +35,14 @@ def public_path(path: str) -> str:
     """For a release: a path outside the project would only tell of the machine that it was built on."""
     is_outside = PurePath(path).is_absolute() or path.startswith(("~", ".."))
     return PurePath(path).name if is_outside else path
+
+
+def is_small(model: str) -> bool:
+    """By the size in its name. A local model that states none is taken to be small."""
+    size = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", model.lower())
+    if size is None:
+        return model.startswith(LOCAL_PREFIX)
+    return size[2] == "m" or float(size[1]) < _SMALL_BELOW_BILLIONS
 
 
 class ModelSettings(Record):
@@ -47,6 +57,8 @@ class ModelSettings(Record):
     """Passed on to litellm, such as `temperature` or `reasoning_effort`."""
     price: Price | None = None
     """Takes the place of litellm's list price."""
+    context: int | None = Field(default=None, ge=4096)
+    """The tokens that it takes in one request, where litellm's list lacks the model or is wrong."""
 
     @model_validator(mode="before")
     @classmethod
@@ -77,6 +89,10 @@ class ModelSettings(Record):
     @property
     def is_batch(self) -> bool:
         return self.name.startswith(BATCH_PREFIX)
+
+    @property
+    def is_small(self) -> bool:
+        return is_small(self.name)
 
     @property
     def public_name(self) -> str:
@@ -134,8 +150,13 @@ class DraftSettings(Record):
 class ScreenSettings(Record):
     sets: bool = True
     """False sends every multiple-choice question through the blind loop."""
+    set_sizes: tuple[Annotated[int, Field(ge=2, le=OPTION_COUNT)], ...] = Field(
+        default=(4, 3, 2), min_length=1
+    )
+    """Larger sets are formed first, in whichever order they are listed."""
     solvable_votes: int = Field(default=3, ge=1, le=OPTION_COUNT)
-    rewrite_rounds: int = Field(default=3, ge=0, le=10)
+    rewrite_rounds: int = Field(default=1, ge=0, le=10)
+    """A set that a question has failed in counts as one of them."""
     options_only: bool = False
     """Also let the blind solver vote without the stem."""
     key_probability: float = Field(default=0.7, gt=0, lt=1)

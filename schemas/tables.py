@@ -3,6 +3,7 @@
 from datetime import date, datetime
 
 from sonoforge.schemas.catalog import Seen
+from sonoforge.schemas.events import Correction, EventKind
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Format, Reason, SetScope, Status, Verified
 from sonoforge.schemas.record import Record, TableRow
@@ -49,6 +50,7 @@ class WordEntry(TableRow):
     start_s: float
     end_s: float
     text: str
+    heard: str | None = None
 
 
 class EventEntry(TableRow):
@@ -64,6 +66,11 @@ class EventEntry(TableRow):
     organ: str | None
     seen: Seen
     call_id: str | None
+    kind: EventKind | None = None
+    target: str | None = None
+    question_type: str | None = None
+    episode: int | None = None
+    corrections: tuple[Correction, ...] = ()
 
 
 class MeasurementEntry(TableRow):
@@ -198,6 +205,10 @@ class PairEntry(TableRow):
     """Manoeuvre, direction or structure rule the option out. Otherwise only its target and the judge do."""
     probability: float | None
     call_id: str
+    proposal: str | None = None
+    """Shared by the verdicts on one proposed set."""
+    attempt: int | None = None
+    """The pass of the match stage in which that set was proposed, from 1."""
 
 
 class ReleaseEntry(TableRow):

@@ -85,6 +85,10 @@ class Draft(Record):
     wording: Wording | None = None
     """None if the findings ruled the draft out before it was written."""
     call_id: str | None = None
+    written_set: str | None = None
+    """Shared by the drafts that the writer wrote as one set."""
+    distractors: tuple[str, ...] = ()
+    """The wrong options that the writer gave to a draft outside its sets."""
     clip: Clip | None = None
     findings: tuple[Finding, ...] = ()
 

@@ -9,7 +9,7 @@ import yaml
 
 from sonoforge import api
 from sonoforge.cli.main import main
-from sonoforge.schemas.events import Event
+from sonoforge.schemas.events import Event, Narration
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.record import digest
@@ -101,7 +101,8 @@ def candidate(
         event_ids=(f"{video}-{at}",),
         context=(event,),
         organ=organ,
-        key_checked=True,
+        narration=Narration(during=quote),
+        lesson=(event,),
     )
     made.revise(Wording(stem=stem, answer=answer), "draft")
     return made

@@ -2,6 +2,8 @@
 
 `model.script[PROMPT] = function` replaces how one prompt is answered. The function gets a `Call`, and returns
 a dict to send as JSON, a string to send as it is, or an `Http` or `Finish` to fail as providers do.
+
+By default it stands for a large model. As `model.settings("scripted-3b")`, it gets the small prompts.
 """
 
 import contextlib
@@ -14,13 +16,23 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from sonoforge.schemas.catalog import Vocabulary
+from sonoforge.tasks.core.tagger import Tagger
+from sonoforge.warehouse.templating import TEMPLATES
+from sonoforge.warehouse.yaml_files import read_yaml
+
 # A phrase from each shipped prompt, by which its requests are recognised.
 PROMPTS = {
-    "events": "You log what the operator does",
-    "draft": "You write an exam question",
-    "distractors": "You write three wrong options",
-    "rewrite_mcq": "three new wrong options",
-    "rewrite_free": "Write a question that it answers",
+    "mend": "You proofread a machine transcript",
+    "mend_small": "may have misheard a teacher",
+    "events": "You log a narrated",
+    "events_small": "You log what the operator does",
+    "draft": "You write exam questions for experts",
+    "draft_small": "You write the answers to an exam question",
+    "group": "You sort exam questions",
+    "distractors": "An expert who sees the clip must",
+    "distractors_small": "You write three wrong options",
+    "read": "You check exam options against",
     "supported": "You check an answer key",
     "also_true": "You compare an option",
     "shown": "You see frames of a muted",
@@ -28,7 +40,12 @@ PROMPTS = {
     "blind_answer": "best specific guess",
     "grade": "You compare a guess",
 }
-STEM = "What is done in this clip, and why?"
+STEM = "What does the operator do in this clip, and with what aim?"
+_TAGGER = Tagger(read_yaml(TEMPLATES / "video" / "vocabulary.yaml", Vocabulary, "vocabulary.yaml"))
+_OTHER_ACTIONS = (
+    "Use M-mode", "Narrow the sector", "Ask for a swallow", "Turn on harmonics", "Move the focus",
+    "Switch the probe", "Ask for a sniff",
+)  # fmt: skip
 
 
 @dataclass
@@ -79,32 +96,123 @@ def _words(text):
     return set(re.findall(r"\w{4,}", text.lower())) - {"then"}
 
 
-def _events(call):
-    steps = re.findall(r"^(\d+)\. (?:\w+ )?I (.+?), (to .+)\.$", call.text, re.MULTILINE)
-    return {"events": [{"sentences": [int(n)], "action": a, "goal": g, "kind": "done"} for n, a, g in steps]}
+def _steps(call):
+    """The line, action and aim of each sentence of the form "I ACTION, to AIM."."""
+    found = re.findall(r"^(\d+)\. (?:\[\d+ s\] )?(?:\w+ )?I (.+?), (to .+)\.$", call.text, re.MULTILINE)
+    return [(int(line), action, aim) for line, action, aim in found]
+
+
+def step(line, action, aim="", **changes):
+    """One step of a reply to `events`, tagged as the shipped vocabulary reads it."""
+    tags = _TAGGER.tags(action, aim)
+    moves = [{"manoeuvre": move.manoeuvre, "direction": move.direction or "none"} for move in tags.moves]
+    cited = {"first_line": line, "first_words": "", "last_line": line, "last_words": ""}
+    told = {"action": action, "aim": aim, "kind": "done", "seen": "scan", "moves": moves, "target": ""}
+    return cited | told | {"organ": next(iter(tags.organs), "none"), "type": "action_goal"} | changes
+
+
+def lesson(*steps):
+    return {"episodes": [{"steps": list(steps)}]}
 
 
 def _draft(call):
-    steps = call.text.splitlines()
-    answer = steps[0].replace(",", "") if len(steps) == 1 else ", then ".join(s.split(",")[0] for s in steps)
-    return {"question": STEM, "answer": answer}
+    """Each type's steps in fours, as sets, with the rest as singles. A step after "Then" ends a pair too."""
+    system, clips = call.body["messages"][0]["content"], {}
+    types = dict(re.findall(r"^- ([\w-]+): (.*)$", system.partition("A clip is")[0], re.MULTILINE))
+    phases = [name for name, text in types.items() if "It spans several steps" in text]
+    rows = re.findall(r"^(\(break\)\n)?(\d+)\. \[(.*?)\] (.*)(?:\n +Said: (.*))?", call.text, re.MULTILINE)
+    before = None
+    for gap, number, marks, log, said in rows:
+        if "no key" in marks:
+            before = None
+            continue
+        name = re.search(r"suits ([\w-]+)", marks)
+        name = name[1] if name else next(name for name in types if name not in phases)
+        clip = {"first_step": int(number), "last_step": int(number), "answer": log.replace(",", "")}
+        clips.setdefault(name, []).append(clip)
+        if phases and before and not gap and said.startswith(("Then", "Next")):
+            answer = f"{before}, then {log.split(',')[0]}"
+            clips.setdefault(phases[0], []).append(clip | {"first_step": int(number) - 1, "answer": answer})
+        before = log.split(",")[0]
+    size = int(found[1]) if (found := re.search(r"as sets of (\d)", system)) else None
+    sets, singles = [], []
+    for name, own in clips.items():
+        whole = len(own) // size * size if size else 0
+        sets += [{"type": name, "clips": own[at : at + size]} for at in range(0, whole, size or 1)]
+        singles += [clip | {"type": name, "wrong": wrong_options(clip["answer"])} for clip in own[whole:]]
+    return {"sets": sets, "singles": singles}
 
 
-def _wrong(call):
-    ideas = re.search(r"Use: (.*)", call.text)[1].split("; ")
-    return [f"Use {idea}{'' if 'then' in idea else ' to inspect the region'}" for idea in ideas]
+def _answers(call):
+    clips = [text.split("; then ") for text in re.findall(r"^\d+\. (.*)$", call.text, re.MULTILINE)]
+    return {
+        "answers": [
+            steps[0].replace(",", "") if len(steps) == 1 else ", then ".join(s.split(",")[0] for s in steps)
+            for steps in clips
+        ]
+    }
+
+
+def wrong_options(answer, unlike=""):
+    """Three actions that no test lesson holds, about as long as the answer, and not among `unlike`."""
+    actions = [action for action in _OTHER_ACTIONS if action not in f"{answer} {unlike}"] + ["Wait"] * 3
+    return [
+        f"{action} to inspect the region{' once more' * (len(answer) // 12 - 3)}" for action in actions[:3]
+    ]
+
+
+def clips_of(call):
+    """The narration over each clip of a request to `read`."""
+    return re.findall(r"^During: (.*)$", call.text, re.MULTILINE)
+
+
+def reading(call, true=None, maybe=None, faulty=None):
+    """A reply to `read`. `true` and `maybe` take an option and a clip's narration; `faulty` gives a fault."""
+    true = true or is_said
+
+    def letters(test, clip):
+        return [letter for letter, option in call.options.items() if test and test(option, clip)]
+
+    return {
+        "clips": [
+            {"clip": n, "explanation": "scripted", "true": letters(true, clip), "maybe": letters(maybe, clip)}
+            for n, clip in enumerate(clips_of(call), 1)
+        ],
+        "faulty": [
+            {"option": letter, "explanation": "scripted", "fault": fault}
+            for letter, option in call.options.items()
+            if faulty and (fault := faulty(option))
+        ],
+    }
+
+
+def is_said(option, narration):
+    return _words(option) <= _words(narration)
 
 
 def _holds(call, source, claim):
-    return choice("yes" if _words(call.line(claim)) <= _words(call.line(source)) else "no")
+    return choice("yes" if is_said(call.line(claim), call.line(source)) else "no")
+
+
+def _distractors(call):
+    return {"wrong": wrong_options(call.line("Right answer"), call.text.partition("An earlier try")[2])}
 
 
 HONEST = {
-    "events": _events,
+    "mend": lambda call: {"fixes": []},
+    "mend_small": lambda call: choice("A"),
+    "events": lambda call: lesson(*(step(*each) for each in _steps(call))),
+    "events_small": lambda call: {
+        "steps": [
+            {"lines": [n], "action": action, "aim": aim, "kind": "done"} for n, action, aim in _steps(call)
+        ]
+    },
     "draft": _draft,
-    "distractors": lambda call: {"wrong": _wrong(call)},
-    "rewrite_mcq": lambda call: {"question": STEM, "wrong": _wrong(call)},
-    "rewrite_free": lambda call: {"question": "What happens here, and to what end?"},
+    "draft_small": _answers,
+    "group": lambda call: {"sets": []},
+    "distractors": _distractors,
+    "distractors_small": _distractors,
+    "read": reading,
     "supported": lambda call: _holds(call, "Narration", "Key"),
     "also_true": lambda call: _holds(call, "Log", "Option"),
     "blind_vote": lambda call: choice("A", "a guess"),

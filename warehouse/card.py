@@ -1,6 +1,5 @@
 """A release's data card."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,12 +8,10 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Reason, mean_chance
 from sonoforge.schemas.release import Manifest
-from sonoforge.schemas.settings import BATCH_PREFIX, LOCAL_PREFIX
+from sonoforge.schemas.settings import BATCH_PREFIX, is_small
 from sonoforge.schemas.sources import collection_name, is_transcript
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.warehouse.templating import render
-
-_SMALL_BELOW_BILLIONS = 7
 
 
 class _Collection(NamedTuple):
@@ -71,11 +68,3 @@ def _collections(sources: Sequence[SourceEntry], questions: Sequence[QuestionEnt
         _Collection(own[0], len(own), Counter(str(each.reason) for each in own if each.reason), asked[name])
         for name, own in images.items()
     ]
-
-
-def is_small(model: str) -> bool:
-    """By the size in its name. A local model that states none is taken to be small."""
-    size = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", model.lower())
-    if size is None:
-        return model.startswith(LOCAL_PREFIX)
-    return size[2] == "m" or float(size[1]) < _SMALL_BELOW_BILLIONS

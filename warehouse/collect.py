@@ -13,7 +13,7 @@ from sonoforge.schemas.evals import ScoreEntry
 from sonoforge.schemas.tables import Log, QuestionEntry, ReleaseEntry, Trail, WordEntry
 from sonoforge.warehouse.evals import list_runs, score_rows
 from sonoforge.warehouse.last_build import read_last_build
-from sonoforge.warehouse.parquet import read_table, table, tables_of
+from sonoforge.warehouse.parquet import read_columns, table, tables_of
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import Release, list_releases
 
@@ -26,7 +26,7 @@ def collect_tables(project: Project) -> dict[str, Any]:
     # The last build's log stands for all builds; imports have sources of their own.
     logs = latest + [each.audit for each in reversed(releases) if not last or each.manifest.origin != "build"]
     tables = _newest_per_source(logs)
-    tables["words"] = read_table(latest[0] / "words.parquet") if latest else table(WordEntry, [])
+    tables["words"] = read_columns(latest[0] / "words.parquet", WordEntry) if latest else table(WordEntry, [])
 
     trails: list[tuple[str | None, Path]] = [(release.name, release.audit) for release in releases]
     trails += [(None, folder) for folder in latest if last and last.has_trail]
@@ -58,15 +58,15 @@ def _newest_per_source(folders: Sequence[Path]) -> dict[str, Any]:
     tables = {name: table(record, []) for name, record in tables_of(Log).items()}
     for folder in folders:
         known = tables["sources"]["source_id"].combine_chunks()
-        for name in tables:
-            rows = read_table(folder / f"{name}.parquet")
+        for name, record in tables_of(Log).items():
+            rows = read_columns(folder / f"{name}.parquet", record)
             new = rows.filter(pc.invert(pc.is_in(rows["source_id"], known)))
             tables[name] = pa.concat_tables([tables[name], new])
     return tables
 
 
 def _by_release(record: type[BaseModel], files: Sequence[tuple[str | None, Path]]) -> Any:
-    parts = [(None, table(record, [])), *((release, read_table(path)) for release, path in files)]
+    parts = [(None, table(record, [])), *((release, read_columns(path, record)) for release, path in files)]
     return pa.concat_tables(
         rows.add_column(0, "release", pa.repeat(pa.scalar(release, pa.string()), len(rows)))
         for release, rows in parts

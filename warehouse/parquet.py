@@ -70,6 +70,18 @@ def read_table(path: Path, where: Any = None) -> Any:
         raise DamagedError(path, str(error)) from error
 
 
+def read_columns(path: Path, record: type[BaseModel]) -> Any:
+    """With all the record's columns. Those that are newer than the file hold their defaults."""
+    rows = read_table(path)
+    for column in schema(record):
+        if column.name not in rows.column_names:
+            if record.model_fields[column.name].is_required():
+                raise DamagedError(path, f"it lacks the column {column.name}")
+            default = pa.scalar(record.model_fields[column.name].default, column.type)
+            rows = rows.append_column(column, pa.repeat(default, len(rows)))
+    return rows.select(schema(record).names)
+
+
 def read_rows(path: Path, record: type[T], where: Any = None) -> tuple[T, ...]:
     rows = read_table(path, where)
     try:

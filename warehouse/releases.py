@@ -26,7 +26,7 @@ from sonoforge.warehouse.files import (
     staged,
     write_text,
 )
-from sonoforge.warehouse.parquet import read_rows, read_table, write_bundle, write_rows
+from sonoforge.warehouse.parquet import T, read_rows, read_table, write_bundle, write_rows
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.yaml_files import refuse_newer
 
@@ -75,6 +75,10 @@ class Release:
 
     def questions(self) -> list[QuestionEntry]:
         return [question for file in self.data_files for question in read_rows(file, QuestionEntry)]
+
+    def audit_rows(self, name: str, record: type[T]) -> tuple[T, ...]:
+        """One of the tables in audit/."""
+        return read_rows(self.audit / f"{name}.parquet", record)
 
     def sets(self) -> list[list[str]]:
         """The ids of each set's members."""

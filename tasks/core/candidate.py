@@ -1,11 +1,11 @@
 """A question on its way through screening. It keeps its own trail of revisions and decisions."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from sonoforge.schemas.calls import AwaitingBatchError, ModelRefusalError, NoAnswerError
-from sonoforge.schemas.events import Event
+from sonoforge.schemas.events import Event, Narration
 from sonoforge.schemas.gate import GroupName
 from sonoforge.schemas.media import ClipSpec, Rect
 from sonoforge.schemas.questions import (
@@ -27,7 +27,7 @@ from sonoforge.tasks.core.standing import Standing
 
 REVIEW = "review"
 """The check that people make."""
-_KEY_CHECKS = ("answer_supported", "option_true")
+_KEY_CHECKS = ("answer_supported", "worth_asking")
 
 
 @dataclass(eq=False, slots=True)
@@ -44,6 +44,14 @@ class Candidate:
     organ: str | None
     """What is being scanned, if the log says."""
 
+    narration: Narration | None = None
+    """None for an image."""
+    lesson: Sequence[Event] = ()
+    """All the events of its source."""
+    written_set: str | None = None
+    drafted_distractors: tuple[str, ...] = ()
+    failed_sets: int = 0
+    """How often the judge has read it in a set that it could not stay in."""
     clip_path: str | None = None
     """Its clip or image, relative to the project folder."""
     box: Rect | None = None
@@ -99,6 +107,12 @@ class Candidate:
     def log(self) -> str:
         """All that is known to happen in the clip."""
         return " ".join(event.evidence for event in self.context) or self.evidence
+
+    def reopened(self) -> "Candidate":
+        """An open copy, on which checks can be tried without a trace."""
+        return replace(
+            self, revisions=list(self.revisions), decisions=list(self.decisions), status=None, verdict=None
+        )
 
     def revise(self, wording: Wording, origin: str, call_id: str | None = None) -> None:
         shown = (self.source.checksum or self.source.video_id, self.spec)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Section
+from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.layout import origins
 from sonoforge.tasks.evaluation.sheet import Entrant
-from sonoforge.warehouse.card import is_small
 from sonoforge.warehouse.releases import Release
 
 _FEW_VIDEOS = 10

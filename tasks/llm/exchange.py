@@ -29,10 +29,13 @@ from sonoforge.tasks.llm.local import LocalServers
 from sonoforge.tasks.llm.media import could_be_text_alone, media_of, with_filler
 from sonoforge.tasks.llm.replies import BadReplyError, reads_as_refusal
 from sonoforge.tasks.llm.transport import Completion, Request, TransportError, Trouble, complete
+from sonoforge.tasks.models.context import context_tokens
 
 _MAX_WAIT_S = 600
 _MAX_BACKOFF_S = 60
 _LOCAL_TIMEOUT_S = 1800
+# calls.timeout_s is for a reply of this length. A whole lesson's log gets longer in proportion.
+_TIMED_TOKENS = 4096
 # Room for the reply doubles when it was cut off, up to this many times the first allowance.
 _MAX_ROOM = 4
 _CONTROL_TOKENS = 16
@@ -105,10 +108,18 @@ class Exchange:
 
     def _send(self) -> ModelCall:
         sees = bool(media_of(self.request.messages))
-        local = self.servers.endpoint(self.model.name, sees) if self.model.is_local else None
+        local = (
+            self.servers.endpoint(self.model.name, sees, context_tokens(self.model))
+            if self.model.is_local
+            else None
+        )
         request = self._next if self.line.takes_schema else replace(self._next, schema=None)
         started = time.monotonic()
-        timeout_s = _LOCAL_TIMEOUT_S if local else self.settings.timeout_s
+        timeout_s = (
+            _LOCAL_TIMEOUT_S
+            if local
+            else self.settings.timeout_s * max(self.request.max_tokens / _TIMED_TOKENS, 1)
+        )
         try:
             reply = self.halt.unless_interrupted(lambda: complete(self.model, local, request, timeout_s))
         except TransportError as error:

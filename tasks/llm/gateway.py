@@ -32,6 +32,7 @@ from sonoforge.tasks.llm.meter import STAGE, Meter, charged_to
 from sonoforge.tasks.llm.replies import BadReplyError, R, choice_among, parse, schema_of
 from sonoforge.tasks.llm.transport import Request
 from sonoforge.tasks.models.batches.queue import BatchQueue
+from sonoforge.tasks.models.context import context_tokens, reply_tokens
 from sonoforge.tasks.weights.chat_models import on_disk
 from sonoforge.warehouse.store import Store
 
@@ -39,6 +40,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 # Hosted models may spend thousands of tokens on thinking before they answer.
 _HOSTED_TOKENS = 4096
+_SHORT_REPLY_TOKENS = 1000
 
 
 @dataclass(frozen=True)
@@ -122,13 +124,14 @@ class Gateway:
 
     def ask(self, role: Role, prompt: Prompt, record: type[R], room: int = 150) -> Answer[R]:
         """`room` is the tokens that a good reply takes at most."""
-        schema = schema_of(record)
-        if self._model(role).is_local:
+        schema, model = schema_of(record), self._model(role)
+        if model.is_local:
             # llama.cpp enforces the schema, so the prompt needn't spend tokens on it.
-            request = Request(prompt.messages, room, schema)
+            request = Request(prompt.messages, min(room, context_tokens(model) // 2), schema)
         else:
             rule = f"Reply with one JSON object that follows this schema: {json.dumps(schema)}"
-            request = Request(_with_rule(prompt.messages, rule), max(room, _HOSTED_TOKENS), schema)
+            tokens = reply_tokens(model, _HOSTED_TOKENS + room * (room > _SHORT_REPLY_TOKENS))
+            request = Request(_with_rule(prompt.messages, rule), tokens, schema)
         call = self._call(role, prompt.name, request, lambda text: parse(text, record))
         return Answer(parse(call.reply or "", record), call.call_id)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 KEY_VARIABLE = "SONOFORGE_LLAMA_KEY"
 READY = "listening on "
-_CONTEXT_TOKENS = 4096
 # Some models spend 800 tokens on a frame.
 _CONTEXT_WITH_PICTURES = 16384
 
@@ -19,7 +18,7 @@ def _cores() -> int:
     return min(int(joblib.cpu_count(only_physical_cores=True)), 16)
 
 
-def _parameters(model: str, projector: str = "") -> Any:
+def _parameters(context: str, model: str, projector: str = "") -> Any:
     import xllamacpp
 
     parameters = xllamacpp.CommonParams()
@@ -29,7 +28,7 @@ def _parameters(model: str, projector: str = "") -> Any:
     parameters.port = 0
     parameters.api_keys = [os.environ[KEY_VARIABLE]]
     parameters.ui = False
-    parameters.n_ctx = _CONTEXT_WITH_PICTURES if projector else _CONTEXT_TOKENS
+    parameters.n_ctx = max(int(context), _CONTEXT_WITH_PICTURES if projector else 0)
     # One slot: on a CPU a second one only evicts the shared start of the prompts.
     parameters.n_parallel = 1
     parameters.cache_ram_mib = 1024

@@ -32,7 +32,7 @@ class LocalServers:
         self._processes: dict[str, subprocess.Popen[str]] = {}
         self._endpoints: dict[str, Endpoint] = {}
 
-    def endpoint(self, name: str, sees: bool = False) -> Endpoint:
+    def endpoint(self, name: str, sees: bool, context: int) -> Endpoint:
         """The vision tower is loaded only once a request `sees`, since most uses of a model need none."""
         with self._lock:
             running = name in self._endpoints and self._processes[name].poll() is None
@@ -43,7 +43,7 @@ class LocalServers:
                     self._processes[name].kill()
                     self._processes[name].wait()
                 model = find_gguf(name, self._root, self._progress)
-                self._endpoints[name] = self._start(name, model, projector)
+                self._endpoints[name] = self._start(name, model, projector, context)
             return self._endpoints[name]
 
     def close(self) -> None:
@@ -60,7 +60,7 @@ class LocalServers:
                 "beside it. Name one that sees, such as local/HuggingFaceTB/SmolVLM-256M-Instruct."
             ) from None
 
-    def _start(self, name: str, model: Path, projector: Path | None) -> Endpoint:
+    def _start(self, name: str, model: Path, projector: Path | None, context: int) -> Endpoint:
         self._progress(f"  load {model.name}", 0, None)
         key = secrets.token_urlsafe()
         # Threads that spin while they wait make llama.cpp several times slower beside Whisper or ffmpeg.
@@ -72,7 +72,7 @@ class LocalServers:
                     "-P",
                     "-m",
                     llama_server.__name__,
-                    *map(str, filter(None, (model, projector))),
+                    *map(str, filter(None, (context, model, projector))),
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -1,12 +1,13 @@
 """Turns the work on each source into table rows and candidate questions."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.catalog import Seen
-from sonoforge.schemas.events import Event
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
+from sonoforge.schemas.events import Event, Narration
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span, Word
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
@@ -21,6 +22,7 @@ from sonoforge.warehouse.project import Project
 
 # A neighbour that reaches less far into a clip than this shows nothing in it.
 _MIN_OVERLAP_S = 0.25
+_WORDS_AROUND = 50
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,6 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
     distinct = [
         pair for pair in zip(sources, works, strict=True) if pair[0].reason is not SourceReason.DUPLICATE
     ]
-    taken: set[str] = set()
-    reviews = load_decisions(project)
-    candidates = [
-        each for source, work in distinct for each in _candidates(project, source, work, taken, reviews)
-    ]
     log = Log(
         sources=tuple(sources),
         scenes=tuple(
@@ -65,7 +62,13 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
     delayed = (
         source for source, work in zip(sources, works, strict=True) if work.fault and work.fault.passing
     )
-    return Ledger(log, words, candidates, tuple(delayed))
+    return Ledger(log, words, candidates_of(project, distinct), tuple(delayed))
+
+
+def candidates_of(project: Project, works: Sequence[tuple[SourceEntry, SourceWork]]) -> list[Candidate]:
+    taken: set[str] = set()
+    reviews = load_decisions(project)
+    return [each for source, work in works for each in _candidates(project, source, work, taken, reviews)]
 
 
 def new_question_id(taken: set[str], *origin: object) -> str:
@@ -89,9 +92,7 @@ def event_entry(source: SourceEntry, event: Event) -> EventEntry:
         manoeuvre=move.manoeuvre if move else None,
         direction=move.direction if move else None,
         organ=next(iter(event.tags.organs), None),
-        **event.model_dump(
-            include={"start_s", "end_s", "action", "interpretation", "quote", "seen", "call_id"}
-        ),
+        **event.model_dump(include=set(EventEntry.model_fields)),
     )
 
 
@@ -123,7 +124,7 @@ def _candidates(
                 # A person who gives another answer has replaced what this check was about.
                 is_reworded = draft.wording and candidate.answer != draft.wording.answer
                 candidate.require(
-                    each for each in draft.findings if not (is_reworded and each.check_name == "anatomy")
+                    each for each in draft.findings if not (is_reworded and each.check_name == "answer_heard")
                 )
                 yield candidate
 
@@ -135,6 +136,10 @@ def _candidate(
         question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
     )
     candidate.clip_path = draft.clip.path if draft.clip else None
+    if work.transcript:
+        candidate.narration = _spoken(work.transcript.words, draft.spec, candidate.context)
+    if form is Format.MCQ:
+        candidate.written_set, candidate.drafted_distractors = draft.written_set, draft.distractors
     if draft.wording:
         candidate.revise(draft.wording, "draft", draft.call_id)
     return candidate
@@ -162,7 +167,34 @@ def new_candidate(
         event_ids=tuple(event_id(source, event) for event in asked or context),
         context=context,
         organ=_organ(log, context),
+        narration=_logged(log, spec, context, evidence),
+        lesson=log,
     )
+
+
+def _spoken(words: Sequence[Word], clip: Span, context: Sequence[Event]) -> Narration:
+    """Words in the clip's padding count as before or after it, unless they are of an event that it shows."""
+    shown: Sequence[Span] = [event for event in context if _shows(clip, event)] or [clip]
+    limits = max(shown[0].start_s, clip.start_s), min(shown[-1].end_s, clip.end_s)
+    first, last = (
+        bisect_left(words, time, key=lambda word: (word.start_s + word.end_s) / 2) for time in limits
+    )
+    parts = (
+        words[max(first - _WORDS_AROUND, 0) : first],
+        words[first:last],
+        words[last : last + _WORDS_AROUND],
+    )
+    before, during, after = (" ".join(word.text for word in part) for part in parts)
+    return Narration(before=before, during=during, after=after)
+
+
+def _logged(log: Sequence[Event], clip: Span, context: Sequence[Event], evidence: str) -> Narration:
+    """In the place of a transcript, which a release does not hold."""
+    shown = [event for event in context if _shows(clip, event)]
+    before = [event for event in log if event not in shown and event.start_s < clip.start_s]
+    after = [event for event in log if event not in shown and event.start_s >= clip.start_s]
+    texts = [" ".join(event.evidence for event in part) for part in (before[-1:], shown, after[:1])]
+    return Narration(before=texts[0], during=texts[1] or evidence, after=texts[2])
 
 
 def logged_event(tagger: Tagger, span: Span, action: str, interpretation: str, quote: str = "") -> Event:

@@ -1,31 +1,32 @@
 """Opens a release's questions for screening again. It needs no video."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sonoforge.schemas.events import Event
-from sonoforge.schemas.media import ClipSpec, Span
+from sonoforge.schemas.catalog import Seen
+from sonoforge.schemas.events import Event, EventKind
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Finding, Format, Reason, Wording
-from sonoforge.schemas.tables import Log
+from sonoforge.schemas.tables import Log, QuestionEntry, SceneEntry
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.drafting.subjects import length_finding
 from sonoforge.tasks.publishing.ledger import Ledger, logged_event, new_candidate
 from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.video.drafting.subjects import length_finding
 from sonoforge.warehouse.parquet import read_bundle
 from sonoforge.warehouse.releases import Release
+
+_LOGGED = ("seen", "call_id", "target", "question_type", "episode", "corrections")
+# For a log that does not say of what kind its events are.
+_KINDS = {Seen.NARRATION_ONLY: EventKind.ADVISED}
 
 
 def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     log = read_bundle(release.audit, Log)
     sources = {source.source_id: source for source in log.sources}
-    events: defaultdict[str, list[Event]] = defaultdict(list)
-    for entry in log.events:
-        span = Span(start_s=entry.start_s, end_s=entry.end_s)
-        events[entry.source_id].append(
-            logged_event(kit.tagger, span, entry.action, entry.interpretation, entry.quote)
-        )
+    events = events_by_source(kit, log, grouped(release.questions(), lambda question: question.source_id))
     reviews, candidates = load_decisions(kit.project), []
     for question in release.questions():
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
@@ -62,10 +63,39 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     return Ledger(log, [], candidates)
 
 
+def events_by_source(
+    kit: Toolkit, log: Log, questions: Mapping[str, Sequence[QuestionEntry]]
+) -> defaultdict[str, list[Event]]:
+    """An imported log has no scenes, so its source is one scene, with the crop of its questions."""
+    sources = {source.source_id: source for source in log.sources}
+    scenes = grouped(log.scenes, lambda scene: scene.source_id)
+    events: defaultdict[str, list[Event]] = defaultdict(list)
+    for source_id, entries in grouped(log.events, lambda entry: entry.source_id).items():
+        source, last_s = sources[source_id], max(entry.end_s for entry in entries)
+        whole = Span(
+            start_s=min(max(source.start_s or 0, 0), entries[0].start_s), end_s=max(source.end_s or 0, last_s)
+        )
+        crop = next((question.roi for question in questions.get(source_id, ())), WHOLE_FRAME)
+        for entry in sorted(entries, key=lambda entry: entry.start_s):
+            span = Span(start_s=entry.start_s, end_s=entry.end_s)
+            scene = max(scenes[source_id], key=lambda each: _shared_s(each, span), default=None)
+            event = logged_event(kit.tagger, span, entry.action, entry.interpretation, entry.quote)
+            logged = {name: getattr(entry, name) for name in _LOGGED}
+            logged["kind"] = entry.kind or _KINDS.get(entry.seen, EventKind.DONE)
+            logged["scene"] = Span(start_s=scene.start_s, end_s=scene.end_s) if scene else whole
+            logged["roi"] = (scene.roi or WHOLE_FRAME) if scene else crop
+            if entry.organ and entry.organ not in event.tags.organs:
+                logged["tags"] = event.tags.model_copy(update={"organs": (entry.organ, *event.tags.organs)})
+            events[source_id].append(event.model_copy(update=logged))
+    return events
+
+
+def _shared_s(scene: SceneEntry, span: Span) -> float:
+    return min(scene.end_s, span.end_s) - max(scene.start_s, span.start_s)
+
+
 def reject_unmatched(candidates: Sequence[Candidate]) -> None:
-    problem = (
-        "No three other questions were found whose answers are surely false of its clip, and it of theirs."
-    )
+    problem = "No other question was found whose answer is surely false of its clip, and its own of theirs."
     for candidate in candidates:
         if candidate.is_open:
             verdict = Finding.of("balanced_set", Reason.NO_SET, problem)

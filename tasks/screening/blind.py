@@ -9,7 +9,11 @@ from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.tasks.llm.gateway import Answer, Choice
 from sonoforge.tasks.llm.replies import Line, Reply
 from sonoforge.tasks.screening import judge
+from sonoforge.tasks.screening.embeddings import embed
 from sonoforge.tasks.toolkit import Toolkit
+
+# A guess that is less like the key than this, as a cosine, cannot say the same, and is not sent to the judge.
+_WORTH_MARKING = 0.5
 
 
 class Guess(Reply):
@@ -30,7 +34,7 @@ def vote(kit: Toolkit, role: Role, stem: str, options: Sequence[str]) -> tuple[s
 
 def guess(kit: Toolkit, role: Role, wording: Wording) -> tuple[Answer[Guess], Choice]:
     """A free answer, and the judge's mark for it."""
-    answer = kit.gateway.ask(role, kit.prompt("blind_answer", stem=wording.stem), Guess, room=80)
+    answer = _answer(kit, role, wording.stem)
     return answer, judge.grade(kit, wording.stem, wording.answer, answer.value.answer)
 
 
@@ -43,26 +47,25 @@ def attempts(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
         yield from _rotations(kit, wording, "options_only", "")
 
 
-def is_solvable(kit: Toolkit, wording: Wording) -> bool:
-    """The loop's own test of a multiple-choice question, without asking for the reasoning."""
-    right = sum(picked == wording.answer for picked, _ in _votes(kit, wording.stem, wording.options))
-    return right >= kit.settings.screening.solvable_votes
-
-
 def _votes(kit: Toolkit, stem: str, options: tuple[str, ...]) -> Iterator[tuple[str, Choice]]:
     rotations = (options[turn:] + options[:turn] for turn in range(len(options)))
     return kit.gateway.together(Role.BLIND, partial(vote, kit, Role.BLIND, stem), rotations)
 
 
 def _rotations(kit: Toolkit, wording: Wording, mode: str, stem: str) -> Iterator[Finding]:
-    options, hits = wording.options, []
+    options, hits, asked = wording.options, [], 0
+    needed = kit.settings.screening.solvable_votes
     for picked, choice in _votes(kit, stem, options):
         is_right = picked == wording.answer
         hits += [choice] * is_right
         detail = f'{"Right" if is_right else "Wrong"}, "{picked}" as {choice}'
         yield Finding(check_name=f"{mode}_vote", passed=not is_right, detail=detail, call_id=choice.call_id)
-    tally = f"The blind solver was right in {len(hits)} of {len(options)} rotations."
-    if len(hits) < kit.settings.screening.solvable_votes:
+        asked += 1
+        # A local solver is asked vote by vote, and is spared those that can no longer change the outcome.
+        if not kit.gateway.is_hosted(Role.BLIND) and not needed - len(options) + asked <= len(hits) < needed:
+            break
+    tally = f"The blind solver was right in {len(hits)} of {asked} rotations."
+    if len(hits) < needed:
         yield Finding(check_name=mode, passed=True, detail=tally)
         return
     reasoning, call_id = hits[0].reasoning, hits[0].call_id
@@ -75,15 +78,26 @@ def _rotations(kit: Toolkit, wording: Wording, mode: str, stem: str) -> Iterator
 
 
 def _free_response(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
-    answer, mark = guess(kit, Role.BLIND, wording)
-    solved = mark.label == judge.YES
+    answer = _answer(kit, Role.BLIND, wording.stem)
+    told = f'Without the clip, the solver answered "{answer.value.answer}".'
+    guessed, key = embed(kit, [answer.value.answer, wording.answer])
+    mark = None
+    if (likeness := float(guessed @ key)) >= _WORTH_MARKING:
+        mark = judge.grade(kit, wording.stem, wording.answer, answer.value.answer)
+    solved = mark is not None and mark.label == judge.YES
     yield Finding(
         check_name="blind_answer", passed=not solved, detail=answer.value.answer, call_id=answer.call_id
     )
     yield Finding(
         check_name="blind",
         passed=not solved,
-        detail=f'Without the clip, the solver answered "{answer.value.answer}". Full marks? {mark}',
+        detail=f"{told} Full marks? {mark}"
+        if mark
+        else f"{told} That is far from the key (cosine {likeness:.2f}).",
         reason=Reason.BLIND_SOLVABLE if solved else None,
-        call_id=mark.call_id,
+        call_id=mark.call_id if mark else None,
     )
+
+
+def _answer(kit: Toolkit, role: Role, stem: str) -> Answer[Guess]:
+    return kit.gateway.ask(role, kit.prompt("blind_answer", stem=stem), Guess, room=80)

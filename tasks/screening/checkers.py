@@ -1,4 +1,4 @@
-"""Checks the checkers: plants faults among the release's own questions, and counts how many are caught."""
+"""Checks the checkers: plants faults among the build's own questions, and counts how many are caught."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from scipy.stats import binomtest
 
 from sonoforge.schemas.calls import NoAnswerError, Role
+from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.questions import Format, Status, Verified, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.release import CheckerResult
 from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.tasks.core.candidate import Candidate, ordered
+from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option
 from sonoforge.tasks.core.words import content
 from sonoforge.tasks.screening import blind, judge, vision
 from sonoforge.tasks.screening.exclusion import Exclusion
+from sonoforge.tasks.screening.reading import read
 from sonoforge.tasks.toolkit import Toolkit
 
 # Catching fewer plants than this says nothing about a checker.
@@ -34,23 +36,43 @@ def _false_answers(kit: Toolkit, candidate: Candidate, others: Sequence[Candidat
     """Other clips' answers that are surely wrong here; those that share most words, the hardest, first."""
     exclusion = Exclusion(kit.tagger)
     clip = exclusion.happenings(candidate)
-    wrong = {other.answer for other in others if exclusion.rules_out(exclusion.claim(other.answer), clip)}
+    wrong = {
+        tidy_option(other.answer)
+        for other in others
+        if exclusion.rules_out(exclusion.claim(other.answer), clip)
+    }
     return sorted(wrong, key=lambda answer: (-len(content(answer) & content(candidate.answer)), answer))
 
 
-def _wrong_key(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
+def _planted_reading(
+    kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]
+) -> tuple[bool | None, bool | None]:
+    """One reading holds both of the judge's faults. Gives whether it caught each.
+
+    The true option is an action that the log does hold, without its aim and in the vocabulary's other words.
+    """
     alike = [other for other in others if other.question_type == candidate.question_type]
-    if wrong := _false_answers(kit, candidate, alike) or _false_answers(kit, candidate, others):
-        return not judge.check_key(kit, candidate.evidence, candidate.wording.stem, wrong[0]).passed
-    return None
+    wrong = next(iter(_false_answers(kit, candidate, alike) or _false_answers(kit, candidate, others)), None)
+    done = [event for event in candidate.context if event.kind is EventKind.DONE]
+    event = min(done, key=lambda each: digest(candidate.question_id, each.action), default=None)
+    true = kit.tagger.reworded(event.action) if event else None
+    if not (wrong or true):
+        return None, None
+    stem, planted = kit.project.question_types[candidate.question_type].stems[0], candidate.reopened()
+    planted.revise(Wording(stem=stem, answer=wrong or candidate.answer), "planted")
+    reading = read(kit, stem, [planted], [option for option in (wrong, true) if option])
+    return (
+        not reading.of_key(planted)[0].passed if wrong else None,
+        not reading.of_distractor(planted, true).passed if true else None,
+    )
+
+
+def _wrong_key(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
+    return _planted_reading(kit, candidate, others)[0]
 
 
 def _second_true_option(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
-    """An action that the log does hold, without its goal and in the vocabulary's other words."""
-    if not candidate.context:
-        return None
-    event = min(candidate.context, key=lambda each: digest(candidate.question_id, each.action))
-    return judge.fits_clip(kit, candidate.log, kit.tagger.reworded(event.action)).label == judge.YES
+    return _planted_reading(kit, candidate, others)[1]
 
 
 def _give_away(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
@@ -58,10 +80,10 @@ def _give_away(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) 
     wrong = _false_answers(kit, candidate, others)[-(OPTION_COUNT - 1) :]
     if len(wrong) < OPTION_COUNT - 1:
         return None
-    words = candidate.answer.split()
+    answer = tidy_option(candidate.answer)
+    words = answer.split()
     stem = f'What is done in this clip, which ends in "{" ".join(words[len(words) // 2 :])}"?'
-    options = ordered([candidate.answer, *wrong], candidate.question_id)
-    return blind.is_solvable(kit, Wording(stem=stem, answer=candidate.answer, options=options))
+    return blind.vote(kit, Role.BLIND, stem, ordered([answer, *wrong], candidate.question_id))[0] == answer
 
 
 def _wrong_event(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
@@ -82,9 +104,7 @@ _PLANTS = (
 def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[CheckerResult, ...]:
     """Marks a kept question as verified only if every checker that it rests on has earned that."""
     kept = [each for each in candidates if each.status is Status.KEPT and each.key_checked]
-    # The same questions from build to build, as far as possible, so that stored replies are reused.
-    kept.sort(key=lambda each: digest(kit.settings.seed, each.event_ids, each.question_type, each.format))
-    sample = list({each.answer: each for each in kept}.values())[: kit.settings.screening.planted_faults * 4]
+    sample = _sample(kit, candidates)
     due = [plant for plant in (*_PLANTS, _SIGHT) if any(map(plant.matters_to, kept))]
     results = dict(zip(due, kit.gateway.map(lambda plant: _run(kit, plant, sample), due), strict=True))
     for candidate in kept:
@@ -92,6 +112,20 @@ def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[Check
             is_seen = candidate.clip_checked and results[_SIGHT].trusted
             candidate.verified = Verified.VISION if is_seen else Verified.TEXT
     return tuple(result for result in results.values() if result.planted)
+
+
+def plant_ahead(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
+    """Asks while other requests wait for a batch, so that the planted faults take no round of their own."""
+    sample = _sample(kit, candidates)
+    kit.gateway.map(lambda plant: _run(kit, plant, sample), _PLANTS)
+
+
+def _sample(kit: Toolkit, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Drawn from all that was written, whatever its verdict, so that it is the same from build to build."""
+    written = [each for each in candidates if each.revisions and each.narration]
+    written.sort(key=lambda each: digest(kit.settings.seed, each.event_ids, each.question_type, each.format))
+    distinct = {tidy_option(each.answer): each for each in written}
+    return list(distinct.values())[: kit.settings.screening.planted_faults * 4]
 
 
 def _run(kit: Toolkit, plant: Plant, sample: Sequence[Candidate]) -> CheckerResult:

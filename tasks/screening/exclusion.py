@@ -1,6 +1,7 @@
 """Whether tags alone show that an option cannot be true of a clip.
 
-Unmentioned is not false, so doubt counts against the option. The judge is asked only about what passes here.
+Unmentioned is not false, so doubt counts against the option. Tags reject nothing: they say which sets are
+worth proposing, and how sure a small judge must be.
 """
 
 import re
@@ -118,6 +119,24 @@ class Exclusion:
             for move in step.moves
             if not tagger.manoeuvre(move).vague
         )
+
+    def contradiction(self, answer: str, narration: str) -> str | None:
+        """In words, if the vocabulary reads another manoeuvre or direction in the answer than was said."""
+        tagger = self._tagger
+        narrated, said = tagger.tags(narration).moves, tagger.directions(narration)
+        is_definite = not all(tagger.manoeuvre(move).vague for move in narrated)
+        for move in tagger.actions(answer) if is_definite else ():
+            if not tagger.manoeuvre(move).vague and not any(
+                tagger.look_alike(move, each) for each in narrated
+            ):
+                return f"The answer has {move.manoeuvre}, and the narration {narrated[0].manoeuvre}."
+        for move in tagger.tags(answer).moves:
+            opposite = tagger.opposite(move.direction)
+            same_control = {other.direction for other in narrated if other.manoeuvre == move.manoeuvre}
+            ways = same_control - {None} or (said if same_control or not narrated else set())
+            if opposite in ways and move.direction not in ways:
+                return f'The answer has {move.manoeuvre} "{move.direction}", and the narration "{opposite}".'
+        return None
 
     def _covers(self, logged: Move, said: Move) -> bool:
         return logged.manoeuvre == said.manoeuvre or (

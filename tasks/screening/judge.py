@@ -1,43 +1,41 @@
-"""The questions that the judge is asked. Each may raise NoAnswerError."""
+"""The judge's yes-or-no questions: a small judge's part in a reading, and the mark for a blind guess.
+
+Word lists only set how sure a small judge must be. Each function may raise NoAnswerError.
+"""
 
 from dataclasses import replace
 
 from sonoforge.schemas.calls import Prompt, Role
-from sonoforge.schemas.questions import Finding, Reason
+from sonoforge.tasks.core.candidate import Candidate, tidy_option
 from sonoforge.tasks.llm.gateway import Choice
+from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.toolkit import Toolkit
 
 YES, NO = "yes", "no"
+# Of a key that the vocabulary reads as another manoeuvre or direction than the narration's.
+_DOUBTED_KEY_PROBABILITY = 0.99
+# Of an option of which the tags say nothing, and of one that they take for a look-alike of the clip.
+_UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.5, 0.1
 
 
-def check_key(kit: Toolkit, evidence: str, stem: str, answer: str) -> Finding:
-    prompt = kit.prompt("supported", evidence=evidence, stem=stem, answer=answer)
-    choice = _ask(kit, prompt, kit.settings.screening.key_probability)
-    passed = choice.label == YES
-    return Finding(
-        check_name="answer_supported",
-        passed=passed,
-        detail=f"Is the key right? {choice}",
-        reason=None if passed else Reason.UNSUPPORTED_ANSWER,
-        call_id=choice.call_id,
-    )
-
-
-def fits_clip(kit: Toolkit, log: str, option: str, is_sole_check: bool = False) -> Choice:
-    """Where tags say nothing of the option, the judge's merest yes counts."""
-    threshold = min(kit.settings.screening.fit_probability, 0.5 if is_sole_check else 1)
-    return _ask(kit, kit.prompt("also_true", log=log, option=option), threshold)
-
-
-def as_distractor(option: str, fits: Choice) -> Finding:
-    passed = fits.label == NO
-    return Finding(
-        check_name="option_false",
-        passed=passed,
-        detail=f'Does "{option}" fit the clip too? {fits}',
-        reason=None if passed else Reason.SECOND_TRUE_OPTION,
-        call_id=fits.call_id,
-    )
+def fits(kit: Toolkit, stem: str, clip: Candidate, option: str) -> Choice:
+    """Doubt counts against the question: towards no for its own answer, and towards yes for any other."""
+    settings, exclusion = kit.settings.screening, Exclusion(kit.tagger)
+    if option == tidy_option(clip.answer):
+        # Any answer suits a neutral stem. Without one, the verdict serves both formats and every set.
+        kind = kit.project.question_types[clip.question_type]
+        stem = "" if stem in (*kind.stems, *kind.open_stems) else stem
+        doubt = exclusion.contradiction(option, clip.log)
+        threshold = max(settings.key_probability, _DOUBTED_KEY_PROBABILITY if doubt else 0)
+        return _ask(
+            kit, kit.prompt("supported", evidence=clip.log, stem=stem, answer=option), threshold, doubt
+        )
+    claim, happenings = exclusion.claim(option), exclusion.happenings(clip)
+    threshold = settings.fit_probability
+    if not exclusion.rules_out(claim, happenings):
+        looks_alike = claim.is_tagged and happenings.moves and not exclusion.aims_elsewhere(claim, happenings)
+        threshold = min(threshold, _LOOK_ALIKE_FIT_PROBABILITY if looks_alike else _UNTAGGED_FIT_PROBABILITY)
+    return _ask(kit, kit.prompt("also_true", log=clip.log, option=option), threshold)
 
 
 def grade(kit: Toolkit, stem: str, key: str, answer: str) -> Choice:
@@ -46,15 +44,14 @@ def grade(kit: Toolkit, stem: str, key: str, answer: str) -> Choice:
     return kit.gateway.choose(Role.JUDGE, prompt, (YES, NO))
 
 
-def _ask(kit: Toolkit, prompt: Prompt, threshold: float) -> Choice:
-    """Where the judge gives a probability, its yes counts only from the threshold up."""
+def _ask(kit: Toolkit, prompt: Prompt, threshold: float, doubt: str | None = None) -> Choice:
+    """Where the judge gives a probability, its yes counts from the threshold up."""
     choice = kit.gateway.choose(Role.JUDGE, prompt, (YES, NO))
     if choice.probability is None:
         return choice
     odds = choice.probability if choice.label == YES else 1 - choice.probability
-    if odds >= threshold:
-        return replace(choice, label=YES, probability=odds)
-    if odds > 0.5:
-        doubt = f"The judge leans to yes (p={odds:.2f}), but that counts only from p={threshold:g}."
-        return replace(choice, label=NO, probability=1 - odds, reasoning=doubt)
-    return replace(choice, label=NO, probability=1 - odds)
+    if (odds >= threshold) == (choice.label == YES):
+        return choice
+    reasoning = f"The judge gives yes p={odds:.2f}, and here a yes counts from p={threshold:g}. {doubt or ''}"
+    label, probability = (YES, odds) if odds >= threshold else (NO, 1 - odds)
+    return replace(choice, label=label, probability=probability, reasoning=reasoning.strip())

@@ -63,30 +63,6 @@ def reads_screen(subject: Subject) -> str | None:
     return f'"{found[0]}" would have to be read off the screen.' if found else None
 
 
-def other_manoeuvre(subject: Subject) -> str | None:
-    tagger = subject.tagger
-    narrated = tagger.tags(subject.evidence).moves
-    if all(tagger.manoeuvre(move).vague for move in narrated):
-        return None
-    for move in tagger.actions(subject.wording.answer):
-        if not tagger.manoeuvre(move).vague and not any(tagger.look_alike(move, each) for each in narrated):
-            return f"The answer has {move.manoeuvre}, and the narration {narrated[0].manoeuvre}."
-    return None
-
-
-def reverses_direction(subject: Subject) -> str | None:
-    tagger = subject.tagger
-    said = tagger.directions(subject.evidence)
-    narrated = tagger.tags(subject.evidence).moves
-    for move in tagger.tags(subject.wording.answer).moves:
-        opposite = tagger.opposite(move.direction)
-        same_control = {other.direction for other in narrated if other.manoeuvre == move.manoeuvre}
-        ways = same_control - {None} or (said if same_control or not narrated else set())
-        if opposite in ways and move.direction not in ways:
-            return f'The answer has {move.manoeuvre} "{move.direction}", and the narration "{opposite}".'
-    return None
-
-
 def answer_in_stem(subject: Subject) -> str | None:
     wording, tagger = subject.wording, subject.tagger
 
@@ -151,8 +127,6 @@ Rules = dict[Callable[[Subject], str | None], Reason]
 ANSWER_RULES: Rules = {
     mentions_narration: Reason.MENTIONS_NARRATION,
     reads_screen: Reason.READS_SCREEN,
-    other_manoeuvre: Reason.UNSUPPORTED_ANSWER,
-    reverses_direction: Reason.UNSUPPORTED_ANSWER,
 }
 """For the answer alone. No rewrite changes the answer, so a failure here is final."""
 STEM_RULES: Rules = {

@@ -1,18 +1,16 @@
-"""What a question must pass before it is matched: the checks on its answer, which no rewrite changes."""
+"""What a question must pass before it is matched, and no model is needed for."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from collections.abc import Collection, Sequence
 
-import numpy as np
-
-from sonoforge.schemas.calls import NoAnswerError
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Reason, Status, Wording
-from sonoforge.tasks.core.candidate import Candidate, open_by_format, unanswered
-from sonoforge.tasks.screening import judge, rules
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.screening import rules
 from sonoforge.tasks.screening.embeddings import embed
-from sonoforge.tasks.screening.sets.member import organ_texts
 from sonoforge.tasks.toolkit import Toolkit
+
+# Of the time that two clips cover together. From here on they are the same clip.
+_SAME_CLIP = 0.8
 
 
 def apply_answer_rules(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
@@ -27,54 +25,35 @@ def apply_answer_rules(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
                 candidate.note(findings)
 
 
-def check_answers(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
-    """The rules and then the judge, question by question, so that the first calls go out at once."""
-
-    def check(candidate: Candidate) -> None:
-        apply_answer_rules(kit, [candidate])
-        if not candidate.is_open:
-            return
-        try:
-            finding = judge.check_key(kit, candidate.evidence, candidate.wording.stem, candidate.answer)
-        except NoAnswerError as error:
-            finding = unanswered("answer_supported", error)
-        candidate.key_checked = candidate.require([finding])
-
-    apply_answer_rules(kit, [candidate for candidate in candidates if not candidate.is_open])
-    due = open_by_format(candidates)
-    # The embeddings that later steps need are made and stored while the judge is waited for.
-    jobs: tuple[Callable[[], object], ...] = (
-        partial(kit.gateway.map, check, due, "check answers"),
-        partial(embed, kit, [candidate.answer for candidate in due] + organ_texts(kit)),
-    )
-    kit.gateway.map(lambda job: job(), jobs)
-
-
 def reject_duplicates(kit: Toolkit, candidates: Sequence[Candidate], published: Collection[str]) -> None:
-    """Of questions whose answers mean the same, in any split, one stays: by choice one already published.
+    """Of questions that ask the same of the same footage, one stays: by choice one already published.
 
-    Only answers are compared, since stems are neutral and the members of a set share theirs.
+    The same answer on other footage is no duplicate.
     """
     due = [candidate for candidate in candidates if candidate.is_open]
-    shares = kit.settings.splits
-    due.sort(
-        key=lambda each: (
-            each.question_id not in published,
-            -shares.get(each.source.split or "", 0),
-            each.source.source_id,
-            each.spec.start_s,
-            each.question_id,
-        )
-    )
-    vectors = embed(kit, [candidate.answer for candidate in due])
-    kept: defaultdict[object, list[int]] = defaultdict(list)
-    for index, candidate in enumerate(due):
-        # Embeddings barely tell "more" from "less", or one order of steps from another.
-        rivals = kept[candidate.format, candidate.question_type, kit.tagger.tags(candidate.answer).moves]
-        similarity = vectors[rivals] @ vectors[index]
-        problem = None
-        if rivals and similarity.max() >= min(kit.settings.screening.duplicate_similarity, 0.9999):
-            twin = due[rivals[int(np.argmax(similarity))]]
-            problem = f'{twin.question_id} ({twin.source.split}) has the answer "{twin.answer}".'
-        if candidate.require([Finding.of("duplicate_question", Reason.DUPLICATE_QUESTION, problem)]):
-            rivals.append(index)
+    due.sort(key=lambda each: (each.question_id not in published, not each.written_set, each.question_id))
+    vectors = dict(zip(due, embed(kit, [candidate.answer for candidate in due]), strict=True))
+    limit = min(kit.settings.screening.duplicate_similarity, 0.9999)
+    # An event goes to just one of these types.
+    types = kit.project.question_types
+    rivals = {name for name, kind in types.items() if kind.span == "event" and kind.when != "always"}
+
+    def repeats(one: Candidate, other: Candidate) -> bool:
+        shared_s, lengths = one.spec.overlap_s(other.spec), (one.spec.duration_s, other.spec.duration_s)
+        if 2 * shared_s <= min(lengths):
+            return False
+        is_same_clip = shared_s >= _SAME_CLIP * (sum(lengths) - shared_s)
+        names = {one.question_type, other.question_type}
+        return (is_same_clip and (len(names) == 1 or names <= rivals)) or float(
+            vectors[one] @ vectors[other]
+        ) >= limit
+
+    for of_video in grouped(due, lambda each: (each.source.video_id, each.format)).values():
+        kept: list[Candidate] = []
+        for candidate in of_video:
+            twin = next((other for other in kept if repeats(candidate, other)), None)
+            problem = None
+            if twin:
+                problem = f'{twin.question_id} is on the same footage, with the answer "{twin.answer}".'
+            if candidate.require([Finding.of("duplicate_question", Reason.DUPLICATE_QUESTION, problem)]):
+                kept.append(candidate)

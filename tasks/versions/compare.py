@@ -108,7 +108,9 @@ def _made_alike(pair: Pair) -> bool:
 def _of_origins(pair: Pair) -> list[Cause]:
     for repair, original in ((pair.new, pair.old), (pair.old, pair.new)):
         if repair.is_repair_of(original):
-            detail = f"{repair.name} is a repair of {original.name}, which screened its questions again."
+            detail = (
+                f"{repair.name} is a repair of {original.name}, which wrote or screened its questions again."
+            )
             return [Cause(kind=CauseKind.REPAIRED, detail=detail)]
     origins = [f'{each.name} comes from "{each.manifest.origin}"' for each in (pair.old, pair.new)]
     detail = f"{' and '.join(origins)}, so their steps cannot be compared."

@@ -60,7 +60,7 @@ class Records:
         return self.manifest.files.get(question.file_name or "")
 
     def is_repair_of(self, other: "Records") -> bool:
-        return self.manifest.origin == f"repair {other.name}"
+        return self.manifest.origin.split()[:2] == ["repair", other.name]
 
 
 def _question_id(row: RevisionEntry | DecisionEntry) -> str:

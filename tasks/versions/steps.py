@@ -18,19 +18,19 @@ class Step:
     """Those that decide the outcome when the model's replies are the same."""
 
 
-EVENTS = Step("events", ("events",))
+EVENTS = Step("events", ("mend", "mend_small", "events", "events_small"))
+_DISTRACTORS = Step("writer", ("distractors", "distractors_small", "draft"), ("seed",))
 WRITING = {
-    "draft": Step("writer", ("draft",)),
-    "distractors": Step("writer", ("distractors",), ("seed",)),
-    "rewrite mcq": Step("writer", ("rewrite_mcq",), ("seed",)),
-    "rewrite free": Step("writer", ("rewrite_free",)),
+    "draft": Step("writer", ("draft", "draft_small")),
+    "distractors": _DISTRACTORS,
+    "rewrite mcq": _DISTRACTORS,
 }
 """By a revision's origin."""
 _VOTES = Step("blind", ("blind_vote",), ("screening.solvable_votes",))
 CHECKS = {
-    "answer_supported": Step("judge", ("supported",), ("screening.key_probability",)),
-    "option_false": Step("judge", ("also_true",), ("screening.fit_probability",)),
-    "option_true": Step("judge", ("also_true",), ("screening.fit_probability",)),
+    "answer_supported": Step("judge", ("read", "supported"), ("screening.key_probability",)),
+    "option_false": Step("judge", ("read", "also_true"), ("screening.fit_probability",)),
+    "worth_asking": Step("judge", ("read",)),
     "answer_shown": Step("vision", ("shown",)),
     "blind_vote": _VOTES,
     "options_only_vote": _VOTES,

@@ -60,7 +60,7 @@ def _of_writing(pair: Pair, old: RevisionEntry, new: RevisionEntry) -> list[Caus
     step = WRITING.get(new.origin) or WRITING.get(f"{new.origin} {'mcq' if new.options else 'free'}")
     if step is None or old.origin != new.origin:
         return []
-    # The seed also picks the ideas that the writer is offered, so it counts whatever was asked.
+    # The seed orders the options, so it counts whatever was asked.
     asked = pair.asked_otherwise(step) if old.call_id != new.call_id else []
     return asked + pair.settings(*step.settings)
 
@@ -124,7 +124,7 @@ def of_set(pair: Pair, question_id: str) -> list[Cause]:
     old, new = pair.old.set_of(question_id), pair.new.set_of(question_id)
     if not (old or new):
         return []
-    if switched := pair.settings("screening.sets"):
+    if switched := pair.settings("screening.sets", "screening.set_sizes"):
         return switched
     if old and new and old[0].set_id == new[0].set_id:
         return _within_set(pair, old, new)

@@ -1,216 +1,154 @@
-"""The match stage: forms as many balanced sets as it can, by choice within one video, else one organ."""
+"""The match stage: has the judge read proposed sets, in a few passes, and keeps what stands.
+
+A pass is one round of requests. The first reads the sets that the writer wrote, and the second those that it
+groups across videos. Each pass also tries what a search by tags can make of the questions that are left.
+"""
 
 import threading
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
-import numpy as np
-
-from sonoforge.schemas.calls import ModelFaultError, Role
-from sonoforge.schemas.questions import CLIP_SCOPES, Finding, Format, Reason, SetScope, Status, Wording
-from sonoforge.schemas.record import digest
-from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.schemas.tables import PairEntry, QuestionEntry
-from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unanswered
+from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, Role
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.questions import Finding, Format, Reason, Status
+from sonoforge.schemas.tables import PairEntry
+from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.sets.member import (
-    Member,
-    affinity,
-    are_compatible,
-    members_of,
-    pool_key,
-    scopes_shared,
-)
-from sonoforge.tasks.screening.sets.packing import Group, groups_among, pack
-from sonoforge.tasks.screening.sets.referee import Referee
+from sonoforge.tasks.screening.sets.member import can_share_a_set, has_own_wording, members_of, pool_key
+from sonoforge.tasks.screening.sets.proposals import BLOCK, Earlier, Proposal, by_tags, by_writer
+from sonoforge.tasks.screening.sets.trial import Trial, pair_entries, settle, try_set
 from sonoforge.tasks.toolkit import Toolkit
 
-# Larger pools are matched in blocks, so that the work grows in step with their size.
-_BLOCK = 48
-# Sets that may fail in a block. Bounds what a judge that objects to nearly everything can cost.
-_MAX_FAILURES = 24
-_SCOPE_WORTH = {SetScope.VIDEO: 1.0, SetScope.ORGAN: 0.5, SetScope.CATEGORY: 0.0}
+_PASSES = 3
+# Pools take turns to compute. All at once, they would starve the threads that make the calls.
+_COMPUTING = threading.Lock()
 
 
 def match(
     kit: Toolkit,
     candidates: Sequence[Candidate],
-    previous: Sequence[QuestionEntry] = (),
+    earlier: Earlier | None = None,
     unfinished_categories: Collection[str] = (),
 ) -> tuple[PairEntry, ...]:
     """Keeps the questions that form sets and leaves the rest open. Gives every pairwise verdict."""
-    choices = [candidate for candidate in candidates if candidate.format is Format.MCQ]
-    matcher = _Matcher(kit, choices, previous)
-    matcher.restore()
-    matcher.fill(unfinished_categories)
-    return matcher.referee.entries
-
-
-class _Matcher:
-    def __init__(
-        self, kit: Toolkit, candidates: Sequence[Candidate], previous: Sequence[QuestionEntry]
-    ) -> None:
-        self._exclusion = Exclusion(kit.tagger)
-        # Blocks take turns to compute. All at once, they would starve the threads that make the calls.
-        self._computing = threading.Lock()
-        self.referee = Referee(kit, self._exclusion)
-        self._kit, self._candidates, self._previous = kit, candidates, previous
-        self._published = {question.question_id for question in previous}
-        due = sorted((each for each in candidates if each.is_open), key=lambda each: each.question_id)
-        self._members = {each.candidate.question_id: each for each in members_of(kit, due, self._exclusion)}
-
-    def restore(self) -> None:
-        """The last release's sets come first. Each stands or falls whole."""
-        earlier: defaultdict[str, list[Member]] = defaultdict(list)
-        for question in self._previous:
-            if question.set_id and (member := self._members.get(question.question_id)):
-                earlier[question.set_id].append(member)
-        groups = [members for members in earlier.values() if self._may_form(members)]
-        for members, is_confirmed in zip(groups, self._kit.gateway.map(self._confirm, groups), strict=True):
-            if is_confirmed:
-                self._form(members)
-
-    def fill(self, unfinished_categories: Collection[str]) -> None:
-        # A pool that is matched without its pending members would form other sets than with them.
-        waiting = {pool_key(each) for each in self._candidates if each.status is Status.PENDING}
-        pools: defaultdict[object, list[Member]] = defaultdict(list)
-        for member in self._members.values():
-            candidate = member.candidate
-            if not candidate.is_open:
-                continue
-            if pool_key(candidate) in waiting or candidate.source.category in unfinished_categories:
-                self._wait(candidate, "Its category has questions or sources that are not finished.")
-            else:
-                pools[pool_key(candidate)].append(member)
-        blocks = [block for pool in pools.values() for block in _blocks(pool)]
-        self._kit.gateway.map(self._match, blocks, "match")
-        # What the blocks of a large pool leave over may still fit together.
-        rests = [
-            [each for each in pool if each.candidate.is_open] for pool in pools.values() if len(pool) > _BLOCK
-        ]
-        self._kit.gateway.map(
-            self._match, [block for rest in rests for block in _blocks(rest)], "match the rest"
-        )
-
-    def _match(self, block: Sequence[Member]) -> None:
-        with self._computing:
-            allowed = {
-                (row, column): scopes_shared(block[row], block[column])
-                for row, column in combinations(range(len(block)), 2)
-                if are_compatible(block[row], block[column], self._exclusion)
-            }
-        failures = 0
-        while failures < _MAX_FAILURES:
-            with self._computing:
-                groups = [[block[index] for index in group] for group in pack(self._options(block, allowed))]
-            outcomes = self._confirm_round(groups)
-            failures += outcomes.count(False)
-            for members, is_confirmed in zip(groups, outcomes, strict=False):
-                if is_confirmed:
-                    self._form(members)
-                elif failures < _MAX_FAILURES or None in outcomes:
-                    # After an objection the rest is packed anew, since the three others are free again.
-                    break
-            if None in outcomes:
-                for member in block:
-                    if member.candidate.is_open:
-                        self._wait(member.candidate, "The judge failed on a question of its pool.")
-            if None in outcomes or all(outcomes):
-                return
-
-    def _confirm_round(self, groups: Sequence[Sequence[Member]]) -> list[bool | None]:
-        """A hosted judge takes them all at once. A local one is spared what follows its first objection."""
-        if self._kit.gateway.is_hosted(Role.JUDGE):
-            self.referee.ask_ahead(groups)
-            return [self._confirm(members) for members in groups]
-        outcomes = []
-        for members in groups:
-            outcomes.append(self._confirm(members))
-            if not outcomes[-1]:
-                break
-        return outcomes
-
-    def _options(
-        self, block: Sequence[Member], allowed: Mapping[tuple[int, int], frozenset[SetScope]]
-    ) -> dict[Group, float]:
-        """The sets that could still be formed, and what each is worth."""
-        compatible = {scope: np.zeros((len(block), len(block)), dtype=bool) for scope in CLIP_SCOPES}
-        alike = np.zeros((len(block), len(block)))
-        for (row, column), scopes in allowed.items():
-            one, other = block[row], block[column]
-            verdict = self.referee.verdict(one.candidate, other.candidate)
-            if one.candidate.is_open and other.candidate.is_open and verdict is not False:
-                for scope in scopes:
-                    compatible[scope][row, column] = compatible[scope][column, row] = True
-                # A pair that the judge has passed costs nothing more, and one that tags tell apart is safer.
-                is_sure = self._exclusion.rules_out(one.claim, other.clip) and self._exclusion.rules_out(
-                    other.claim, one.clip
-                )
-                alike[row, column] = alike[column, row] = (affinity(one, other) + bool(verdict) + is_sure) / 3
-        return {
-            group: (worth + _SCOPE_WORTH[scope]) / 2
-            for scope in reversed(CLIP_SCOPES)
-            for group, worth in groups_among(compatible[scope], alike, OPTION_COUNT).items()
-        }
-
-    def _may_form(self, members: Sequence[Member]) -> bool:
-        return (
-            len(members) == OPTION_COUNT
-            and len({pool_key(member.candidate) for member in members}) == 1
-            and bool(_scopes(members))
-            and all(are_compatible(one, other, self._exclusion) for one, other in combinations(members, 2))
-        )
-
-    def _confirm(self, members: Sequence[Member]) -> bool | None:
-        """None if the judge could not be asked."""
-        try:
-            return self.referee.confirm(_by_id(members))
-        except ModelFaultError as error:
-            for member in members:
-                member.candidate.require([unanswered("option_false", error)])
-            return None
-
-    def _form(self, members: Sequence[Member]) -> None:
-        candidates, scope = [member.candidate for member in _by_id(members)], _scopes(members)[0]
-        ids = [each.question_id for each in candidates]
-        set_id, seed = digest("set", ids, length=12), self._kit.settings.seed
-        kind = self._kit.project.question_types[candidates[0].question_type]
-        stems = kind.stems if all(member.claim.is_tagged for member in members) else kind.open_stems
-        stem = ordered(stems, seed, set_id)[0]
-        options = ordered((tidy_option(each.answer) for each in candidates), seed, set_id)
-        detail = f"In set {set_id}, from one {scope}: each option is the answer for one of {', '.join(ids)}."
-        verdict = Finding(check_name="balanced_set", passed=True, detail=detail)
-        for each in candidates:
-            each.set_id, each.set_scope = set_id, scope
-            each.revise(Wording(stem=stem, answer=tidy_option(each.answer), options=options), "set")
-            each.note([*self.referee.findings(each, candidates), verdict])
-            each.close(verdict)
-
-    def _wait(self, candidate: Candidate, detail: str) -> None:
-        """A published question is not withdrawn for waiting: it goes through the blind loop instead."""
-        if candidate.question_id not in self._published:
-            finding = Finding(
-                check_name="balanced_set", passed=None, detail=detail, reason=Reason.POOL_WAITING
-            )
-            candidate.require([finding])
-
-
-def _by_id(members: Sequence[Member]) -> list[Member]:
-    return sorted(members, key=lambda each: each.candidate.question_id)
-
-
-def _scopes(members: Sequence[Member]) -> list[SetScope]:
-    """Those that hold for the whole set, the narrowest first."""
-    return [
-        scope
-        for scope in CLIP_SCOPES
-        if all(scope in scopes_shared(*pair) for pair in combinations(members, 2))
+    choices = sorted(
+        (each for each in candidates if each.format is Format.MCQ and each.revisions),
+        key=lambda each: each.question_id,
+    )
+    pools = [
+        _Pool(kit, members, earlier or Earlier.of(None), members[0].source.category in unfinished_categories)
+        for members in grouped(choices, pool_key).values()
     ]
+    entries = [entry for found in kit.gateway.map(_Pool.match, pools, "match") for entry in found]
+    return tuple(sorted(entries, key=lambda entry: (entry.question_id, entry.option_of, entry.attempt)))
 
 
-def _blocks(pool: list[Member]) -> Iterator[list[Member]]:
-    """An organ's questions stay together, and within it a video's."""
-    pool = sorted(pool, key=lambda each: (each.candidate.organ or "", each.candidate.source.video_id))
-    count = -(-len(pool) // _BLOCK)
-    return (pool[len(pool) * index // count : len(pool) * (index + 1) // count] for index in range(count))
+class _Pool:
+    """The questions that may share a set."""
+
+    def __init__(
+        self, kit: Toolkit, candidates: Sequence[Candidate], earlier: Earlier, is_unfinished: bool
+    ) -> None:
+        self._kit, self._earlier = kit, earlier
+        self._candidates = [each for each in candidates if not has_own_wording(kit, each)]
+        # Without its pending questions, a pool would form other sets across videos than with them.
+        self._is_whole = not is_unfinished and all(each.status is not Status.PENDING for each in candidates)
+        known = {each.question_id: each for each in self._candidates if earlier.knows(each)}
+        # Read again just as they were, they find their replies stored, and so give the same sets.
+        self._repeated = [
+            (attempt, tuple(known[each] for each in ids))
+            for attempt, ids in earlier.proposals
+            if all(each in known for each in ids)
+        ]
+        self._across_videos: list[Proposal] = []
+        self._clashes: set[frozenset[Candidate]] = set()
+
+    def match(self) -> list[PairEntry]:
+        entries: list[PairEntry] = []
+        is_answered = True
+        for attempt in range(1, _PASSES + 1):
+            if not is_answered:
+                break
+            proposals, is_answered = self._propose(attempt)
+            for proposal, trial in zip(proposals, self._kit.gateway.map(self._try, proposals), strict=True):
+                if isinstance(trial, Trial):
+                    entries += pair_entries(self._kit, trial, attempt)
+                    self._clashes |= trial.clashes
+                    settle(self._kit, trial)
+                else:
+                    is_answered = False
+                    for member in (each for each in proposal if each.is_open):
+                        member.require([unanswered("option_false", trial)])
+        if not (is_answered and self._is_whole):
+            self._wait()
+        return entries
+
+    def _try(self, proposal: Proposal) -> Trial | ModelFaultError:
+        try:
+            return try_set(self._kit, proposal)
+        except ModelFaultError as error:
+            return error
+
+    def _propose(self, attempt: int) -> tuple[list[Proposal], bool]:
+        """The sets for this pass, and whether the writer has answered all that it was asked."""
+        repeated = [group for when, group in self._repeated if when == attempt]
+        promised = {each for when, group in self._repeated if when >= attempt for each in group}
+        free = [each for each in self._candidates if each.is_open and each not in promised]
+        written = grouped((each for each in free if each.written_set), lambda each: each.written_set)
+        suggested = {1: map(tuple, written.values()), 2: iter(self._across_videos)}.get(attempt, iter(()))
+        proposals = []
+        for group in suggested:
+            if part := self._readable([each for each in group if each in free]):
+                proposals.append(part)
+                free = [each for each in free if each not in part]
+        is_answered = True
+        if self._is_whole:
+            if attempt == 1:
+                free, is_answered = self._ask_writer(free)
+            with _COMPUTING:
+                members = members_of(self._kit, free, Exclusion(self._kit.tagger))
+                proposals += by_tags(self._kit, members, self._clashes)
+        return [group for group in repeated if any(each.is_open for each in group)] + proposals, is_answered
+
+    def _readable(self, group: Sequence[Candidate]) -> Proposal:
+        """The largest part of a writer's set that has an allowed size, and no clip or answer twice."""
+        sizes = sorted(self._kit.settings.screening.set_sizes, reverse=True)
+        parts = (part for size in sizes for part in combinations(group[: 2 * sizes[0]], size))
+        return next(
+            (part for part in parts if all(can_share_a_set(*two) for two in combinations(part, 2))), ()
+        )
+
+    def _ask_writer(self, free: Sequence[Candidate]) -> tuple[list[Candidate], bool]:
+        """Has it group each organ's leftovers. Gives the other questions, and whether it answered."""
+        if self._kit.is_small(Role.WRITER):
+            return list(free), True
+        blocks = [
+            block
+            for organ, own in grouped(free, lambda each: each.organ).items()
+            for block in (own[start : start + BLOCK] for start in range(0, len(own), BLOCK))
+            if organ
+            and len({each.source.video_id for each in block}) > 1
+            and not all(map(self._earlier.knows, block))
+        ]
+
+        def ask(block: Sequence[Candidate]) -> list[Proposal] | None:
+            try:
+                return by_writer(self._kit, block)
+            except ModelRefusalError:
+                # The search by tags gets them in the next pass.
+                return []
+            except ModelFaultError:
+                return None
+
+        replies = self._kit.gateway.map(ask, blocks)
+        self._across_videos = [group for reply in replies for group in reply or ()]
+        asked = {each for block in blocks for each in block}
+        return [each for each in free if each not in asked], None not in replies
+
+    def _wait(self) -> None:
+        """A published question is not withdrawn for waiting: it goes through the blind loop instead."""
+        detail = "Questions or sources that it could form a set with are not finished."
+        finding = Finding(check_name="balanced_set", passed=None, detail=detail, reason=Reason.POOL_WAITING)
+        for candidate in self._candidates:
+            if candidate.is_open and candidate.question_id not in self._earlier.published:
+                candidate.require([finding])

@@ -1,4 +1,4 @@
-"""A question as matching sees it, and which two may share a set as far as code can tell."""
+"""A question as the search by tags sees it, and which two may share a set as far as code can tell."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.words import stems
 from sonoforge.tasks.screening.embeddings import Vectors, embed
 from sonoforge.tasks.screening.exclusion import Claim, Exclusion, Happenings
 from sonoforge.tasks.toolkit import Toolkit
@@ -29,7 +31,7 @@ class Member:
     """The answer says what the probe is moved to, if only as "a vein"."""
 
 
-def _has_own_wording(kit: Toolkit, candidate: Candidate) -> bool:
+def has_own_wording(kit: Toolkit, candidate: Candidate) -> bool:
     """A set would replace the stem and the wrong options that a person has written."""
     kind, wording = kit.project.question_types[candidate.question_type], candidate.wording
     given = (candidate.revisions[0].question, *kind.stems, *kind.open_stems)
@@ -46,12 +48,11 @@ def organ_texts(kit: Toolkit) -> list[str]:
 
 
 def members_of(kit: Toolkit, candidates: Sequence[Candidate], exclusion: Exclusion) -> list[Member]:
-    """Those whose answer is fit to be an option of a set."""
+    """Those whose answer the tags can hold against other clips."""
     fit = [
         (each, claim)
         for each in candidates
-        if not _has_own_wording(kit, each)
-        and exclusion.is_logged(claim := exclusion.claim(each.answer), each)
+        if exclusion.is_logged(claim := exclusion.claim(each.answer), each)
         and (claim.is_tagged or kit.project.question_types[each.question_type].open_stems)
     ]
     if not fit:
@@ -72,9 +73,17 @@ def members_of(kit: Toolkit, candidates: Sequence[Candidate], exclusion: Exclusi
     ]
 
 
-def pool_key(candidate: Candidate) -> tuple[str | None, ...]:
-    """Only questions with the same key may share a set."""
-    return candidate.source.split, candidate.source.category, candidate.question_type
+def pool_key(candidate: Candidate) -> tuple[object, ...]:
+    """Only questions with the same key may share a set. Those from a transcript alone have no clip."""
+    source = candidate.source
+    return source.split, source.category, candidate.question_type, is_transcript(source.uri)
+
+
+def can_share_a_set(one: Candidate, other: Candidate) -> bool:
+    """What code guarantees of every set, whoever proposed it."""
+    is_same_video = one.source.video_id == other.source.video_id
+    overlap = is_same_video and one.spec.overlap_s(other.spec) > 0.001
+    return not overlap and stems(one.answer) != stems(other.answer)
 
 
 def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:
@@ -102,8 +111,7 @@ def _hints(one: Member, other: Member) -> bool:
 
 
 def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
-    first, second = one.candidate, other.candidate
-    if first.source.video_id == second.source.video_id and first.spec.overlap_s(second.spec) > 0.001:
+    if not can_share_a_set(one.candidate, other.candidate):
         return False
     for claim, clip in ((one.claim, other.clip), (other.claim, one.clip)):
         if not (exclusion.rules_out(claim, clip) or exclusion.aims_elsewhere(claim, clip)):

@@ -1,4 +1,5 @@
-# The words by which events are tagged. Tags choose question types, and keep a distractor from being true.
+# The names from which a model tags events, and the words that stand in for a small model's tags.
+# Tags say which sets are worth proposing to the judge. They reject nothing by themselves.
 # Endings don't matter ("rotating" matches "rotate"), an article may stand inside a phrase ("switch the
 # probe"), and the longest phrase wins.
 field: ultrasound
@@ -12,13 +13,11 @@ field: ultrasound
 # passive:    only looking, which is no action
 # moves:      false if the picture may stand still
 # seen:       hand, if it doesn't show on the scan
-# cues:       ideas that the writer is given for distractors
 manoeuvres:
   gain:
     words: [gain, brightness]
     families: [brightness]
     directions: [more, less]
-    cues: [more gain, less gain]
   depth_gain:
     words: [time gain, time gain compensation, TGC, far gain, near gain, far field gain, near field gain]
     families: [brightness]
@@ -31,8 +30,7 @@ manoeuvres:
     words: [depth]
     families: [scale]
     directions: [more, less]
-    cues: [more depth, less depth]
-  zoom_in: {words: [zoom, zoom in, magnify, magnification], families: [scale], directions: [less], cues: [zoom]}
+  zoom_in: {words: [zoom, zoom in, magnify, magnification], families: [scale], directions: [less]}
   zoom_out: {words: [zoom out], families: [scale], directions: [more]}
   sector: {words: [sector width, sector size, sector angle, imaging sector, narrow the sector, widen the sector]}
   focus: {words: [focal zone, focal point, focal position, focal region, focus], families: [sharpness]}
@@ -44,7 +42,6 @@ manoeuvres:
     words: [switch probes, swap probes, switch transducers, swap transducers, different probe, switch to linear,
       switch to curvilinear, switch to curved, switch to phased array]
     families: [sharpness]
-    cues: [switch probes]
   optimise:
     words: [optimise, optimize, optimization, optimisation]
     families: [brightness, scale, sharpness]
@@ -55,11 +52,10 @@ manoeuvres:
     words: [colour, color, colour doppler, color doppler, power doppler, doppler]
     families: [doppler]
     directions: ["on", "off"]
-    cues: [colour Doppler]
   spectral:
     words: [spectral, spectral doppler, pulsed wave, pulse wave, sample volume, waveform]
     families: [doppler]
-  m_mode: {words: [M-mode], cues: [M-mode]}
+  m_mode: {words: [M-mode]}
   freeze:
     words: [freeze, frozen, press freeze, capture, save, still image, still frame, static image,
       take a picture, take an image, store the image]
@@ -69,25 +65,21 @@ manoeuvres:
     words: [measure, measurement, caliper, calliper]
     families: [record]
     moves: false
-    cues: [measurement]
   slide:
     words: [slide, glide, move, translate, drag, follow, trace, track]
     families: [travel]
     directions: &ways [headward, footward, along, medial, lateral, left, right, across, front, back]
     by_target: true
-    cues: [sliding]
   sweep:
     words: [sweep, fan, scan through, scan back and forth, back and forth]
     families: [travel, pivot]
     directions: *ways
     by_target: true
-    cues: [sweeping]
   tilt:
     words: [tilt, angle, angulate, rock, heel-toe, toggle, aim the beam, direct the beam, steer]
     families: [pivot]
     directions: *ways
     by_target: true
-    cues: [tilting]
   change_window:
     words: [intercostal approach, intercostal position, subcostal approach, change window, change approach,
       change acoustic window, change to intercostal, another window, adjacent window]
@@ -98,10 +90,8 @@ manoeuvres:
       switch to sagittal, switch from, return to transverse,
       return to longitudinal, return to sagittal]
     directions: [long_axis, short_axis]
-    cues: [rotation]
   compress:
     words: [compress, compression, press, pressure, push]
-    cues: [pressure]
   hold:
     words: [still, steady, stationary, hold position, hold the probe, maintain position, maintain probe position]
     moves: false
@@ -115,7 +105,6 @@ manoeuvres:
   breathe:
     words: [breath hold, hold the breath, hold your breath, breathe, respiration, valsalva]
     families: [breath]
-    cues: [breath hold]
   move_joint:
     words: [flex, flexion, dorsiflex, plantarflex, dorsiflexion, plantarflexion, extend the knee, swallow,
       squeeze the calf]

@@ -1,17 +1,16 @@
 description: Which manoeuvre is performed, and for what view
-# Takes every event that no other one-event type takes.
+# With a small writer, it takes every event that no other one-event type takes.
 when: otherwise
-guidance: Ask what the operator does and what it is for. The answer is the action and its goal.
+guidance: The answer is the action and its aim.
 example:
   log: fan through the thyroid, to survey the whole lobe
   question: What does the operator do in this clip, and with what aim?
   answer: Fan through the thyroid to survey the whole lobe
-  ideas: [rotation, caliper, swallowing]
   wrong:
     - Rotate onto the thyroid to see the lobe lengthwise
     - Place calipers on the thyroid to record its width
     - Have the patient swallow to see the lobe move
-# A balanced set takes one of these, so each must suit any clip of this type.
+# A set takes one of these, and any other question the first. Each must suit any clip of this type.
 stems:
   - What does the operator do in this clip, and with what aim?
   - Which manoeuvre does the clip show, and what is it for?

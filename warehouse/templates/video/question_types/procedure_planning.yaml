@@ -1,25 +1,23 @@
-description: Which phase of the examination this is, and which step follows which
-# The clip shows two adjacent events, so the key can be seen. With before_next it ends before the second.
+description: Which phase of the examination this is, and what it leads to
+# The clip shows adjacent events, so the key can be seen. With before_next it ends before the last.
 span: pair
-# The narrator marks the second event as a further step.
+# With a small writer, the narrator must mark the second event as a further step.
 when:
   words: [next, then, after that, afterwards, before moving on, finally, lastly, to finish]
-guidance: Ask which step comes first and which follows. The answer is the two actions in order, without their goals.
+guidance: The answer is the phase that the clip opens with, then the step that it leads to in the same clip.
 example:
   log: |-
     fan through the thyroid, to survey the whole lobe
     ask the patient to swallow, to see the nodule move
   question: Which step comes first in this part of the examination, and which follows?
   answer: Fan through the thyroid, then ask the patient to swallow
-  ideas: ["rotation, then caliper", "harmonics, then Valsalva", "pressure, then spectral Doppler"]
   wrong:
     - Rotate onto the thyroid, then place calipers on the lobe
     - Turn on harmonics, then ask the patient to strain
     - Press on the isthmus, then record a spectral trace
-# A balanced set takes one of these, so each must suit any clip of this type.
+# A set takes one of these, and any other question the first. Each must suit any clip of this type.
 stems:
-  - Which step comes first in this part of the examination, and which follows?
-  - Which phase of the examination does the clip show?
+  - Which phase of the examination does the clip show, and what does it lead to?
   - How does the examination proceed in this clip?
   - Which of these describes this stage of the procedure?
   - Where in the workflow is the operator, and how does it go on?

@@ -1,11 +1,14 @@
-"""Decides which events are asked about under which type, and what each clip spans."""
+"""What a question about some events would show, and whether it can be asked at all."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from itertools import pairwise
+from typing import NamedTuple
 
 from sonoforge.schemas.catalog import QuestionType, Seen, Trigger
 from sonoforge.schemas.clip_settings import ClipSettings
-from sonoforge.schemas.events import Event
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
+from sonoforge.schemas.events import Event, EventKind
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
 from sonoforge.tasks.core.words import has_phrase
@@ -14,37 +17,48 @@ from sonoforge.tasks.core.words import has_phrase
 _LEAD_S, _TAIL_S = 0.5, 1.0
 _MAX_GAP_S = 8.0
 _SAME_ROI_IOU = 0.7
+_UNDONE = {
+    EventKind.ANNOUNCED: "The narrator announces it, and does it later if at all.",
+    EventKind.ADVISED: "The narrator speaks of it, but does not do it.",
+}
 
 
-def plan_drafts(
+class Subject(NamedTuple):
+    """A run of a source's events that one question asks about."""
+
+    question_type: str
+    first: int
+    last: int
+
+
+def draft_of(
+    subject: Subject, events: Sequence[Event], types: Mapping[str, QuestionType], clips: ClipSettings
+) -> Draft:
+    """Without wording. If it cannot become a question, its findings say why."""
+    name, first, last = subject
+    hides_next = types[name].span == "before_next"
+    spec = _clip(events, first, max(last - hides_next, first), clips, hides_next)
+    asked = tuple(events[first : last + 1])
+    findings = (*_findings(asked, spec, clips), _whole(asked, hides_next, clips))
+    return Draft(question_type=name, events=asked, spec=spec, findings=findings)
+
+
+def subjects_by_rule(
     events: Sequence[Event], types: Mapping[str, QuestionType], clips: ClipSettings
-) -> list[Draft]:
-    """Drafts without wording. Those that cannot become a question carry the findings that say why."""
-    drafts = []
-    for name, first, last in _subjects(events, types, clips):
-        hides_next = types[name].span == "before_next"
-        spec = _clip(events, first, first if hides_next else last, clips, hides_next)
-        asked = tuple(events[first : last + 1])
-        drafts.append(
-            Draft(question_type=name, events=asked, spec=spec, findings=_findings(asked, spec, clips))
-        )
-    return drafts
-
-
-def _subjects(
-    events: Sequence[Event], types: Mapping[str, QuestionType], clips: ClipSettings
-) -> Iterator[tuple[str, int, int]]:
+) -> Iterator[Subject]:
+    """For a writer that is too small to choose: each type's `when` decides."""
     singles = {name: kind for name, kind in types.items() if kind.span == "event"}
     doubles = {name: kind for name, kind in types.items() if kind.span != "event"}
     used_up_to = dict.fromkeys(doubles, -1)
     for index, event in enumerate(events):
-        yield from ((name, index, index) for name in types_for(event, singles))
-        if index and _are_adjacent(events[index - 1], event, clips):
+        yield from (Subject(name, index, index) for name in types_for(event, singles))
+        pair = events[max(index - 1, 0) : index + 1]
+        if index and all(can_be_key(each, clips) for each in pair) and follows_on(pair[0], event, clips):
             for name in types_for(event, doubles):
                 # Pairs that share an event could never be in one set, and would test the same thing twice.
                 if used_up_to[name] < index - 1:
                     used_up_to[name] = index
-                    yield name, index - 1, index
+                    yield Subject(name, index - 1, index)
 
 
 def types_for(event: Event, types: Mapping[str, QuestionType]) -> list[str]:
@@ -59,19 +73,19 @@ def types_for(event: Event, types: Mapping[str, QuestionType]) -> list[str]:
     return (triggered or fallback) + [name for name, kind in types.items() if kind.when == "always"]
 
 
-def _are_adjacent(first: Event, second: Event, clips: ClipSettings) -> bool:
+def follows_on(first: Event, second: Event, clips: ClipSettings) -> bool:
+    """Whether one clip can hold both."""
     return (
-        _is_visible(first, clips)
-        and _is_visible(second, clips)
-        and second.scene.start_s <= first.scene.end_s + 0.001
+        second.scene.start_s <= first.scene.end_s + 0.001
         and second.start_s - first.end_s <= _MAX_GAP_S
         and second.end_s - first.start_s <= clips.max_s
         and (not clips.crop or first.roi.iou(second.roi) >= _SAME_ROI_IOU)
     )
 
 
-def _is_visible(event: Event, clips: ClipSettings) -> bool:
-    return event.seen is Seen.SCAN or (event.seen is Seen.HAND and not clips.crop)
+def can_be_key(event: Event, clips: ClipSettings) -> bool:
+    is_in_frame = event.seen is Seen.SCAN or (event.seen is Seen.HAND and not clips.crop)
+    return event.kind is EventKind.DONE and is_in_frame
 
 
 def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, hides_next: bool) -> ClipSpec:
@@ -94,7 +108,7 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
             start_s = max(min((start_s + end_s - clips.min_s) / 2, until_s - clips.min_s), from_s)
             end_s = min(start_s + clips.min_s, until_s)
     roi = (
-        (opening.roi if opening.roi == closing.roi else opening.roi.hull(closing.roi))
+        reduce(Rect.hull, {event.roi: None for event in events[first : last + 1]})
         if clips.crop
         else WHOLE_FRAME
     )
@@ -102,16 +116,30 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
 
 
 def _findings(events: Sequence[Event], spec: ClipSpec, clips: ClipSettings) -> tuple[Finding, ...]:
-    places = {event.seen for event in events}
-    unseen = "The narrator speaks of it, but does not do it." if Seen.NARRATION_ONLY in places else None
-    cropped = None
-    if Seen.HAND in places and clips.crop and spec.roi != WHOLE_FRAME:
+    """A run may hold talk and pointing, as long as something is done in it that the clip shows."""
+    places = {event.seen for event in events if event.kind is EventKind.DONE} - {Seen.NARRATION_ONLY}
+    is_pointing = all(event.kind is EventKind.POINTING for event in events)
+    unseen = cropped = None
+    if not places and not is_pointing:
+        unseen = _UNDONE.get(events[0].kind, _UNDONE[EventKind.ADVISED])
+    if places == {Seen.HAND} and clips.crop:
         cropped = "It does not show on the scan. Set clips.crop to false to keep the whole frame."
+    pointing = "The narrator only names or describes what is on the screen." if is_pointing else None
     return (
         Finding.of("visible", Reason.NOT_VISIBLE, unseen),
+        Finding.of("something_done", Reason.TRIVIAL, pointing),
         Finding.of("in_frame", Reason.NEEDS_WHOLE_FRAME, cropped),
         length_finding(spec, clips),
     )
+
+
+def _whole(events: Sequence[Event], hides_next: bool, clips: ClipSettings) -> Finding:
+    problem = None
+    if not all(follows_on(one, other, clips) for one, other in pairwise(events)):
+        problem = "Its steps lie too far apart, or on different screens, for one clip."
+    elif hides_next and len(events) < 2:
+        problem = "It asks what comes next, and names no next step."
+    return Finding.of("one_clip", Reason.NOT_VISIBLE, problem)
 
 
 def length_finding(spec: ClipSpec, clips: ClipSettings) -> Finding:

@@ -1,1 +1,0 @@
-"""From narration to events, and from events to drafts."""

@@ -1,0 +1,130 @@
+"""Where proposed sets come from: the last release, the writer, and a search by tags. The judge reads each."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, create_model
+
+from sonoforge.schemas.calls import Role
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
+from sonoforge.schemas.tables import CandidateEntry, PairEntry
+from sonoforge.tasks.core.candidate import Candidate, tidy_option
+from sonoforge.tasks.llm.replies import Reply
+from sonoforge.tasks.screening.exclusion import Exclusion
+from sonoforge.tasks.screening.sets.member import Member, affinity, are_compatible, scopes_shared
+from sonoforge.tasks.screening.sets.packing import groups_among, pack
+from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.warehouse.releases import Release
+
+Proposal = tuple[Candidate, ...]
+# Larger pools are searched in blocks, so that the work grows in step with their size.
+BLOCK = 48
+_SCOPE_WORTH = {SetScope.VIDEO: 1.0, SetScope.ORGAN: 0.5, SetScope.CATEGORY: 0.0}
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What the last release tried and published."""
+
+    answers: Mapping[str, str]
+    """Of all its candidates, by id."""
+    published: frozenset[str]
+    proposals: Sequence[tuple[int, Sequence[str]]]
+    """Each with the pass in which it was read."""
+
+    @classmethod
+    def of(cls, release: Release | None) -> "Earlier":
+        if release is None:
+            return cls({}, frozenset(), ())
+        pairs = grouped(release.audit_rows("pairs", PairEntry), lambda pair: pair.proposal)
+        proposals = [
+            (rows[0].attempt or 1, sorted({row.question_id for row in rows}))
+            for proposal, rows in pairs.items()
+            if proposal
+        ]
+        tried = {question_id for _, ids in proposals for question_id in ids}
+        proposals += [(1, sorted(ids)) for ids in release.sets() if tried.isdisjoint(ids)]
+        candidates = release.audit_rows("candidates", CandidateEntry)
+        return cls(
+            {each.question_id: tidy_option(each.answer or "") for each in candidates},
+            frozenset(each.question_id for each in candidates if each.status == "kept"),
+            proposals,
+        )
+
+    def knows(self, candidate: Candidate) -> bool:
+        return self.answers.get(candidate.question_id) == tidy_option(candidate.answer)
+
+
+class Grouping(Reply):
+    sets: list[list[int]]
+
+
+def by_writer(kit: Toolkit, leftovers: Sequence[Candidate]) -> list[Proposal]:
+    """Sets across videos, from questions on one organ. Raises NoAnswerError."""
+    prompt = kit.prompt(
+        "group",
+        stem=kit.project.question_types[leftovers[0].question_type].stems[0],
+        sizes=sorted(set(kit.settings.screening.set_sizes), reverse=True),
+        clips=leftovers,
+    )
+    reply = kit.gateway.ask(Role.WRITER, prompt, _grouping_of(len(leftovers)), room=50 + 8 * len(leftovers))
+    return [tuple(leftovers[number - 1] for number in dict.fromkeys(numbers)) for numbers in reply.value.sets]
+
+
+@cache
+def _grouping_of(clips: int) -> type[Grouping]:
+    number: Any = Annotated[int, Field(ge=1, le=clips)]
+    return create_model("Grouping", __base__=Grouping, sets=(list[list[number]], ...))
+
+
+def by_tags(
+    kit: Toolkit, members: Sequence[Member], clashes: Collection[frozenset[Candidate]]
+) -> list[Proposal]:
+    """As many of the largest sets as can be had, then of the next size. `clashes` are pairs that failed."""
+    proposals: list[Proposal] = []
+    for size in sorted(set(kit.settings.screening.set_sizes), reverse=True):
+        # What the blocks of a large pool leave over may still fit together.
+        for _ in range(1 + (len(members) > BLOCK)):
+            groups = [group for block in _blocks(members) for group in _packed(kit, block, size, clashes)]
+            proposals += groups
+            taken = {candidate for group in groups for candidate in group}
+            members = [member for member in members if member.candidate not in taken]
+    return proposals
+
+
+def _packed(
+    kit: Toolkit, block: Sequence[Member], size: int, clashes: Collection[frozenset[Candidate]]
+) -> list[Proposal]:
+    exclusion = Exclusion(kit.tagger)
+    compatible = {scope: np.zeros((len(block), len(block)), dtype=bool) for scope in CLIP_SCOPES}
+    alike = np.zeros((len(block), len(block)))
+    for (row, one), (column, other) in combinations(enumerate(block), 2):
+        scopes = scopes_shared(one, other)
+        if not scopes or frozenset((one.candidate, other.candidate)) in clashes:
+            continue
+        if are_compatible(one, other, exclusion):
+            for scope in scopes:
+                compatible[scope][row, column] = compatible[scope][column, row] = True
+            # A pair that tags tell apart is safer than one that differs only in its target.
+            is_sure = exclusion.rules_out(one.claim, other.clip) and exclusion.rules_out(
+                other.claim, one.clip
+            )
+            alike[row, column] = alike[column, row] = (affinity(one, other) + is_sure) / 2
+    worths = {
+        group: (worth + _SCOPE_WORTH[scope]) / 2
+        for scope in reversed(CLIP_SCOPES)
+        for group, worth in groups_among(compatible[scope], alike, size).items()
+    }
+    return [tuple(block[index].candidate for index in group) for group in pack(worths)]
+
+
+def _blocks(pool: Sequence[Member]) -> Iterator[Sequence[Member]]:
+    """An organ's questions stay together, and within it a video's."""
+    pool = sorted(pool, key=lambda each: (each.candidate.organ or "", each.candidate.source.video_id))
+    count = -(-len(pool) // BLOCK)
+    return (pool[len(pool) * index // count : len(pool) * (index + 1) // count] for index in range(count))

@@ -1,0 +1,126 @@
+"""One proposed set before the judge, and the largest part of it that stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, permutations
+
+from sonoforge.schemas.calls import ModelRefusalError
+from sonoforge.schemas.questions import Finding, SetScope, Wording
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.tables import PairEntry
+from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unanswered
+from sonoforge.tasks.screening.exclusion import Exclusion
+from sonoforge.tasks.screening.reading import Reading, read
+from sonoforge.tasks.screening.sets.member import can_share_a_set
+from sonoforge.tasks.screening.sets.proposals import Proposal
+from sonoforge.tasks.toolkit import Toolkit
+
+
+@dataclass(frozen=True)
+class Trial:
+    members: Proposal
+    """In the order of their ids."""
+    stem: str
+    outcome: Reading | ModelRefusalError
+
+    def verdict(self, shown: Candidate, offered: Candidate) -> Finding:
+        """Whether one member's answer is false of another's clip."""
+        if isinstance(self.outcome, ModelRefusalError):
+            return unanswered("option_false", self.outcome)
+        return self.outcome.of_distractor(shown, tidy_option(offered.answer))
+
+    @property
+    def clashes(self) -> set[frozenset[Candidate]]:
+        return {frozenset(pair) for pair in permutations(self.members, 2) if not self.verdict(*pair).passed}
+
+
+def try_set(kit: Toolkit, proposal: Proposal) -> Trial:
+    """Raises ModelFaultError."""
+    members = tuple(sorted(proposal, key=lambda each: each.question_id))
+    kind, exclusion = kit.project.question_types[members[0].question_type], Exclusion(kit.tagger)
+    names_actions = all(each.written_set or exclusion.claim(each.answer).is_tagged for each in members)
+    stems = kind.stems if names_actions else kind.open_stems or kind.stems
+    stem = ordered(stems, kit.settings.seed, _set_id(members))[0]
+    try:
+        return Trial(members, stem, read(kit, stem, members, [each.answer for each in members]))
+    except ModelRefusalError as error:
+        return Trial(members, stem, error)
+
+
+def settle(kit: Toolkit, trial: Trial) -> None:
+    """Rejects members whose key is wrong, keeps the largest sound part as a set, and leaves the rest open."""
+    for member in trial.members:
+        if member.is_open and isinstance(trial.outcome, Reading):
+            member.key_checked = member.require(trial.outcome.of_key(member))
+    standing, clashes = [member for member in trial.members if member.is_open], trial.clashes
+    parts = (
+        part
+        for size in sorted(kit.settings.screening.set_sizes, reverse=True)
+        for part in combinations(standing, size)
+        if all(frozenset(pair) not in clashes and can_share_a_set(*pair) for pair in combinations(part, 2))
+    )
+    kept = next(parts, ())
+    for member in standing:
+        if member not in kept:
+            member.failed_sets += 1
+            member.note([_left_out(trial, member)])
+    if kept:
+        _form(kit, trial, kept)
+
+
+def pair_entries(kit: Toolkit, trial: Trial, attempt: int) -> list[PairEntry]:
+    exclusion, outcome = Exclusion(kit.tagger), trial.outcome
+    clips = {member: exclusion.happenings(member) for member in trial.members}
+    return [
+        PairEntry(
+            question_id=shown.question_id,
+            option_of=offered.question_id,
+            exclusive=bool(trial.verdict(shown, offered).passed),
+            by_tags=exclusion.rules_out(exclusion.claim(offered.answer), clips[shown]),
+            probability=outcome.fits[shown, tidy_option(offered.answer)].probability
+            if isinstance(outcome, Reading)
+            else None,
+            call_id=trial.verdict(shown, offered).call_id or "",
+            proposal=_set_id(trial.members),
+            attempt=attempt,
+        )
+        for shown, offered in permutations(trial.members, 2)
+    ]
+
+
+def _left_out(trial: Trial, member: Candidate) -> Finding:
+    others = [other for other in trial.members if other is not member]
+    verdicts = [(trial.verdict(member, other), "For its clip") for other in others]
+    verdicts += [(trial.verdict(other, member), f"For the clip of {other.question_id}") for other in others]
+    objection = next((each for each in verdicts if not each[0].passed), None)
+    cause = f"{objection[1]}: {objection[0].detail}" if objection else "Too few of the others stood."
+    return Finding(
+        check_name="balanced_set",
+        passed=False,
+        detail=f"It was tried in a set with {', '.join(other.question_id for other in others)}. {cause}",
+        call_id=objection[0].call_id if objection else None,
+    )
+
+
+def _form(kit: Toolkit, trial: Trial, members: Sequence[Candidate]) -> None:
+    set_id, scope = _set_id(members), _scope(members)
+    options = ordered((tidy_option(each.answer) for each in members), kit.settings.seed, set_id)
+    ids = ", ".join(each.question_id for each in members)
+    detail = f"In set {set_id}, from one {scope}: each option is the answer for one of {ids}."
+    verdict = Finding(check_name="balanced_set", passed=True, detail=detail)
+    for each in members:
+        each.set_id, each.set_scope = set_id, scope
+        each.revise(Wording(stem=trial.stem, answer=tidy_option(each.answer), options=options), "set")
+        each.note([*(trial.verdict(each, other) for other in members if other is not each), verdict])
+        each.close(verdict)
+
+
+def _set_id(members: Sequence[Candidate]) -> str:
+    return digest("set", [each.question_id for each in members], length=12)
+
+
+def _scope(members: Sequence[Candidate]) -> SetScope:
+    if len({each.source.video_id for each in members}) == 1:
+        return SetScope.VIDEO
+    organs = {each.organ for each in members}
+    return SetScope.ORGAN if len(organs) == 1 and None not in organs else SetScope.CATEGORY

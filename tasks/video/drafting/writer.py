@@ -1,0 +1,211 @@
+"""The draft stage: the writer reads a lesson's events, picks clips, and words their answers as sets.
+
+A small writer gets a few clips at a time, which the types' rules have picked, and leaves the sets to the
+match stage. Stems are the types' own neutral ones, so a writer cannot give an answer away in one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, Role
+from sonoforge.schemas.catalog import Category
+from sonoforge.schemas.events import Event
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.media import UNCLEAR
+from sonoforge.schemas.questions import Finding, Reason, Wording
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.sources import unanswered_source
+from sonoforge.schemas.work import Draft, SourceWork
+from sonoforge.tasks.core.candidate import tidy_option, unanswered
+from sonoforge.tasks.core.words import words
+from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.video.drafting.replies import answers_for, questions_about
+from sonoforge.tasks.video.drafting.subjects import (
+    Subject,
+    can_be_key,
+    draft_of,
+    follows_on,
+    subjects_by_rule,
+    types_for,
+)
+
+_CLIPS_AT_A_TIME = 4
+_TOKENS_PER_ANSWER = 45
+# An event takes about as much of a prompt as this many words of narration.
+_WORDS_PER_EVENT = 50
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    events: Sequence[Event]
+    category: Category
+
+    def draft(self, kit: Toolkit, subject: Subject) -> Draft:
+        return draft_of(subject, self.events, kit.project.question_types, kit.settings.clips)
+
+
+@dataclass(frozen=True)
+class _Step:
+    """An event as the writer's prompt shows it."""
+
+    event: Event
+    can_be_key: bool
+    follows_on: bool
+    """One clip can hold it and the step before."""
+
+
+def write_drafts(kit: Toolkit, work: SourceWork) -> SourceWork:
+    lesson = _Lesson(work.events, kit.project.categories[work.row.category])
+    try:
+        drafts = _by_rule(kit, lesson) if kit.is_small(Role.WRITER) else _by_choice(kit, lesson)
+    except ModelFaultError as error:
+        raise unanswered_source(error) from error
+    return work.model_copy(update={"drafts": tuple(drafts)})
+
+
+def _by_choice(kit: Toolkit, lesson: _Lesson) -> list[Draft]:
+    windows = _windows(lesson.events, max(kit.window_words(Role.WRITER) // _WORDS_PER_EVENT, 4))
+    parts = kit.gateway.together(Role.WRITER, partial(_write_sets, kit, lesson), windows)
+    return [draft for part in parts for draft in part]
+
+
+def _windows(events: Sequence[Event], size: int) -> Iterator[range]:
+    """Of nearly one size, so that the last is not too small for a set, and parted between episodes."""
+    start = 0
+    while (left := len(events) - start) > size:
+        even = start + left // -(-left // size)
+        seams = (
+            at for at in range(even, (start + even) // 2, -1) if events[at].episode != events[at - 1].episode
+        )
+        yield range(start, start := next(seams, even))
+    yield range(start, len(events))
+
+
+def _write_sets(kit: Toolkit, lesson: _Lesson, window: range) -> list[Draft]:
+    events, clips, screening = lesson.events, kit.settings.clips, kit.settings.screening
+    steps = [
+        _Step(
+            events[at],
+            can_be_key(events[at], clips),
+            at == window.start or follows_on(events[at - 1], events[at], clips),
+        )
+        for at in window
+    ]
+    if not any(step.can_be_key for step in steps):
+        return [_passed_over(kit, lesson, at, None) for at in window]
+    types = kit.project.question_types
+    prompt = kit.prompt(
+        "draft",
+        steps=steps,
+        types=types,
+        category=lesson.category,
+        sizes=sorted(set(screening.set_sizes), reverse=True) if screening.sets else [],
+        clips=clips,
+    )
+    try:
+        reply = kit.gateway.ask(
+            Role.WRITER,
+            prompt,
+            questions_about(len(steps), tuple(types)),
+            2 * _TOKENS_PER_ANSWER * len(steps),
+        )
+    except ModelRefusalError as error:
+        return [_passed_over(kit, lesson, at, unanswered("draft", error)) for at in window]
+    written = [
+        *((each.type, clip, digest(reply.call_id, number), ()) for number, each in enumerate(reply.value.sets)
+          for clip in each.clips),
+        *((each.type, each, None, each.wrong) for each in reply.value.singles),
+    ]  # fmt: skip
+    drafts: dict[Subject, Draft] = {}
+    for name, clip, written_set, wrong in written:
+        subject = Subject(name, *sorted(window[number - 1] for number in (clip.first_step, clip.last_step)))
+        draft = _worded(kit, lesson.draft(kit, subject), clip.answer, reply.call_id)
+        extras = {"written_set": written_set, "distractors": tuple(map(tidy_option, wrong))}
+        drafts.setdefault(subject, draft.model_copy(update=extras))
+    used = {at for subject in drafts for at in range(subject.first, subject.last + 1)}
+    problem = "The writer found nothing in it that is worth asking."
+    verdict = Finding.of("chosen", Reason.TRIVIAL, problem).model_copy(update={"call_id": reply.call_id})
+    return [*drafts.values(), *(_passed_over(kit, lesson, at, verdict) for at in window if at not in used)]
+
+
+def _passed_over(kit: Toolkit, lesson: _Lesson, at: int, verdict: Finding | None) -> Draft:
+    """An event that gives no question stays on record, so that `rejected` can say why."""
+    event, types = lesson.events[at], kit.project.question_types
+    singles = {name: kind for name, kind in types.items() if kind.span == "event"}
+    name = event.question_type if event.question_type in singles else None
+    draft = lesson.draft(kit, Subject(name or [*types_for(event, singles), *types][0], at, at))
+    return _with(draft, verdict) if verdict and not _is_ruled_out(draft) else draft
+
+
+def _by_rule(kit: Toolkit, lesson: _Lesson) -> list[Draft]:
+    subjects = subjects_by_rule(lesson.events, kit.project.question_types, kit.settings.clips)
+    planned = [_vetted(kit, lesson.draft(kit, subject)) for subject in subjects]
+    by_type = grouped((each for each in planned if not _is_ruled_out(each)), lambda each: each.question_type)
+    windows = [
+        drafts[start : start + _CLIPS_AT_A_TIME]
+        for drafts in by_type.values()
+        for start in range(0, len(drafts), _CLIPS_AT_A_TIME)
+    ]
+    parts = kit.gateway.together(Role.WRITER, partial(_write_answers, kit, lesson), windows)
+    return [*(draft for part in parts for draft in part), *filter(_is_ruled_out, planned)]
+
+
+def _vetted(kit: Toolkit, draft: Draft) -> Draft:
+    """A large writer judges these for itself."""
+    if _is_ruled_out(draft):
+        return draft
+    unclear = [each.heard for event in draft.events for each in event.corrections if each.meant is None]
+    problem = f'Its narration has "{unclear[0]}", which could not be mended.' if unclear else None
+    last = draft.events[-1]
+    has_aim = len(draft.events) > 1 or last.interpretation or kit.tagger.has_goal(last.action)
+    return _with(
+        draft,
+        Finding.of("heard_clearly", Reason.DOUBTFUL_NARRATION, problem),
+        Finding.of("has_aim", Reason.TRIVIAL, None if has_aim else "The narrator gives the step no aim."),
+    )
+
+
+def _write_answers(kit: Toolkit, lesson: _Lesson, drafts: Sequence[Draft]) -> list[Draft]:
+    prompt = kit.prompt(
+        "draft_small",
+        type=kit.project.question_types[drafts[0].question_type],
+        category=lesson.category,
+        clips=[draft.events for draft in drafts],
+    )
+    try:
+        reply = kit.gateway.ask(
+            Role.WRITER, prompt, answers_for(len(drafts)), _TOKENS_PER_ANSWER * len(drafts) + 20
+        )
+    except ModelRefusalError as error:
+        return [_with(draft, unanswered("draft", error)) for draft in drafts]
+    answers = zip(drafts, reply.value.answers, strict=True)
+    return [_worded(kit, draft, answer, reply.call_id) for draft, answer in answers]
+
+
+def _worded(kit: Toolkit, draft: Draft, answer: str, call_id: str) -> Draft:
+    wording = Wording(
+        stem=kit.project.question_types[draft.question_type].stems[0], answer=tidy_option(answer)
+    )
+    draft = _with(draft, _without_mishearings(wording.answer, draft.events))
+    return draft.model_copy(update={"wording": wording, "call_id": call_id})
+
+
+def _without_mishearings(answer: str, events: Sequence[Event]) -> Finding:
+    def holds(text: str, phrase: str) -> bool:
+        return f" {' '.join(words(phrase))} " in f" {' '.join(words(text))} "
+
+    # Misheard in one place, a word may be right in another.
+    mended = " ".join(event.quote for event in events)
+    heard = [each.heard for event in events for each in event.corrections if not holds(mended, each.heard)]
+    misheard = [phrase for phrase in heard if holds(answer, phrase)] + [UNCLEAR] * (UNCLEAR in answer)
+    problem = f'The answer has "{misheard[0]}", which was misheard.' if misheard else None
+    return Finding.of("answer_heard", Reason.DOUBTFUL_NARRATION, problem)
+
+
+def _is_ruled_out(draft: Draft) -> bool:
+    return any(finding.reason for finding in draft.findings)
+
+
+def _with(draft: Draft, *findings: Finding) -> Draft:
+    return draft.model_copy(update={"findings": (*draft.findings, *findings)})

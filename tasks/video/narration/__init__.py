@@ -1,0 +1,1 @@
+"""From a transcript to events: mishearings are mended, and then a model logs what is done."""

@@ -1,0 +1,112 @@
+"""Mishearings for a small model, which cannot find them by itself but can choose between two readings.
+
+Code looks for words that sound like one of the project's terms without being it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from statistics import mean
+
+from sonoforge.schemas.calls import Role
+from sonoforge.schemas.catalog import Category
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.media import Word
+from sonoforge.tasks.core.sounds import consonants, likenesses, spelling
+from sonoforge.tasks.core.words import content, stems
+from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.video.narration.phrases import text_of
+
+# How alike their consonants must be, and how alike consonants and spelling must be on average.
+_SAME_CONSONANTS, _NEAR = 0.8, 0.66
+# Shorter terms sound like too many everyday words.
+_MIN_LETTERS = 6
+_MAX_WORDS = 4
+_CONTEXT_WORDS = 7
+# Between these, the model does not know which was said.
+_SURELY_HEARD, _SURELY_MEANT = 0.35, 0.65
+
+
+@dataclass(frozen=True)
+class Mishearing:
+    place: range
+    """Among the transcript's words."""
+    meant: str | None
+    """None if it cannot be told."""
+
+
+def confirmed_near_misses(kit: Toolkit, words: Sequence[Word], category: Category) -> list[Mishearing]:
+    """The model is asked once for each pair of heard words and term, at its first place."""
+    suspects = near_misses(words, [*category.glossary, *_terms(kit, words, category)])
+    alike = grouped(suspects, lambda each: (spelling(_heard(words, each.place)), each.meant))
+
+    def settle(places: Sequence[Mishearing]) -> list[Mishearing]:
+        odds = _odds_of_term(kit, words, places[0])
+        if odds <= _SURELY_HEARD:
+            return []
+        return [Mishearing(each.place, each.meant if odds >= _SURELY_MEANT else None) for each in places]
+
+    return [each for found in kit.gateway.together(Role.EVENTS, settle, alike.values()) for each in found]
+
+
+def near_misses(words: Sequence[Word], terms: Sequence[str]) -> list[Mishearing]:
+    """Of places that overlap, the one that sounds most like its term."""
+    by_sound = grouped(
+        (term for term in terms if len(spelling(term)) >= _MIN_LETTERS), lambda term: consonants(term)
+    )
+    known = {stems(term) for term in terms}
+    taken: set[int] = set()
+    scored = []
+    for place in _places(len(words)):
+        heard = _heard(words, place)
+        if stems(heard) in known:
+            taken.update(place if len(place) > 1 or len(spelling(heard)) >= _MIN_LETTERS else ())
+        elif content(words[place[0]].text) and content(words[place[-1]].text):
+            for sound in get_close_matches(consonants(heard), by_sound, cutoff=_SAME_CONSONANTS):
+                for term in by_sound[sound]:
+                    if _may_be(heard, term) and (score := mean(likenesses(heard, term))) >= _NEAR:
+                        scored.append((score, len(place), place.start, term))
+    found = []
+    for _, size, start, term in sorted(scored, reverse=True):
+        if taken.isdisjoint(place := range(start, start + size)):
+            taken.update(place)
+            found.append(Mishearing(place, term))
+    return sorted(found, key=lambda each: each.place.start)
+
+
+def _may_be(heard: str, term: str) -> bool:
+    """Words that hold the term, or are a part or another form of it, were heard well enough."""
+    said, wanted = spelling(heard), spelling(term)
+    is_as_long = 0.7 <= len(said) / len(wanted) <= 1.4
+    return is_as_long and not (content(heard) <= content(term) or content(term) <= content(heard))
+
+
+def _odds_of_term(kit: Toolkit, words: Sequence[Word], suspect: Mishearing) -> float:
+    place = suspect.place
+    prompt = kit.prompt(
+        "mend_small",
+        before=text_of(words[max(place.start - _CONTEXT_WORDS, 0) : place.start]),
+        heard=_heard(words, place).rstrip(".,"),
+        term=suspect.meant,
+        after=text_of(words[place.stop : place.stop + _CONTEXT_WORDS]),
+    )
+    choice = kit.gateway.choose(Role.EVENTS, prompt, ("A", "B"))
+    sure = 1.0 if choice.probability is None else choice.probability
+    return sure if choice.label == "B" else 1 - sure
+
+
+def _terms(kit: Toolkit, words: Sequence[Word], category: Category) -> Iterator[str]:
+    """Those that fit the lesson: directions, and the anatomy of the organs that it or its category names."""
+    vocabulary = kit.project.vocabulary
+    for organ in dict.fromkeys(kit.tagger.organs(f"{category.description} . {text_of(words)}")):
+        yield from (name for structure in vocabulary.organs[organ] for name in structure.split("/"))
+    yield from (word for each in vocabulary.directions.values() for word in each.words if word.endswith("ly"))
+
+
+def _places(count: int) -> Iterator[range]:
+    sizes = range(1, _MAX_WORDS + 1)
+    return (range(start, start + size) for size in sizes for start in range(count - size + 1))
+
+
+def _heard(words: Sequence[Word], place: range) -> str:
+    return text_of(words[place.start : place.stop])

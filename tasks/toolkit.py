@@ -22,7 +22,7 @@ _JOBS = (
     (Role.EVENTS, {"events"}, {"events_small"}),
     (Role.WRITER, {"draft"}, {"draft_small"}),
     (Role.WRITER, {"distractors"}, {"distractors_small"}),
-    (Role.JUDGE, {"read"}, {"supported", "also_true"}),
+    (Role.JUDGE, {"read"}, {"also_true"}),
 )
 
 

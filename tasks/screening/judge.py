@@ -18,24 +18,20 @@ _DOUBTED_KEY_PROBABILITY = 0.99
 _UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.5, 0.1
 
 
-def fits(kit: Toolkit, stem: str, clip: Candidate, option: str) -> Choice:
+def fits(kit: Toolkit, clip: Candidate, option: str) -> Choice:
     """Doubt counts against the question: towards no for its own answer, and towards yes for any other."""
     settings, exclusion = kit.settings.screening, Exclusion(kit.tagger)
+    prompt = kit.prompt("also_true", log=clip.log, option=option)
     if option == tidy_option(clip.answer):
-        # Any answer suits a neutral stem. Without one, the verdict serves both formats and every set.
-        kind = kit.project.question_types[clip.question_type]
-        stem = "" if stem in (*kind.stems, *kind.open_stems) else stem
         doubt = exclusion.contradiction(option, clip.log)
         threshold = max(settings.key_probability, _DOUBTED_KEY_PROBABILITY if doubt else 0)
-        return _ask(
-            kit, kit.prompt("supported", evidence=clip.log, stem=stem, answer=option), threshold, doubt
-        )
+        return _ask(kit, prompt, threshold, doubt)
     claim, happenings = exclusion.claim(option), exclusion.happenings(clip)
     threshold = settings.fit_probability
     if not exclusion.rules_out(claim, happenings):
         looks_alike = claim.is_tagged and happenings.moves and not exclusion.aims_elsewhere(claim, happenings)
         threshold = min(threshold, _LOOK_ALIKE_FIT_PROBABILITY if looks_alike else _UNTAGGED_FIT_PROBABILITY)
-    return _ask(kit, kit.prompt("also_true", log=clip.log, option=option), threshold)
+    return _ask(kit, prompt, threshold)
 
 
 def grade(kit: Toolkit, stem: str, key: str, answer: str) -> Choice:

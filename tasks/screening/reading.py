@@ -94,9 +94,7 @@ def read(kit: Toolkit, stem: str, clips: Sequence[Candidate], options: Sequence[
     options = ordered(set(map(tidy_option, options)), kit.settings.seed, "options")
     if kit.is_small(Role.JUDGE):
         pairs = [(clip, option) for clip in clips for option in options]
-        # Keys have a prompt of their own, and a local model is quickest on requests that start alike.
-        pairs.sort(key=lambda pair: pair[1] != tidy_option(pair[0].answer))
-        choices = kit.gateway.together(Role.JUDGE, lambda pair: judge.fits(kit, stem, *pair), pairs)
+        choices = kit.gateway.together(Role.JUDGE, lambda pair: judge.fits(kit, *pair), pairs)
         return Reading(
             {
                 pair: Fit(

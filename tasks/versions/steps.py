@@ -28,7 +28,7 @@ WRITING = {
 """By a revision's origin."""
 _VOTES = Step("blind", ("blind_vote",), ("screening.solvable_votes",))
 CHECKS = {
-    "answer_supported": Step("judge", ("read", "supported"), ("screening.key_probability",)),
+    "answer_supported": Step("judge", ("read", "also_true"), ("screening.key_probability",)),
     "option_false": Step("judge", ("read", "also_true"), ("screening.fit_probability",)),
     "worth_asking": Step("judge", ("read",)),
     "answer_shown": Step("vision", ("shown",)),

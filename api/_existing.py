@@ -53,7 +53,8 @@ def repair(
     """Screens a release's questions again, and publishes what passes as a new release.
 
     With `sets_only`, multiple choice that fits no balanced set is rejected and free response is carried over.
-    With `redraft`, new questions are written from its event logs, in the place of its own.
+    With `redraft`, new questions are written from its event logs, in the place of its own. With both,
+    only sets are published.
     """
     from sonoforge.warehouse.releases import find_release
 

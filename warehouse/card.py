@@ -30,10 +30,14 @@ class _Group(NamedTuple):
     questions: int
 
 
-def data_card(manifest: Manifest, questions: Sequence[QuestionEntry], sources: Sequence[SourceEntry]) -> str:
+def data_card(
+    manifest: Manifest, questions: Sequence[QuestionEntry], sources: Sequence[SourceEntry], written_by: str
+) -> str:
+    """`written_by` is the origin of the release that first had the questions."""
     return render(
         "cards/images.md.jinja" if manifest.kind.has_images else "cards/video.md.jinja",
         manifest=manifest,
+        written_by=written_by,
         screening=manifest.screening,
         questions=questions,
         sources=sources,

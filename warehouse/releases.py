@@ -130,6 +130,14 @@ def next_name(root: Path) -> str:
     return f"v{int(releases[-1].name[1:]) + 1 if releases else 1}"
 
 
+def _written_by(origin: str, releases: Sequence[Release]) -> str:
+    """The origin of the release that first had the questions, which a plain repair only takes over."""
+    for release in reversed(releases):
+        if origin == f"repair {release.name}":
+            origin = release.manifest.origin
+    return origin
+
+
 def write_release(
     root: Path,
     manifest: Manifest,
@@ -145,13 +153,14 @@ def write_release(
     for leftover in target.parent.glob(f"{PARTIAL}*"):
         remove(leftover)
     earlier = list_releases(root)
+    written_by = _written_by(manifest.origin, earlier)
     with staged(target) as folder:
         for split in manifest.questions:
             rows = [question for question in questions if question.split == split]
             write_rows(folder / "data" / f"{split}.parquet", QuestionEntry, rows)
         write_bundle(folder / "audit", log)
         write_bundle(folder / "audit", trail)
-        write_text(folder / "README.md", data_card(manifest, questions, log.sources))
+        write_text(folder / "README.md", data_card(manifest, questions, log.sources, written_by))
         tables = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 
         def seal(name: str) -> str:

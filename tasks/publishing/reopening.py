@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sonoforge.schemas.catalog import Seen
-from sonoforge.schemas.events import Event, EventKind
+from sonoforge.schemas.catalog import Seen, Vocabulary
+from sonoforge.schemas.events import Event, EventKind, Move, Tags
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Finding, Format, Reason, Wording
-from sonoforge.schemas.tables import Log, QuestionEntry, SceneEntry
+from sonoforge.schemas.tables import EventEntry, Log, QuestionEntry, SceneEntry
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.publishing.ledger import Ledger, logged_event, new_candidate
 from sonoforge.tasks.reviewing.applying import apply_reviews
@@ -21,6 +21,12 @@ from sonoforge.warehouse.releases import Release
 _LOGGED = ("seen", "call_id", "target", "question_type", "episode", "corrections")
 # For a log that does not say of what kind its events are.
 _KINDS = {Seen.NARRATION_ONLY: EventKind.ADVISED}
+_UNMATCHED = {
+    Format.MCQ: (
+        "No other question was found whose answer is surely false of its clip, and its own of theirs."
+    ),
+    Format.FREE: "Free response joins no set, and --sets-only skips the blind loop that would check it.",
+}
 
 
 def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
@@ -84,10 +90,21 @@ def events_by_source(
             logged["kind"] = entry.kind or _KINDS.get(entry.seen, EventKind.DONE)
             logged["scene"] = Span(start_s=scene.start_s, end_s=scene.end_s) if scene else whole
             logged["roi"] = (scene.roi or WHOLE_FRAME) if scene else crop
-            if entry.organ and entry.organ not in event.tags.organs:
-                logged["tags"] = event.tags.model_copy(update={"organs": (entry.organ, *event.tags.organs)})
+            logged["tags"] = _with_logged_tags(event.tags, entry, kit.project.vocabulary)
             events[source_id].append(event.model_copy(update=logged))
     return events
+
+
+def _with_logged_tags(tags: Tags, entry: EventEntry, vocabulary: Vocabulary) -> Tags:
+    """The model that wrote the log may have read a manoeuvre or an organ that the word lists miss."""
+    organs, moves = tags.organs, tags.moves
+    if entry.organ and entry.organ not in organs:
+        organs = (entry.organ, *organs)
+    known = {move.manoeuvre for move in moves}
+    if entry.manoeuvre and entry.manoeuvre in vocabulary.manoeuvres.keys() - known:
+        direction = entry.direction if entry.direction in vocabulary.directions else None
+        moves = (Move(manoeuvre=entry.manoeuvre, direction=direction), *moves)
+    return tags.model_copy(update={"organs": organs, "moves": moves})
 
 
 def _shared_s(scene: SceneEntry, span: Span) -> float:
@@ -95,9 +112,8 @@ def _shared_s(scene: SceneEntry, span: Span) -> float:
 
 
 def reject_unmatched(candidates: Sequence[Candidate]) -> None:
-    problem = "No other question was found whose answer is surely false of its clip, and its own of theirs."
     for candidate in candidates:
         if candidate.is_open:
-            verdict = Finding.of("balanced_set", Reason.NO_SET, problem)
+            verdict = Finding.of("balanced_set", Reason.NO_SET, _UNMATCHED[candidate.format])
             candidate.note([verdict])
             candidate.close(verdict)

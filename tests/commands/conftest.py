@@ -11,23 +11,21 @@ NO_OCR = {"enabled": False}
 
 @pytest.fixture(scope="package")
 def built(tmp_path_factory, lessons):
-    """Both lessons, built once. The blind solver guesses the pressing, until a stem is rewritten."""
+    """Both lessons, built once. Sets are of four, so that the second lesson goes through the blind loop.
+
+    The blind solver guesses the pressing, until its wrong options are rewritten.
+    """
     with ScriptedModel() as model:
         model.script["blind_vote"] = lambda call: (
-            pick(call, "Press down") if "What is done" in call.text else choice("A")
+            pick(call, "Press down") if "Use M-mode" in call.text else choice("A")
         )
-        model.script["rewrite_mcq"] = lambda call: {
-            "question": "Which of these is shown?",
-            "wrong": [
-                "Turn on M-mode to time the valve",
-                "Freeze it to record the vessel",
-                "Ask for a deep breath to see more",
-            ],
-        }
-        folder = new_project(tmp_path_factory.mktemp("built") / "project", model, masks=NO_OCR)
+        folder = tmp_path_factory.mktemp("built") / "project"
+        new_project(folder, model, masks=NO_OCR, screening={"set_sizes": [4]})
         for lesson in lessons:
             list_lesson(folder, lesson)
-        yield folder, api.build(folder), model
+        result = api.build(folder)
+        # Copies of the project go on to ask the same model.
+        yield folder, result, tuple(model.calls)
 
 
 @pytest.fixture

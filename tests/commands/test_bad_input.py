@@ -45,7 +45,7 @@ def test_each_bad_source_is_recorded_with_its_reason_while_the_rest_goes_on(proj
 def test_a_rejected_key_is_sent_once_and_stops_the_build(project, lessons, model, cli):
     for lesson in lessons:
         list_lesson(project, lesson)
-    model.script["events"] = lambda call: Http(401, "Incorrect API key provided")
+    model.script["mend"] = lambda call: Http(401, "Incorrect API key provided")
     outcome = cli("-C", project, "build")
     assert (outcome.status, len(model.calls)) == (1, 1)
     assert "Check the API key" in outcome.err

@@ -59,10 +59,10 @@ def test_the_manifest_covers_every_file_and_the_release_names_no_machine(built, 
 
 
 def test_every_call_is_on_record(built):
-    folder, result, model = built
+    folder, result, calls = built
     (row,) = api.sql(folder, "SELECT count(*) AS calls, min(model) AS model FROM model_calls")
-    assert row == {"calls": len(model.calls), "model": "scripted-2026"}
-    assert result.model_calls == len(model.calls)
+    assert row == {"calls": len(calls), "model": "scripted-2026"}
+    assert result.model_calls == len(calls)
     lost = "SELECT call_id FROM decisions WHERE call_id NOT IN (SELECT call_id FROM model_calls)"
     assert api.sql(folder, lost) == []
 
@@ -86,12 +86,13 @@ def test_a_url_is_downloaded_and_until_leaves_tables_to_query(project, lessons, 
 
 def test_a_model_fault_leaves_questions_pending_and_the_next_build_ends_them(project, lessons, model, cli):
     list_lesson(project, lessons[1])
-    honest, model.script["grade"] = model.script["grade"], lambda call: Http(500)
+    honest, model.script["blind_answer"] = model.script["blind_answer"], lambda call: Http(500)
     first = cli("-C", project, "build", "--json")
     assert (first.status, first.json["funnel"]["pending"]) == (3, 3)
-    model.script["grade"] = honest
+    model.script["blind_answer"] = honest
     second = cli("-C", project, "build", "--json").json
-    assert (second["release"], second["funnel"]["pending"], second["model_calls"]) == ("v2", 0, 3)
+    # The three questions have two stems between them.
+    assert (second["release"], second["funnel"]["pending"], second["model_calls"]) == ("v2", 0, 2)
 
 
 def test_a_vision_model_gets_frames_and_rejects_what_it_does_not_see(copy, built, model):

@@ -7,7 +7,7 @@ from sonoforge import api
 from sonoforge.schemas.reviews import SpotMark
 from sonoforge.warehouse.reviews import append, read_reviews
 from tests.projects import configure
-from tests.scripted_model import HONEST, choice
+from tests.scripted_model import is_said, reading
 
 ZOOM, PRESS = "Zoom in to inspect a small detail", "Press down to flatten the vessel"
 
@@ -53,12 +53,10 @@ def test_rejecting_a_member_breaks_up_its_set_and_undo_brings_it_back(copy, cli)
 
 
 def test_accepting_overrules_a_check_on_that_revision_only(copy, model):
-    model.script["supported"] = lambda call: (
-        choice("no") if "Press" in call.line("Key") else HONEST["supported"](call)
-    )
+    model.script["read"] = lambda call: reading(call, lambda key, said: key != ZOOM and is_said(key, said))
     configure(copy, models={"judge": model.settings()})
     api.build(copy)
-    free, choices = find(copy, PRESS, "free"), find(copy, PRESS)
+    free, choices = find(copy, ZOOM, "free"), find(copy, ZOOM)
     assert not {free, choices} & latest(copy).keys()
 
     for question in (free, choices):

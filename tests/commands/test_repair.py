@@ -1,16 +1,33 @@
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from sonoforge import api
+from sonoforge.tasks.core.candidate import tidy_option
+from sonoforge.tasks.publishing.reopening import reopen
+from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.releases import find_release
 from tests.projects import configure
-from tests.scripted_model import choice
+from tests.scripted_model import reading
 
 
 @pytest.fixture
 def imported(project, shared):
     api.import_rexsonovqa(project, shared / "rexsonovqa")
     return project
+
+
+def _keys_by_narration(root):
+    project, keys = Project.open(root), defaultdict(set)
+    with open_toolkit(project) as kit:
+        for each in reopen(kit, find_release(root, "v1"), carry_free_response=True).candidates:
+            keys[each.narration.during.splitlines()[0]].add(tidy_option(each.answer))
+    return keys
+
+
+def _finds_no_fault(call, keys):
+    return reading(call, lambda option, narration: option in keys[narration])
 
 
 def test_audit_finds_the_shortest_option(shared, cli):
@@ -26,23 +43,19 @@ def test_import_then_repair_gives_balanced_sets_and_accounts_for_every_question(
     assert model.calls == []
 
     before = {row["question_id"]: row for row in api.sql(imported, "FROM questions")}
-    # The first question that a member is asked about is its own answer.
-    seen = {}
-    model.script["also_true"] = lambda call: choice(
-        "yes" if seen.setdefault(call.line("Log"), call.line("Option")) == call.line("Option") else "no"
-    )
+    keys = _keys_by_narration(imported)
+    model.script["read"] = lambda call: _finds_no_fault(call, keys)
     result = api.repair(imported, "v1", sets_only=True)
 
     after = api.sql(imported, "FROM questions WHERE release = 'v2'")
     choices = [row for row in after if row["format"] == "mcq"]
     assert result.funnel.kept + sum(result.funnel.rejected.values()) == 514
     assert len(after) - len(choices) == 265
-    # The matching rules allow 13 sets when the judge finds no fault.
-    assert len(choices) >= 52
+    # Sets of four alone would keep about 56.
+    assert len(choices) >= 120
     assert set(Counter((row["set_id"], row["answer_index"]) for row in choices).values()) == {1}
-    assert set(
-        Counter((row["set_id"], row["question"], str(row["options"])) for row in choices).values()
-    ) == {4}
+    sizes = Counter((row["set_id"], row["question"], tuple(row["options"])) for row in choices)
+    assert {(len(options), size) for (*_, options), size in sizes.items()} == {(2, 2), (3, 3), (4, 4)}
     for row in choices:
         assert row["answer"].replace(",", "") == before[row["question_id"]]["answer"].replace(",", "").rstrip(
             "."
@@ -53,9 +66,10 @@ def test_import_then_repair_gives_balanced_sets_and_accounts_for_every_question(
 
 def test_a_full_repair_rewrites_what_is_solvable_and_keeps_the_clips(copy, model):
     models = {role: model.settings() for role in ("events", "writer", "blind", "judge")}
-    model.script["grade"] = lambda call: choice("yes" if "Zoom" in call.line("Key") else "no")
+    model.script["blind_answer"] = lambda call: {"answer": "Zoom in to inspect a small detail"}
     configure(copy, models=models)
     result = api.repair(copy, "v1")
     assert (result.release, result.funnel.rejected["blind_solvable"]) == ("v2", 1)
+    assert "model-written**, from each video's narration" in (copy / "releases/v2/README.md").read_text()
     clips = api.sql(copy, "SELECT file_name FROM questions WHERE release = 'v2'")
     assert {(copy / "releases/v2" / row["file_name"]).is_file() for row in clips} == {True}

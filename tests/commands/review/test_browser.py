@@ -11,7 +11,7 @@ from sonoforge.warehouse.reviews import read_reviews
 from tests.commands.review.serving import chromium, served
 from tests.images.projects import chest_copy, fetal_copy
 from tests.projects import configure
-from tests.scripted_model import HONEST, choice
+from tests.scripted_model import is_said, reading
 
 ZOOM, PRESS = "Zoom in to inspect a small detail", "Press down to flatten the vessel"
 
@@ -53,9 +53,11 @@ def plays(page, video):
 
 
 def test_a_rejection_is_found_overruled_and_published(page, copy, model, find):
-    model.script["supported"] = lambda call: (
-        choice("no", "Nobody presses") if call.line("Key") == PRESS else HONEST["supported"](call)
-    )
+    def doubts_the_pressing(call):
+        reply = reading(call, lambda key, said: key != PRESS and is_said(key, said))
+        return reply | {"clips": [each | {"explanation": "Nobody presses"} for each in reply["clips"]]}
+
+    model.script["read"] = doubts_the_pressing
     configure(copy, models={"judge": model.settings()})
     assert build(copy).release == "v2"
     question = find(PRESS, "free")["question_id"]

@@ -67,7 +67,7 @@ def test_search_and_filters_are_in_the_address(app, find):
 def test_a_question_shows_its_narration_revisions_votes_and_set(app, find):
     page = app.get(f"/questions/{find(PRESS)['question_id']}").text
     assert "<mark>Next I press down, to flatten the vessel.</mark>" in page
-    assert "<ins>Which of these</ins>" in page
+    assert "<del>Use M-mode</del>" in page
     assert "Press down is what people usually do" in page
     member = app.get(f"/questions/{find(ZOOM)['question_id']}").text
     assert len({each for each in links(member) if each.endswith("clip.mp4")}) == 4

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sonoforge.cli.output import out, plain, print_table, say
+from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.results import History
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry
@@ -54,9 +55,10 @@ def show_history(history: History) -> None:
     for event in history.events:
         lines += [_line("Narration", f'"{event.quote}"')] if event.quote else []
         for each in event.corrections:
-            told = f'"{each.meant}"' if each.meant else "something that could not be told"
-            lines.append(_line("Misheard", f'"{each.heard}" for {told}'))
-        lines.append(_line("Event", " | ".join(filter(None, (event.action, event.interpretation)))))
+            told = f'corrected to "{each.meant}"' if each.meant else "which could not be corrected"
+            lines.append(_line("Misheard", f'"{each.heard}", {told}'))
+        kind = f" ({event.kind})" if event.kind not in (None, EventKind.DONE) else ""
+        lines.append(_line("Event", " | ".join(filter(None, (event.action, event.interpretation))) + kind))
     lines += _decisions([decision for decision in history.decisions if decision.revision is None], is_image)
     for revision, before in zip(history.revisions, (None, *history.revisions), strict=False):
         lines += _revision(revision, before)

@@ -8,6 +8,7 @@ import typer
 from sonoforge.cli.output import AsJson, print_json, print_table, program, say
 
 if TYPE_CHECKING:
+    from sonoforge.schemas.results import Rejections
     from sonoforge.schemas.tables import CandidateEntry
 
 commands = typer.Typer()
@@ -48,7 +49,7 @@ def rejected(
     for group in groups:
         say(f"{group.reason} ({group.count}): {group.meaning}", "bold")
         shown = group.questions if reason else group.questions[:_PER_REASON]
-        print_table(("", "", ""), list(map(_rejection, shown)))
+        print_table(("", "", ""), [_rejection(each, group) for each in shown])
         if len(shown) < group.count:
             say(f"and {group.count - len(shown)} more, with --reason {group.reason}")
         say()
@@ -57,10 +58,11 @@ def rejected(
     return say(f"`{program(context.obj)} why ID` shows one question's history.")
 
 
-def _rejection(question: "CandidateEntry") -> tuple[str, str, str]:
-    if not question.is_still:
-        return question.question_id, question.format, question.answer or question.detail
-    return question.question_id, question.question_type, question.detail
+def _rejection(question: "CandidateEntry", group: "Rejections") -> tuple[str, str, str]:
+    if question.is_still:
+        return question.question_id, question.question_type, question.detail
+    text = question.answer or f'"{question.actions(group.events)}": {question.detail}'
+    return question.question_id, question.format, text
 
 
 @commands.command()

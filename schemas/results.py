@@ -133,6 +133,8 @@ class Rejections(Record):
     meaning: str
     count: int
     questions: tuple[CandidateEntry, ...]
+    events: tuple[EventEntry, ...] = ()
+    """Of the questions that were never written, which have no answer to know them by."""
 
 
 class AuditResult(GateReport):

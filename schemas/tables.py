@@ -1,5 +1,6 @@
 """The rows of the Parquet files and the warehouse. Their columns derive from these records."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
 
 from sonoforge.schemas.catalog import Seen
@@ -162,6 +163,10 @@ class CandidateEntry(TableRow):
     @property
     def is_still(self) -> bool:
         return self.end_s == 0
+
+    def actions(self, events: Sequence[EventEntry]) -> str:
+        """What it is about, by those of `events` that are its own."""
+        return "; ".join(event.action for event in events if event.event_id in self.event_ids)
 
 
 class RevisionEntry(TableRow):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sonoforge.schemas.errors import InputError
@@ -75,15 +76,26 @@ def rejections(project: Project, release: str | None) -> list[Rejections]:
     """The commonest reason first."""
     groups: defaultdict[Reason, list[CandidateEntry]] = defaultdict(list)
     where = pc.field("status") == Status.REJECTED.value
-    for candidate in read_rows(
-        _places(project, release)[0].folder / "candidates.parquet", CandidateEntry, where
-    ):
+    folder = _places(project, release)[0].folder
+    for candidate in read_rows(folder / "candidates.parquet", CandidateEntry, where):
         if candidate.reason:
             groups[candidate.reason].append(candidate)
     return [
-        Rejections(reason=reason, meaning=reason.meaning, count=len(group), questions=tuple(group))
+        Rejections(
+            reason=reason,
+            meaning=reason.meaning,
+            count=len(group),
+            questions=tuple(group),
+            events=read_rows(folder / "events.parquet", EventEntry, among_passed_over(group)),
+        )
         for reason, group in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
     ]
+
+
+def among_passed_over(candidates: Sequence[CandidateEntry]) -> Any:
+    """A filter for the events of those that were never written."""
+    ids = [event_id for each in candidates if not each.answer for event_id in each.event_ids]
+    return pc.field("event_id").isin(pa.array(ids, pa.string()))
 
 
 def _places(project: Project, release: str | None) -> list[Place]:

@@ -8,7 +8,8 @@ from fastapi.responses import Response
 from pydantic import ValidationError
 
 from sonoforge.schemas.questions import Reason
-from sonoforge.schemas.tables import CandidateEntry
+from sonoforge.schemas.tables import CandidateEntry, EventEntry
+from sonoforge.warehouse.history import among_passed_over
 from sonoforge.warehouse.selection import Selection, following
 from sonoforge.warehouse.snapshot import records
 from sonoforge.web import rendering
@@ -34,6 +35,7 @@ def questions(request: Request, desk: AtDesk, selection: Selected, page: int = 1
     docket = desk.docket
     rows, counts = docket.select(selection), docket.snapshot.counts("reason", "question_type", "category")
     paging = Paging(len(rows), page)
+    shown = records(CandidateEntry, rows.slice(paging.start, PAGE_SIZE))
     reasons, types, categories = (sorted({each[place] for each in counts} - {None}) for place in range(3))
     return rendering.page(
         request,
@@ -41,7 +43,8 @@ def questions(request: Request, desk: AtDesk, selection: Selected, page: int = 1
         docket=docket,
         filters=dict(selection),
         paging=paging,
-        rows=records(CandidateEntry, rows.slice(paging.start, PAGE_SIZE)),
+        rows=shown,
+        events=docket.snapshot.rows(EventEntry, among_passed_over(shown)),
         reasons=[Reason(each) for each in reasons],
         types=types,
         categories=categories,

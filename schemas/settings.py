@@ -17,7 +17,7 @@ from sonoforge.schemas.media_settings import DownloadSettings, SpeechSettings
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.reviews import ReviewSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of project folders and releases alike."""
 LOCAL_PREFIX = "local/"
 BATCH_PREFIX = "batch/"

@@ -77,8 +77,9 @@ def read_columns(path: Path, record: type[BaseModel]) -> Any:
         if column.name not in rows.column_names:
             if record.model_fields[column.name].is_required():
                 raise DamagedError(path, f"it lacks the column {column.name}")
-            default = pa.scalar(record.model_fields[column.name].default, column.type)
-            rows = rows.append_column(column, pa.repeat(default, len(rows)))
+            # Unlike pa.repeat, this also makes a column of lists for a table without rows.
+            defaults = pa.array([record.model_fields[column.name].default] * len(rows), column.type)
+            rows = rows.append_column(column, defaults)
     return rows.select(schema(record).names)
 
 

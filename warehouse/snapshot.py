@@ -1,9 +1,10 @@
 """The newest verdicts, held in memory: a build may replace their files while someone is reading."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -26,7 +27,7 @@ from sonoforge.schemas.tables import (
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.warehouse.history import places, turns_after, twins_of
 from sonoforge.warehouse.last_build import read_last_build
-from sonoforge.warehouse.parquet import read_table, table, tables_of
+from sonoforge.warehouse.parquet import read_columns, table, tables_of
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release, list_releases
 
@@ -122,22 +123,25 @@ def snapshot_stamp(project: Project) -> object:
     return stat and (stat.st_ino, stat.st_mtime_ns), [each.name for each in list_releases(project.root)]
 
 
+def _tables_in(folder: Path, kinds: Mapping[str, type[BaseModel]]) -> dict[type[BaseModel], Any]:
+    return {record: read_columns(folder / f"{name}.parquet", record) for name, record in kinds.items()}
+
+
 def take_snapshot(project: Project) -> Snapshot:
     last, place = read_last_build(project.store), next(iter(places(project, None)), None)
     manifest = find_release(project.root, place.release).manifest if place and place.release else None
     kinds: list[type[BaseModel]] = [*_RECORDS.values(), WordEntry]
     tables = {record: table(record, []) for record in kinds}
     if place:
-        tables |= {record: read_table(place.folder / f"{name}.parquet") for name, record in _RECORDS.items()}
+        tables |= _tables_in(place.folder, _RECORDS)
     if last:
         folder = last.folder(project.store)
-        tables[WordEntry] = read_table(folder / "words.parquet")
+        tables[WordEntry] = read_columns(folder / "words.parquet", WordEntry)
         if place is None:
-            logged = tables_of(Log).items()
-            tables |= {record: read_table(folder / f"{name}.parquet") for name, record in logged}
+            tables |= _tables_in(folder, tables_of(Log))
         else:
             # A release does not say where on this machine its videos are.
-            built, named = read_table(folder / "sources.parquet"), tables[SourceEntry]
+            built, named = read_columns(folder / "sources.parquet", SourceEntry), tables[SourceEntry]
             same = built.filter(among("source_id", named["source_id"].to_pylist()))
             others = named.filter(~among("source_id", same["source_id"].to_pylist()))
             tables[SourceEntry] = pa.concat_tables([same, others])

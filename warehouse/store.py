@@ -33,9 +33,12 @@ class Store:
 
     def __post_init__(self) -> None:
         # A newer program's entries would look damaged, and be paid for again and overwritten.
+        refuse_newer(self._format(), str(self.folder))
+
+    def _format(self) -> str | None:
         with suppress(FileNotFoundError):
-            version = (self.folder / _FORMAT_FILE).read_bytes().decode(errors="replace")
-            refuse_newer(version.strip(), str(self.folder))
+            return (self.folder / _FORMAT_FILE).read_bytes().decode(errors="replace").strip()
+        return None
 
     def path(self, kind: str, key: str, suffix: str = ".json") -> Path:
         return self.folder / kind / key[:2] / f"{key}{suffix}"
@@ -54,7 +57,7 @@ class Store:
         return (value for value in found if value is not None)
 
     def put(self, kind: str, key: str, value: BaseModel) -> None:
-        if not (self.folder / _FORMAT_FILE).exists():
+        if self._format() != str(FORMAT_VERSION):
             write_text(self.folder / _FORMAT_FILE, f"{FORMAT_VERSION}\n")
         note_use(self, kind, key)
         write_text(self.path(kind, key), value.model_dump_json())

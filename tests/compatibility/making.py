@@ -18,11 +18,13 @@ from tests.evaluation.chest_models import Player, unsure_at_first
 from tests.evaluation.providers import Provider
 from tests.fetal.collections import make_fpus23, make_table
 from tests.images.projects import image_project
-from tests.projects import SETTINGS_LESSON, configure, list_source, make_lesson, new_project
+from tests.projects import configure, list_source, make_lesson, new_project
 from tests.scripted_model import ScriptedModel
 
 HERE = Path(__file__).parent
 DERIVED = shutil.ignore_patterns("warehouse.duckdb", "*.lock", ".gitignore")
+MISHEARD_LESSON = ("I increase the gane, to brighten the tissue.", "I zoom in, to inspect a small detail.")
+TALK = "WEBVTT\n\n00:00:01.000 --> 00:00:04.000\nI rotate the probe, to get the long axis.\n"
 
 
 def contents(root):
@@ -41,7 +43,10 @@ def video(root):
     with ScriptedModel() as model:
         new_project(root, model, masks={"enabled": False}, drafting={"free_response_share": 0.5})
         (root / "videos").mkdir()
-        make_lesson(root / "videos/settings.mp4", SETTINGS_LESSON, seed=1)
+        make_lesson(root / "videos/settings.mp4", MISHEARD_LESSON, seed=1)
+        model.script["mend"] = lambda call: {"fixes": [{"heard": "gane", "meant": "gain", "lines": [2]}]}
+        (root / "videos/talk.vtt").write_text(TALK)
+        list_source(root, "videos/talk.vtt")
         list_source(root, "videos/settings.mp4", "videos/settings.vtt", "abdominal")
         api.build(root)
         review_and_rebuild(root)

@@ -8,6 +8,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.warehouse.project import Project
 from tests.commands.review.serving import served
 from tests.compatibility.making import HERE, contents
 
@@ -61,7 +62,8 @@ def test_releases_reviews_and_scores_open(root, tmp_path):
 def test_it_can_be_built_on(name, root):
     if name.endswith("video"):
         # Its model is gone, so the build goes as far as it needs none.
-        assert api.build(root, until="transcribe").funnel.usable_sources == 1
+        listed = len(Project.open(root).sources)
+        assert api.build(root, until="transcribe").funnel.usable_sources == listed
     else:
         assert api.build(root).funnel.kept == api.releases(root)[1].questions
         assert api.diff(root, "v2", "latest").removed == ()

@@ -100,7 +100,7 @@ def test_a_folder_is_followed_after_the_project_has_moved(project, tmp_path):
     (moved / "videos/=b, é.mp4").touch()
     (moved / "videos/notes.txt").touch()
     assert look(moved) == Refresh(added=("videos/=b, é.mp4",))
-    assert (moved / "followed.csv").read_text() == "# sonoforge format 1\nuri,category\nvideos,general\n"
+    assert (moved / "followed.csv").read_text() == "# sonoforge format 2\nuri,category\nvideos,general\n"
 
 
 @pytest.mark.parametrize(

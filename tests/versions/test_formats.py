@@ -6,6 +6,8 @@ import shutil
 import duckdb
 import pytest
 
+from sonoforge.schemas.settings import FORMAT_VERSION
+
 COUNT = "SELECT count(*) AS n FROM questions"
 
 
@@ -63,16 +65,18 @@ def test_a_moved_warehouse_holds_real_tables_that_duckdb_1_0_reads(built, cli, t
 
 def newer_project(project):
     file = project / "sonoforge.yaml"
-    file.write_text(file.read_text().replace("format: 1", "format: 2") + "a_new_setting: true\n")
+    file.write_text(
+        file.read_text().replace(f"format: {FORMAT_VERSION}", "format: 99") + "a_new_setting: true\n"
+    )
 
 
 def newer_store(project):
-    assert (project / "store/format").read_text() == "1\n"
-    (project / "store/format").write_text("2\n")
+    assert (project / "store/format").read_text() == f"{FORMAT_VERSION}\n"
+    (project / "store/format").write_text("99\n")
 
 
 def newer_release(project):
-    (project / "releases/v1/manifest.json").write_text('{"format_version": 2, "all": "different"}')
+    (project / "releases/v1/manifest.json").write_text('{"format_version": 99, "all": "different"}')
 
 
 @pytest.mark.parametrize(
@@ -94,7 +98,7 @@ def test_a_newer_format_is_refused_and_nothing_is_changed(built, cli, upgrade, c
     for command in commands:
         outcome = cli("-C", built, *command.split())
         assert outcome.status == 2, (command, outcome)
-        assert "has format 2" in outcome.err
+        assert "has format 99" in outcome.err
         assert "Upgrade sonoforge" in outcome.err
     assert "Fix: Upgrade sonoforge." in cli("-C", built, "doctor").out
     assert contents() == before

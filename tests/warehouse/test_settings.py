@@ -52,7 +52,7 @@ def test_settings_as_editors_save_them(tmp_path, encoding):
         ("clips:\n\tmin_s: 3", "line 2: this is not valid YAML"),
         ("dask: localhost", "dask is not allowed. Write it as HOST:PORT"),
         ("seed:1", 'expected lines of the form "key: value"'),
-        ("format: 2\nnovel: 1", "has format 2, and this sonoforge reads up to format 1. Upgrade"),
+        ("format: 3\nnovel: 1", "has format 3, and this sonoforge reads up to format 2. Upgrade"),
     ],
 )
 def test_a_wrong_setting_names_file_key_and_fix(tmp_path, text, message):

@@ -1,0 +1,24 @@
+# Says how a collection is laid out. It is a guess: check each line, and edit it as you like.
+# - The images are "images/{file}", by labels.csv.
+# - Labels for diagnosis come from the column "label".
+# - The column "patient" is the patient or recording.
+# - Nothing says whether these are phantom images. Set "phantom", and the licence.
+format: 1
+folder: ../data/diagnoses
+table: labels.csv
+image: images/{file}
+diagnosis: label
+group: patient
+
+# title: The collection's name
+# credit: Who made and labelled it
+# licence: CC BY 4.0
+# phantom: false
+
+# Other lines that a mapping may have (docs/fetal-collections.md):
+# group: patient                # a column, or a {name} in a pattern
+# path_pattern: "P{patient}_*"  # takes names from the end of each image's path
+# split: {column: fold, values: {1: train, 2: test}}
+# diagnosis: {column: finding, values: {0: normal, 1: benign, 2: malignant}}
+# visual_grounding: {constant: head, mask: "masks/{stem}.png"}
+# Drafted for data/diagnoses

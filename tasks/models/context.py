@@ -14,6 +14,8 @@ _UNLISTED_CONTEXT = 32_768
 _PROMPT_TOKENS = 2000
 # A word is read with its line's number, and is then logged at about the same length.
 _TOKENS_PER_WORD = 5
+# Of those, the reply takes this many.
+_REPLY_TOKENS_PER_WORD = 3
 # Half an hour of speech. Beyond that, a reply outgrows what most models will write.
 _MAX_WINDOW_WORDS = 5000
 # More than this, and a small model skips steps whatever its context.
@@ -29,11 +31,15 @@ def context_tokens(model: ModelSettings) -> int:
 def window_words(model: ModelSettings) -> int:
     if model.is_small:
         return _SMALL_WINDOW_WORDS
-    return min((context_tokens(model) - _PROMPT_TOKENS) // _TOKENS_PER_WORD, _MAX_WINDOW_WORDS)
+    words = min((context_tokens(model) - _PROMPT_TOKENS) // _TOKENS_PER_WORD, _MAX_WINDOW_WORDS)
+    return reply_tokens(model, words * _REPLY_TOKENS_PER_WORD) // _REPLY_TOKENS_PER_WORD
 
 
 def reply_tokens(model: ModelSettings, wanted: int) -> int:
     """At most what the model can write, since a provider refuses a request for more."""
+    if model.context:
+        # A server such as vLLM counts the prompt and the longest reply against one limit.
+        wanted = min(wanted, (model.context - _PROMPT_TOKENS) * _REPLY_TOKENS_PER_WORD // _TOKENS_PER_WORD)
     return min(wanted, int(listed(model.name).get("max_output_tokens") or wanted))
 
 

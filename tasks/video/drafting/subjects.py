@@ -139,6 +139,8 @@ def _whole(events: Sequence[Event], hides_next: bool, clips: ClipSettings) -> Fi
         problem = "Its steps lie too far apart, or on different screens, for one clip."
     elif hides_next and len(events) < 2:
         problem = "It asks what comes next, and names no next step."
+    elif hides_next and events[-1].kind is not EventKind.DONE:
+        problem = "It asks what comes next, and the next step is only spoken of."
     return Finding.of("one_clip", Reason.NOT_VISIBLE, problem)
 
 

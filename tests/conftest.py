@@ -91,6 +91,18 @@ def kit(make_kit):
 
 
 @pytest.fixture
+def small_kit(make_kit, model):
+    """Its models are small ones, which get other prompts."""
+    roles = ("events", "writer", "blind", "judge")
+    return make_kit(models=dict.fromkeys(roles, model.settings("scripted-3b")))
+
+
+@pytest.fixture(params=["kit", "small_kit"])
+def any_kit(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
 def cli(capsys):
     return partial(command, capsys)
 

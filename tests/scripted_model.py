@@ -231,6 +231,17 @@ def in_turn(*replies):
     return answer
 
 
+def wrong_at_first(wrong, right):
+    """The second try ends in the complaint about the first, so `right` is given the first request."""
+    calls = []
+
+    def answer(call):
+        calls.append(call)
+        return wrong(call) if len(calls) == 1 else right(calls[0])
+
+    return answer
+
+
 def with_faults(script, share, seed, late_s, dealt):
     """The script, with a share of its replies spoiled as providers spoil them. `dealt` counts each kind."""
     faults = {

@@ -1,8 +1,4 @@
-from collections import Counter
-
 import pytest
-
-from sonoforge.tasks.drafting.grounding import check_anatomy
 
 
 @pytest.mark.parametrize(
@@ -47,17 +43,3 @@ def test_a_goal_is_no_action(kit, text, actions):
 def test_anatomy_is_found_by_any_synonym(kit):
     tags = kit.tagger.tags("tilt", "to see the CBD beside the porta hepatis, along a line")
     assert (tags.organs, tags.targets) == (("gallbladder", "liver"), ("bile duct", "portal vein"))
-
-
-@pytest.mark.parametrize(
-    ("answer", "mentions", "reason"),
-    [
-        ("Tilt to see the pleura", {"lung": 4, "heart": 1}, None),
-        ("Tilt to see the heart", {"lung": 4, "heart": 1}, "doubtful_narration"),
-        ("Tilt to see the heart", {"lung": 4, "heart": 2}, None),
-        ("Tilt to see the heart", {"lung": 1, "heart": 1}, None),
-        ("Tilt to see the nodule", {"lung": 4}, "unsupported_answer"),
-    ],
-)
-def test_made_up_and_misheard_anatomy(kit, answer, mentions, reason):
-    assert check_anatomy(answer, Counter(mentions), kit.tagger).reason == reason

@@ -1,11 +1,14 @@
+import shutil
+
 import pytest
 
-from sonoforge.schemas.questions import Finding, Format, Wording
+from sonoforge.schemas.questions import Finding, Format, Reason, Wording
+from sonoforge.tasks.screening.checkers import check_checkers
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.screening.sets.matching import match
 from tests.projects import candidate
-from tests.screening.test_sets import FOUR, video
-from tests.scripted_model import Http, choice, pick
+from tests.screening.questions import FOUR, objects, video
+from tests.scripted_model import Finish, Http, choice, pick, reading
 
 KEPT = Finding(check_name="blind", passed=True)
 
@@ -14,6 +17,15 @@ def two_sets(kit):
     questions = video(kit, name="a") + video(kit, [f"{answer} again" for answer in FOUR], name="b")
     match(kit, questions)
     return questions
+
+
+def understands_other_words(kit, model):
+    objects(model, lambda option, clip: kit.tagger.actions(option) == kit.tagger.actions(clip))
+
+
+def misses_the_give_away(call):
+    ending = call.text.split('"')[1]
+    return choice(next(letter for letter, option in call.options.items() if not option.endswith(ending)))
 
 
 def leaky_singles(kit):
@@ -39,14 +51,19 @@ def test_a_failing_group_is_withheld_whole_and_the_other_stays(make_kit, overrid
     )
 
 
-def test_a_judge_that_approves_everything_verifies_nothing(make_kit, model):
-    kit = make_kit(screening={"planted_faults": 6})
+@pytest.mark.parametrize("judge", ["scripted", "scripted-3b"])
+@pytest.mark.parametrize(("approves", "caught"), [(True, [0, 6]), (False, [6, 0])])
+def test_a_judge_that_always_says_the_same_verifies_nothing(make_kit, model, judge, approves, caught):
+    kit = make_kit(models={"judge": model.settings(judge)}, screening={"planted_faults": 6})
     questions = two_sets(kit)
-    model.script["supported"] = model.script["also_true"] = lambda call: choice("yes")
+    # Its replies about the sets are stored, and must not be taken for those about the planted faults.
+    shutil.rmtree(kit.project.store.folder / "calls")
+    model.script["read"] = lambda call: reading(call, true=lambda option, clip: approves)
+    model.script["also_true"] = lambda call: choice("yes" if approves else "no")
     checkers = conclude(kit, questions).checkers
     assert [(each.fault, each.caught, each.planted, each.trusted) for each in checkers] == [
-        ("wrong key", 0, 6, False),
-        ("second true option", 6, 6, True),
+        ("wrong key", caught[0], 6, not approves),
+        ("second true option", caught[1], 6, approves),
     ]
     assert {q.verified for q in questions} == {"none"}
 
@@ -54,8 +71,10 @@ def test_a_judge_that_approves_everything_verifies_nothing(make_kit, model):
 def test_only_questions_that_rest_on_a_weak_blind_solver_stay_unverified(make_kit, model):
     kit = make_kit(screening={"planted_faults": 6})
     questions, free = two_sets(kit), candidate(kit, FOUR[0], Format.FREE, video="c")
+    free.key_checked = True
     free.close(KEPT)
-    model.script["also_true"] = lambda call: choice("yes")
+    model.script["blind_vote"] = misses_the_give_away
+    understands_other_words(kit, model)
     checkers = conclude(kit, [*questions, free]).checkers
     assert [(each.fault, each.caught) for each in checkers] == [
         ("wrong key", 6),
@@ -65,6 +84,24 @@ def test_only_questions_that_rest_on_a_weak_blind_solver_stay_unverified(make_ki
     assert ({q.verified for q in questions}, free.verified) == ({"text"}, "none")
 
 
+def test_planted_faults_leave_no_trace_and_are_the_same_whatever_the_verdicts(make_kit, model):
+    kit = make_kit(screening={"planted_faults": 6})
+    questions = two_sets(kit)
+    trails = [(list(q.revisions), list(q.decisions)) for q in questions]
+    results, calls = check_checkers(kit, questions), len(model.calls)
+    assert [(q.revisions, q.decisions) for q in questions] == trails
+    questions[0].close(Finding.of("blind", Reason.BLIND_SOLVABLE, "It was solved."))
+    assert (check_checkers(kit, questions[::-1]), len(model.calls)) == (results, calls)
+
+
+def test_a_planted_fault_that_gets_no_answer_is_not_caught(make_kit, model):
+    kit = make_kit(screening={"planted_faults": 6})
+    questions = two_sets(kit)
+    model.script["read"] = lambda call: Finish(None, "content_filter")
+    assert [(each.caught, each.planted) for each in check_checkers(kit, questions)] == [(0, 6)] * 2
+    assert {q.verified for q in questions} == {"none"}
+
+
 @pytest.mark.parametrize(("sees_anything", "level"), [(False, "vision"), (True, "text")])
 def test_a_vision_model_that_sees_anything_adds_nothing(make_kit, model, lessons, sees_anything, level):
     kit = make_kit(models={"vision": model.settings("gpt-4o")}, screening={"planted_faults": 6})
@@ -72,7 +109,7 @@ def test_a_vision_model_that_sees_anything_adds_nothing(make_kit, model, lessons
     for question in questions:
         question.clip_path, question.clip_checked = str(lessons[1]), True
     model.prompt_tokens = 5000
-    model.script["also_true"] = lambda call: choice("yes")
+    understands_other_words(kit, model)
     model.script["shown"] = lambda call: choice("yes" if sees_anything else "no")
     conclude(kit, questions)
     assert {q.verified for q in questions} == {level}

@@ -4,12 +4,12 @@ import shutil
 import numpy as np
 import pytest
 
-from sonoforge.schemas.questions import Format
-from sonoforge.tasks.llm.gateway import Choice
-from sonoforge.tasks.screening import embeddings, judge, vetting
+from sonoforge.schemas.questions import Format, Wording
+from sonoforge.tasks.screening import embeddings
 from sonoforge.tasks.screening.loop import screen
 from tests.projects import candidate
-from tests.scripted_model import HONEST, STEM, Finish, Http, choice, in_turn, pick
+from tests.screening.questions import objects
+from tests.scripted_model import HONEST, STEM, Finish, Http, choice, in_turn, pick, reading, wrong_options
 
 ANSWER = "Rotate the probe to get the long axis"
 
@@ -46,17 +46,6 @@ def test_three_right_votes_mean_solvable(kit, model, hits, rewrites):
     assert outcome(looped(kit)) == ("kept", None, ["draft", "distractors"] + ["rewrite"] * rewrites)
 
 
-def test_a_solvable_question_gets_three_rewrites_with_the_reasoning(kit, model):
-    model.script["blind_vote"] = right
-    question = looped(kit)
-    assert outcome(question) == ("rejected", "blind_solvable", ["draft", "distractors", *["rewrite"] * 3])
-    assert all("Rotate is what people usually do" in call.text for call in model.asked("rewrite_mcq"))
-    assert [d.round for d in question.decisions if d.check_name == "blind_vote"] == sorted([0, 1, 2, 3] * 4)
-    assert [d.round for d in question.decisions if d.check_name == "answer_supported"] == [1, 2, 3]
-    assert {revision.answer for revision in question.revisions} == {ANSWER}
-    assert len({revision.revision for revision in question.revisions}) == 5
-
-
 def test_a_changed_threshold_reuses_the_votes(make_kit, model):
     model.script["blind_vote"] = in_turn(right, right, wrong)
     assert looped(make_kit(screening={"rewrite_rounds": 0})).status == "kept"
@@ -70,43 +59,115 @@ def test_options_only_votes_see_no_stem(make_kit, model):
     assert (question.status, question.verdict.check_name) == ("rejected", "options_only")
 
 
+def test_a_solvable_question_is_rewritten_with_the_lesson_and_the_reasoning(any_kit, model):
+    model.script["blind_vote"] = right
+    model.script["distractors_small"] = in_turn(
+        HONEST["distractors"], {"wrong": wrong_options(ANSWER, " ".join(wrong_options(ANSWER)))}
+    )
+    question = candidate(any_kit, ANSWER)
+    question.lesson += candidate(any_kit, "Press down to flatten the vessel", at=10).context
+    screen(any_kit, [question])
+    assert outcome(question) == ("rejected", "blind_solvable", ["draft", "distractors", "rewrite"])
+    first, second = model.asked("distractors") + model.asked("distractors_small")
+    assert ["Rotate is what people usually do" in call.text for call in (first, second)] == [False, True]
+    assert "Press down to flatten the vessel" in second.text
+    assert "Use:" not in str([first.body, second.body])
+
+
+def test_each_rewrite_is_checked_anew_and_keeps_the_answer(make_kit, model):
+    rounds = [{"wrong": [f"{option} {n}" for option in wrong_options(ANSWER)]} for n in range(4)]
+    model.script |= {"blind_vote": right, "distractors": in_turn(*rounds)}
+    question = looped(make_kit(screening={"rewrite_rounds": 3}))
+    assert outcome(question) == ("rejected", "blind_solvable", ["draft", "distractors", *["rewrite"] * 3])
+    assert [d.round for d in question.decisions if d.check_name == "blind_vote"] == sorted([0, 1, 2, 3] * 4)
+    assert [d.round for d in question.decisions if d.check_name == "answer_supported"] == [0, 1, 2, 3]
+    assert {revision.answer for revision in question.revisions} == {ANSWER}
+    assert len({revision.revision for revision in question.revisions}) == 5
+
+
+@pytest.mark.parametrize(("failed_sets", "reason"), [(1, "blind_solvable"), (2, "no_set")])
+def test_a_set_that_it_failed_in_counts_as_a_rewrite(kit, model, failed_sets, reason):
+    model.script["blind_vote"] = right
+    question = candidate(kit, ANSWER)
+    question.failed_sets = failed_sets
+    screen(kit, [question])
+    assert (question.verdict.reason, question.round, bool(model.calls)) == (reason, 0, failed_sets == 1)
+
+
+def test_wrong_options_that_came_with_the_draft_cost_no_request(kit, model):
+    question = candidate(kit, ANSWER)
+    question.drafted_distractors = tuple(wrong_options(ANSWER))
+    screen(kit, [question])
+    assert (question.status, set(question.wording.distractors)) == ("kept", set(wrong_options(ANSWER)))
+    assert sorted(call.prompt for call in model.calls) == [*["blind_vote"] * 4, "read"]
+
+
 def test_a_rewrite_that_no_longer_fits_the_answer_is_not_kept(kit, model):
     model.script["blind_vote"] = in_turn(right, right, right, wrong)
-    model.script["supported"] = lambda call: choice("no")
-    assert outcome(looped(kit))[:2] == ("rejected", "unsupported_answer")
+    model.script["read"] = in_turn(reading, lambda call: reading(call, true=lambda option, clip: False))
+    assert outcome(looped(kit)) == ("rejected", "unsupported_answer", ["draft", "distractors", "rewrite"])
 
 
-@pytest.mark.parametrize("twin", ["Twist the probe to see it lengthwise", "Get the long axis"])
-def test_a_second_true_option_is_rewritten_before_any_vote(kit, model, twin):
-    model.script["distractors"] = lambda call: {"wrong": [twin, *HONEST["distractors"](call)["wrong"][1:]]}
-    question = looped(kit)
-    assert [d.reason for d in question.decisions if d.reason] == ["second_true_option"]
-    assert (question.status, twin in question.wording.options) == ("kept", False)
+@pytest.mark.parametrize(
+    ("twin", "reason"),
+    [("Twist the probe to see it lengthwise", "second_true_option"), (ANSWER, "duplicate_options")],
+)
+def test_a_second_true_option_is_rewritten_before_any_vote(any_kit, model, twin, reason):
+    objects(model, lambda option, clip: option == twin)
+    model.script["distractors"] = model.script["distractors_small"] = in_turn(
+        {"wrong": [twin, *wrong_options(ANSWER)[1:]]}, {"wrong": wrong_options(ANSWER)}
+    )
+    question = looped(any_kit)
+    assert next(d.reason for d in question.decisions if d.reason) == reason
+    assert (question.status, set(question.wording.distractors)) == ("kept", set(wrong_options(ANSWER)))
     assert len(model.asked("blind_vote")) == 4
+
+
+@pytest.mark.parametrize("form", Format)
+def test_a_key_that_the_narration_does_not_support_is_rejected_without_a_rewrite(any_kit, model, form):
+    question = looped(any_kit, form, log="I freeze the image.")
+    assert (question.verdict.reason, question.round) == ("unsupported_answer", 0)
+    assert model.asked("blind_vote") + model.asked("blind_answer") == []
+
+
+@pytest.mark.parametrize(
+    ("judge", "verdict"),
+    [
+        (reading, ("kept", None)),
+        (lambda call: reading(call, faulty=lambda option: "trivial"), ("rejected", "trivial")),
+        (lambda call: Http(500), ("pending", "pool_waiting")),
+    ],
+)
+def test_free_response_takes_the_check_of_its_key_from_its_twin(kit, model, judge, verdict):
+    model.script["read"] = judge
+    questions = [candidate(kit, ANSWER, form) for form in (Format.FREE, Format.MCQ)]
+    screen(kit, questions)
+    assert outcome(questions[0])[:2] == verdict
+    assert {len(call.options) for call in model.asked("read")} == {4}
+
+
+def test_solvable_free_response_gets_the_neutral_stem(kit, model):
+    model.script["blind_answer"] = in_turn({"answer": ANSWER}, {"answer": "No idea"})
+    question = looped(kit, Format.FREE, stem="What is done after the survey?")
+    assert (outcome(question), question.wording.stem) == (("kept", None, ["draft", "rewrite"]), STEM)
+
+
+@pytest.mark.parametrize(("form", "origins"), [("mcq", ["draft", "distractors"]), ("free", ["draft"])])
+def test_a_rewrite_that_changes_nothing_ends_the_loop(kit, model, form, origins):
+    model.script["distractors"] = lambda call: {"wrong": wrong_options(ANSWER)}
+    model.script |= {"blind_vote": right, "blind_answer": lambda call: {"answer": ANSWER}}
+    assert outcome(looped(kit, Format(form))) == ("rejected", "blind_solvable", origins)
 
 
 def test_free_response_without_full_marks_is_kept(kit):
     assert outcome(looped(kit, Format.FREE)) == ("kept", None, ["draft"])
 
 
-def test_solvable_free_response_gets_a_new_stem(kit, model):
-    model.script["blind_answer"] = in_turn({"answer": ANSWER}, {"answer": "No idea"})
-    question = looped(kit, Format.FREE)
-    assert outcome(question) == ("kept", None, ["draft", "rewrite"])
-    assert question.wording.stem == "What happens here, and to what end?"
-
-
-def test_a_rewrite_that_changes_nothing_ends_the_loop(kit, model):
-    model.script["rewrite_free"] = lambda call: {"question": "Why rotate the probe?"}
-    question = looped(kit, Format.FREE, stem="Why rotate the probe?")
-    assert outcome(question) == ("rejected", "answer_in_stem", ["draft"])
-
-
 @pytest.mark.parametrize(
     ("form", "prompt"),
     [
         ("mcq", "distractors"),
-        ("mcq", "also_true"),
+        ("mcq", "read"),
         ("mcq", "blind_vote"),
         ("free", "blind_answer"),
         ("free", "grade"),
@@ -122,44 +183,25 @@ def test_a_rewrite_that_changes_nothing_ends_the_loop(kit, model):
     ],
 )
 def test_no_answer_is_never_a_pass(kit, model, form, prompt, reply, verdict):
+    model.script["blind_answer"] = lambda call: {"answer": "Rotate it to the long axis"}
     model.script[prompt] = lambda call: reply
     assert outcome(looped(kit, Format(form)))[:2] == verdict
 
 
 def test_votes_before_a_fault_stay_on_record(kit, model):
     model.script["blind_vote"] = lambda call: Http(500) if "Rotate" in call.options["A"] else wrong(call)
-    question = looped(kit)
-    before = question.wording.answer_index
-    assert before > 0
+    question, others = candidate(kit, ANSWER), wrong_options(ANSWER)
+    question.revise(
+        Wording(stem=STEM, answer=ANSWER, options=(*others[:2], ANSWER, others[2])), "distractors"
+    )
+    screen(kit, [question])
     checks = [decision.check_name for decision in question.decisions]
-    assert checks[-before - 2 :] == ["option_false", *["blind_vote"] * before, "blind"]
+    assert checks[-4:] == ["option_false", "blind_vote", "blind_vote", "blind"]
 
 
 def test_a_hosted_solver_gets_all_rotations_at_once(kit, model):
     model.script["blind_vote"] = lambda call: Finish(json.dumps(wrong(call)), after_s=1)
     assert (looped(kit).status, model.most_at_once) == ("kept", 4)
-
-
-def test_a_key_that_the_narration_does_not_support_is_rejected(kit):
-    question = candidate(kit, ANSWER, log="I freeze the image.")
-    vetting.check_answers(kit, [question])
-    assert (question.status, question.verdict.reason) == ("rejected", "unsupported_answer")
-
-
-@pytest.mark.parametrize(
-    ("label", "odds", "is_open"), [("yes", 0.9, True), ("yes", 0.6, False), ("no", 0.9, False)]
-)
-def test_an_unsure_local_judge_approves_no_key(kit, monkeypatch, label, odds, is_open):
-    monkeypatch.setattr(kit.gateway, "choose", lambda *_: Choice(label, "call", odds))
-    question = candidate(kit, ANSWER)
-    vetting.check_answers(kit, [question])
-    assert question.is_open is is_open
-
-
-def test_a_yes_that_is_too_unsure_says_so(kit, monkeypatch):
-    monkeypatch.setattr(kit.gateway, "choose", lambda *_: Choice("yes", "call", 0.59))
-    verdict = "no: The judge leans to yes (p=0.59), but that counts only from p=0.75."
-    assert str(judge.fits_clip(kit, "I freeze the image.", ANSWER)) == verdict
 
 
 def test_an_embedding_is_stored_and_does_not_depend_on_other_texts(kit, monkeypatch):
@@ -170,22 +212,3 @@ def test_an_embedding_is_stored_and_does_not_depend_on_other_texts(kit, monkeypa
     np.testing.assert_allclose(among[:1], alone, atol=1e-6)
     monkeypatch.setattr(embeddings, "_computed", None)
     assert (embeddings.embed(kit, texts[::-1]) == among[::-1]).all()
-
-
-def test_duplicates_are_found_by_meaning_across_splits(kit):
-    questions = [
-        candidate(kit, "Increase the gain to brighten the image", video="a", split="dev"),
-        candidate(kit, "Raise the gain to make the image brighter", video="b"),
-        candidate(kit, "Reduce the gain to brighten the image", video="c"),
-        candidate(kit, "Increase the gain to brighten the image", Format.FREE, video="b"),
-        candidate(kit, "Increase the gain to find a small stone", video="d"),
-    ]
-    vetting.reject_duplicates(kit, questions, published=())
-    assert [question.is_open for question in questions] == [False, True, True, True, True]
-    assert questions[1].question_id in questions[0].verdict.detail
-
-
-def test_of_two_duplicates_the_published_one_stays(kit):
-    questions = [candidate(kit, ANSWER, video=video) for video in "ab"]
-    vetting.reject_duplicates(kit, questions, published={questions[1].question_id})
-    assert [question.is_open for question in questions] == [False, True]

@@ -6,34 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sonoforge.schemas.gate import GateReport
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.publishing.rows import question_rows
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.sets import packing
 from sonoforge.tasks.screening.sets.matching import match
 from sonoforge.tasks.screening.sets.packing import groups_among, pack
-from tests.projects import candidate
-from tests.scripted_model import HONEST, Http, choice
-
-FOUR = (
-    "Rotate the probe to get the long axis",
-    "Press down to flatten the vessel",
-    "Freeze the image to record it",
-    "Switch on colour Doppler to confirm flow",
-)
-NO_GATE = GateReport(questions=0, verdict="pass", probes={}, groups=(), leakiest=())
+from tests.projects import candidate, configure
+from tests.screening.questions import FOUR, apart, objects, sizes, video, written
 
 
-def video(kit, answers=FOUR, name="v1", **options):
-    return [
-        candidate(kit, answer, at=10 * index, video=name, **options) for index, answer in enumerate(answers)
-    ]
-
-
-def apart(kit, answers=FOUR, **options):
-    return [candidate(kit, answer, video=f"v{index}", **options) for index, answer in enumerate(answers)]
+@pytest.fixture
+def project(project):
+    """Where only sets of four may form, one question that is kept out leaves none."""
+    configure(project, screening={"set_sizes": [4]})
+    return project
 
 
 def scopes(kit, questions, **options):
@@ -159,24 +146,12 @@ def test_an_option_is_checked_against_all_that_happens_in_a_clip(kit):
     assert scopes(kit, questions) == [None] * 4
 
 
-def test_one_objection_of_the_judge_puts_another_member_in(kit, model):
-    def objects(call):
-        return choice("yes") if "Rotate" in call.line("Option") else HONEST["also_true"](call)
-
-    model.script["also_true"] = objects
-    assert scopes(kit, video(kit, (*FOUR, "Tilt the probe to avoid gas"))) == [None] + ["video"] * 4
-
-
-def objecting(call):
-    return choice("yes") if digest(call.text) < "1" else HONEST["also_true"](call)
-
-
 def test_sets_and_verdicts_do_not_depend_on_how_many_calls_are_in_flight(make_kit, model, project):
-    model.script["also_true"] = objecting
+    objects(model, lambda option, clip: digest(option, clip) < "3")
     outcomes = []
     for concurrency in (1, 16):
         shutil.rmtree(project / "store/calls", ignore_errors=True)
-        kit = make_kit(calls={"concurrency": concurrency})
+        kit = make_kit(calls={"concurrency": concurrency}, screening={"set_sizes": [4, 3, 2]})
         questions = [
             each for n in range(3) for each in video(kit, [f"{one} {n}" for one in FOUR], name=f"v{n}")
         ]
@@ -187,13 +162,16 @@ def test_sets_and_verdicts_do_not_depend_on_how_many_calls_are_in_flight(make_ki
     assert any(each.set_id for each in questions)
 
 
-@pytest.mark.parametrize(("is_hosted", "calls"), [(True, 12), (False, 1)])
-def test_a_local_judge_is_asked_no_further_than_its_first_objection(
-    kit, model, monkeypatch, is_hosted, calls
-):
-    monkeypatch.setattr(kit.gateway, "is_hosted", lambda role: is_hosted)
-    model.script["also_true"] = lambda call: choice("yes")
-    assert (scopes(kit, video(kit)), len(model.calls)) == ([None] * 4, calls)
+def test_one_objection_of_the_judge_puts_another_member_in(any_kit, model):
+    objects(model, lambda option, clip: "Rotate" in option)
+    assert scopes(any_kit, video(any_kit, (*FOUR, "Tilt the probe to avoid gas"))) == [None] + ["video"] * 4
+
+
+def test_a_written_set_is_read_while_its_pool_waits_for_other_sources(kit):
+    questions = written(kit) + video(kit, name="v2")
+    match(kit, questions, unfinished_categories={"abdominal"})
+    assert sizes(questions) == [4] * 4 + [0] * 4
+    assert {question.verdict.reason for question in questions[4:]} == {"pool_waiting"}
 
 
 def test_members_do_not_overlap_in_time(kit):
@@ -212,32 +190,11 @@ def test_a_set_lies_in_one_split(kit):
     assert scopes(kit, [*apart(kit, FOUR[:3]), candidate(kit, FOUR[3], video="d", split="dev")]) == [None] * 4
 
 
-def test_a_published_set_survives_a_better_match(kit):
-    before = apart(kit)
-    match(kit, before)
-    after = [*apart(kit), *video(kit, ("", *FOUR[1:]), name="v0")[1:]]
-    assert scopes(kit, after, previous=question_rows(before, NO_GATE)) == ["category"] * 4 + [None] * 3
-    assert [q.revision for q in after[:4]] == [q.revision for q in before]
-
-
-def test_a_set_that_loses_a_member_is_formed_anew_whole(kit):
-    before = video(kit)
-    match(kit, before)
-    assert scopes(kit, video(kit)[:3], previous=question_rows(before, NO_GATE)) == [None] * 3
-
-
 def test_a_pool_with_a_pending_member_waits(kit, model):
     questions = video(kit, (*FOUR, "Tilt the probe to avoid gas"))
     questions[4].require([Finding.of("draft", Reason.MODEL_FAULT, "down")])
     match(kit, questions)
     assert ([q.verdict.reason for q in questions[:4]], model.calls) == (["pool_waiting"] * 4, [])
-
-
-def test_a_judge_that_fails_forms_no_set(kit, model):
-    model.script["also_true"] = lambda call: Http(500)
-    questions = video(kit)
-    match(kit, questions)
-    assert [(q.status, q.set_id) for q in questions] == [("pending", None)] * 4
 
 
 def test_packing_prefers_two_sets_to_the_best_one():

@@ -77,7 +77,9 @@ def show_sample(project, questions, count):
         for row in sorted(said, key=lambda row: row["start_s"]):
             if row["source_id"] == question["source_id"] and shared_s(row, question) > -AROUND_S:
                 is_during = shared_s(row, question) >= min(length_s(row) / 2, 1.5)
-                part = "During" if is_during else "Before" if row["start_s"] < question["start_s"] else "After"
+                part = (
+                    "During" if is_during else "Before" if row["start_s"] < question["start_s"] else "After"
+                )
                 parts[part].append(row["text"])
         print(f"\n## {question['question_id']} ({length_s(question):.0f} s)\n{question['question']}")
         for letter, option in zip(ascii_uppercase, question["options"], strict=False):
@@ -86,7 +88,9 @@ def show_sample(project, questions, count):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("project", type=Path)
     parser.add_argument("--log", type=Path)
     parser.add_argument("--covers", nargs="+", default=[])
@@ -100,7 +104,9 @@ def main():
         stretches = list(covered(arguments.project, arguments.log, arguments.covers))
         hits = sum(found(theirs, [e for e in events if lies_in(e, span)]) for span, theirs in stretches)
         minutes = sum(length_s(span) for span, _ in stretches) / 60
-        print(f"in {minutes:.1f} minutes, found {hits} of {sum(len(theirs) for _, theirs in stretches)} events")
+        print(
+            f"in {minutes:.1f} minutes, found {hits} of {sum(len(theirs) for _, theirs in stretches)} events"
+        )
         questions = [each for each in questions if any(lies_in(each, span) for span, _ in stretches)]
     return show_yield(questions)
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -90,6 +92,15 @@ def test_steps_that_share_most_of_their_words_are_one_event(kit, model):
 def test_advice_is_not_joined_to_a_step_that_is_done(kit, model, order):
     steps = [step(1, "freeze", kind="advised"), step(1, "tilt the probe")][::order]
     assert [(e.action, e.kind) for e in logged(kit, model, NUMBERED, *steps)] == [("tilt the probe", "done")]
+
+
+@pytest.mark.parametrize(
+    "ranges", [[(0, 10), (8, 25), (8, 29)], [(0, 10), (8, 29), (9, 10)], [(0, 10), (8, 29), (9, 11)]]
+)
+def test_three_steps_that_overlap_give_no_word_twice_or_out_of_turn(kit, model, ranges):
+    events = logged(kit, model, NUMBERED, *(cited(f"w{first}", f"w{last}") for first, last in ranges))
+    assert " ".join(event.quote for event in events) == text_of(NUMBERED)
+    assert all(one.end_s <= other.start_s for one, other in pairwise(events))
 
 
 def test_no_event_crosses_a_cut(any_kit):

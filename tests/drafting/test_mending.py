@@ -117,11 +117,19 @@ def test_misheard_words_may_run_on_into_the_next_line(kit, model):
     )
 
 
-@pytest.mark.parametrize(("lines", "wrong"), [([1], [0]), ([2], [0]), ([1, 5], [0, 4])])
+@pytest.mark.parametrize(("lines", "wrong"), [([1], [0]), ([2], [0]), ([1, 5], [0, 4]), ([1, 4], [0, 4])])
 def test_a_word_is_mended_only_in_the_lines_that_are_cited(kit, model, lines, wrong):
     said = ["It lies in the ilium.", GAIN, GAIN, GAIN, "It lies on the ilium."]
     model.script["mend"] = fixes(("ilium", "ileum", lines))
     assert [word.start_s // 5 for word in mend(kit, in_a_row(said)) if word.heard] == wrong
+
+
+@pytest.mark.parametrize("lines", [[3], []])
+@pytest.mark.parametrize(("last", "texts"), [(GAIN, ["ileum."]), ("On the ilium.", ["[unclear]."] * 2)])
+def test_without_a_line_that_fits_only_a_word_said_once_is_mended(kit, model, lines, last, texts):
+    model.script["mend"] = fixes(("ilium", "ileum", lines))
+    words = mend(kit, in_a_row(["It lies in the ilium.", GAIN, GAIN, GAIN, last]))
+    assert [word.text for word in words if word.heard] == texts
 
 
 def test_of_corrections_that_overlap_the_longer_counts(kit, model):

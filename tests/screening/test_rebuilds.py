@@ -8,8 +8,8 @@ import pytest
 from sonoforge.schemas.record import digest
 from sonoforge.tasks.screening.loop import screen
 from sonoforge.tasks.screening.sets.matching import match
-from tests.screening.questions import FOUR, SIX, apart, objects, released, sizes, video
-from tests.scripted_model import Finish
+from tests.screening.questions import FOUR, SIX, apart, objects, released, sizes, video, written
+from tests.scripted_model import Finish, Http
 
 # No word list knows these, so only a writer can put them into a set across videos.
 UNTAGGED = ("Nudge it between the ribs", "Nudge it under the sternum", "Nudge it behind the flank")
@@ -48,6 +48,17 @@ def test_a_small_writer_is_not_asked_for_groups(small_kit, model):
     assert (sizes(questions), model.asked("group")) == ([4] * 4, [])
 
 
+def test_groups_that_the_writer_owes_are_asked_for_by_the_next_build(kit, model):
+    model.script["group"] = lambda call: Http(500)
+    before = apart(kit, UNTAGGED, organ="liver")
+    earlier = released(before, match(kit, before))
+    assert [question.verdict.reason for question in before] == ["pool_waiting"] * 3
+    model.script["group"] = all_in_one
+    after = apart(kit, UNTAGGED, organ="liver")
+    match(kit, after, earlier)
+    assert sizes(after) == [3] * 3
+
+
 def test_a_published_set_survives_a_better_match(any_kit):
     before = apart(any_kit)
     earlier = released(before, match(any_kit, before))
@@ -63,6 +74,14 @@ def test_a_set_that_loses_a_member_is_formed_anew_without_its_answer(any_kit):
     after = video(any_kit)[:3]
     match(any_kit, after, earlier)
     assert [set(question.wording.options) for question in after] == [set(FOUR[:3])] * 3
+
+
+def test_the_rest_of_an_oversized_set_is_a_set_too(kit):
+    questions = written(
+        kit, (*UNTAGGED, *(f"Nudge it past the {part}" for part in ("navel", "groin", "scar")))
+    )
+    match(kit, questions)
+    assert sorted(sizes(questions)) == [2, 2, 4, 4, 4, 4]
 
 
 def lessons(kit, seed):

@@ -98,7 +98,7 @@ class _Pool:
         suggested = {1: map(tuple, written.values()), 2: iter(self._across_videos)}.get(attempt, iter(()))
         proposals = []
         for group in suggested:
-            if part := self._readable([each for each in group if each in free]):
+            while part := self._readable([each for each in group if each in free]):
                 proposals.append(part)
                 free = [each for each in free if each not in part]
         is_answered = True
@@ -128,7 +128,7 @@ class _Pool:
             for block in (own[start : start + BLOCK] for start in range(0, len(own), BLOCK))
             if organ
             and len({each.source.video_id for each in block}) > 1
-            and not all(map(self._earlier.knows, block))
+            and not all(map(self._earlier.has_settled, block))
         ]
 
         def ask(block: Sequence[Candidate]) -> list[Proposal] | None:

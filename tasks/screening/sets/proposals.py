@@ -36,6 +36,7 @@ class Earlier:
     published: frozenset[str]
     proposals: Sequence[tuple[int, Sequence[str]]]
     """Each with the pass in which it was read."""
+    pending: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, release: Release | None) -> "Earlier":
@@ -54,10 +55,14 @@ class Earlier:
             {each.question_id: tidy_option(each.answer or "") for each in candidates},
             frozenset(each.question_id for each in candidates if each.status == "kept"),
             proposals,
+            frozenset(each.question_id for each in candidates if each.status == "pending"),
         )
 
     def knows(self, candidate: Candidate) -> bool:
         return self.answers.get(candidate.question_id) == tidy_option(candidate.answer)
+
+    def has_settled(self, candidate: Candidate) -> bool:
+        return self.knows(candidate) and candidate.question_id not in self.pending
 
 
 class Grouping(Reply):

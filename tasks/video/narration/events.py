@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import mode
 
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, NoAnswerError, Role
 from sonoforge.schemas.catalog import Seen, Trigger
@@ -152,14 +153,16 @@ def _locate(step: Step, window: Sequence[Phrase]) -> tuple[Scene, tuple[Word, ..
 def _apart(steps: Sequence[_Cited]) -> list[_Cited]:
     """In order, and with no word in two. Steps that share most of their words cannot be timed apart."""
     kept: list[_Cited] = []
+    owners: dict[int, int] = {}
     for each in sorted(steps, key=lambda each: (each.words[0].start_s, each.words[-1].end_s)):
-        earlier = kept[-1].words if kept else ()
-        shared = {id(word) for word in earlier} & {id(word) for word in each.words}
-        own = tuple(word for word in each.words if id(word) not in shared)
-        if 2 * len(shared) < min(len(earlier), len(each.words)) or not shared:
+        shared = [owners[id(word)] for word in each.words if id(word) in owners]
+        own = tuple(word for word in each.words if id(word) not in owners)
+        if not shared or (own and 2 * len(shared) < min(len(kept[-1].words), len(each.words))):
             kept.append(replace(each, words=own))
         else:
-            kept[-1] = replace(kept[-1], step=_joined(kept[-1].step, each.step), words=earlier + own)
+            at = -1 if own else mode(shared)
+            kept[at] = replace(kept[at], step=_joined(kept[at].step, each.step), words=kept[at].words + own)
+        owners |= dict.fromkeys(map(id, own), len(kept) - 1)
     return kept
 
 

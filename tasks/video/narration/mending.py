@@ -61,20 +61,23 @@ def _read(kit: Toolkit, window: _Window, glossary: Sequence[str]) -> list[Mishea
     found = []
     for fix in fixes:
         places = places_of(fix.heard, words)
-        # A line number may be off by one, or name the line in which the words end.
-        for slack in (0, 1, len(window.phrases)):
-            cited = [
-                place
-                for place in places
-                if any(line_of[place[0]] - slack <= line <= line_of[place[-1]] + slack for line in fix.lines)
-            ]
-            if cited:
-                break
-        for place in cited:
-            if mishearing := _narrowed(words, place, fix.meant):
+        cited = list(dict.fromkeys(place for line in fix.lines for place in _near(line, places, line_of)))
+        # If no line number fits, nothing tells in which of several places the words are wrong.
+        meant = fix.meant if cited or len(places) == 1 else ""
+        for place in cited or places:
+            if mishearing := _narrowed(words, place, meant):
                 start, stop = (window.offset + at for at in (mishearing.place.start, mishearing.place.stop))
                 found.append(Mishearing(range(start, stop), mishearing.meant))
     return found
+
+
+def _near(line: int, places: Sequence[range], line_of: Sequence[int]) -> list[range]:
+    """A line number may be off by one, or name the line in which the words end."""
+
+    def within(slack: int) -> list[range]:
+        return [place for place in places if line_of[place[0]] - slack <= line <= line_of[place[-1]] + slack]
+
+    return within(0) or within(1)
 
 
 def _narrowed(words: Sequence[Word], place: range, meant: str) -> Mishearing | None:

@@ -16,12 +16,12 @@ from sonoforge.warehouse.project import SETTINGS_FILE, Project
 from sonoforge.warehouse.scaffold import write_project
 from sonoforge.warehouse.sources_csv import append_sources
 
-# Less screening and one type fewer than a real project gets, so that the demo takes minutes on two cores.
+# Fewer free-response questions and no planted faults, so that the demo takes minutes on two cores.
 _DEMO = Settings(
     name="sonoforge demo (simulated scans)",
     guards=GuardSettings(thin_category=0),
     drafting=DraftSettings(free_response_share=0.4),
-    screening=ScreenSettings(rewrite_rounds=0, planted_faults=0),
+    screening=ScreenSettings(planted_faults=0),
 )
 
 
@@ -62,7 +62,7 @@ def demo(folder: str | Path = "sonoforge-demo", *, progress: Progress = no_progr
     root = Path(folder).expanduser().resolve()
     uris = {f"videos/{lesson.path.name}": lesson for lesson in LESSONS}
     if not (root / SETTINGS_FILE).exists():
-        write_project(root, _DEMO, without={"question_types/procedure_planning.yaml"})
+        write_project(root, _DEMO)
     project = Project.open(root)
     project.require_video("The demo")
     listed = {row.uri for row in project.sources}

@@ -4,8 +4,8 @@
     ./run bench narration PROJECT --log REXSONOVQA_DIR --covers TRANSCRIPT=SEGMENT@SECONDS ...
     ./run bench narration PROJECT --sample 60
 
-With --log it counts only the stretches that ReXSonoVQA's segments cover, and holds the project's events against
-theirs. SEGMENT is the end of a segment's name, and SECONDS is where it starts in the transcript.
+With --log it counts only the stretches that ReXSonoVQA's segments cover, and holds the project's events
+against theirs. SEGMENT is the end of a segment's name, and SECONDS is where it starts in the transcript.
 """
 
 import argparse
@@ -68,7 +68,7 @@ def show_yield(questions):
 
 
 def show_sample(project, questions, count):
-    """With the narration as it was heard, or else the event log, so that a reader owes nothing to the judge."""
+    """With the narration as it was heard, or else the event log, and with nothing of the judge's."""
     said = api.sql(project, "SELECT source_id, start_s, end_s, coalesce(heard, text) AS text FROM words")
     said = said or api.sql(project, "SELECT *, action || ' ' || interpretation AS text FROM events")
     choices = sorted((each for each in questions if each["options"]), key=lambda each: each["question_id"])

@@ -1,6 +1,5 @@
 """Writes the files of a new project or category."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 from sonoforge.schemas.catalog import Category
@@ -14,7 +13,7 @@ from sonoforge.warehouse.templating import TEMPLATES, render
 _IMAGE_HEADER = "uri,category,licence,masks\n"
 
 
-def write_project(root: Path, settings: Settings, without: Collection[str] = ()) -> None:
+def write_project(root: Path, settings: Settings) -> None:
     """Keeps any file that is already there."""
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file. Name a folder for the project.")
@@ -29,7 +28,7 @@ def write_project(root: Path, settings: Settings, without: Collection[str] = ())
     # Last, because it is what makes the folder a project.
     files[SETTINGS_FILE] = render(f"{settings.kind}/sonoforge.yaml.jinja", settings=settings)
     for name, text in files.items():
-        if name not in without and not (root / name).exists():
+        if not (root / name).exists():
             write_text(root / name, text)
 
 

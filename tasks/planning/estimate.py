@@ -58,7 +58,7 @@ def estimate(
         met = unasked[key].calls if key in unasked else 0
         calls = met
         if key in usual and (stage in rehearsal.unreached if stage in _PER_SOURCE else has_gaps):
-            expected = usual[key].calls * minutes / rates.minutes
+            expected = max(usual[key].calls * minutes / rates.minutes, _least(kit.settings, stage, works))
             calls = max(met, round(expected - (stored[key].calls if key in stored else 0)))
         if calls:
             roles.add(role)
@@ -86,6 +86,12 @@ def estimate(
         notes=tuple(notes),
         **whole.model_dump(exclude={"stage", "sources"}),
     )
+
+
+def _least(settings: Settings, stage: str, works: Sequence[SourceWork]) -> int:
+    """However short, a lesson is logged and drafted from, and a large model mends it first."""
+    calls = {Stage.EVENTS.value: 1 if settings.models.events.is_small else 2, Stage.DRAFT.value: 1}
+    return calls.get(stage, 0) * sum(work.fault is None or work.fault.passing for work in works)
 
 
 def _place(name: str) -> tuple[int, bool]:

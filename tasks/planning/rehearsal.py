@@ -1,7 +1,7 @@
 """Runs the build's own stages on a store that takes nothing in and a gateway that sends nothing out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from sonoforge.schemas.calls import ModelCall, ModelFaultError, Role
 from sonoforge.schemas.cost import Usage
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork, Stage
-from sonoforge.tasks.llm.gateway import Gateway
+from sonoforge.tasks.llm.gateway import Gateway, In, Out
 from sonoforge.tasks.llm.meter import STAGE, charged_to
 from sonoforge.tasks.llm.transport import Request
 from sonoforge.tasks.sources.listing import shown
@@ -68,6 +68,21 @@ class _SilentGateway(Gateway):
         super().__init__(project.settings.models, project.settings.calls, project.store, project.root)
         self.unasked: dict[str, Usage] = {}
 
+    def together(self, role: Role, ask: Callable[[In], Out], items: Iterable[In]) -> Iterator[Out]:
+        """Goes on past a missing reply, so that all of a local model's requests are noted."""
+        # Whether a local solver is asked for a vote depends on its votes before.
+        if self.is_hosted(role) or role is Role.BLIND:
+            return super().together(role, ask, items)
+        results, missing = [], None
+        for item in items:
+            try:
+                results.append(ask(item))
+            except ModelFaultError as error:
+                missing = error
+        if missing:
+            raise missing
+        return iter(results)
+
     def _exchange(
         self, key: str, role: Role, prompt: str, request: Request, validate: Callable[[str], object]
     ) -> ModelCall:
@@ -92,7 +107,7 @@ class Rehearsal:
     waiting: defaultdict[Stage, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The sources that each stage would work on."""
     unreached: set[Stage] = field(default_factory=set)
-    """Stages that some source did not get to, so that their work is not known yet."""
+    """Stages that some source did not get to or through, so that their work is not all known yet."""
 
     def follow(self, row: SourceRow, steps: Mapping[Stage, Callable[[SourceWork], SourceWork]]) -> SourceWork:
         """Takes one source as far as the store does."""
@@ -100,27 +115,25 @@ class Rehearsal:
         for stage, step in steps.items():
             if stage is Stage.CLIPS and row.is_transcript:
                 continue
-            # Transcribing needs no scenes, and the drafts that are stored can have their clips.
+            # Transcribing needs no scenes.
             if lacking and (stage is not Stage.TRANSCRIBE or Stage.FETCH in lacking):
                 self.unreached.add(stage)
                 self.waiting[stage].append(name)
-                if Stage.DRAFT not in lacking:
-                    continue
-            faults = self.kit.gateway.faults
+                continue
             try:
                 with charged_to(stage.value):
                     work = step(work)
             except (NotStoredError, PassingSourceError):
                 lacking.add(stage)
+                self.waiting[stage].append(name)
+                # The requests for the log quote the mended transcript, so they may lie behind this gap.
+                if stage is Stage.EVENTS:
+                    self.unreached.add(stage)
             except SourceError as error:
                 return work.with_fault(error)
-            if self.kit.gateway.faults > faults:
-                lacking.add(stage)
-            if stage in lacking and name not in self.waiting[stage][-1:]:
-                self.waiting[stage].append(name)
             if work.fault:
                 return work
-        if lacking - {Stage.DRAFT}:
+        if lacking:
             unfinished = PassingSourceError(SourceReason.UNEXPECTED, "It is not built yet.")
             return work.model_copy(update={"drafts": ()}).with_fault(unfinished)
         return work

@@ -4,7 +4,14 @@ import pytest
 
 from sonoforge import api
 from tests.operations.lab import make_lessons, new_lab
+from tests.projects import configure
 from tests.scripted_model import HONEST, ScriptedModel
+
+
+def with_singles(root):
+    """What the one set of four leaves over goes through the blind loop."""
+    configure(root, screening={"set_sizes": [4]})
+    return root
 
 
 @pytest.fixture(scope="package")
@@ -32,7 +39,7 @@ def videos(tmp_path_factory):
 def built(tmp_path_factory, _server, videos):
     """Never changed: tests take `lab`."""
     _server.script = dict(HONEST)
-    root = new_lab(tmp_path_factory.mktemp("built") / "lab", _server, videos)
+    root = with_singles(new_lab(tmp_path_factory.mktemp("built") / "lab", _server, videos))
     assert api.build(root).release == "v1"
     return root
 
@@ -46,4 +53,4 @@ def lab(built, model, tmp_path):
 @pytest.fixture
 def fresh(model, videos, tmp_path):
     """The same project before its first build."""
-    return new_lab(tmp_path / "fresh", model, videos)
+    return with_singles(new_lab(tmp_path / "fresh", model, videos))

@@ -20,7 +20,7 @@ from tests.video.makers import H264, run_ffmpeg
 _LOTS = random.Random(0)
 MOMENTS = [
     ("working", _LOTS.randint(1, 60)),
-    ("working", _LOTS.randint(100, 200)),
+    ("working", _LOTS.randint(100, 150)),
     ("publishing", _LOTS.randint(1, 15)),
 ]
 
@@ -58,8 +58,7 @@ def test_builds_reach_the_same_questions_when_three_replies_in_ten_fail(lab, bui
 
 def test_a_model_fault_leaves_questions_pending_and_the_next_build_finishes_them(lab, model):
     add_lesson(lab, "extra")
-    model.script["grade"] = lambda call: Http(500)
-    model.script["blind_vote"] = lambda call: Finish("")
+    model.script["read"] = lambda call: Http(500)
     first = api.build(lab)
     assert (first.funnel.pending, first.funnel.rejected.get("model_fault")) == (2, None)
     model.script = dict(HONEST)

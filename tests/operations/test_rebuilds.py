@@ -10,7 +10,7 @@ from sonoforge.prompts.loader import Prompts
 from sonoforge.warehouse.project import Project
 from tests.operations.lab import CENT, add_lesson, questions, snapshot
 from tests.projects import configure, list_source
-from tests.scripted_model import Http, choice
+from tests.scripted_model import Http, is_said, reading
 
 MEDIA = ("scenes", "transcripts", "clips")
 
@@ -24,6 +24,10 @@ def override(root, name):
     text = Prompts().text(name).replace("## system\n", "## system\nTake care.\n", 1)
     assert "Take care" in text
     (root / "prompts" / f"{name}.md").write_text(text)
+
+
+def unless_gain(option, narration):
+    return "gain" not in option and is_said(option, narration)
 
 
 def test_an_unchanged_build_loads_neither_prefect_nor_a_model_even_in_a_moved_folder(lab, model, tmp_path):
@@ -62,18 +66,41 @@ def test_a_new_video_costs_only_its_own_work_and_ids_sets_and_splits_stay(lab, m
     assert stored.items() < media(lab).items()
 
 
-@pytest.mark.parametrize(("name", "stage"), [("draft", "draft"), ("supported", "vet")])
-def test_a_changed_prompt_redoes_only_its_own_calls(lab, model, name, stage):
+@pytest.mark.parametrize(("name", "stages"), [("draft", ["draft"]), ("read", ["match", "screen"])])
+def test_a_changed_prompt_redoes_only_its_own_calls(lab, model, name, stages):
     stored = media(lab)
     override(lab, name)
     plan = api.plan(lab)
     assert f"the prompt {name} has changed" in plan.changes
     result = api.build(lab)
     assert ({call.prompt for call in model.calls}, result.release, media(lab)) == ({name}, None, stored)
+    spent = {each.stage: each.calls for each in result.cost.stages if each.calls}
     assert {each.stage: each.known_calls for each in plan.stages if each.known_calls} == {
-        stage: len(model.calls)
+        stages[0]: spent[stages[0]]
     }
-    assert {each.stage for each in result.cost.stages if each.calls} == {stage}
+    assert {each.stage: each.estimated_calls for each in plan.stages if each.stage in stages} == spent
+
+
+def test_a_plan_counts_the_log_behind_the_mending_and_holds_back_a_source_without_drafts(lab, model):
+    configure(lab, models={"events": model.settings("other")})
+    events = api.plan(lab).stages[0]
+    assert (events.stage, events.known_calls, events.estimated_calls) == ("events", 2, 4)
+    assert api.build(lab, until="events").model_calls == 4
+
+    override(lab, "draft")
+    plan = api.plan(lab, until="clips")
+    both = ("videos/settings.mp4", "videos/probe.mp4")
+    assert {each.stage: each.sources for each in plan.stages} == {"draft": both, "clips": both}
+    assert plan.known_calls == plan.estimated_calls == api.build(lab, until="clips").model_calls
+
+
+def test_a_plan_knows_every_request_of_a_local_writer(lab, model):
+    """Such a model is asked one request at a time, and a build stops at the first that fails."""
+    configure(lab, models={"writer": model.settings("scripted-3b")})
+    assert api.build(lab, until="draft").model_calls > len(Project.open(lab).sources)
+    (lab / "unused-3b.gguf").write_bytes(b"GGUF")
+    configure(lab, models={"writer": "local/unused-3b.gguf"})
+    assert api.plan(lab, until="draft").known_calls == len(model.calls)
 
 
 def test_a_changed_model_redoes_only_its_own_role(lab, model):
@@ -134,11 +161,11 @@ def test_a_plan_names_a_source_that_would_fail(lab, cli):
 def test_a_budget_stops_a_build_and_further_builds_reach_the_same_release(lab, built, model, cli):
     shutil.rmtree(lab / "store" / "calls")
     shutil.rmtree(lab / "releases")
-    configure(lab, budget={"dollars": 0.45})
+    configure(lab, budget={"dollars": 0.1})
     stopped = cli("-C", lab, "build")
     assert (stopped.status, api.releases(lab)) == (1, [])
-    assert "The budget of $0.45 is used up" in stopped.err
-    assert 45 <= len(model.calls) <= 45 + Project.open(lab).settings.calls.concurrency
+    assert "The budget of $0.10 is used up" in stopped.err
+    assert 10 <= len(model.calls) <= 10 + Project.open(lab).settings.calls.concurrency
     assert any(cli("-C", lab, "build").status == 0 for _ in range(4))
     assert questions(lab) == questions(built)
     assert max(Counter(str(call.body["messages"]) for call in model.calls).values()) == 1
@@ -160,7 +187,7 @@ def test_a_build_that_would_lose_much_stops_says_why_and_goes_ahead_when_told(la
 @pytest.mark.parametrize(
     ("prompt", "reply", "cause"),
     [
-        ("supported", lambda call: choice("no" if "gain" in call.text else "yes"), "rejected as unsupported"),
+        ("read", lambda call: reading(call, true=unless_gain), "rejected as unsupported"),
         ("blind_answer", lambda call: Http(500), "pending as model_fault"),
     ],
 )

@@ -131,7 +131,8 @@ def _of_drafting(pair: Pair, question: QuestionEntry, own: Records, other: Recor
         causes += pair.settings("seed") if without > 0 and with_it < 1 else []
         if causes:
             return causes
-    return pair.unrecorded(f"{other.name} has its events, but no {question.question_type} question on them.")
+    fact = f"{other.name} has its events, but no {question.question_type} question on them."
+    return ([] if has_twin else pair.drafted_otherwise(question.source_id)) or pair.unrecorded(fact)
 
 
 def _of_change(pair: Pair, old: QuestionEntry, new: QuestionEntry, columns: set[str]) -> list[Cause]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.tables import (
     CandidateEntry,
     DecisionEntry,
@@ -17,6 +18,9 @@ from sonoforge.schemas.tables import (
 )
 from sonoforge.warehouse.parquet import read_bundle, read_rows
 from sonoforge.warehouse.releases import Release
+
+CHOSEN = "chosen"
+"""The check that an event fails when the writer asks nothing about it."""
 
 
 class Records:
@@ -42,7 +46,8 @@ class Records:
         self.revisions = grouped(read_rows(audit / "revisions.parquet", RevisionEntry), _question_id)
         self.decisions = grouped(read_rows(audit / "decisions.parquet", DecisionEntry), _question_id)
         pairs = read_rows(audit / "pairs.parquet", PairEntry)
-        self.pairs = {(each.question_id, each.option_of): each for each in pairs}
+        self.pairs = grouped(pairs, lambda each: (each.question_id, each.option_of))
+        """A pair has a verdict from each proposed set that held both."""
 
     def number(self, setting: str) -> float:
         value = self.settings.get(setting)
@@ -55,6 +60,17 @@ class Records:
     def set_of(self, question_id: str) -> list[QuestionEntry]:
         question = self.questions.get(question_id)
         return self.sets[question.set_id] if question and question.set_id else []
+
+    def draft_calls(self, source_id: str) -> set[str | None]:
+        """Those in which the writer worded the source's answers, or passed over its events."""
+        ids = [each.question_id for each in self.drafted[source_id]]
+        worded = {row.call_id for each in ids for row in self.revisions[each] if row.origin == "draft"}
+        return worded | {
+            row.call_id for each in ids for row in self.decisions[each] if row.check_name == CHOSEN
+        }
+
+    def has_small(self, role: str) -> bool:
+        return is_small(self.manifest.models.get(role, ""))
 
     def clip_checksum(self, question: QuestionEntry) -> str | None:
         return self.manifest.files.get(question.file_name or "")

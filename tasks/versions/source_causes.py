@@ -149,7 +149,8 @@ def _ground(records: Records, source_id: str) -> object:
 
 
 def _content(event: EventEntry) -> object:
-    return event.model_dump(exclude={"event_id", "source_id", "call_id"})
+    """Without the episode's number, which moves with every episode that comes or goes before it."""
+    return event.model_dump(exclude={"event_id", "source_id", "call_id", "episode"})
 
 
 def _narration(events: Sequence[EventEntry]) -> object:

@@ -4,7 +4,7 @@ A step that is not listed here is never explained wrongly: its cause is reported
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sonoforge.schemas.versions import Cause, CauseKind, Difference
 from sonoforge.tasks.versions.records import Records
@@ -16,21 +16,25 @@ class Step:
     prompts: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     """Those that decide the outcome when the model's replies are the same."""
+    small_prompts: tuple[str, ...] = ()
+    """What a small model gets instead, if anything."""
+    quoted: tuple[str, ...] = ()
+    """Settings that `prompts` tell the model of."""
 
 
-EVENTS = Step("events", ("mend", "mend_small", "events", "events_small"))
-_DISTRACTORS = Step("writer", ("distractors", "distractors_small", "draft"), ("seed",))
-WRITING = {
-    "draft": Step("writer", ("draft", "draft_small")),
-    "distractors": _DISTRACTORS,
-    "rewrite mcq": _DISTRACTORS,
-}
-"""By a revision's origin."""
+EVENTS = Step("events", ("mend", "events"), small_prompts=("mend_small", "events_small"))
+DRAFT = Step(
+    "writer",
+    ("draft",),
+    small_prompts=("draft_small",),
+    quoted=("screening.sets", "screening.set_sizes", "clips.min_s", "clips.max_s", "clips.crop"),
+)
+DISTRACTORS = Step("writer", ("distractors",), small_prompts=("distractors_small",))
+_READING = Step("judge", ("read",), small_prompts=("also_true",), quoted=("clips.crop",))
 _VOTES = Step("blind", ("blind_vote",), ("screening.solvable_votes",))
 CHECKS = {
-    "answer_supported": Step("judge", ("read", "also_true"), ("screening.key_probability",)),
-    "option_false": Step("judge", ("read", "also_true"), ("screening.fit_probability",)),
-    "worth_asking": Step("judge", ("read",)),
+    "answer_supported": replace(_READING, settings=("screening.key_probability",)),
+    "option_false": replace(_READING, settings=("screening.fit_probability",)),
     "answer_shown": Step("vision", ("shown",)),
     "blind_vote": _VOTES,
     "options_only_vote": _VOTES,
@@ -98,13 +102,25 @@ class Pair:
         return self.asked_otherwise(step)
 
     def asked_otherwise(self, step: Step) -> list[Cause]:
+        if step.role is None:
+            return []
         old, new = self._prompts(self.old), self._prompts(self.new)
+        small = {bool(step.small_prompts) and each.has_small(step.role) for each in (self.old, self.new)}
+        model = self.settings(f"models.{step.role}")
+        if len(small) > 1:
+            # The two models had no prompt in common.
+            return model
+        names, quoted = (step.small_prompts, ()) if True in small else (step.prompts, step.quoted)
         prompts = [
             Cause(kind=CauseKind.PROMPT_CHANGED, detail=f"prompts/{name}.md changed.")
-            for name in step.prompts
+            for name in names
             if old.get(name) != new.get(name)
         ]
-        return prompts + (self.settings(f"models.{step.role}") if step.role else [])
+        return prompts + model + self.settings(*quoted)
+
+    def drafted_otherwise(self, source_id: str) -> list[Cause]:
+        """Why the writer picked other clips from a source's events."""
+        return self.step(DRAFT, self.old.draft_calls(source_id), self.new.draft_calls(source_id))
 
     def unrecorded(self, fact: str) -> list[Cause]:
         return [Cause(kind=CauseKind.UNRECORDED, detail=f"{fact} The releases do not record why.")]

@@ -5,20 +5,23 @@ from collections.abc import Sequence
 from itertools import permutations, zip_longest
 
 from sonoforge.schemas.questions import Format, Reason, Status
-from sonoforge.schemas.tables import DecisionEntry, QuestionEntry, RevisionEntry
+from sonoforge.schemas.tables import DecisionEntry, PairEntry, QuestionEntry, RevisionEntry
 from sonoforge.schemas.versions import Cause, CauseKind
-from sonoforge.tasks.versions.records import Records
+from sonoforge.tasks.versions.records import CHOSEN, Records
 from sonoforge.tasks.versions.source_causes import of_events, of_source
-from sonoforge.tasks.versions.steps import CHECKS, SWITCHES, WRITING, Pair, Step
+from sonoforge.tasks.versions.steps import CHECKS, DISTRACTORS, DRAFT, SWITCHES, Pair, Step
 
 _SET = "set"
 _QUESTION_ID = re.compile(r"\b[0-9a-f]{12}\b")
-_BY_REASON = {
+_BY_REASON: dict[Reason | None, tuple[str, ...]] = {
     Reason.GATE_FAILED: ("gate.publish_failed",),
+    Reason.NO_SET: ("screening.rewrite_rounds",),
     Reason.TOO_MUCH_MASKED: ("masks.enabled", "masks.max_hidden"),
     Reason.TEXT_LEGIBLE: ("masks.enabled", "masks.reread"),
     Reason.NOT_SHOWN: ("models.vision", "screening.vision_frames"),
 }
+# A check that is on record only where it fails, and the check that is made in the same call.
+_MADE_WITH = {"worth_asking": "answer_supported"}
 
 
 def of_trail(pair: Pair, question_id: str, is_explained: bool) -> list[Cause]:
@@ -57,12 +60,16 @@ def _is_stopped(pair: Pair, question_id: str) -> bool:
 
 
 def _of_writing(pair: Pair, old: RevisionEntry, new: RevisionEntry) -> list[Cause]:
-    step = WRITING.get(new.origin) or WRITING.get(f"{new.origin} {'mcq' if new.options else 'free'}")
-    if step is None or old.origin != new.origin:
+    if old.origin != new.origin or new.origin not in ("draft", "distractors", "rewrite"):
         return []
+    causes = []
+    if old.call_id != new.call_id:
+        for records, revision in ((pair.old, old), (pair.new, new)):
+            # Wrong options may have come in one reply with the answer.
+            is_drafted = revision.call_id == records.revisions[revision.question_id][0].call_id
+            causes += pair.asked_otherwise(DRAFT if is_drafted else DISTRACTORS)
     # The seed orders the options, so it counts whatever was asked.
-    asked = pair.asked_otherwise(step) if old.call_id != new.call_id else []
-    return asked + pair.settings(*step.settings)
+    return causes + (pair.settings("seed") if new.options else [])
 
 
 def _of_checks(pair: Pair, question_id: str, number: int) -> list[Cause]:
@@ -78,16 +85,20 @@ def _of_checks(pair: Pair, question_id: str, number: int) -> list[Cause]:
         if name in faults[0] and is_new:
             continue
         failing, other = (pair.new, old) if is_new else (pair.old, new)
-        was_run = any(each.check_name == name for each in other)
+        if name == CHOSEN:
+            causes += pair.drafted_otherwise(failing.candidates[question_id].source_id)
+            continue
+        check = _MADE_WITH.get(name, name)
+        was_run = any(each.check_name == check for each in other)
         # A check that one trail never reached, because an earlier one stopped it, has not changed.
         if not was_run and faults[not is_new].keys() - faults[is_new].keys():
             continue
         # A rival that only one release has would have decided the check whatever its threshold.
         named = set(_QUESTION_ID.findall(fault.detail)) & failing.candidates.keys()
         if fault.passed is not None and all(named <= each.candidates.keys() for each in (pair.old, pair.new)):
-            causes += pair.settings(*_BY_REASON.get(fault.reason or Reason.NO_SET, ()))
+            causes += pair.settings(*_BY_REASON.get(fault.reason, ()))
             if was_run:
-                causes += _of_check(pair, question_id, name, old, new)
+                causes += _of_check(pair, question_id, check, old, new)
             elif name in SWITCHES:
                 causes += pair.settings(SWITCHES[name])
         if failing.candidates[question_id].status is Status.KEPT:
@@ -136,15 +147,23 @@ def of_set(pair: Pair, question_id: str) -> list[Cause]:
         if members:
             fates = (_fate(pair, each, other) for each in members if each.question_id != question_id)
             sentences += [fact.format(members[0].set_id), *filter(None, fates)]
-        for ids in permutations([each.question_id for each in members], 2):
-            passed, failed = own.pairs.get(ids), other.pairs.get(ids)
-            if passed and failed and not failed.exclusive:
+        for shown, offered in permutations([each.question_id for each in members], 2):
+            ids = shown, offered
+            if failed := _new_objection(own.pairs[ids], other.pairs[ids]):
+                # A question is in no proposal after the one that became its set.
+                passed = max(own.pairs[ids], key=lambda each: each.attempt or 0)
                 causes += pair.step(CHECKS["option_false"], [passed.call_id], [failed.call_id])
                 sentences.append(
-                    f"In {other.name} the judge did not rule out {ids[1]}'s answer for {ids[0]}."
+                    f"In {other.name} the judge did not rule out {offered}'s answer for {shown}."
                 )
                 break
     return [*causes, Cause(kind=CauseKind.SET_CHANGED, detail=" ".join(sentences))]
+
+
+def _new_objection(own: Sequence[PairEntry], others: Sequence[PairEntry]) -> PairEntry | None:
+    """One to a pair that the release with the set has passed. What both releases heard explains nothing."""
+    shared = {each.call_id for each in own if not each.exclusive}
+    return next((each for each in others if own and not each.exclusive and each.call_id not in shared), None)
 
 
 def _within_set(pair: Pair, old: Sequence[QuestionEntry], new: Sequence[QuestionEntry]) -> list[Cause]:

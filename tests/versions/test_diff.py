@@ -2,12 +2,14 @@
 
 import shutil
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sonoforge import api
 from sonoforge.prompts.loader import Prompts
 from tests.projects import SETTINGS_LESSON, configure, list_lesson, make_lesson
-from tests.scripted_model import HONEST, choice
+from tests.scripted_model import HONEST, choice, is_said, lesson, reading
 
 
 def kinds(change):
@@ -30,13 +32,30 @@ def override(project, prompt):
     )
 
 
+def drafted_with(change):
+    """The usual drafts, with `change` made to the singles."""
+
+    def answer(call):
+        usual = HONEST["draft"](call)
+        return usual | {"singles": change(usual["singles"])}
+
+    return answer
+
+
+def other_options(singles):
+    return [
+        each | {"wrong": [text.replace("region", "tissue") for text in each["wrong"]]} for each in singles
+    ]
+
+
 def test_a_source_that_comes_or_goes_is_the_only_cause(built, lessons, tmp_path, cli):
     list_lesson(built, lessons[1])
     configure(built, calls={"concurrency": 3}, clips={"max_s": 50})
     found = rebuilt(built)
     assert found.added
     assert not found.removed
-    assert not found.changed
+    [joined] = found.changed
+    assert (kinds(joined), "(source_added)" in told(joined)) == (["set_changed", "gate_changed"], True)
     assert {tuple(kinds(change)) for change in found.added} == {("source_added",)}
     assert {each.name for each in found.inputs} == {"calls.concurrency", "clips.max_s"}
 
@@ -52,9 +71,11 @@ def test_a_source_that_comes_or_goes_is_the_only_cause(built, lessons, tmp_path,
 
 
 def test_a_stricter_judge_rejects_one_member_and_so_breaks_its_set(built, model, cli):
-    model.script["supported"] = lambda call: (
-        choice("no", "[red]wrong\x1b[2J") if "far wall" in call.line("Key") else HONEST["supported"](call)
-    )
+    def strict(call):
+        reply = reading(call, true=lambda option, clip: "far wall" not in option and is_said(option, clip))
+        return reply | {"clips": [each | {"explanation": "[red]wrong\x1b[2J"} for each in reply["clips"]]}
+
+    model.script["read"] = strict
     configure(built, models={"judge": model.settings("strict")}, screening={"solvable_votes": 4})
     found = rebuilt(built)
 
@@ -76,38 +97,86 @@ def test_a_stricter_judge_rejects_one_member_and_so_breaks_its_set(built, model,
 
 
 def test_a_set_that_the_judge_no_longer_confirms_names_the_pair(built, model):
-    model.script["also_true"] = lambda call: (
-        choice("yes") if "small detail" in call.line("Option") else HONEST["also_true"](call)
+    model.script["read"] = lambda call: reading(
+        call, maybe=lambda option, clip: "small detail" in option and "far wall" in clip
     )
-    model.script["draft"] = lambda call: HONEST["draft"](call) | {"question": "What is being done, and why?"}
-    override(built, "also_true")
-    override(built, "draft")
+    for prompt in ("read", "also_true", "draft"):
+        override(built, prompt)
     found = rebuilt(built)
     members = [change for change in (*found.changed, *found.removed) if "set_changed" in kinds(change)]
     assert len(members) == 4
-    assert "draft.md" not in told(*members), "a draft's stem has no part in a set"
+    assert "draft.md" not in told(*members), "the answers are as they were"
+    assert "also_true.md" not in told(*members), "only a small judge reads it"
     assert all(kinds(change)[:2] == ["prompt_changed", "set_changed"] for change in members)
-    assert "prompts/also_true.md" in told(members[0])
+    assert "prompts/read.md" in told(members[0])
     assert "did not rule out" in told(members[0])
 
 
+def test_a_small_judges_objection_is_put_down_to_its_own_prompt(built, model):
+    configure(built, models={"judge": model.settings("scripted-3b")}, drafting={"free_response_share": 0})
+    assert api.build(built).release == "v2"
+    model.script["also_true"] = lambda call: (
+        choice("yes") if "small detail" in call.line("Option") else HONEST["also_true"](call)
+    )
+    override(built, "also_true")
+    override(built, "read")
+    found = api.diff(built, "v2", api.build(built).release)
+    members = [change for change in (*found.changed, *found.removed) if "set_changed" in kinds(change)]
+    assert len(members) == 4
+    assert all("prompts/also_true.md" in told(change) for change in members)
+    assert "read.md" not in told(*members)
+
+
+def test_an_objection_is_found_though_a_later_pass_had_none(built, model):
+    model.script["read"] = lambda call: reading(call, maybe=lambda option, clip: not is_said(option, clip))
+    override(built, "read")
+    rebuilt(built)
+    file = built / "releases/v2/audit/pairs.parquet"
+    table = pq.read_table(file)
+    later = [row | {"exclusive": True, "attempt": 3, "call_id": "later"} for row in table.to_pylist()]
+    pq.write_table(pa.concat_tables([table, pa.Table.from_pylist(later, table.schema)]), file)
+    members = [change for change in api.diff(built, "v1", "v2").removed if "set_changed" in kinds(change)]
+    assert len(members) == 4
+    assert all("read.md" in told(change) and "did not rule out" in told(change) for change in members)
+
+
+def test_a_key_that_a_new_judge_finds_trivial_names_the_judge(built, model):
+    model.script["read"] = lambda call: reading(
+        call, faulty=lambda option: "far wall" in option and "trivial"
+    )
+    configure(built, models={"judge": model.settings("strict")})
+    assert {tuple(kinds(change)) for change in rebuilt(built).removed} == {("model_changed", "rejected")}
+
+
 def test_only_the_prompt_that_wrote_the_new_words_is_named(built, model):
-    model.script["draft"] = lambda call: HONEST["draft"](call) | {"question": "What is being done, and why?"}
-    override(built, "draft")
-    override(built, "grade")
+    model.script["draft"] = drafted_with(other_options)
+    for prompt in ("draft", "draft_small", "distractors", "grade"):
+        override(built, prompt)
     configure(built, models={"blind": model.settings("other")})
     found = rebuilt(built)
     assert found.changed
     assert not found.added
     assert not found.removed
     assert {told(change) for change in found.changed} == {"prompts/draft.md changed."}
-    assert found.unchanged == 4, "a set has a stem of its own"
+
+
+def test_clips_that_the_writer_no_longer_picks_are_put_down_to_its_prompt(built, model):
+    def fewer(call):
+        [written] = HONEST["draft"](call)["sets"]
+        return {"sets": [written | {"clips": written["clips"][1:]}], "singles": []}
+
+    model.script["draft"] = fewer
+    override(built, "draft")
+    found = rebuilt(built)
+    passed_over, never_drafted = ("prompt_changed", "rejected"), ("prompt_changed",)
+    assert {tuple(kinds(change)) for change in found.removed} == {passed_over, never_drafted}
+    assert all("prompts/draft.md" in told(change) for change in found.removed)
 
 
 def test_an_event_that_a_new_prompt_misses_takes_its_questions_and_their_set(built, model):
-    model.script["events"] = lambda call: {
-        "events": [each for each in HONEST["events"](call)["events"] if "zoom" not in each["action"]]
-    }
+    model.script["events"] = lambda call: lesson(
+        *(each for each in HONEST["events"](call)["episodes"][0]["steps"] if "zoom" not in each["action"])
+    )
     override(built, "events")
     found = rebuilt(built)
     assert {tuple(kinds(change)) for change in found.removed} == {("prompt_changed", "events_changed")}
@@ -117,7 +186,7 @@ def test_an_event_that_a_new_prompt_misses_takes_its_questions_and_their_set(bui
 
 
 def test_a_cause_outside_the_records_is_not_guessed(built, model):
-    model.script["draft"] = lambda call: HONEST["draft"](call) | {"question": "What is being done, and why?"}
+    model.script["draft"] = drafted_with(other_options)
     (built / "categories" / "abdominal.yaml").write_text("guidance: Ask plainly.\n")
     configure(built, models={"judge": model.settings("other")})
     found = rebuilt(built)

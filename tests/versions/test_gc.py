@@ -9,6 +9,7 @@ from sonoforge import api
 from sonoforge.schemas.record import Record
 from sonoforge.warehouse.project import Project
 from tests.projects import configure, list_source
+from tests.scripted_model import reading
 from tests.sources.file_server import FileServer
 
 
@@ -48,7 +49,7 @@ def test_gc_frees_an_abandoned_source_and_nothing_that_is_needed(built, model, l
         assert "left work undone" in unfinished.notes[0]
 
         # Its questions are all rejected, so only the build itself needs its video and clips.
-        model.script["supported"] = lambda call: {"reasoning": "no", "answer": "no"}
+        model.script["read"] = lambda call: reading(call, true=lambda option, clip: False)
         assert api.build(built).release is None
         assert not api.gc(built).freed
         requests, calls, cut = len(server.requests), len(model.calls), stamps(built)

@@ -9,7 +9,7 @@ from functools import partial
 from benchmarks.speed.timing import say
 from sonoforge import api
 from tests.projects import configure, list_lesson
-from tests.scripted_model import HONEST, choice
+from tests.scripted_model import HONEST, choice, is_said, reading
 from tests.video import makers
 
 SIZE, FPS, STEP_S = (128, 40), 1, 2.5
@@ -31,15 +31,6 @@ LOOKS = """bright dark faint dense thick thin round oval jagged smooth patchy st
     layered calcified swollen scarred fatty cystic twisted tapering branching ragged speckled"""
 THINGS = """mass cyst stone polyp plaque septum pocket band fold ridge shadow halo rim streak cleft bulge
     notch pouch stalk clot deposit membrane cavity tract flap spur"""
-STEMS = [
-    f"{opening} {ending}?"
-    for opening in ("What is done", "What happens", "Which step is taken", "What goes on", "What is changed")
-    for ending in (
-        f"{place}, and {aim}"
-        for place in ("here", "in this clip", "in this video", "in this scan", "at this point")
-        for aim in ("why", "to what end", "with what aim", "for what reason")
-    )
-]
 # Shares of the scripted model's replies that make more work.
 SECOND_TRUE, SOLVED_FREE = 0.02, 0.1
 
@@ -96,11 +87,32 @@ def _dice(call):
     return random.Random(call.text)
 
 
-def _distractors(call):
-    dice = _dice(call)
-    answer, organ = re.search(r"(.*) at the (\w+) to ", call.text).groups()
-    others = [action for action in ACTIONS if action not in answer.lower()]
+def _wrong_options(dice, answer):
+    organ = re.search(r" at the (\w+) to ", answer)[1]
+    others = [action for action in ACTIONS if action.lower() not in answer.lower()]
     return [f"{action} at the {organ} {goal(dice)}" for action in dice.sample(others, 3)]
+
+
+def _draft(call):
+    dice, usual = _dice(call), HONEST["draft"](call)
+    singles = [each | {"wrong": _wrong_options(dice, each["answer"])} for each in usual["singles"]]
+    return usual | {"singles": singles}
+
+
+def _group(call):
+    """Fours that differ in their action, or what comes nearest."""
+    groups = []
+    for number, action in re.findall(r"^(\d+)\. Answer: (.*) at the ", call.text, re.MULTILINE):
+        group = next((each for each in groups if len(each) < 4 and action not in each), None)
+        if group is None:
+            groups.append(group := {})
+        group[action] = int(number)
+    return {"sets": [list(group.values()) for group in groups if len(group) > 1]}
+
+
+def _read(call):
+    dice = _dice(call)
+    return reading(call, maybe=lambda option, clip: not is_said(option, clip) and dice.random() < SECOND_TRUE)
 
 
 def _vote(call):
@@ -109,17 +121,16 @@ def _vote(call):
     return choice(next(letter for letter, option in call.options.items() if option == favourite))
 
 
-def _yes_at_times(prompt, share):
-    return lambda call: choice("yes") if _dice(call).random() < share else HONEST[prompt](call)
+def _grade(call):
+    return choice("yes") if _dice(call).random() < SOLVED_FREE else HONEST["grade"](call)
 
 
 SCRIPT = HONEST | {
-    "draft": lambda call: HONEST["draft"](call) | {"question": _dice(call).choice(STEMS)},
-    "distractors": lambda call: {"wrong": _distractors(call)},
-    "rewrite_mcq": lambda call: {"question": _dice(call).choice(STEMS), "wrong": _distractors(call)},
-    "rewrite_free": lambda call: {"question": _dice(call).choice(STEMS)},
-    "also_true": _yes_at_times("also_true", SECOND_TRUE),
+    "draft": _draft,
+    "group": _group,
+    "distractors": lambda call: {"wrong": _wrong_options(_dice(call), call.line("Right answer"))},
+    "read": _read,
     "blind_vote": _vote,
     "blind_answer": lambda call: {"answer": f"Something is done {goal(_dice(call))}"},
-    "grade": _yes_at_times("grade", SOLVED_FREE),
+    "grade": _grade,
 }

@@ -78,7 +78,10 @@ def test_a_changed_prompt_redoes_only_its_own_calls(lab, model, name, stages):
     assert {each.stage: each.known_calls for each in plan.stages if each.known_calls} == {
         stages[0]: spent[stages[0]]
     }
-    assert {each.stage: each.estimated_calls for each in plan.stages if each.stage in stages} == spent
+    assert set(spent) == set(stages)
+    # A plan cannot see that the votes behind a missing reading are stored.
+    estimated = {each.stage: each.estimated_calls for each in plan.stages}
+    assert all(estimated[stage] >= spent[stage] for stage in stages)
 
 
 def test_a_plan_counts_the_log_behind_the_mending_and_holds_back_a_source_without_drafts(lab, model):

@@ -159,10 +159,10 @@ class ScreenSettings(Record):
     """A set that a question has failed in counts as one of them."""
     options_only: bool = False
     """Also let the blind solver vote without the stem."""
-    key_probability: float = Field(default=0.7, gt=0, lt=1)
-    """How sure a local judge must be that a key is right."""
-    fit_probability: float = Field(default=0.75, gt=0, lt=1)
-    """How sure a local judge must be that an option fits a clip. Small ones lean to yes when unsure."""
+    key_probability: float = Field(default=0.5, gt=0, lt=1)
+    """How sure a small local judge must be that a key is right."""
+    fit_probability: float = Field(default=0.5, gt=0, lt=1)
+    """How sure a small local judge must be that a wrong option fits a clip, where tags rule it out."""
     vision_frames: int = Field(default=8, ge=2, le=32)
     planted_faults: int = Field(default=10, ge=0, le=500)
     """How many of each kind are planted to check the checkers. With 0, nothing counts as verified."""

@@ -15,7 +15,7 @@ YES, NO = "yes", "no"
 # Of a key that the vocabulary reads as another manoeuvre or direction than the narration's.
 _DOUBTED_KEY_PROBABILITY = 0.99
 # Of an option of which the tags say nothing, and of one that they take for a look-alike of the clip.
-_UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.5, 0.1
+_UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.25, 0.1
 
 
 def fits(kit: Toolkit, clip: Candidate, option: str) -> Choice:

@@ -16,7 +16,7 @@ from sonoforge.tasks.toolkit import Toolkit
 
 _WRONG = OPTION_COUNT - 1
 # How many of the lesson's steps the writer is shown, the nearest first.
-_STEPS_SHOWN, _STEPS_SHOWN_TO_SMALL = 30, 3
+_STEPS_SHOWN, _STEPS_SHOWN_TO_SMALL = 30, 5
 
 
 class Distractors(Reply):

@@ -17,6 +17,7 @@ from sonoforge.tasks.toolkit import Toolkit
 _TOO_ALIKE = 0.85
 # An option that lies this much closer to its own organ than to another clip's hints at it.
 _ORGAN_HINT = 0.1
+_PLANES = ("long_axis", "short_axis")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,10 +117,19 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
     for claim, clip in ((one.claim, other.clip), (other.claim, one.clip)):
         if not (exclusion.rules_out(claim, clip) or exclusion.aims_elsewhere(claim, clip)):
             return False
+    # The long axis of an organ may be the short axis of the body, so two turns are never told apart by it.
+    if _turns(one) & _turns(other):
+        return False
     directed = all(
         any(move.direction for step in each.claim.steps for move in step.moves) for each in (one, other)
     )
     return directed or float(one.vector @ other.vector) < _TOO_ALIKE
+
+
+def _turns(member: Member) -> set[str]:
+    """Its manoeuvres that only change the plane, if the answer names no other."""
+    moves = [move for step in member.claim.steps for move in step.moves]
+    return {move.manoeuvre for move in moves} if all(move.direction in _PLANES for move in moves) else set()
 
 
 def affinity(one: Member, other: Member) -> float:

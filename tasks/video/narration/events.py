@@ -167,8 +167,8 @@ def _apart(steps: Sequence[_Cited]) -> list[_Cited]:
 
 
 def _joined(first: Step, second: Step) -> Step:
-    if (first.kind == EventKind.DONE) != (second.kind == EventKind.DONE):
-        return first if first.kind == EventKind.DONE else second
+    if (first.kind == "done") != (second.kind == "done"):
+        return first if first.kind == "done" else second
     opening = (
         first.action if first.aim in ("", second.aim) or not second.aim else f"{first.action} {first.aim}"
     )
@@ -236,7 +236,7 @@ def _type(kit: Toolkit, step: Step, tags: Tags) -> str | None:
 
 
 def _where_seen(kit: Toolkit, step: Step, tags: Tags) -> Seen:
-    if step.kind in (EventKind.ANNOUNCED, EventKind.ADVISED):
+    if step.kind in ("announced", "advised"):
         return Seen.NARRATION_ONLY
     places = {kit.tagger.manoeuvre(move).seen for move in tags.moves}
     return min(places, key=list(Seen).index) if places and Seen.SCAN not in places else Seen(step.seen)

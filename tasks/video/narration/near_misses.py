@@ -13,7 +13,8 @@ from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import Word
 from sonoforge.tasks.core.sounds import consonants, likenesses, spelling
-from sonoforge.tasks.core.words import content, stems
+from sonoforge.tasks.core.words import content
+from sonoforge.tasks.core.words import words as plain_words
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.narration.phrases import text_of
 
@@ -54,12 +55,12 @@ def near_misses(words: Sequence[Word], terms: Sequence[str]) -> list[Mishearing]
     by_sound = grouped(
         (term for term in terms if len(spelling(term)) >= _MIN_LETTERS), lambda term: consonants(term)
     )
-    known = {stems(term) for term in terms}
+    known = {_singular(term) for term in terms}
     taken: set[int] = set()
     scored = []
     for place in _places(len(words)):
         heard = _heard(words, place)
-        if stems(heard) in known:
+        if _singular(heard) in known:
             taken.update(place if len(place) > 1 or len(spelling(heard)) >= _MIN_LETTERS else ())
         elif content(words[place[0]].text) and content(words[place[-1]].text):
             for sound in get_close_matches(consonants(heard), by_sound, cutoff=_SAME_CONSONANTS):
@@ -75,10 +76,15 @@ def near_misses(words: Sequence[Word], terms: Sequence[str]) -> list[Mishearing]
 
 
 def _may_be(heard: str, term: str) -> bool:
-    """Words that hold the term, or are a part or another form of it, were heard well enough."""
-    said, wanted = spelling(heard), spelling(term)
-    is_as_long = 0.7 <= len(said) / len(wanted) <= 1.4
-    return is_as_long and not (content(heard) <= content(term) or content(term) <= content(heard))
+    """Words that hold the term, or are a part of it, were heard well enough."""
+    said, wanted = set(_singular(heard)), set(_singular(term))
+    is_as_long = 0.7 <= len(spelling(heard)) / len(spelling(term)) <= 1.4
+    is_another_form = len(said) == len(wanted) == 1 and content(heard) == content(term)
+    return is_as_long and not (said <= wanted or wanted <= said or is_another_form)
+
+
+def _singular(text: str) -> tuple[str, ...]:
+    return tuple(word.removesuffix("s") for word in plain_words(text))
 
 
 def _odds_of_term(kit: Toolkit, words: Sequence[Word], suspect: Mishearing) -> float:

@@ -24,7 +24,7 @@ _NEEDED = {
     "events": "lines",
     "events_small": "lines",
     "draft": "steps",
-    "draft_small": "clips",
+    "draft_small": "steps",
     "group": "clips",
     "read": "clips",
     "distractors": "answer",

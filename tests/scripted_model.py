@@ -28,7 +28,7 @@ PROMPTS = {
     "events": "You log a narrated",
     "events_small": "You log what the operator does",
     "draft": "You write exam questions for experts",
-    "draft_small": "You write the answers to an exam question",
+    "draft_small": "You write the answer to an exam question",
     "group": "You sort exam questions",
     "distractors": "An expert who sees the clip must",
     "distractors_small": "You write three wrong options",
@@ -142,14 +142,10 @@ def _draft(call):
     return {"sets": sets, "singles": singles}
 
 
-def _answers(call):
-    clips = [text.split("; then ") for text in re.findall(r"^\d+\. (.*)$", call.text, re.MULTILINE)]
-    return {
-        "answers": [
-            steps[0].replace(",", "") if len(steps) == 1 else ", then ".join(s.split(",")[0] for s in steps)
-            for steps in clips
-        ]
-    }
+def _answer(call):
+    steps = call.text.splitlines()
+    answer = steps[0].replace(",", "") if len(steps) == 1 else ", then ".join(s.split(",")[0] for s in steps)
+    return {"answer": answer}
 
 
 def wrong_options(answer, unlike=""):
@@ -207,7 +203,7 @@ HONEST = {
         ]
     },
     "draft": _draft,
-    "draft_small": _answers,
+    "draft_small": _answer,
     "group": lambda call: {"sets": []},
     "distractors": _distractors,
     "distractors_small": _distractors,

@@ -12,7 +12,8 @@ from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.toolkit import Toolkit
 
 YES, NO = "yes", "no"
-# Of a key that the vocabulary reads as another manoeuvre or direction than the narration's.
+# Of a key that the vocabulary reads as another manoeuvre or direction than the narration's, or that
+# has words which were not said.
 _DOUBTED_KEY_PROBABILITY = 0.99
 # Of an option of which the tags say nothing, and of one that they take for a look-alike of the clip.
 _UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.25, 0.1
@@ -23,7 +24,7 @@ def fits(kit: Toolkit, clip: Candidate, option: str) -> Choice:
     settings, exclusion = kit.settings.screening, Exclusion(kit.tagger)
     prompt = kit.prompt("also_true", log=clip.log, option=option)
     if option == tidy_option(clip.answer):
-        doubt = exclusion.contradiction(option, clip.log)
+        doubt = exclusion.contradiction(option, clip.log) or _invention(kit, clip)
         threshold = max(settings.key_probability, _DOUBTED_KEY_PROBABILITY if doubt else 0)
         return _ask(kit, prompt, threshold, doubt)
     claim, happenings = exclusion.claim(option), exclusion.happenings(clip)
@@ -32,6 +33,14 @@ def fits(kit: Toolkit, clip: Candidate, option: str) -> Choice:
         looks_alike = claim.is_tagged and happenings.moves and not exclusion.aims_elsewhere(claim, happenings)
         threshold = min(threshold, _LOOK_ALIKE_FIT_PROBABILITY if looks_alike else _UNTAGGED_FIT_PROBABILITY)
     return _ask(kit, prompt, threshold)
+
+
+def _invention(kit: Toolkit, clip: Candidate) -> str | None:
+    """A small writer copies its log, so a telling word that nobody said is one that it made up."""
+    if not (kit.is_small(Role.WRITER) and clip.revisions[0].origin == "draft") or clip.reviews.edit:
+        return None
+    unsaid = kit.tagger.particulars(clip.answer) - kit.tagger.particulars(clip.log)
+    return f"The narration has nothing of: {', '.join(sorted(unsaid))}." if unsaid else None
 
 
 def grade(kit: Toolkit, stem: str, key: str, answer: str) -> Choice:

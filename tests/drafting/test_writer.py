@@ -106,13 +106,19 @@ def test_a_step_without_an_aim_is_trivia_for_a_small_writer(small_kit, model):
     assert list(map(reasons, drafts(small_kit, spoken(at1="I tilt the probe.")))) == [["trivial"]]
 
 
-def test_a_small_writer_must_answer_for_every_clip(small_kit, model):
-    model.script["draft_small"] = wrong_at_first(lambda call: {"answers": ["Rotate"]}, HONEST["draft_small"])
+def test_an_aim_that_only_repeats_the_action_is_none(small_kit, model):
+    step = {"lines": [1], "action": "adjust gain", "aim": "to bring the gain down", "kind": "done"}
+    model.script["events_small"] = lambda call: {"steps": [step]}
+    assert list(map(reasons, drafts(small_kit, spoken(at1="I bring the gain down.")))) == [["trivial"]]
+
+
+def test_a_small_writer_sees_one_clip_at_a_time(small_kit, model):
     found = drafts(small_kit, in_a_row([ROTATE, "I press down, to flatten it."]))
     assert [draft.wording.answer for draft in found] == [
         "Rotate the probe to see more",
         "Press down to flatten it",
     ]
+    assert [len(call.text.splitlines()) for call in model.asked("draft_small")] == [1, 1]
 
 
 def test_sets_singles_and_what_the_writer_passed_over_are_all_on_record(kit, model):

@@ -165,18 +165,21 @@ def test_a_writer_cannot_put_footage_or_an_answer_into_a_set_twice(kit, answer, 
 
 
 @pytest.mark.parametrize(
-    ("label", "odds", "passed"), [("yes", 0.9, True), ("yes", 0.6, False), ("no", 0.9, False)]
+    ("label", "odds", "passed"), [("yes", 0.9, True), ("yes", 0.6, True), ("no", 0.6, False)]
 )
-def test_an_unsure_local_judge_approves_no_key(small_kit, monkeypatch, label, odds, passed):
+def test_a_local_judge_approves_the_keys_that_it_leans_to(small_kit, monkeypatch, label, odds, passed):
     monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice(label, "call", odds))
     question = candidate(small_kit, FOUR[0])
     assert read(small_kit, STEM, [question], FOUR[:1]).of_key(question)[0].passed is passed
 
 
-def test_a_yes_that_is_too_unsure_says_so(small_kit, monkeypatch):
-    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice("yes", "call", 0.59))
-    verdict = judge.fits(small_kit, candidate(small_kit, FOUR[2]), FOUR[0])
-    assert str(verdict) == "no: The judge gives yes p=0.59, and here a yes counts from p=0.75."
+def test_a_key_with_words_that_nobody_said_needs_a_sure_judge(small_kit, monkeypatch):
+    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice("yes", "call", 0.96))
+    question = candidate(small_kit, "Press down to flatten the lesion", log="I press down to flatten it.")
+    assert str(judge.fits(small_kit, question, question.answer)) == (
+        "no: The judge gives yes p=0.96, and here a yes counts from p=0.99. "
+        "The narration has nothing of: lesion."
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,10 @@ class Questions(Reply):
     singles: Sequence[WrittenSingle]
 
 
-class Answers(Reply):
-    answers: list[Line]
+class BareAnswer(Reply):
+    """All that a small model is asked for."""
+
+    answer: Line
 
 
 @cache
@@ -46,10 +48,3 @@ def questions_about(steps: int, types: tuple[str, ...]) -> type[Questions]:
         "Single", __base__=WrittenSingle, first_step=number, last_step=number, type=name
     )
     return create_model("Questions", __base__=Questions, sets=(list[group], ...), singles=(list[single], ...))
-
-
-@cache
-def answers_for(clips: int) -> type[Answers]:
-    return create_model(
-        "Answers", __base__=Answers, answers=(list[Line], Field(min_length=clips, max_length=clips))
-    )

@@ -1,7 +1,7 @@
 """The draft stage: the writer reads a lesson's events, picks clips, and words their answers as sets.
 
-A small writer gets a few clips at a time, which the types' rules have picked, and leaves the sets to the
-match stage. Stems are the types' own neutral ones, so a writer cannot give an answer away in one.
+A small writer gets one clip at a time, which the types' rules have picked, and leaves the sets to the match
+stage. Stems are the types' own neutral ones, so a writer cannot give an answer away in one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,6 @@ from functools import partial
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, Role
 from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.events import Event
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import UNCLEAR
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.record import digest
@@ -20,7 +19,7 @@ from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.candidate import tidy_option, unanswered
 from sonoforge.tasks.core.words import words
 from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.video.drafting.replies import answers_for, questions_about
+from sonoforge.tasks.video.drafting.replies import BareAnswer, questions_about
 from sonoforge.tasks.video.drafting.subjects import (
     Subject,
     can_be_key,
@@ -30,7 +29,6 @@ from sonoforge.tasks.video.drafting.subjects import (
     types_for,
 )
 
-_CLIPS_AT_A_TIME = 4
 _TOKENS_PER_ANSWER = 45
 # An event takes about as much of a prompt as this many words of narration.
 _WORDS_PER_EVENT = 50
@@ -141,14 +139,9 @@ def _passed_over(kit: Toolkit, lesson: _Lesson, at: int, verdict: Finding | None
 def _by_rule(kit: Toolkit, lesson: _Lesson) -> list[Draft]:
     subjects = subjects_by_rule(lesson.events, kit.project.question_types, kit.settings.clips)
     planned = [_vetted(kit, lesson.draft(kit, subject)) for subject in subjects]
-    by_type = grouped((each for each in planned if not _is_ruled_out(each)), lambda each: each.question_type)
-    windows = [
-        drafts[start : start + _CLIPS_AT_A_TIME]
-        for drafts in by_type.values()
-        for start in range(0, len(drafts), _CLIPS_AT_A_TIME)
-    ]
-    parts = kit.gateway.together(Role.WRITER, partial(_write_answers, kit, lesson), windows)
-    return [*(draft for part in parts for draft in part), *filter(_is_ruled_out, planned)]
+    # By type, so that a local model reads each prompt's shared start once.
+    planned.sort(key=lambda draft: draft.question_type)
+    return list(kit.gateway.together(Role.WRITER, partial(_write_answer, kit, lesson), planned))
 
 
 def _vetted(kit: Toolkit, draft: Draft) -> Draft:
@@ -166,21 +159,17 @@ def _vetted(kit: Toolkit, draft: Draft) -> Draft:
     )
 
 
-def _write_answers(kit: Toolkit, lesson: _Lesson, drafts: Sequence[Draft]) -> list[Draft]:
-    prompt = kit.prompt(
-        "draft_small",
-        type=kit.project.question_types[drafts[0].question_type],
-        category=lesson.category,
-        clips=[draft.events for draft in drafts],
-    )
+def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
+    """One clip a request: given several, a small model carries one's aim over to another."""
+    if _is_ruled_out(draft):
+        return draft
+    kind = kit.project.question_types[draft.question_type]
+    prompt = kit.prompt("draft_small", type=kind, category=lesson.category, steps=draft.events)
     try:
-        reply = kit.gateway.ask(
-            Role.WRITER, prompt, answers_for(len(drafts)), _TOKENS_PER_ANSWER * len(drafts) + 20
-        )
+        reply = kit.gateway.ask(Role.WRITER, prompt, BareAnswer, 2 * _TOKENS_PER_ANSWER)
     except ModelRefusalError as error:
-        return [_with(draft, unanswered("draft", error)) for draft in drafts]
-    answers = zip(drafts, reply.value.answers, strict=True)
-    return [_worded(kit, draft, answer, reply.call_id) for draft, answer in answers]
+        return _with(draft, unanswered("draft", error))
+    return _worded(kit, draft, reply.value.answer, reply.call_id)
 
 
 def _worded(kit: Toolkit, draft: Draft, answer: str, call_id: str) -> Draft:

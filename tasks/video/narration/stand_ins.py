@@ -30,8 +30,9 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
         quote, near = " ".join(cited), " ".join(lines[max(first - 2, 0) : last + 1])
         if all(is_channel_talk(line, tagger) for line in cited) or not _is_grounded(step.action, near):
             continue
-        # A model that has put the aim into the action goes on to give it a second time.
-        is_repeat = tagger.has_goal(step.action) and bool(content(step.aim) & content(step.action))
+        # Asked for an aim that is in the action already, or that was never given, it repeats the action.
+        adds_nothing = tagger.has_goal(step.action) or not tagger.particulars(step.aim)
+        is_repeat = adds_nothing and bool(content(step.aim) & content(step.action))
         aim = step.aim if _is_grounded(step.aim, near) and not is_repeat else ""
         tags = tagger.tags(step.action, aim)
         is_posture = step.kind == "posture" and not _INSTRUMENT.search(step.action)

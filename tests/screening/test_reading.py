@@ -194,7 +194,7 @@ def test_a_key_with_words_that_nobody_said_needs_a_sure_judge(small_kit, monkeyp
     ],
 )
 def test_word_lists_only_set_how_sure_a_small_judge_must_be(small_kit, monkeypatch, narration, is_doubted):
-    question = candidate(small_kit, "Increase the gain to brighten the liver", log=narration)
+    question = candidate(small_kit, "Increase the gain", log=narration)
     for odds, label in ((0.9, "no" if is_doubted else "yes"), (0.995, "yes")):
         monkeypatch.setattr(small_kit.gateway, "choose", lambda *_, odds=odds: Choice("yes", "call", odds))
         assert judge.fits(small_kit, question, question.answer).label == label

@@ -24,8 +24,11 @@ _SAME_CONSONANTS, _NEAR = 0.8, 0.66
 _MIN_LETTERS = 6
 _MAX_WORDS = 4
 _CONTEXT_WORDS = 7
-# Between these, the model does not know which was said.
-_SURELY_HEARD, _SURELY_MEANT = 0.35, 0.65
+# A wrong correction makes a wrong key, and an unclear place only loses one. So words are replaced only if
+# they are very close to the term and the model is sure, and are doubted as soon as it leans that way.
+_VERY_NEAR, _SURE = 0.75, 0.8
+# Words that are all but the term are doubted unless the model is as sure of them.
+_ALL_BUT = 0.85
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,13 @@ def confirmed_near_misses(kit: Toolkit, words: Sequence[Word], category: Categor
     alike = grouped(suspects, lambda each: (spelling(_heard(words, each.place)), each.meant))
 
     def settle(places: Sequence[Mishearing]) -> list[Mishearing]:
-        odds = _odds_of_term(kit, words, places[0])
-        if odds <= _SURELY_HEARD:
+        first = places[0]
+        odds = _odds_of_term(kit, words, first)
+        likeness = mean(likenesses(_heard(words, first.place), first.meant or ""))
+        if odds <= (1 - _SURE if likeness >= _ALL_BUT else 0.5):
             return []
-        return [Mishearing(each.place, each.meant if odds >= _SURELY_MEANT else None) for each in places]
+        is_sure = odds >= _SURE and likeness >= _VERY_NEAR
+        return [Mishearing(each.place, each.meant if is_sure else None) for each in places]
 
     return [each for found in kit.gateway.together(Role.EVENTS, settle, alike.values()) for each in found]
 
@@ -102,11 +108,10 @@ def _odds_of_term(kit: Toolkit, words: Sequence[Word], suspect: Mishearing) -> f
 
 
 def _terms(kit: Toolkit, words: Sequence[Word], category: Category) -> Iterator[str]:
-    """Those that fit the lesson: directions, and the anatomy of the organs that it or its category names."""
+    """Those that fit the lesson: the anatomy of the organs that it or its category names."""
     vocabulary = kit.project.vocabulary
     for organ in dict.fromkeys(kit.tagger.organs(f"{category.description} . {text_of(words)}")):
         yield from (name for structure in vocabulary.organs[organ] for name in structure.split("/"))
-    yield from (word for each in vocabulary.directions.values() for word in each.words if word.endswith("ly"))
 
 
 def _places(count: int) -> Iterator[range]:

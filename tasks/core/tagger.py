@@ -72,6 +72,9 @@ class Tagger:
         tokens = self._tokens(text)
         return any(tokens[at].text in ("to", "so", "until") for at in _purposes(tokens))
 
+    def says_why(self, text: str) -> bool:
+        return any(True for _ in _purposes(self._tokens(text)))
+
     def particulars(self, text: str) -> frozenset[str]:
         """What a text is about apart from manoeuvres and directions: its structures and telling words."""
         found: set[str] = set()

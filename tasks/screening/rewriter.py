@@ -63,7 +63,8 @@ def _lesson(kit: Toolkit, candidate: Candidate) -> list[Event]:
     if not kit.is_small(Role.WRITER):
         return sorted(nearest[:_STEPS_SHOWN], key=lambda event: event.start_s)
     done = (event for event in nearest if event.kind is EventKind.DONE and event.seen is Seen.SCAN)
-    return [event for event in done if event not in candidate.context][:_STEPS_SHOWN_TO_SMALL]
+    others = [event for event in done if event.interpretation and event not in candidate.context]
+    return others[:_STEPS_SHOWN_TO_SMALL]
 
 
 def _with_options(kit: Toolkit, candidate: Candidate, stem: str, wrong: tuple[str, ...]) -> Wording:

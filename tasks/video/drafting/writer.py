@@ -169,7 +169,12 @@ def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
         reply = kit.gateway.ask(Role.WRITER, prompt, BareAnswer, 2 * _TOKENS_PER_ANSWER)
     except ModelRefusalError as error:
         return _with(draft, unanswered("draft", error))
-    return _worded(kit, draft, reply.value.answer, reply.call_id)
+    answer, aim = reply.value.answer, kit.tagger.particulars(draft.events[-1].interpretation)
+    # The second test serves languages whose words for "to" and "because" the tagger does not know.
+    says_why = kit.tagger.says_why(answer) or len(aim & kit.tagger.particulars(answer)) >= 2
+    problem = None if says_why or len(draft.events) > 1 else "The answer gives an action without its aim."
+    draft = _with(draft, Finding.of("answer_has_aim", Reason.TRIVIAL, problem))
+    return _worded(kit, draft, answer, reply.call_id)
 
 
 def _worded(kit: Toolkit, draft: Draft, answer: str, call_id: str) -> Draft:

@@ -14,7 +14,14 @@ from sonoforge.schemas.sources import SourceError, SourceReason, unanswered_sour
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.narration.mending import mended
-from sonoforge.tasks.video.narration.phrases import Phrase, phrases_of, places_of, text_of, windows_of
+from sonoforge.tasks.video.narration.phrases import (
+    Phrase,
+    phrases_of,
+    places_of,
+    rejoined,
+    text_of,
+    windows_of,
+)
 from sonoforge.tasks.video.narration.stand_ins import is_channel_talk, tagged_steps
 from sonoforge.tasks.video.narration.steps import Step, bare_steps_citing, lesson_citing
 
@@ -49,7 +56,9 @@ def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
     phrases = phrases_of(words, work.scenes)
     if kit.is_small(Role.EVENTS):
         phrases = [
-            each for each in phrases if each.scene.is_scan and not is_channel_talk(each.text, kit.tagger)
+            each
+            for each in rejoined(phrases)
+            if each.scene.is_scan and not is_channel_talk(each.text, kit.tagger)
         ]
     windows = list(windows_of(phrases, kit.window_words(Role.EVENTS)))
     pairs = [pair for pair in zip([(), *windows], windows, strict=False) if _shows_scan(pair[1])]

@@ -14,6 +14,7 @@ _ABBREVIATION = re.compile(r"(dr|mr|mrs|ms|vs|e\.g|i\.e|approx|prof|st)\.", re.I
 _LONG_PAUSE_S = 1.5
 # Captions without punctuation would otherwise be one phrase.
 _MAX_PHRASE_WORDS = 36
+_MAX_REJOINED_WORDS = 45
 # Word times are this loose, so a sentence that crosses a cut by less stays whole.
 _SPILL_S = 1.0
 # Where a long run must be parted, a comma or a new scene counts as a pause of this length.
@@ -49,6 +50,19 @@ def phrases_of(words: Sequence[Word], scenes: Sequence[Scene]) -> list[Phrase]:
         for index, part in _without_spills([(index, list(part)) for index, part in groupby(run, scene_of)])
         for piece in _shortened(part)
     ]
+
+
+def rejoined(phrases: Sequence[Phrase]) -> list[Phrase]:
+    """Joins sentences that a recogniser has broken, since a small model cannot read across the break."""
+    whole: list[Phrase] = []
+    for phrase in phrases:
+        last = whole[-1] if whole and whole[-1].scene == phrase.scene else None
+        goes_on = last and (last.text.endswith("...") or (last.text[-1] == "." and phrase.text[0].islower()))
+        if last and goes_on and len(last.words) + len(phrase.words) <= _MAX_REJOINED_WORDS:
+            whole[-1] = Phrase(last.scene, last.words + phrase.words)
+        else:
+            whole.append(phrase)
+    return whole
 
 
 def windows_of(phrases: Sequence[Phrase], max_words: int) -> Iterator[Sequence[Phrase]]:

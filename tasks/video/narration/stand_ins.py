@@ -13,7 +13,7 @@ _CHANNEL_TALK = re.compile(
     r"|(that is|that's) (all|it)|(in|for) (this|today's) (video|lesson|tutorial)|today,? (we|I))\b",
     re.IGNORECASE,
 )
-_HEDGE = re.compile(r"\b(if|when|whenever|unless|usually|sometimes|often|normally|in case)\b", re.IGNORECASE)
+_HEDGE = re.compile(r"\b(if|whenever|unless|usually|sometimes|often|normally|in case)\b", re.IGNORECASE)
 _INSTRUMENT = re.compile(r"\b(probe|transducer|scanner)\b", re.IGNORECASE)
 
 
@@ -57,7 +57,9 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
 def _kind(step: BareStep, quote: str) -> Literal["done", "advised", "pointing"]:
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
-    is_owned = re.search(rf"\bI {verb}\b", quote, re.IGNORECASE) and not _HEDGE.search(quote)
+    is_owned = re.search(
+        rf"\bI(?: will|'ll| now| just)? {verb}\b", quote, re.IGNORECASE
+    ) and not _HEDGE.search(quote)
     return "done" if step.kind == "posture" or is_owned else step.kind
 
 

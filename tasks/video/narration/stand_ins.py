@@ -57,9 +57,7 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
 def _kind(step: BareStep, quote: str) -> Literal["done", "advised", "pointing"]:
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
-    is_owned = re.search(
-        rf"\bI(?: will|'ll| now| just)? {verb}\b", quote, re.IGNORECASE
-    ) and not _HEDGE.search(quote)
+    is_owned = re.search(rf"\bI(?: now)? {verb}\b", quote, re.IGNORECASE) and not _HEDGE.search(quote)
     return "done" if step.kind == "posture" or is_owned else step.kind
 
 

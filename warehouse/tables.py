@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import errno
 import io
 import logging
 import re
@@ -203,6 +204,8 @@ def _replace(path: Path, data: bytes) -> None:
         partial.replace(target)
     except OSError as error:
         partial.unlink(missing_ok=True)
+        if error.errno == errno.ENOSPC:
+            raise
         raise InputError(
             f"{path} cannot be written: {error.strerror}. Close any spreadsheet that has it open, "
             "and check its rights."

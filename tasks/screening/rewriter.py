@@ -8,6 +8,7 @@ from pydantic import Field
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Event, EventKind
+from sonoforge.schemas.media import UNCLEAR
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.settings import OPTION_COUNT
 from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option
@@ -63,8 +64,9 @@ def _lesson(kit: Toolkit, candidate: Candidate) -> list[Event]:
     if not kit.is_small(Role.WRITER):
         return sorted(nearest[:_STEPS_SHOWN], key=lambda event: event.start_s)
     done = (event for event in nearest if event.kind is EventKind.DONE and event.seen is Seen.SCAN)
-    others = [event for event in done if event.interpretation and event not in candidate.context]
-    return others[:_STEPS_SHOWN_TO_SMALL]
+    others = [event for event in done if event not in candidate.context]
+    others.sort(key=lambda event: not event.interpretation)
+    return [event for event in others if UNCLEAR not in event.log_line][:_STEPS_SHOWN_TO_SMALL]
 
 
 def _with_options(kit: Toolkit, candidate: Candidate, stem: str, wrong: tuple[str, ...]) -> Wording:

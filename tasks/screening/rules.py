@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from sonoforge.schemas.media import UNCLEAR
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.words import content, likeness, stems
@@ -98,6 +99,8 @@ def option_shape(subject: Subject) -> str | None:
     wording = subject.wording
     if found := _CATCH_ALL.search("\n".join(wording.options)):
         return f'"{found[0]}" loses its sense when the options are reordered.'
+    if any(UNCLEAR in distractor for distractor in wording.distractors):
+        return f'A wrong option has "{UNCLEAR}" from the transcript.'
     lengths = [len(distractor) for distractor in wording.distractors]
     if lengths and len(wording.answer) > max(lengths) * _LENGTH_RATIO:
         return "The right answer is much longer than the wrong options."

@@ -24,7 +24,8 @@ def _built(tmp_path_factory, lessons):
     served, local = lessons
     with FileServer(served.parent) as site:
         with ScriptedModel() as model:
-            root = new_project(tmp_path_factory.mktemp("built") / "project", model, splits={"test": 1})
+            folder = tmp_path_factory.mktemp("built") / "project"
+            root = new_project(folder, model, splits={"test": 1}, screening={"set_sizes": [4]})
             list_source(root, site.url(served.name), served.with_suffix(".vtt"))
             list_lesson(root, local)
             assert api.build(root).release == "v1"

@@ -44,10 +44,11 @@ def test_a_full_disk_is_named_and_loses_nothing(built, fresh, model, phase, numb
 def test_builds_reach_the_same_questions_when_three_replies_in_ten_fail(lab, built, model):
     for folder in ("store/calls", "store/builds", "releases"):
         shutil.rmtree(lab / folder)
-    configure(lab, calls={"timeout_s": 1, "attempts": 2}, guards={"max_loss": 1})
+    configure(lab, calls={"timeout_s": 1, "attempts": 1}, guards={"max_loss": 1})
     dealt = Counter()
     model.script = with_faults(HONEST, 0.3, seed=0, late_s=1.5, dealt=dealt)
     results = [api.build(lab)]
+    configure(lab, calls={"attempts": 2})
     while results[-1].incomplete or results[-1].unanswered_calls:
         assert len(results) < 12
         results.append(api.build(lab))

@@ -32,6 +32,7 @@ def failed(kit, stem=STEM, answer=ANSWER, wrong=WRONG, evidence="I turn up the g
         ({"wrong": (*WRONG[:2], "Increasing the gain to brighten a liver")}, ["duplicate_options"]),
         ({"wrong": ("Tilt", "Zoom in", "Freeze")}, ["option_shape"]),
         ({"wrong": (*WRONG[:2], "None of the above")}, ["option_shape"]),
+        ({"wrong": (*WRONG[:2], "Slide along to find the [unclear]")}, ["option_shape"]),
         ({"wrong": (*WRONG[:2], "Move the focus down to sharpen the nodule")}, ["copied_example"]),
         ({"wrong": (*WRONG[:2], "Press on the thyroid to test its firmness")}, ["copied_example"]),
         (

@@ -9,7 +9,7 @@ from sonoforge import api
 from sonoforge.schemas.record import Record
 from sonoforge.warehouse.project import Project
 from tests.projects import configure, list_source
-from tests.scripted_model import reading
+from tests.scripted_model import is_said, reading
 from tests.sources.file_server import FileServer
 
 
@@ -38,6 +38,10 @@ def aged(path):
     return path
 
 
+def is_of_settings_lesson(option, clip):
+    return is_said(option, clip) and not any(word in clip for word in ("rotate", "press"))
+
+
 def test_gc_frees_an_abandoned_source_and_nothing_that_is_needed(built, model, lessons, cli):
     sources = built / "sources.csv"
     with FileServer(lessons[1].parent) as server:
@@ -49,7 +53,7 @@ def test_gc_frees_an_abandoned_source_and_nothing_that_is_needed(built, model, l
         assert "left work undone" in unfinished.notes[0]
 
         # Its questions are all rejected, so only the build itself needs its video and clips.
-        model.script["read"] = lambda call: reading(call, true=lambda option, clip: False)
+        model.script["read"] = lambda call: reading(call, true=is_of_settings_lesson)
         assert api.build(built).release is None
         assert not api.gc(built).freed
         requests, calls, cut = len(server.requests), len(model.calls), stamps(built)

@@ -81,6 +81,10 @@ class _Pool:
                         member.require([unanswered("option_false", trial)])
         if not (is_answered and self._is_whole):
             self._wait()
+        # A failed set with a new video may not cost a published question the rewrite that it rests on.
+        for candidate in self._candidates:
+            if candidate.question_id in self._earlier.published:
+                candidate.failed_sets = 0
         return entries
 
     def _try(self, proposal: Proposal) -> Trial | ModelFaultError:

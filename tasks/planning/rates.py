@@ -8,19 +8,19 @@ from sonoforge.tasks.publishing.ledger import Ledger
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.store import Store
 
-# Counted once, with SmolLM3-3B on a minute of densely narrated simulated lessons, without rewrites.
+# Counted once, with SmolLM3-3B on a minute of densely narrated simulated lessons.
 DEFAULT_RATES = Rates(
     minutes=1.025,
     usage=tuple(
         Usage(stage=stage, role=role, calls=calls, prompt_tokens=read, completion_tokens=written)
         for stage, role, calls, read, written in (
-            ("events", Role.EVENTS, 8, 2272, 253),
-            ("draft", Role.WRITER, 9, 1606, 298),
-            ("vet", Role.JUDGE, 9, 1435, 9),
-            ("match", Role.JUDGE, 12, 1665, 12),
-            ("screen", Role.WRITER, 4, 768, 142),
-            ("screen", Role.BLIND, 9, 1111, 213),
-            ("screen", Role.JUDGE, 15, 2107, 15),
+            ("events", Role.EVENTS, 5, 1120, 212),
+            ("draft", Role.WRITER, 9, 1369, 144),
+            ("match", Role.JUDGE, 32, 4376, 32),
+            ("screen", Role.WRITER, 1, 252, 49),
+            ("screen", Role.BLIND, 3, 277, 99),
+            ("screen", Role.JUDGE, 5, 768, 5),
+            ("refine", Role.WRITER, 1, 291, 51),
         )
     ),
 )

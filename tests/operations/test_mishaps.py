@@ -46,7 +46,7 @@ def test_builds_reach_the_same_questions_when_three_replies_in_ten_fail(lab, bui
         shutil.rmtree(lab / folder)
     configure(lab, calls={"timeout_s": 1, "attempts": 1}, guards={"max_loss": 1})
     dealt = Counter()
-    model.script = with_faults(HONEST, 0.3, seed=0, late_s=1.5, dealt=dealt)
+    model.script = with_faults(HONEST, 0.3, seed=4, late_s=1.5, dealt=dealt)
     results = [api.build(lab)]
     configure(lab, calls={"attempts": 2})
     while results[-1].incomplete or results[-1].unanswered_calls:

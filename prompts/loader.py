@@ -21,6 +21,8 @@ _HEADING = re.compile(r"^##[ \t]*(system|user|assistant)[ \t]*$", re.MULTILINE |
 # What each prompt is about. Without it a model would answer all the same, about nothing.
 _NEEDED = {
     "mend": "lines",
+    "mend_small": "heard",
+    "also_true": "log",
     "events": "lines",
     "events_small": "lines",
     "draft": "steps",

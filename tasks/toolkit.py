@@ -20,7 +20,7 @@ from sonoforge.warehouse.tables import read_text
 _JOBS = (
     (Role.EVENTS, {"mend"}, {"mend_small"}),
     (Role.EVENTS, {"events"}, {"events_small"}),
-    (Role.WRITER, {"draft"}, {"draft_small"}),
+    (Role.WRITER, {"draft", "group"}, {"draft_small"}),
     (Role.WRITER, {"distractors"}, {"distractors_small"}),
     (Role.JUDGE, {"read"}, {"also_true"}),
 )

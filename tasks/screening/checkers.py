@@ -76,7 +76,7 @@ def _second_true_option(kit: Toolkit, candidate: Candidate, others: Sequence[Can
 
 
 def _give_away(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
-    """The stem states the second half of the answer, as a careless writer's does."""
+    """The stem states the second half of the answer, as a careless edit or an imported stem may."""
     wrong = _false_answers(kit, candidate, others)[-(OPTION_COUNT - 1) :]
     if len(wrong) < OPTION_COUNT - 1:
         return None

@@ -39,7 +39,10 @@ def _invention(kit: Toolkit, clip: Candidate) -> str | None:
     """A small writer copies its log, so a telling word that nobody said is one that it made up."""
     if not (kit.is_small(Role.WRITER) and clip.revisions[0].origin == "draft") or clip.reviews.edit:
         return None
-    unsaid = kit.tagger.particulars(clip.answer) - kit.tagger.particulars(clip.log)
+    tagger = kit.tagger
+    unsaid = set(tagger.particulars(clip.answer) - tagger.particulars(clip.log))
+    if not tagger.directions(clip.log):
+        unsaid |= tagger.directions(clip.answer)
     return f"The narration has nothing of: {', '.join(sorted(unsaid))}." if unsaid else None
 
 

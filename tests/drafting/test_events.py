@@ -245,3 +245,17 @@ def test_an_aim_that_the_action_holds_already_is_not_given_twice(small_kit, mode
     told = bare(1, action="zoom in to check the wall", aim="to judge its wall")
     words = spoken(at1="It is too small to judge, so I zoom in to check its wall.")
     assert logged(small_kit, model, words, told)[0].log_line == "zoom in to check the wall"
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ("So I lower the frequency.", "done"),
+        ("In obese patients I lower the frequency.", "advised"),
+        ("Later I lower the frequency.", "advised"),
+    ],
+)
+def test_only_a_plain_first_person_overrules_a_small_model(small_kit, model, said, kind):
+    step = {"lines": [1], "action": "lower the frequency", "aim": "", "kind": "advised"}
+    model.script["events_small"] = lambda call: {"steps": [step]}
+    assert [event.kind for event in log_events(small_kit, work(spoken(at1=said))).events] == [kind]

@@ -181,3 +181,15 @@ def test_what_a_small_model_is_unsure_of_gives_no_key(small_kit, model, monkeypa
     logged = log_events(small_kit, work(spoken(at1="I tilt the probe, to go inter coastal.")))
     assert corrections(logged.events[0]) == [("inter coastal", None)]
     assert (reasons(small_kit, logged), model.asked("draft_small")) == (["doubtful_narration"], [])
+
+
+@pytest.mark.parametrize(
+    ("heard", "meant", "text"),
+    [
+        ("increase", "decrease", "I [unclear] the gain and can see it."),
+        ("can see", "can not see", "I increase the gain and [unclear] it."),
+    ],
+)
+def test_a_correction_that_reverses_the_sense_is_not_taken(kit, model, heard, meant, text):
+    model.script["mend"] = fixes((heard, meant, [1]))
+    assert text_of(mend(kit, spoken(at1="I increase the gain and can see it."))) == text

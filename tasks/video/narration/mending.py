@@ -13,6 +13,7 @@ from sonoforge.schemas.calls import Role
 from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.media import UNCLEAR, Scene, Word
 from sonoforge.tasks.core.sounds import likenesses, spelling
+from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.words import words as plain_words
 from sonoforge.tasks.llm.replies import Reply
 from sonoforge.tasks.toolkit import Toolkit
@@ -20,6 +21,7 @@ from sonoforge.tasks.video.narration.near_misses import Mishearing, confirmed_ne
 from sonoforge.tasks.video.narration.phrases import Phrase, phrases_of, places_of, text_of, windows_of
 
 _SOUNDS_ALIKE = 0.5
+_NEGATION = re.compile(r"\b(no|not|never|cannot)\b|n['\u2019]t\b", re.IGNORECASE)
 _CLOSING_MARKS = re.compile(r"[.,;:!?]*$")
 
 
@@ -65,7 +67,7 @@ def _read(kit: Toolkit, window: _Window, glossary: Sequence[str]) -> list[Mishea
         # If no line number fits, nothing tells in which of several places the words are wrong.
         meant = fix.meant if cited or len(places) == 1 else ""
         for place in cited or places:
-            if mishearing := _narrowed(words, place, meant):
+            if mishearing := _narrowed(kit.tagger, words, place, meant):
                 start, stop = (window.offset + at for at in (mishearing.place.start, mishearing.place.stop))
                 found.append(Mishearing(range(start, stop), mishearing.meant))
     return found
@@ -80,13 +82,16 @@ def _near(line: int, places: Sequence[range], line_of: Sequence[int]) -> list[ra
     return within(0) or within(1)
 
 
-def _narrowed(words: Sequence[Word], place: range, meant: str) -> Mishearing | None:
+def _narrowed(tagger: Tagger, words: Sequence[Word], place: range, meant: str) -> Mishearing | None:
     """Without the right words around it, which would make any correction sound alike.
 
-    None for a change that only adds, drops or punctuates words, since that is no mishearing.
+    None for a change that only adds, drops or punctuates words, since that is no mishearing. A change that
+    reverses what was said is not taken on a model's word, and leaves the place unclear.
     """
-    wanted = meant.split()
-    if not wanted:
+    wanted, said = meant.split(), text_of(words[place.start : place.stop])
+    new_ways = tagger.directions(meant) - tagger.directions(said)
+    is_reversed = any(tagger.opposite(way) in new_ways for way in tagger.directions(said))
+    if not wanted or is_reversed or bool(_NEGATION.search(said)) != bool(_NEGATION.search(meant)):
         return Mishearing(place, None)
     while place and wanted and plain_words(words[place[0]].text) == plain_words(wanted[0]):
         place, wanted = place[1:], wanted[1:]

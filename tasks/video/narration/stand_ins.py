@@ -14,6 +14,8 @@ _CHANNEL_TALK = re.compile(
     re.IGNORECASE,
 )
 _HEDGE = re.compile(r"\b(if|whenever|unless|usually|sometimes|often|normally|in case)\b", re.IGNORECASE)
+# Not "In obese patients I…" or "Later I…".
+_OPENING = r"(?:^|[.!?] |\b(?:so|now|then|next|first|finally|here|and),? )"
 _INSTRUMENT = re.compile(r"\b(probe|transducer|scanner)\b", re.IGNORECASE)
 
 
@@ -57,7 +59,7 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
 def _kind(step: BareStep, quote: str) -> Literal["done", "advised", "pointing"]:
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
-    is_owned = re.search(rf"\bI(?: now)? {verb}\b", quote, re.IGNORECASE) and not _HEDGE.search(quote)
+    is_owned = re.search(rf"{_OPENING}I(?: now)? {verb}\b", quote, re.IGNORECASE) and not _HEDGE.search(quote)
     return "done" if step.kind == "posture" or is_owned else step.kind
 
 

@@ -259,3 +259,12 @@ def test_only_a_plain_first_person_overrules_a_small_model(small_kit, model, sai
     step = {"lines": [1], "action": "lower the frequency", "aim": "", "kind": "advised"}
     model.script["events_small"] = lambda call: {"steps": [step]}
     assert [event.kind for event in log_events(small_kit, work(spoken(at1=said))).events] == [kind]
+
+
+def test_a_step_that_a_small_model_miscounts_goes_to_the_line_that_holds_it(small_kit, model):
+    step = {"lines": [1], "action": "switch on colour Doppler", "aim": "", "kind": "done"}
+    model.script["events_small"] = lambda call: {"steps": [step]}
+    words = spoken(at1="I rotate the probe.", at5="I switch on colour Doppler.")
+    assert [event.quote for event in log_events(small_kit, work(words)).events] == [
+        "I switch on colour Doppler."
+    ]

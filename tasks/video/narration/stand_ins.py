@@ -27,7 +27,7 @@ def is_channel_talk(line: str, tagger: Tagger) -> bool:
 
 def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger) -> Iterator[Step]:
     for step in steps:
-        first, last = min(step.lines), max(step.lines)
+        first, last = _cited(step, lines)
         cited = lines[first - 1 : last]
         quote, near = " ".join(cited), " ".join(lines[max(first - 2, 0) : last + 1])
         if all(is_channel_talk(line, tagger) for line in cited) or not _is_grounded(step.action, near):
@@ -54,6 +54,16 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
             target=next(iter(tags.targets), ""),
             type=NONE,
         )
+
+
+def _cited(step: BareStep, lines: Sequence[str]) -> tuple[int, int]:
+    """Small models miscount lines, which would put one step's key on another's clip."""
+    first, last = min(step.lines), max(step.lines)
+    if _is_grounded(step.action, " ".join(lines[first - 1 : last])):
+        return first, last
+    holding = [number for number, line in enumerate(lines, 1) if _is_grounded(step.action, line)]
+    nearest = min(holding, key=lambda number: abs(number - first), default=None)
+    return (first, last) if nearest is None else (nearest, nearest)
 
 
 def _kind(step: BareStep, quote: str) -> Literal["done", "advised", "pointing"]:

@@ -144,7 +144,14 @@ def test_converted_weights_still_know_things_and_give_probabilities(project, mak
 
 @pytest.mark.real_models
 def test_the_server_ends_when_its_parent_is_gone(tmp_path):
-    command = [sys.executable, "-P", "-m", llama_server.__name__, find_gguf(SMALLEST, tmp_path, no_progress)]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        llama_server.__name__,
+        "4096",
+        find_gguf(SMALLEST, tmp_path, no_progress),
+    ]
     environment = os.environ | {llama_server.KEY_VARIABLE: "key"}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as server:
         try:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, SpotResult
 from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
@@ -74,7 +75,7 @@ def credit_acceptances(candidates: Sequence[Candidate]) -> None:
 
 def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
     """Questions count as they were when checked: leaving out those mended since would flatter the rest."""
-    latest = {(mark.reviewer, mark.question_id, mark.revision): mark for mark in marks}
+    latest = {(name_key(mark.reviewer), mark.question_id, mark.revision): mark for mark in marks}
     results = []
     for kept in (True, False):
         own = [mark for mark in latest.values() if mark.was_kept is kept]
@@ -85,7 +86,7 @@ def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
         checked, wrong = len(verdicts) - unsure, sum(False in each for each in verdicts.values())
         if own:
             low, high = wilson(wrong, checked)
-            reviewers = len({mark.reviewer for mark in own})
+            reviewers = len({name_key(mark.reviewer) for mark in own})
             results.append(
                 SpotResult(
                     kept=kept,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.reviews import Action, Remark, Review, SpotMark
 from sonoforge.tasks.core.candidate import tidy_option
@@ -13,7 +14,7 @@ def live(remarks: Sequence[Remark]) -> list[Remark]:
     """The decisions that are not undone, and the marks by which a person last called a key wrong."""
     undone = {each.undoes for each in remarks if isinstance(each, Review)}
     marks = [each for each in remarks if isinstance(each, SpotMark)]
-    latest = {(each.reviewer, each.question_id, each.revision): each for each in marks}
+    latest = {(name_key(each.reviewer), each.question_id, each.revision): each for each in marks}
     decisions = (each for each in _reviews(remarks) if each.action is not Action.UNDO)
     return [
         *(each for each in decisions if each.review_id not in undone),

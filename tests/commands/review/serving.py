@@ -1,6 +1,7 @@
 """The review app on loopback, and a browser that talks to nothing else. The benchmarks use these too."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,3 +48,9 @@ def chromium(program):
         browser = playwright.chromium.launch(executable_path=program, args=_QUIET)
         yield browser
         browser.close()
+
+
+def aside(work, *arguments, **options):
+    """Runs a build, or anything else that starts a flow, while Playwright holds this thread's event loop."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments, **options).result()

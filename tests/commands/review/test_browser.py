@@ -1,44 +1,14 @@
-import os
-import shutil
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from playwright.sync_api import expect
 
 from sonoforge import api
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import read_reviews
-from tests.commands.review.serving import chromium, served
-from tests.images.projects import chest_copy, fetal_copy
+from tests.commands.review.serving import aside
 from tests.projects import configure
 from tests.scripted_model import is_said, reading
 
 ZOOM, PRESS = "Zoom in to inspect a small detail", "Press down to flatten the vessel"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program and os.environ.get("SONOFORGE_TEST_BROWSER") != "required":
-        pytest.skip("install Chromium")
-    with chromium(program or "chromium") as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser, app):
-    with browser.new_context(base_url=str(app.base_url)) as context:
-        tab, faults = context.new_page(), []
-        tab.on("pageerror", faults.append)
-        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        yield tab
-        assert faults == []
-
-
-def build(root):
-    """Playwright holds this thread's event loop."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(api.build, root).result()
 
 
 def plays(page, video):
@@ -59,7 +29,7 @@ def test_a_rejection_is_found_overruled_and_published(page, copy, model, find):
 
     model.script["read"] = doubts_the_pressing
     configure(copy, models={"judge": model.settings()})
-    assert build(copy).release == "v2"
+    assert aside(api.build, copy).release == "v2"
     question = find(PRESS, "free")["question_id"]
 
     page.goto("/")
@@ -74,7 +44,7 @@ def test_a_rejection_is_found_overruled_and_published(page, copy, model, find):
     page.get_by_label("Your name").fill("Ana")
     page.get_by_role("button", name="Overrule and accept").click()
     expect(page.get_by_role("status")).to_contain_text("Stored: accept")
-    assert build(copy).release == "v3"
+    assert aside(api.build, copy).release == "v3"
     assert api.sql(
         copy, f"SELECT verified FROM questions WHERE release = 'v3' AND question_id = '{question}'"
     ) == [{"verified": "person"}]
@@ -130,16 +100,13 @@ def test_no_page_is_wider_than_a_phone(page, find):
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
 
 
-@pytest.mark.parametrize("copy_of", [fetal_copy, chest_copy])
-def test_pictures_load_and_fit_a_phone(browser, tmp_path_factory, tmp_path, copy_of):
-    with ThreadPoolExecutor(1) as pool:
-        root = pool.submit(copy_of, tmp_path_factory, tmp_path / "project").result()
+@pytest.mark.parametrize("kind", ["fetal", "chest"])
+def test_pictures_load_and_fit_a_phone(visit, request, kind):
+    root = request.getfixturevalue(kind)
     rows = api.sql(root, "SELECT DISTINCT ON (status) * FROM candidates ORDER BY question_id")
     own = [f"/questions/{row['question_id']}" for row in rows] + [f"/sources/{rows[0]['source_id']}"]
-    size = {"width": 360, "height": 740}
-    with served(root) as app, browser.new_context(base_url=str(app.base_url), viewport=size) as context:
-        page = context.new_page()
-        for address in ("/test?name=A", "/spot-check?name=A", *own):
-            page.goto(address)
-            assert min(page.evaluate("[...document.images].map(each => each.naturalWidth)")) > 0, address
-            assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+    page = visit(root, viewport={"width": 360, "height": 740})
+    for address in ("/test?name=A", "/spot-check?name=A", *own):
+        page.goto(address)
+        assert min(page.evaluate("[...document.images].map(each => each.naturalWidth)")) > 0, address
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, address

@@ -18,22 +18,11 @@ from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
 from tests.commands.review.serving import served
 from tests.commands.review.test_pages import decide, field, links, listed
 from tests.fetal.collections import HEAD, save, speckle
-from tests.images.projects import chest_copy, fetal_copy
 from tests.projects import configure
 
 PLANE = "status = 'kept' AND question_type = 'plane_identification'"
 CASE = "status = 'kept' AND question_type = 'cardiomegaly' AND turn.stage = 'opening'"
 LEFT_OVER = "reason = 'surplus' AND question_type = 'cardiomegaly'"
-
-
-@pytest.fixture
-def fetal(tmp_path_factory, tmp_path):
-    return fetal_copy(tmp_path_factory, tmp_path / "fetal")
-
-
-@pytest.fixture
-def chest(tmp_path_factory, tmp_path):
-    return chest_copy(tmp_path_factory, tmp_path / "chest")
 
 
 @pytest.fixture(params=["fetal", "chest"])

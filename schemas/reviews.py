@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
-from sonoforge.schemas.media import Span
+from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.tables import CandidateEntry
@@ -36,6 +36,12 @@ class Footage(Span):
     format: Format
     answer: str
     """The key that they saw. Empty if that is no longer known."""
+    narration: str = ""
+    """The words that a clip's question rests on. They find the clip again in a video that was cut anew."""
+    box: Rect | None = None
+    """Of a question about one structure in an image."""
+    is_contested: bool = False
+    """Another copy of the image may have had another label, so the decision is between the two."""
 
     @property
     def is_still(self) -> bool:
@@ -54,7 +60,7 @@ class Review(Record):
     revision: str
     """What the reviewer saw."""
     basis: str
-    """See `basis_of`. A decision on an image holds for as long as this stays."""
+    """See `basis_of`. It tells whether the question still has the draft that it had then."""
     note: str = Field(default="", max_length=2000)
     wording: Wording | None = None
     """Of an edit."""
@@ -106,6 +112,15 @@ class FoundFootage(Record):
     question_id: str
     revision: str
     footage: Footage
+
+
+class FoundCopy(Record):
+    """One line of reviews/copies/found.jsonl: another file that holds footage on which someone decided."""
+
+    format: int = REVIEWS_FORMAT
+    original: str
+    """The checksum of the file that was decided on."""
+    checksum: str
 
 
 class SpotResult(Record):

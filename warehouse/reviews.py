@@ -12,12 +12,17 @@ from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record, digest
-from sonoforge.schemas.reviews import REVIEWS_FORMAT, FoundFootage, Review, SpotMark
+from sonoforge.schemas.reviews import REVIEWS_FORMAT, FoundCopy, FoundFootage, Review, SpotMark
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.tables import read_text
 
-Line = TypeVar("Line", Review, SpotMark, FoundFootage)
-_FOLDERS = {Review: "reviews", SpotMark: "reviews/spot-checks", FoundFootage: "reviews/footage"}
+Line = TypeVar("Line", Review, SpotMark, FoundFootage, FoundCopy)
+_FOLDERS = {
+    Review: "reviews",
+    SpotMark: "reviews/spot-checks",
+    FoundFootage: "reviews/footage",
+    FoundCopy: "reviews/copies",
+}
 
 
 def read_reviews(root: Path) -> list[Review]:
@@ -34,9 +39,13 @@ def read_found_footage(root: Path) -> list[FoundFootage]:
     return _read(root, FoundFootage)
 
 
-def add_found_footage(root: Path, lines: Sequence[FoundFootage]) -> None:
+def read_found_copies(root: Path) -> list[FoundCopy]:
+    return _read(root, FoundCopy)
+
+
+def add_found(root: Path, lines: Sequence[FoundFootage] | Sequence[FoundCopy]) -> None:
     if lines:
-        _extend(root, root / _FOLDERS[FoundFootage] / "found.jsonl", lines)
+        _extend(root, root / _FOLDERS[type(lines[0])] / "found.jsonl", lines)
 
 
 def append(root: Path, line: Review | SpotMark) -> None:

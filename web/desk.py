@@ -9,6 +9,7 @@ from fastapi import Depends, HTTPException, Request
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.results import History
+from sonoforge.tasks.reviewing.aliases import Aliases
 from sonoforge.tasks.reviewing.deciding import with_reviews
 from sonoforge.tasks.reviewing.decisions import Decisions
 from sonoforge.tasks.reviewing.docket import Docket
@@ -87,9 +88,9 @@ class Desk:
 
     def _decisions(self) -> Decisions:
         reviews, marks = read_reviews(self.root), read_spot_marks(self.root)
-        needy = without_footage(self.previews.project, reviews, marks)
+        needy = without_footage(reviews, marks)
         found = self._from_trails("footage", needy, lambda project: find_footage(project, needy))
-        return Decisions(reviews, marks, found, self.kind.has_images)
+        return Decisions(reviews, marks, found, self.kind.has_images, Aliases.of(self.project))
 
     def _from_trails(self, name: str, inputs: object, load: Callable[[Project], T]) -> T:
         project = self.previews.project

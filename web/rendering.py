@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import TypeAdapter, ValidationError
 
@@ -34,18 +34,26 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         "item": "case" if kind is Kind.CHEST else "question",
         "project_name": request.app.state.desk.root.name,
         "path": request.scope["path"],
-        "reviewer": unquote(request.cookies.get(_NAME_COOKIE, "")),
+        "reviewer": remembered(request),
         "error": None,
     }
     return HTMLResponse(_templates.get_template(f"{template}.html.jinja").render(known | values), status)
 
 
 def go_on(to: str, reviewer: str = "") -> RedirectResponse:
-    """The reviewer's name is offered again in the next form."""
     response = RedirectResponse(to, 303)
     if reviewer:
-        response.set_cookie(_NAME_COOKIE, quote(reviewer, safe=""), _YEAR_S, httponly=True, samesite="lax")
+        remember(response, reviewer)
     return response
+
+
+def remember(response: Response, reviewer: str) -> None:
+    """The reviewer's name is offered again in the next form."""
+    response.set_cookie(_NAME_COOKIE, quote(reviewer, safe=""), _YEAR_S, httponly=True, samesite="lax")
+
+
+def remembered(request: Request) -> str:
+    return unquote(request.cookies.get(_NAME_COOKIE, ""))
 
 
 def person(name: str) -> str:

@@ -171,7 +171,10 @@ class Candidate:
                 if each.answer == self.answer
             )
             review = next(filter(None, seen), None)
-        if review is None:
+        # An acceptance reaches every copy of a question, and must not publish them all.
+        if review is None or (
+            finding.reason is Reason.DUPLICATE_QUESTION and review.question_id != self.question_id
+        ):
             return None
         return Finding(
             check_name=REVIEW, passed=True, detail=f"{review.reviewer} overruled {finding.check_name}."

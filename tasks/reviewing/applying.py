@@ -25,6 +25,8 @@ def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
         question_type=candidate.question_type,
         format=candidate.format,
         answer=first.answer,
+        narration="" if candidate.spec.is_still else candidate.evidence,
+        box=candidate.box,
     )
     candidate.reviews = now = reviews.standing(Drafted(name, first.revision, first.question, footage))
     if now.edit and (edit := now.wording):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.reviews import Action, Remark, Review, ReviewEntry, SpotMark
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.standing import Standing
@@ -28,11 +29,13 @@ def entries(now: Standing, revision: str | None) -> list[ReviewEntry]:
     return [ReviewEntry.model_validate({**dict(review), "state": state(review)}) for review in decisions]
 
 
-def to_look_at(now: Standing, revision: str | None) -> list[Remark]:
+def to_look_at(now: Standing, revision: str | None, reason: str | None) -> list[Remark]:
     """What a person should weigh again beside this question. Empty once they have settled it."""
     if isinstance(now.rejection, Review) or now.acceptance(revision):
         return []
-    return [*now.outdated, *now.acceptances, *now.wrong_marks]
+    # An acceptance reaches every copy of a question, and is looked at beside the one that is used.
+    acceptances = () if reason == Reason.DUPLICATE_QUESTION else now.acceptances
+    return [*now.outdated, *acceptances, *now.wrong_marks]
 
 
 def idle_edits(decisions: Decisions, used: Collection[str], video_ids: Collection[str]) -> list[Remark]:
@@ -49,9 +52,13 @@ def attention_notes(
     decisions: Decisions, candidates: Sequence[Candidate], video_ids: Collection[str]
 ) -> Iterator[str]:
     """For the end of a build."""
-    due = {each: remarks for each in candidates if (remarks := to_look_at(each.reviews, each.revision))}
+    due = {
+        each: remarks
+        for each in candidates
+        if (remarks := to_look_at(each.reviews, each.revision, each.verdict.reason if each.verdict else None))
+    }
     if due:
-        count = len({remark for remarks in due.values() for remark in remarks})
+        count = len({(remark.created_at, remark.reviewer) for remarks in due.values() for remark in remarks})
         held = sum(bool(each.reviews.hold or each.reviews.rejection) for each in due)
         yield (
             f"Decisions that need another look: {count}. Questions that they concern: {len(due)}, with "

@@ -124,7 +124,10 @@ def decide(
             wording=wording,
             undoes=undone.review_id if undone else None,
             footage=footage_of(
-                candidate, history.source, unbuilt.answer if unbuilt else key_of(history.revisions)
+                candidate,
+                history.source,
+                history.events,
+                unbuilt.answer if unbuilt else key_of(history.revisions),
             ),
         )
     except ValidationError as error:
@@ -167,7 +170,7 @@ def _built(history: History) -> Wording:
 
 def _drafted(history: History) -> Drafted:
     first, candidate = history.revisions[0], history.candidate
-    footage = footage_of(candidate, history.source, first.answer)
+    footage = footage_of(candidate, history.source, history.events, first.answer)
     return Drafted(candidate.question_id, first.revision, first.question, footage)
 
 

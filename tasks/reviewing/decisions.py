@@ -7,6 +7,7 @@ from typing import TypeVar
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.reviews import Remark, Review, SpotMark
 from sonoforge.tasks.core.standing import Standing
+from sonoforge.tasks.reviewing.aliases import Aliases
 from sonoforge.tasks.reviewing.footage import Lookup, find_footage, without_footage
 from sonoforge.tasks.reviewing.precedence import live, standing
 from sonoforge.tasks.reviewing.reach import Drafted
@@ -18,31 +19,37 @@ Line = TypeVar("Line", Review, SpotMark)
 
 class Decisions:
     def __init__(
-        self, reviews: Sequence[Review], marks: Sequence[SpotMark], found: Lookup, of_images: bool
+        self,
+        reviews: Sequence[Review],
+        marks: Sequence[SpotMark],
+        found: Lookup,
+        of_images: bool,
+        aliases: Aliases,
     ) -> None:
         """`found` has the footage of the lines that do not carry their own."""
         self.reviews = list(_with_earlier_edits(reviews, found))
         self.marks = [_placed(each, found) for each in marks]
         self.of_images = of_images
         remarks: list[Remark] = [*self.reviews, *self.marks]
-        self._by_name = grouped(remarks, self.filed_under)
+        self._aliases = aliases
+        filed = ((name, each) for each in remarks for name in self.filed_under(each))
+        self._by_name = grouped(filed, lambda pair: pair[0])
         self._undos = grouped(self.reviews, lambda each: each.undoes)
 
-    def filed_under(self, remark: Remark) -> str | None:
-        """The id of its image's question or of its video. None if its video is unknown."""
-        if self.of_images:
-            return remark.question_id
-        return remark.footage.video_id if remark.footage else None
+    def filed_under(self, remark: Remark) -> set[str | None]:
+        """The id of its image's question or of its video, and its files' checksums. None for any video."""
+        if (seen := remark.footage) is None:
+            return {remark.question_id if self.of_images else None}
+        return {remark.question_id if self.of_images else seen.video_id, *self._aliases.checksums(seen)}
 
     def standing(self, question: Drafted) -> Standing:
-        name = question.question_id if self.of_images else question.footage.video_id
-        remarks = [*self._by_name.get(name, ()), *self._by_name.get(None, ())]
-        names = (each.review_id for each in remarks if isinstance(each, Review))
+        here = question.footage
+        names = (question.question_id if self.of_images else here.video_id, here.checksum, None)
+        found = {id(each): each for name in names for _, each in self._by_name.get(name, ())}
+        decided = [each.review_id for each in found.values() if isinstance(each, Review)]
         # An undo is filed with the page that it was made on, which need not be where its decision is.
-        undos = (undo for each in names for undo in self._undos.get(each, ()))
-        return standing(
-            question, [*remarks, *(each for each in undos if self.filed_under(each) not in (name, None))]
-        )
+        found |= {id(undo): undo for each in decided for undo in self._undos.get(each, ())}
+        return standing(question, [self._aliases.as_seen_from(here, each) for each in found.values()])
 
     @cached_property
     def live(self) -> list[Remark]:
@@ -52,15 +59,14 @@ class Decisions:
     @property
     def unplaced(self) -> list[Remark]:
         """Those whose footage was not found."""
-        needy = (each for each in self.live if isinstance(each, SpotMark) or not self.of_images)
-        return [each for each in needy if each.footage is None]
+        return [each for each in self.live if each.footage is None]
 
 
 def load_decisions(project: Project) -> Decisions:
     """Writes nothing. A build loads them once."""
     reviews, marks = read_reviews(project.root), read_spot_marks(project.root)
-    found = find_footage(project, without_footage(project, reviews, marks))
-    return Decisions(reviews, marks, found, project.kind.has_images)
+    found = find_footage(project, without_footage(reviews, marks))
+    return Decisions(reviews, marks, found, project.kind.has_images, Aliases.of(project))
 
 
 def _placed(line: Line, found: Lookup) -> Line:

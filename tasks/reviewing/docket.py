@@ -8,17 +8,19 @@ from typing import Any, Self
 import pyarrow.compute as pc
 
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, ReviewEntry
-from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
+from sonoforge.schemas.tables import CandidateEntry, EventEntry, RevisionEntry, SourceEntry
 from sonoforge.tasks.core.standing import Standing
 from sonoforge.tasks.reviewing.attention import entries, idle_edits, to_look_at
 from sonoforge.tasks.reviewing.deciding import is_built
 from sonoforge.tasks.reviewing.decisions import Decisions
+from sonoforge.tasks.reviewing.footage import narration_of
 from sonoforge.tasks.reviewing.reach import Drafted
 from sonoforge.warehouse.selection import Selection, select
 from sonoforge.warehouse.snapshot import Snapshot, among, records
 
-_FOOTAGE = ("start_s", "end_s", "question_type", "format")
+_FOOTAGE = ("start_s", "end_s", "question_type", "format", "box")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Docket:
         changed = _remarks(decisions) ^ (_remarks(known.decisions) if known else set())
         undone = {each.undoes for each in changed if isinstance(each, Review)}
         changed |= {each for each in decisions.reviews if each.review_id in undone}
-        rows = _reached(snapshot, {decisions.filed_under(each) for each in changed})
+        rows = _reached(snapshot, {name for each in changed for name in decisions.filed_under(each)})
         names = set(rows["question_id"].to_pylist())
         statuses = {name: each for name, each in known.statuses.items() if name not in names} if known else {}
         return cls(snapshot, decisions, statuses | dict(_statuses(snapshot, decisions, rows)))
@@ -73,7 +75,7 @@ class Docket:
         return {
             name
             for name, each in self.statuses.items()
-            if any(review.reviewer.casefold() == reviewer.casefold() for review in each.standing.reviews)
+            if any(name_key(review.reviewer) == name_key(reviewer) for review in each.standing.reviews)
         }
 
     def select(self, selection: Selection) -> Any:
@@ -87,10 +89,10 @@ def _remarks(decisions: Decisions) -> set[Remark]:
 def _reached(snapshot: Snapshot, names: Collection[str | None]) -> Any:
     """An Arrow table of the candidates that decisions filed under these names may concern."""
     where = pc.field("revision").is_valid()
-    if snapshot.kind.has_images:
-        where &= among("question_id", list(filter(None, names)))
-    elif None not in names:
-        where &= among("source_id", [key for key, each in snapshot.sources.items() if each.video_id in names])
+    if None not in names:
+        known = list(filter(None, names))
+        sources = snapshot.tables[SourceEntry].filter(among("video_id", known) | among("checksum", known))
+        where &= among("source_id", sources["source_id"].to_pylist()) | among("question_id", known)
     return snapshot.tables[CandidateEntry].filter(where)
 
 
@@ -100,17 +102,22 @@ def _statuses(snapshot: Snapshot, decisions: Decisions, rows: Any) -> Iterator[t
         among("question_id", rows["question_id"].to_pylist()) & is_written
     )
     revisions = grouped(records(RevisionEntry, written), lambda each: each.question_id)
-    for row in rows.select(["question_id", "revision", "source_id", *_FOOTAGE]).to_pylist():
+    cited = among("event_id", pc.list_flatten(rows["event_ids"]).to_pylist())
+    events = {each.event_id: each for each in snapshot.rows(EventEntry, cited)}
+    for row in rows.select(
+        ["question_id", "revision", "source_id", "reason", "event_ids", *_FOOTAGE]
+    ).to_pylist():
         name, source = row["question_id"], snapshot.sources[row["source_id"]]
         first, clip = revisions[name][0], {column: row[column] for column in _FOOTAGE}
+        clip["narration"] = narration_of(events[each] for each in row["event_ids"] if each in events)
         footage = Footage(video_id=source.video_id, checksum=source.checksum, answer=first.answer, **clip)
         now = decisions.standing(Drafted(name, first.revision, first.question, footage))
         if now.reviews or now.wrong_marks:
-            yield name, _status(now, row["revision"], is_built(now, revisions[name]))
+            yield name, _status(now, row["revision"], row["reason"], is_built(now, revisions[name]))
 
 
-def _status(now: Standing, revision: str, is_edit_built: bool) -> _Status:
-    if to_look_at(now, revision):
+def _status(now: Standing, revision: str, reason: str | None, is_edit_built: bool) -> _Status:
+    if to_look_at(now, revision, reason):
         return _Status(now, None, is_stale=True)
     holding = [each for each in entries(now, revision) if each.state == "standing"]
     decisions = [each for each in holding if each.action is not Action.EDIT or not is_edit_built]

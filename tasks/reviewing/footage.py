@@ -1,22 +1,25 @@
 """What a person had before them, read from a question's trail for the lines that do not say so themselves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.reviews import Footage, FoundFootage, Remark, Review, basis_of
-from sonoforge.schemas.tables import CandidateEntry, RevisionEntry, SourceEntry
+from sonoforge.schemas.tables import CandidateEntry, EventEntry, RevisionEntry, SourceEntry
 from sonoforge.warehouse.history import places
 from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import add_found_footage, read_found_footage, read_reviews, read_spot_marks
+from sonoforge.warehouse.reviews import add_found, read_found_footage, read_reviews, read_spot_marks
 from sonoforge.warehouse.snapshot import among
 
 Lookup = dict[tuple[str, str], Footage]
 """By a question's id and the revision that was seen."""
 
 
-def footage_of(candidate: CandidateEntry, source: SourceEntry, answer: str) -> Footage:
+def footage_of(
+    candidate: CandidateEntry, source: SourceEntry, events: Sequence[EventEntry], answer: str
+) -> Footage:
     return Footage(
         video_id=source.video_id,
         checksum=source.checksum,
@@ -25,7 +28,14 @@ def footage_of(candidate: CandidateEntry, source: SourceEntry, answer: str) -> F
         question_type=candidate.question_type,
         format=candidate.format,
         answer=answer,
+        narration=narration_of(each for each in events if each.event_id in candidate.event_ids),
+        box=candidate.box,
+        is_contested=candidate.reason in (Reason.CONFLICTING_LABELS, Reason.STRADDLES_SPLITS),
     )
+
+
+def narration_of(events: Iterable[EventEntry]) -> str:
+    return " ".join(each.quote or each.action for each in events)
 
 
 def key_of(revisions: Sequence[RevisionEntry]) -> str:
@@ -33,10 +43,8 @@ def key_of(revisions: Sequence[RevisionEntry]) -> str:
     return next((each for each in reversed(revisions) if each.origin == "edit"), revisions[0]).answer
 
 
-def without_footage(project: Project, reviews: Sequence[Review], marks: Sequence[Remark]) -> list[Remark]:
-    """An image's question keeps its id for good, so a decision on it needs no footage."""
-    remarks = [*marks] if project.kind.has_images else [*reviews, *marks]
-    return [each for each in remarks if each.footage is None]
+def without_footage(reviews: Sequence[Review], marks: Sequence[Remark]) -> list[Remark]:
+    return [each for remarks in (reviews, marks) for each in remarks if each.footage is None]
 
 
 def find_footage(project: Project, remarks: Sequence[Remark]) -> Lookup:
@@ -44,16 +52,17 @@ def find_footage(project: Project, remarks: Sequence[Remark]) -> Lookup:
     found = {(each.question_id, each.revision): each.footage for each in read_found_footage(project.root)}
     if missing := [each for each in remarks if (each.question_id, each.revision) not in found]:
         # The sort is stable, so of equally good matches the newest trail's is written last, and stays.
-        matches = sorted(_matches(project, missing), key=lambda match: match[0])
+        # Only a trail from before the decision can tell that an image's label was contested.
+        matches = sorted(_matches(project, missing), key=lambda match: (match[0], match[2].is_contested))
         found |= {(remark.question_id, remark.revision): footage for _, remark, footage in matches}
     return found
 
 
 def keep_footage(project: Project, root: Path) -> None:
     """Writes what it finds to reviews/ under `root`, where it outlasts the trail that it is from."""
-    remarks = without_footage(project, read_reviews(project.root), read_spot_marks(project.root))
+    remarks = without_footage(read_reviews(project.root), read_spot_marks(project.root))
     known = {(each.question_id, each.revision) for each in read_found_footage(root)}
-    add_found_footage(
+    add_found(
         root,
         [
             FoundFootage(question_id=question_id, revision=revision, footage=footage)
@@ -73,12 +82,14 @@ def _matches(project: Project, remarks: Sequence[Remark]) -> Iterator[tuple[int,
         of_them = among("source_id", {each.source_id for each in candidates})
         entries = read_rows(place.folder / "sources.parquet", SourceEntry, of_them)
         sources = {each.source_id: each for each in entries}
+        cited = among("event_id", {name for each in candidates for name in each.event_ids})
+        events = read_rows(place.folder / "events.parquet", EventEntry, cited)
         rows = read_rows(place.folder / "revisions.parquet", RevisionEntry, where)
         revisions = grouped(rows, lambda each: each.question_id)
         for candidate in candidates:
             for remark in wanted[candidate.question_id]:
                 rank, answer = _seen_key(remark, candidate, revisions[candidate.question_id])
-                yield rank, remark, footage_of(candidate, sources[candidate.source_id], answer)
+                yield rank, remark, footage_of(candidate, sources[candidate.source_id], events, answer)
 
 
 def _seen_key(remark: Remark, candidate: CandidateEntry, trail: Sequence[RevisionEntry]) -> tuple[int, str]:

@@ -84,8 +84,6 @@ def _stands_against(bearing: Bearing, key: str, is_corrected: bool, question: Dr
         # A writer's other words mend nothing. An image's other label does, since people gave it.
         is_relabelled = question.footage.is_still and bool(bearing.key)
         return bearing.key == key or not (is_corrected or is_relabelled)
-    if question.footage.is_still and not bearing.is_same:
-        return False
     if bearing.action is Action.REJECT:
         return True
     return bearing.corrects and not bearing.is_same and bearing.key != key
@@ -109,7 +107,8 @@ def _lifts(answer: Bearing, objection: Bearing, key: str) -> bool:
         return False
     if is_rejection and objection.is_same:
         return is_later and answer.is_own
-    is_about_another_key = not objection.is_same and objection.seen_key != key
+    # Two questions may share a clip and be judged apart. An image's place has only one question.
+    is_about_another_key = not (objection.is_same or objection.footage.is_still) and objection.seen_key != key
     return (answer.action is Action.ACCEPT or answer.corrects) and (is_later or is_about_another_key)
 
 

@@ -44,7 +44,7 @@ def mark(project: Project, history: History, reviewer: str, is_right: bool | Non
         was_kept=candidate.status is Status.KEPT,
         key_is_right=is_right,
         note=note.strip(),
-        footage=footage_of(candidate, history.source, key_of(history.revisions)),
+        footage=footage_of(candidate, history.source, history.events, key_of(history.revisions)),
     )
     append(project.root, line)
 

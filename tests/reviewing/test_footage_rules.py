@@ -11,6 +11,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Footage, Review, SpotMark, basis_of
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.reviewing.aliases import Aliases
 from sonoforge.tasks.reviewing.applying import apply_reviews, spot_results
 from sonoforge.tasks.reviewing.attention import attention_notes, refuse_newly_placed
 from sonoforge.tasks.reviewing.decisions import Decisions
@@ -44,7 +45,7 @@ class Team:
         return made
 
     def decisions(self, of_images=False):
-        return Decisions(self.reviews, self.marks, {}, of_images)
+        return Decisions(self.reviews, self.marks, {}, of_images, Aliases())
 
     def fate(self, *question, **more):
         """Its reason if it is kept out, or else its key."""
@@ -99,7 +100,8 @@ def team():
         ({"checksum": "edited"}, HELD, HELD),
         ({"clip": (16, 20)}, NEW, NEW),
         ({"clip": (15, 21)}, NEW, NEW),
-        ({"video": "v2"}, NEW, NEW),
+        ({"video": "v2", "checksum": "b"}, NEW, NEW),
+        ({"video": "under another id"}, REJECTED, RIGHT),
     ],
 )
 def test_a_decision_follows_its_footage(form, later, after_rejection, after_correction):
@@ -178,13 +180,13 @@ def test_a_reviewers_last_mark_counts_and_twins_are_one_key(team):
     assert team.fate() == OLD
 
 
-def test_an_image_is_free_once_its_label_is_another(team):
+def test_another_label_mends_a_wrong_key_and_lifts_no_rejection(team):
     marked, rejected = {"clip": (0, 0)}, {"clip": (0, 0), "kind": "plane"}
     team.mark(team.build("Femur", **marked))
     assert (team.fate("Femur", **marked), team.fate("Femur", **rejected)) == (REJECTED, "Femur")
     team.decide(team.build("Femur", **rejected), "reject")
     assert team.fate("Femur", **rejected) == REJECTED
-    assert (team.fate("Brain", **marked), team.fate("Brain", **rejected)) == ("Brain", "Brain")
+    assert (team.fate("Brain", **marked), team.fate("Brain", **rejected)) == ("Brain", HELD)
 
 
 def test_a_decision_without_footage_holds_for_its_id_and_its_draft(team):

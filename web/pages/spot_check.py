@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.tables import CandidateEntry
 from sonoforge.tasks.reviewing.applying import spot_results
 from sonoforge.tasks.reviewing.spot_check import mark, spot_sample
@@ -42,7 +43,9 @@ def spot_check(request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query
             person(sitting.name),
             spot_sample(desk.spot_orders, sitting.size, desk.project.settings.seed),
         )
-        marked = {(each.question_id, each.revision) for each in marks if each.reviewer == name}
+        marked = {
+            (each.question_id, each.revision) for each in marks if name_key(each.reviewer) == name_key(name)
+        }
         drawn = desk.snapshot.rows(CandidateEntry, among("question_id", sample))
         left = {each.question_id for each in drawn if (each.question_id, each.revision) not in marked}
         if left:

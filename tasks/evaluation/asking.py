@@ -53,7 +53,7 @@ def open_run(
         origin="eval",
         frames=frames or DEFAULT_FRAMES if mode in (Mode.FRAMES, Mode.SHUFFLED) else None,
         options=model.options,
-        setup=setup_of(kit, model, _PROMPTS[release.manifest.kind]),
+        setup=setup_of(kit, Role.SUBJECT, model, _PROMPTS[release.manifest.kind]),
     )
     return folder_of(kit.project.root, run)
 

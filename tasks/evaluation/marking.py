@@ -63,18 +63,19 @@ def read_reply(
     return unanswered(question, rotation, "", call_id).model_copy(update={"reply": reply, **fields})
 
 
-def setup_of(kit: Toolkit, model: ModelSettings, prompt: str) -> str:
+def setup_of(kit: Toolkit, role: Role, model: ModelSettings, prompt: str) -> str:
     """A hash of what decides a model's replies, besides its name and the question."""
     path = on_disk(model.name, kit.project.root) if model.is_local else None
     weights = kit.project.store.weights(path) if path else []
     asked = kit.prompts.text(prompt), kit.project.field
-    return digest(model.public_name, model.api_base, model.options, weights, asked, length=8)
+    home = kit.gateway.addresses.home(role, model)
+    return digest(model.public_name, home, model.options, weights, asked, length=8)
 
 
 def judge_replies(kit: Toolkit, folder: RunFolder, replies: list[tuple[QuestionEntry, Answer]]) -> list[str]:
     """Marks the free responses that this judge has not. Gives the error of each that it failed on."""
     judge = kit.settings.models.judge
-    signature = {"judge": judge.public_name, "judge_setup": setup_of(kit, judge, _JUDGE_PROMPT)}
+    signature = {"judge": judge.public_name, "judge_setup": setup_of(kit, Role.JUDGE, judge, _JUDGE_PROMPT)}
 
     def mark(pair: tuple[QuestionEntry, Answer]) -> str | None:
         question, answer = pair

@@ -25,6 +25,7 @@ from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import CallSettings, Models, ModelSettings
 from sonoforge.tasks.halt import Halt
+from sonoforge.tasks.llm.addresses import Addresses
 from sonoforge.tasks.llm.exchange import Exchange
 from sonoforge.tasks.llm.line import Lane, Line
 from sonoforge.tasks.llm.local import LocalServers
@@ -82,6 +83,7 @@ class Gateway:
         self.faults = 0
         """Requests that got no answer, for a reason that may pass."""
         self.batches = BatchQueue(store, settings.attempts)
+        self.addresses = Addresses(store)
         self._models, self._settings, self._store, self._root = models, settings, store, root
         self._report, self._subject = progress, subject
         self._servers = LocalServers(root, self.progress)
@@ -91,7 +93,7 @@ class Gateway:
             digest(model): Line(
                 local if model.is_local else hosted,
                 self.halt,
-                store.path("models", digest(model), ""),
+                store.path("models", digest(model), ".answered"),
                 partial(self.meter.admit, model),
             )
             for model in used
@@ -213,7 +215,7 @@ class Gateway:
         self, role: Role, prompt: str, request: Request, validate: Callable[[str], object]
     ) -> ModelCall:
         model = self._model(role)
-        key = digest(self._identity(model), request.messages, request.schema, request.labels)
+        key = digest(self._identity(role, model), request.messages, request.schema, request.labels)
         with self._lock:
             same_request = self._in_flight[key]
         with same_request:
@@ -269,10 +271,11 @@ class Gateway:
         self._store.put("calls", old_id, call.model_copy(update={"call_id": old_id}))
         return None
 
-    def _identity(self, model: ModelSettings) -> object:
+    def _identity(self, role: Role, model: ModelSettings) -> object:
         """What makes two models give the same replies. A file may be replaced under its old name."""
         path = on_disk(model.name, self._root) if model.is_local else None
-        return model.name, model.api_base, model.options, self._store.weights(path) if path else []
+        weights = self._store.weights(path) if path else []
+        return model.name, self.addresses.home(role, model), model.options, weights
 
     def _keep(self, call: ModelCall) -> None:
         self._store.put("calls", call.call_id, call)

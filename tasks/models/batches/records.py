@@ -77,7 +77,9 @@ def place_of(file: BatchFile) -> str:
 
 
 def as_set_now(model: ModelSettings, role: Role, models: Models) -> ModelSettings | None:
-    """The same model in today's settings, where its price or its key's variable may have been added."""
-    same = (model.name, model.api_base, model.options)
-    own_first = (now for _, now in sorted(models, key=lambda pair: pair[0] != role))
-    return next((now for now in own_first if now and (now.name, now.api_base, now.options) == same), None)
+    """The same model in today's settings, where its price, address or key's variable may have changed."""
+    named = {
+        its: now for its, now in models if now and (now.name, now.options) == (model.name, model.options)
+    }
+    own_first = (named[its] for its in sorted(named, key=lambda its: its != role))
+    return next((now for now in own_first if now.api_base == model.api_base), named.get(role))

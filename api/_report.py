@@ -45,7 +45,7 @@ def report(
         raise InputError(
             f"{folder} is a file, or lies among the releases. Name another folder for the report."
         )
-    title = opened.settings.name or opened.root.name
+    title = opened.settings.name or "Benchmark"
     if found.manifest.kind is Kind.CHEST:
         return report_cases(opened.root, found, split, folder / PAGE, title)
     questions = chosen_questions(found, split, None)
@@ -53,7 +53,7 @@ def report(
     if not entrants:
         raise unanswered_error(found.name)
     days, box_sizes = (
-        _cutoffs(cutoffs or {}, [each.run.model for each in entrants]),
+        _cutoffs(cutoffs or {}, [each.run.model for each in entrants if each.run.kind == "model"]),
         opened.settings.fetal.box_sizes,
     )
     sections = tuple(full_section(found, sheet, days, box_sizes) for sheet in sheets_of(questions, entrants))

@@ -145,9 +145,9 @@ def _model(text: str, api_base: str | None) -> str | dict[str, Any]:
 
 
 def _show(result: "EvalResult | Report") -> None:
-    if result.reasoning:
+    if result.reasoning and (result.reasoning.runs or not result.sections):
         _show_reasoning(result.reasoning)
-    else:
+    if result.sections:
         _show_sections(result.sections)
     for note in result.notes:
         warn(note)
@@ -174,6 +174,7 @@ def _show_sections(sections: Sequence["Section"]) -> None:
                 say(sentence)
             for table in (
                 layout.brief_leaderboard(section),
+                layout.people(section),
                 layout.set_sizes(section),
                 layout.gains(section),
                 layout.rotations(section),
@@ -182,5 +183,5 @@ def _show_sections(sections: Sequence["Section"]) -> None:
                     print_table(list(map(str, table.columns)), table.rows)
                     say()
     say("Intervals are 95%. Unparsed and refused replies score 0; errors and unjudged ones are left out.")
-    if any(section.leaderboard and section.chance for section in sections):
+    if any(section.models and section.chance for section in sections):
         say(layout.CORRECTED)

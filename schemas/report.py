@@ -1,5 +1,7 @@
 """What `eval` and `report` find. Multiple-choice scores run from 0 to 1, and free-response ones to 2."""
 
+from typing import Literal
+
 from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.conversations import Reasoning
 from sonoforge.schemas.evals import Mode
@@ -41,6 +43,8 @@ class Standing(Score):
     errors: int
     unjudged: int
     unasked: int
+    """0 for a person, who is given a sample."""
+    kind: Literal["model", "person"] = "model"
 
 
 class Slice(Score):
@@ -138,6 +142,14 @@ class Section(Record):
     agreement: tuple[Agreement, ...] = ()
 
     @property
+    def models(self) -> list[Standing]:
+        return [row for row in self.leaderboard if row.kind == "model"]
+
+    @property
+    def people(self) -> list[Standing]:
+        return [row for row in self.leaderboard if row.kind == "person"]
+
+    @property
     def shortcut_is_comparable(self) -> bool:
         """False if a split or a sample has another chance than the questions that the shortcut is from."""
         return self.shortcut is not None and self.shortcut_chance == self.chance
@@ -155,7 +167,7 @@ class Report(Record):
     notes: tuple[str, ...]
     sections: tuple[Section, ...]
     reasoning: Reasoning | None = None
-    """Of a chest release, which has no sections."""
+    """Of a chest release, whose sections hold only people's answers to the opening questions."""
 
 
 class EvalResult(Record):

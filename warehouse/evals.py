@@ -18,6 +18,8 @@ from pydantic import ValidationError
 from sonoforge.schemas.conversations import Conversation
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, Run, ScoreEntry
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
@@ -40,12 +42,28 @@ class RunFolder:
     root: Path
     name: str
     run: Run
+    namesakes: tuple["RunFolder", ...] = ()
+    """The same person's folders under other spellings of their name."""
 
     def answers(self) -> Answers:
-        return {each.key: each for each in self._read(_ANSWERS, Answer)}
+        if not self.namesakes:
+            return {each.key: each for each in self._read(_ANSWERS, Answer)}
+        return {key: answer for key, (_, answer) in self._first_answers().items()}
 
     def add(self, answers: Sequence[Answer]) -> None:
-        self._append(_ANSWERS, answers)
+        """A judge's marks go to the folder that holds the answer."""
+        homes = {key: folder for key, (folder, _) in self._first_answers().items()} if self.namesakes else {}
+        for folder in (self, *self.namesakes):
+            folder._append(_ANSWERS, [each for each in answers if homes.get(each.key, self) is folder])
+
+    def _first_answers(self) -> dict[tuple[str, str, int], tuple["RunFolder", Answer]]:
+        """Of each question, the last line of the folder in which it was first answered. Oldest first."""
+        lines = [(each, line) for each in (self, *self.namesakes) for line in each._read(_ANSWERS, Answer)]
+        homes: dict[tuple[str, str, int], RunFolder] = {}
+        for folder, line in sorted(lines, key=lambda pair: pair[1].created_at.timestamp()):
+            homes.setdefault(line.key, folder)
+        last = {line.key: line for folder, line in lines if homes[line.key] is folder}
+        return {key: (folder, last[key]) for key, folder in homes.items()}
 
     def conversations(self) -> Conversations:
         return {each.key: each for each in self._read(_CONVERSATIONS, Conversation)}
@@ -112,6 +130,24 @@ def folder_of(root: Path, run: Run) -> RunFolder:
 
 
 def list_runs(root: Path) -> list[RunFolder]:
+    """A person has one run in each mode, however they spelled their name."""
+    folders = _folders(root)
+    runs = [each for each in folders if each.run.kind == "model"]
+    people = (each for each in folders if each.run.kind == "person")
+    for own in grouped(people, lambda each: name_key(each.run.model)).values():
+        # Capitals sort first, so "Ana" is preferred to "ana".
+        spelling = min((each.run.model for each in own), key=lambda name: (name.isupper(), name))
+        for first, *others in grouped(own, lambda each: each.run.mode).values():
+            run = first.run.model_copy(update={"model": spelling})
+            runs.append(RunFolder(root, first.name, run, tuple(others)))
+    return sorted(runs, key=lambda each: each.name)
+
+
+def people_runs(root: Path) -> list[RunFolder]:
+    return [each for each in list_runs(root) if each.run.kind == "person"]
+
+
+def _folders(root: Path) -> list[RunFolder]:
     runs = []
     for path in sorted(root.glob(f"{FOLDER}/[!.]*/run.json")):
         try:

@@ -50,7 +50,8 @@ def caveats(
     every_judge: set[str] = set()
     for entrant in entrants:
         judges = {answer.judge for each in questions if (answer := entrant.answer_to(each)) and answer.judge}
-        notes += conflicts(release, entrant.run.model, sorted(judges))
+        if entrant.run.kind == "model":
+            notes += conflicts(release, entrant.run.model, sorted(judges))
         every_judge |= judges
     if len(every_judge) > 1:
         notes.append(
@@ -85,7 +86,7 @@ def _about(release: Release, section: Section) -> Iterator[str]:
     elif section.videos < _FEW_VIDEOS:
         few = f"only {section.videos} {origins(section)}"
         yield f"The {kind} questions come from {few}, so their intervals are wide."
-    for row in section.leaderboard:
+    for row in section.models:
         if row.questions < section.questions:
             yield f"{row.run} has scores for only {row.questions} of {section.questions} {kind} questions."
         if (lost := row.unparsed + row.refused) > row.questions / 10:

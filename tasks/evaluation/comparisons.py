@@ -1,7 +1,7 @@
 """Runs against each other, always on the very revisions that both have answered."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -24,7 +24,11 @@ def gains(sheet: Sheet, ranked: Sequence[Entrant]) -> tuple[Difference, ...]:
 
 
 def comparisons(sheet: Sheet, ranked: Sequence[Entrant]) -> tuple[Difference, ...]:
-    return _differences(sheet, combinations(_looking(ranked), 2))
+    """Models against each other, then each person against each model. The two are corrected apart."""
+    models, people = (
+        [each for each in _looking(ranked) if each.run.kind == kind] for kind in ("model", "person")
+    )
+    return _differences(sheet, combinations(models, 2)) + _differences(sheet, product(people, models))
 
 
 def difficulty(sheet: Sheet, ranked: Sequence[Entrant]) -> Iterator[Difficulty]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sonoforge.schemas.questions import Format
-from sonoforge.schemas.report import Difference, Estimate, Score, Section, SetScore, Slice
+from sonoforge.schemas.report import Difference, Section, SetScore, Slice, Standing
+from sonoforge.tasks.evaluation.score_cells import corrected_cell, number, score_cell
 from sonoforge.tasks.evaluation.slices import in_order
 from sonoforge.tasks.evaluation.text_tables import NONE, Cell, Table
 
@@ -65,12 +66,12 @@ def leaderboard(section: Section) -> Table:
     rows: list[list[str | int | Cell]] = [
         [
             row.run,
-            _cell(section, row),
-            *((_number(section, row.chance), _corrected(section, row)) if is_mcq else ()),
+            score_cell(section, row),
+            *((number(section, row.chance), corrected_cell(section, row)) if is_mcq else ()),
             f"{row.questions}/{section.questions}",
             *(getattr(row, each) for each in counted),
         ]
-        for row in section.leaderboard
+        for row in section.models
     ]
     columns = ["Run", unit(section), *["Chance, %", "Corrected"] * is_mcq, "Scored"]
     caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq
@@ -92,9 +93,28 @@ def brief_leaderboard(section: Section) -> Table:
 
 def lapses(section: Section) -> Iterator[str]:
     """A sentence for each run that has replies which were not read, not given or not marked."""
-    for row in section.leaderboard:
+    for row in section.models:
         if counts := [f"{count} {name}" for name in _LAPSES if (count := getattr(row, name))]:
             yield f"{row.run}: {', '.join(counts)}."
+
+
+def people(section: Section) -> Table:
+    is_mcq = section.format is Format.MCQ
+    rows: list[list[str | int | Cell]] = [
+        [row.run, _result(section, row), score_cell(section, row), *[number(section, row.chance)] * is_mcq]
+        for row in section.people
+    ]
+    columns = ["Person", "Result", unit(section), *["Chance, %"] * is_mcq]
+    caption = "Each person answers a sample, and is scored on that alone. With 95% intervals."
+    return Table("people", "People", columns, rows, caption, text_columns=2)
+
+
+def _result(section: Section, row: Standing) -> str:
+    points = round((row.score or 0) * row.questions)
+    if section.format is Format.MCQ:
+        return f"{points} of {row.questions} right"
+    marked = f"{points} of {2 * row.questions} points" if row.questions else ""
+    return "; ".join(filter(None, (marked, f"{row.unjudged} not marked yet" * (row.unjudged > 0))))
 
 
 def set_sizes(section: Section) -> Table:
@@ -111,7 +131,7 @@ def set_sizes(section: Section) -> Table:
 
 def rotations(section: Section) -> Table:
     def with_chance(cell: Cell, chance: float) -> Cell:
-        return _with_asides(cell, f"chance {_number(section, chance)}")
+        return _with_asides(cell, f"chance {number(section, chance)}")
 
     return Table(
         "rotations",
@@ -120,8 +140,8 @@ def rotations(section: Section) -> Table:
         [
             (
                 *(row.run, row.questions),
-                with_chance(Cell(_number(section, row.mean_accuracy)), row.mean_chance),
-                with_chance(_cell(section, row), row.chance),
+                with_chance(Cell(number(section, row.mean_accuracy)), row.mean_chance),
+                with_chance(score_cell(section, row), row.chance),
             )
             for row in section.rotations
         ],
@@ -146,18 +166,26 @@ def agreement(section: Section) -> Table:
 
 
 def gains(section: Section) -> Table:
-    caption = "A model's score minus its score with less to see, on the same questions."
+    caption = "A score minus the same model's or person's score with less to see, on the same questions."
     return _differences(section, "gains", "Gain from looking", section.gains, caption)
 
 
 def tables_of(section: Section) -> list[Table]:
     """Only those that have rows."""
+    labels = {row.run for row in section.people}
+    by_people = [row for row in section.comparisons if row.run in labels]
+    by_models = [row for row in section.comparisons if row.run not in labels]
     tables = (
         leaderboard(section),
+        people(section),
         gains(section),
         _differences(
-            section, "comparisons", "Model against model", section.comparisons,
+            section, "comparisons", "Model against model", by_models,
             "Paired, on the revisions that both have answered.",
+        ),
+        _differences(
+            section, "people_and_models", "People against models", by_people,
+            "Paired, on the questions that the person has answered.",
         ),
         *_slices(section),
         set_sizes(section),
@@ -182,25 +210,8 @@ def tables_of(section: Section) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _number(section: Section, value: float | None, sign: str = "") -> str:
-    if value is None:
-        return NONE
-    text = f"{100 * value:{sign}z.1f}" if section.format is Format.MCQ else f"{value:{sign}z.3f}"
-    return text.replace("-", "\u2212")
-
-
-def _cell(section: Section, row: Estimate, sign: str = "") -> Cell:
-    bounds = [_number(section, each, sign) for each in (row.low, row.high) if each is not None]
-    return Cell(_number(section, row.score, sign), " to ".join(bounds))
-
-
-def _corrected(section: Section, row: Score) -> Cell:
-    bounds = [_number(section, each) for each in (row.corrected_low, row.corrected_high) if each is not None]
-    return Cell(_number(section, row.corrected), " to ".join(bounds))
-
-
 def _set_cells(section: Section, row: SetScore) -> tuple[int, Cell, str]:
-    return row.sets, _cell(section, row), _number(section, row.chance)
+    return row.sets, score_cell(section, row), number(section, row.chance)
 
 
 def _with_asides(cell: Cell, *asides: str) -> Cell:
@@ -218,7 +229,7 @@ def _differences(section: Section, name: str, title: str, rows: Sequence[Differe
         name,
         title,
         ("Run", "Against", "Difference, points", "Questions", "p"),
-        [(row.run, against(row), _cell(section, row, "+"), row.questions, p(row)) for row in rows],
+        [(row.run, against(row), score_cell(section, row, "+"), row.questions, p(row)) for row in rows],
         f"{caption} The p-values are corrected for the number of rows, and the intervals are not.",
         text_columns=2,
     )
@@ -233,7 +244,7 @@ def _slices(section: Section) -> Iterator[Table]:
             for run in dict.fromkeys(run for run, _ in found)
         ]
         if rows and section.format is Format.MCQ:
-            rows.append(("Chance", *(_number(section, each.chance) for each in fullest)))
+            rows.append(("Chance", *(number(section, each.chance) for each in fullest)))
         columns: tuple[str | Cell, ...] = (
             unit(section),
             *(Cell(level_name(section, each), f"n = {each.questions}") for each in fullest),
@@ -256,9 +267,9 @@ def _slice_cell(section: Section, row: Slice | None, fullest: Slice) -> Cell:
     if row is None:
         return Cell(NONE)
     return _with_asides(
-        _cell(section, row),
+        score_cell(section, row),
         f"n = {row.questions}" * (row.questions != fullest.questions),
-        f"chance {_number(section, row.chance)}" * (row.chance != fullest.chance),
+        f"chance {number(section, row.chance)}" * (row.chance != fullest.chance),
     )
 
 

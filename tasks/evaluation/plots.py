@@ -62,7 +62,7 @@ def as_svg(draw: Callable[[], Axes | None], legend_columns: int = 1) -> str | No
 def _draw(section: Section, table: Table) -> Axes | None:
     by = table.name.removeprefix("by_")
     if table.name == "leaderboard":
-        return _scores(section, [(row.run, row) for row in section.leaderboard])
+        return _scores(section, [(row.run, row) for row in section.models])
     if table.name == "gains":
         points: list[_Point] = [
             (f"over {cells[1]}", row) for cells, row in zip(table.rows, section.gains, strict=True)

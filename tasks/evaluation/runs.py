@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.evals import Answer, Mode, Outcome, Run
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.report import EvalResult
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry
@@ -18,7 +19,7 @@ from sonoforge.tasks.evaluation.sections import brief_section, sheets_of
 from sonoforge.tasks.evaluation.sheet import entrants_of
 from sonoforge.tasks.models.batches.request_files import write_requests
 from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.warehouse.evals import RunFolder, folder_of, list_runs
+from sonoforge.warehouse.evals import RunFolder, folder_of, people_runs
 from sonoforge.warehouse.releases import Release
 
 logger = logging.getLogger(__name__)
@@ -70,12 +71,13 @@ def mark_person(
     kit: Toolkit, release: Release, questions: Sequence[QuestionEntry], name: str, mode: Mode
 ) -> EvalResult:
     """Has the judge mark what a person wrote in the review app."""
-    people = [each for each in list_runs(kit.project.root) if each.run.kind == "person"]
-    folder = next((each for each in people if (each.run.model, each.run.mode) == (name, mode)), None)
+    people = people_runs(kit.project.root)
+    own = [each for each in people if name_key(each.run.model) == name_key(name)]
+    folder = next((each for each in own if each.run.mode is mode), None)
     stored = folder.answers() if folder else {}
     answered = [each for each in questions if (each.question_id, each.revision, 0) in stored]
     if folder is None or not answered:
-        others = did_you_mean(name, {each.run.model for each in people} - {name})
+        others = did_you_mean(name, {each.run.model for each in people if each not in own})
         raise InputError(
             f'"{name}" has answered none of these questions in the mode {mode}. '
             f"People take the test in `sonoforge review`. {others}".strip()

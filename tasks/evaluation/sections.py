@@ -13,9 +13,9 @@ from sonoforge.schemas.report import JudgeErrors, RotationScore, Section, Standi
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.tasks.evaluation import comparisons, whole_sets
 from sonoforge.tasks.evaluation.agreement import agreements
-from sonoforge.tasks.evaluation.sheet import Entrant, Sheet
+from sonoforge.tasks.evaluation.sheet import Entrant, Sheet, entrants_of
 from sonoforge.tasks.evaluation.slices import image_slices, video_slices
-from sonoforge.warehouse.evals import rotations_of
+from sonoforge.warehouse.evals import RunFolder, rotations_of
 from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.releases import Release
 
@@ -55,21 +55,30 @@ def brief_section(release: Release, sheet: Sheet) -> Section:
     )
 
 
+def people_sections(
+    release: Release, people: Sequence[RunFolder], questions: Sequence[QuestionEntry]
+) -> list[Section]:
+    sheets = sheets_of(questions, entrants_of(people, questions))
+    return [brief_section(release, sheet) for sheet in sheets if sheet.scores]
+
+
 def full_section(
     release: Release, sheet: Sheet, cutoffs: Mapping[str, date], box_sizes: tuple[float, float]
 ) -> Section:
+    """A person's sample is too small to slice."""
     ranked = _ranked(sheet)
+    models = [each for each in ranked if each.run.kind == "model"]
     if not release.manifest.kind.has_images:
         sources = read_rows(release.audit / "sources.parquet", SourceEntry)
-        slices = video_slices(sheet, ranked, {each.source_id: each.upload_date for each in sources}, cutoffs)
+        slices = video_slices(sheet, models, {each.source_id: each.upload_date for each in sources}, cutoffs)
     else:
-        slices = image_slices(sheet, ranked, box_sizes)
+        slices = image_slices(sheet, models, box_sizes)
     return brief_section(release, sheet).model_copy(
         update={
             "slices": tuple(slices),
             "gains": comparisons.gains(sheet, ranked),
             "comparisons": comparisons.comparisons(sheet, ranked),
-            "sets": tuple(row for each in ranked for row in whole_sets.by_scope(sheet, each)),
+            "sets": tuple(row for each in models for row in whole_sets.by_scope(sheet, each)),
             "judge_errors": tuple(row for each in ranked for row in _judge_errors(sheet, each)),
             "difficulty": tuple(comparisons.difficulty(sheet, ranked)),
         }
@@ -77,12 +86,16 @@ def full_section(
 
 
 def _ranked(sheet: Sheet) -> list[Entrant]:
-    """A run with gaps may have skipped the hard questions, so it ranks below every whole one."""
+    """A run with gaps may have skipped the hard questions, so it ranks below every whole one.
 
-    def rank(entrant: Entrant) -> tuple[bool, float, str]:
+    People come after the models, and a sample is no gap.
+    """
+
+    def rank(entrant: Entrant) -> tuple[bool, bool, float, str]:
         scored = sheet.scored(entrant)
         mean = float(sheet.scores[entrant][scored].mean()) if scored.any() else -1
-        return not scored.all(), -mean, entrant.label
+        is_person = entrant.run.kind == "person"
+        return is_person, not (is_person or scored.all()), -mean, entrant.label
 
     return sorted(sheet.scores, key=rank)
 
@@ -97,7 +110,8 @@ def _standing(sheet: Sheet, entrant: Entrant) -> Standing:
         refused=counts[Outcome.REFUSED],
         errors=counts[Outcome.ERROR],
         unjudged=counts[Outcome.UNJUDGED],
-        unasked=counts[None],
+        unasked=counts[None] if entrant.run.kind == "model" else 0,
+        kind=entrant.run.kind,
     )
 
 

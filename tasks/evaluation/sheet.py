@@ -62,7 +62,7 @@ def _details(folder: RunFolder, endings: Counter[str]) -> tuple[str, ...]:
     )
 
 
-def _chance(question: QuestionEntry) -> float:
+def chance_of(question: QuestionEntry) -> float:
     """At a chest case, "I don't know" is no guess, and near a threshold either diagnosis counts."""
     if turn := question.turn:
         return len(turn.right) / sum(option != UNSURE for option in question.options)
@@ -92,7 +92,7 @@ class Sheet:
     @cached_property
     def chances(self) -> Floats:
         """Of multiple choice."""
-        return np.array([_chance(question) for question in self.questions], float)
+        return np.array([chance_of(question) for question in self.questions], float)
 
     def scored(self, entrant: Entrant) -> Mask:
         return np.asarray(~np.isnan(self.scores[entrant]))

@@ -14,6 +14,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.report import Report, Section
 from sonoforge.tasks.evaluation import layout
+from sonoforge.tasks.evaluation.people import without_names
 from sonoforge.tasks.evaluation.plots import MOST_RUNS, plot_of
 from sonoforge.tasks.evaluation.text_tables import Cell, Part
 from sonoforge.warehouse.files import write_text
@@ -22,7 +23,7 @@ from sonoforge.warehouse.templating import TEMPLATES
 PAGE = "report.html"
 _LATEX_FILE = "tables.tex"
 _CSV_TABLES = (
-    *("leaderboard", "slices", "gains", "comparisons"),
+    *("leaderboard", "people", "slices", "gains", "comparisons"),
     *("sets", "set_sizes", "rotations", "judge_errors", "difficulty", "agreement"),
 )
 _MARK = '<meta name="generator" content="sonoforge">'
@@ -49,17 +50,23 @@ def unanswered_error(release: str) -> InputError:
 
 def write_report(report: Report, title: str) -> None:
     """Of a release whose questions stand alone."""
-    rows = {
+    report = without_names(report)
+    models = [row.model for section in report.sections for row in section.models]
+    parts = [part_of(section) for section in report.sections]
+    method: Literal["images", "videos"] = "images" if report.sections[0].of_images else "videos"
+    write_folder(report, title, parts, csv_rows(report.sections), models, method)
+
+
+def csv_rows(sections: Sequence[Section]) -> dict[str, list[dict[str, object]]]:
+    """By the name of their file."""
+    return {
         name: [
             {"format": section.format, "headline": section.headline, **_columns(section, row)}
-            for section in report.sections
-            for row in getattr(section, name)
+            for section in sections
+            for row in getattr(section, "models" if name == "leaderboard" else name)
         ]
         for name in _CSV_TABLES
     }
-    models = [row.model for section in report.sections for row in section.leaderboard]
-    parts = [_part(section) for section in report.sections]
-    write_folder(report, title, parts, rows, models, "images" if report.sections[0].of_images else "videos")
 
 
 def write_folder(
@@ -85,7 +92,7 @@ def write_folder(
             page.with_name(name).unlink(missing_ok=True)
 
 
-def _part(section: Section) -> Part:
+def part_of(section: Section) -> Part:
     tables = layout.tables_of(section)
     return Part(
         layout.section_title(section),
@@ -93,8 +100,7 @@ def _part(section: Section) -> Part:
         tables,
         {table.name: plot_of(section, table) for table in tables},
         apart=not section.headline,
-        remark=f" Plots with a legend show the first {MOST_RUNS} runs."
-        * (len(section.leaderboard) > MOST_RUNS),
+        remark=f" Plots with a legend show the first {MOST_RUNS} runs." * (len(section.models) > MOST_RUNS),
     )
 
 

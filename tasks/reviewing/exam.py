@@ -14,22 +14,29 @@ import pyarrow.compute as pc
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Mode, Run
+from sonoforge.schemas.media import Span
+from sonoforge.schemas.people import name_key
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Section
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.marking import read_reply
-from sonoforge.tasks.evaluation.sections import brief_section, sheets_of
-from sonoforge.tasks.evaluation.sheet import entrants_of
-from sonoforge.warehouse.evals import RunFolder, folder_of, list_runs
+from sonoforge.tasks.evaluation.sections import people_sections
+from sonoforge.warehouse.evals import RunFolder, folder_of, people_runs
 from sonoforge.warehouse.parquet import read_table
 from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.snapshot import among, among_openings, records
+from sonoforge.warehouse.visits import Visits
 
 _MAX_REPLY = 2000
 
 
 def person_run(root: Path, name: str, mode: Mode) -> RunFolder:
-    return folder_of(root, Run(kind="person", model=name, mode=mode, origin="review"))
+    """Under the spelling that the person's earlier answers have."""
+    own = [each for each in people_runs(root) if name_key(each.run.model) == name_key(name)]
+    spelling = own[0].run.model if own else " ".join(name.split())
+    return next((each for each in own if each.run.mode is mode), None) or folder_of(
+        root, Run(kind="person", model=spelling, mode=mode, origin="review")
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +62,12 @@ class Paper:
 
     def named(self, question_ids: Collection[str]) -> list[QuestionEntry]:
         return records(QuestionEntry, self._rows.filter(among("question_id", question_ids)))
+
+    def clips_of(self, source_ids: Collection[str]) -> Iterator[tuple[str, str, Span]]:
+        """The id, source and times of each question on these sources."""
+        rows = self._rows.select(["question_id", "source_id", "start_s", "end_s"])
+        for row in rows.filter(among("source_id", source_ids)).to_pylist():
+            yield row["question_id"], row["source_id"], Span(start_s=row["start_s"], end_s=row["end_s"])
 
     def told_by(self, seen: Collection[str]) -> set[str]:
         """Those questions, the others of their sets, and all that share a clip with any of these."""
@@ -87,10 +100,13 @@ def answer(folder: RunFolder, question: QuestionEntry, reply: str) -> None:
         folder.add([given])
 
 
-def people_sections(root: Path, paper: Paper) -> list[Section]:
-    """People's scores, on the questions that any of them has answered."""
-    people = [each for each in list_runs(root) if each.run.kind == "person"]
+def finished_sections(root: Path, paper: Paper) -> list[Section]:
+    """People's scores, without those of a test that goes on: a running score tells each answer's fate."""
+
+    def goes_on(run: Run) -> bool:
+        sitting = Visits.of_person(root, run.model).sitting
+        return sitting is not None and not sitting.is_over and sitting.exam.mode is run.mode
+
+    people = [each for each in people_runs(root) if not goes_on(each.run)]
     questions = paper.named({key[0] for each in people for key in each.answers()})
-    return [
-        brief_section(paper.release, sheet) for sheet in sheets_of(questions, entrants_of(people, questions))
-    ]
+    return people_sections(paper.release, people, questions)

@@ -94,7 +94,7 @@ class TestFigures:
             ("date unknown", 1, 0),
         ]
 
-    def test_a_person_is_ranked_but_is_no_model_and_judges_are_told_apart(self, project):
+    def test_a_person_comes_after_the_models_and_judges_are_told_apart(self, project):
         free = [question(0, None)]
         publish(project, free)
         add_run(
@@ -103,7 +103,7 @@ class TestFigures:
         add_run(project, "Ann", "video", [(free[0], {"score": 2, "judge": "y"})], kind="person")
         report = api.report(project)
         [section] = report.sections
-        assert [row.run for row in section.leaderboard] == ["Ann (person), video", "m, video"]
+        assert [row.run for row in section.leaderboard] == ["m, video", "Ann (person), video"]
         assert figures(section.difficulty, "right", "models") == [(0, 1)]
         assert figures(section.judge_errors, "judge", "wrong_conclusion", "none") == [("x", 1, 0)]
         assert any("different judges (x, y)" in note for note in report.notes)

@@ -8,25 +8,34 @@ from pydantic import BaseModel, Field
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Mode, modes_of
+from sonoforge.schemas.exams import MAX_SIZE, USUAL_SIZE, Exam
 from sonoforge.schemas.questions import Format
-from sonoforge.schemas.reviews import Review, SpotMark
-from sonoforge.schemas.sources import is_transcript
-from sonoforge.tasks.evaluation import layout
+from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.tasks.evaluation import layout, people
 from sonoforge.tasks.evaluation.text_tables import Table
 from sonoforge.tasks.reviewing import exam
-from sonoforge.warehouse.reviews import read_spot_marks
+from sonoforge.tasks.reviewing.sittings import Progress, Taker
 from sonoforge.web.desk import AtDesk, Desk
 from sonoforge.web.evidence import evidence_of
-from sonoforge.web.rendering import address, go_on, page, person
+from sonoforge.web.rendering import address, go_on, page, person, remember, remembered
+from sonoforge.web.spoilers import taker_of
 
 routes = APIRouter()
 
 
-class Sitting(BaseModel):
+class Wish(BaseModel):
+    """The test that an address asks for."""
+
     name: str = ""
     mode: Literal["", "video", "image", "blind"] = ""
     format: Format = Format.MCQ
-    size: int = Field(default=20, ge=1, le=500)
+    size: int = Field(default=USUAL_SIZE, ge=1, le=MAX_SIZE)
+    question: str = ""
+    """Gives each question an address of its own, to which Back leads."""
+
+    def exam(self, desk: Desk) -> Exam:
+        mode = Mode.BLIND if self.mode == "blind" else modes_of(desk.kind)[0]
+        return Exam(mode=mode, format=self.format, size=self.size)
 
 
 class Reply(BaseModel):
@@ -36,85 +45,148 @@ class Reply(BaseModel):
 
 
 @routes.get("/test")
-def test(request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query()]) -> Response:
-    return _show(request, desk, sitting, None, "")
+def test(request: Request, desk: AtDesk, wish: Annotated[Wish, Query()]) -> Response:
+    name = person(wish.name) if wish.name else remembered(request)
+    taker = taker_of(request, name) if name else None
+    if taker is None or not wish.name:
+        return _start_page(request, desk, taker)
+    wanted = wish.exam(desk)
+    response = (wish.question and _answered_page(request, taker, wanted, wish.question)) or _next_page(
+        request, desk, taker, wanted
+    )
+    remember(response, name)
+    return response
 
 
 @routes.post("/test")
 def answer(
-    request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query()], form: Annotated[Reply, Form()]
+    request: Request, desk: AtDesk, wish: Annotated[Wish, Query()], form: Annotated[Reply, Form()]
 ) -> Response:
-    if (paper := desk.paper) is None:
-        raise HTTPException(404, "This project has no release yet.")
-    name, question = person(sitting.name), next(iter(paper.named([form.question_id])), None)
+    taker, wanted = _taker(request, wish.name), wish.exam(desk)
+    question = next(iter(taker.paper.named([form.question_id])), None)
     try:
         if question is None or question.revision != form.revision:
             raise InputError("A new release has changed that question, so your answer was not counted.")
-        exam.answer(exam.person_run(desk.root, name, _mode(desk, sitting)), question, form.reply)
+        if (first := taker.answers(wanted.mode).get((form.question_id, form.revision, 0))) is None:
+            _count(taker, wanted, question, form.reply)
+        elif first.reply != form.reply.strip():
+            error = "You had answered this question already, and your first answer stands."
+            return _answered_page(request, taker, wanted, form.question_id, error) or go_on("/test")
     except InputError as error:
-        return _show(request, desk, sitting, str(error), form.reply)
-    return go_on(address("/test", dict(sitting)), name)
+        return _next_page(request, desk, taker, wanted, str(error), form)
+    return go_on(address("/test", dict(wanted), name=taker.name), taker.name)
 
 
-def _mode(desk: Desk, sitting: Sitting) -> Mode:
-    return Mode.BLIND if sitting.mode == "blind" else modes_of(desk.kind)[0]
+@routes.post("/test/end")
+def end(
+    request: Request, name: str, then: Annotated[str, Query(pattern=r"^/([\w?].*)?$")] = "/test"
+) -> Response:
+    taker = _taker(request, name)
+    if sitting := taker.open_sitting():
+        taker.end(sitting)
+    return go_on(then, taker.name)
 
 
-def _show(request: Request, desk: Desk, sitting: Sitting, error: str | None, typed: str) -> Response:
-    paper, status = desk.paper, 400 if error else 200
-    values = {"error": error, "sitting": dict(sitting), "release": paper and paper.release.name}
-    if paper is None or not sitting.name:
-        return page(request, "test_start", status, finished=None, tables=_results(desk), **values)
-    name, mode = person(sitting.name), _mode(desk, sitting)
-    drawn = paper.questions(sitting.size, sitting.format)
-    if mode is Mode.VIDEO and drawn:
-        drawn = [each for each in drawn if not is_transcript(each.source_uri)]
-        if not drawn:
-            raise InputError("These questions come from transcripts, and have no clips. Take the test blind.")
-    given = exam.person_run(desk.root, name, mode).answers()
-    done = [each for each in drawn if (each.question_id, each.revision, 0) in given]
-    spoiled = paper.told_by(_seen(desk, name, mode) | _options_read(desk, paper, name, sitting.format))
-    left = [each for each in drawn if each not in done and each.question_id not in spoiled]
-    if not left:
-        finished = {"answered": len(done), "skipped": len(drawn) - len(done)}
-        return page(request, "test_start", status, finished=finished, tables=_results(desk), **values)
-    if mode is Mode.VIDEO and desk.snapshot.release == paper.release.name:
-        evidence = evidence_of(desk, desk.history(left[0].question_id))
+def _taker(request: Request, name: str) -> Taker:
+    if taker := taker_of(request, person(name)):
+        return taker
+    raise HTTPException(404, "This project has no release yet.")
+
+
+def _count(taker: Taker, wanted: Exam, question: QuestionEntry, reply: str) -> None:
+    if taker.sit(wanted).exam != wanted:
+        raise InputError(
+            "That page was from another test than the one you are taking, so it was not counted."
+        )
+    if question not in taker.progress(wanted).left:
+        raise InputError("Another page has given that question away since, so your answer was not counted.")
+    exam.answer(exam.person_run(taker.root, taker.name, wanted.mode), question, reply)
+
+
+def _next_page(
+    request: Request,
+    desk: Desk,
+    taker: Taker,
+    wanted: Exam,
+    error: str | None = None,
+    form: Reply | None = None,
+) -> Response:
+    sitting = taker.sit(wanted)
+    progress = taker.progress(sitting.exam)
+    if not progress.left:
+        taker.end(sitting)
+        return _start_page(request, desk, taker, error)
+    question = progress.left[0]
+    _require_picture(desk, taker, question, sitting.exam.mode)
+    taker.note_asked(question, sitting.exam.mode)
+    return _question_page(
+        request,
+        taker,
+        sitting.exam,
+        progress,
+        error,
+        question=question,
+        number=len(progress.done) + 1,
+        typed=form.reply if form and form.question_id == question.question_id else "",
+        is_answered=False,
+        is_resumed=sitting.exam != wanted,
+    )
+
+
+def _answered_page(
+    request: Request, taker: Taker, wanted: Exam, question_id: str, error: str | None = None
+) -> Response | None:
+    progress = taker.progress(wanted)
+    for number, (question, given) in enumerate(progress.done, 1):
+        if question.question_id == question_id:
+            values = {"typed": given.reply or "", "is_answered": True, "is_resumed": False}
+            return _question_page(
+                request, taker, wanted, progress, error, question=question, number=number, **values
+            )
+    return None
+
+
+def _question_page(
+    request: Request, taker: Taker, taken: Exam, progress: Progress, error: str | None, **values: object
+) -> Response:
+    values |= {"name": taker.name, "exam": taken, "progress": progress, "release": taker.paper.release.name}
+    return page(request, "test", 400 if error else 200, error=error, **values)
+
+
+def _require_picture(desk: Desk, taker: Taker, question: QuestionEntry, mode: Mode) -> None:
+    release = taker.paper.release
+    if mode is Mode.VIDEO and desk.snapshot.release == release.name:
+        evidence = evidence_of(desk, desk.history(question.question_id))
         if not evidence.has_clip:
             raise InputError(f"The next question's clip is not on this machine. {evidence.no_video}")
-    if mode is Mode.IMAGE and not (paper.release.folder / (left[0].file_name or "")).is_file():
-        raise InputError(
-            f"Release {paper.release.name} has lost {left[0].file_name}. Restore it from a copy."
-        )
-    place = {"number": len(done) + 1, "total": len(done) + len(left)}
-    return page(request, "test", status, question=left[0], typed=typed, **place, **values)
+    if mode is Mode.IMAGE and not (release.folder / (question.file_name or "")).is_file():
+        raise InputError(f"Release {release.name} has lost {question.file_name}. Restore it from a copy.")
 
 
-def _seen(desk: Desk, name: str, mode: Mode) -> set[str]:
-    """The questions whose keys this person has had before them; for a blind test, also whose clips."""
-    works: list[Review | SpotMark] = [each for own in desk.docket.reviews.values() for each in own]
-    works += read_spot_marks(desk.root)
-    seen = {each.question_id for each in works if each.reviewer.casefold() == name.casefold()}
-    seen |= desk.docket.reached_by(name)
-    # A rejected question is in no release, and may have the key of one that is.
-    seen |= desk.snapshot.on_same_clips(seen)
-    if mode is Mode.BLIND:
-        seen |= {key[0] for key in exam.person_run(desk.root, name, modes_of(desk.kind)[0]).answers()}
-    return seen
+def _start_page(request: Request, desk: Desk, taker: Taker | None, error: str | None = None) -> Response:
+    """With the state of this person's last test. While that goes on, no score is shown."""
+    paper, going_on = desk.paper, taker.open_sitting() if taker else None
+    last = going_on or (taker.visits.sitting if taker else None)
+    progress = taker.progress(last.exam) if taker and last else None
+    return page(
+        request,
+        "test_start",
+        400 if error else 200,
+        error=error,
+        release=paper and paper.release.name,
+        name=taker.name if taker else "",
+        exam=last.exam if last else Exam(mode=modes_of(desk.kind)[0]),
+        progress=progress,
+        is_going_on=going_on is not None,
+        result=people.result_of(progress.done) if progress and not going_on else "",
+        tables=[] if going_on or paper is None else _results(desk, paper),
+    )
 
 
-def _options_read(desk: Desk, paper: exam.Paper, name: str, form: Format) -> set[str]:
-    """The options of multiple choice hold the keys of free response."""
-    modes = (Mode.VIDEO, Mode.BLIND) if form is Format.FREE else ()
-    answered = {key[0] for mode in modes for key in exam.person_run(desk.root, name, mode).answers()}
-    return {each.question_id for each in paper.named(answered) if each.options}
-
-
-def _results(desk: Desk) -> list[tuple[str, Table]]:
-    sections = exam.people_sections(desk.root, paper) if (paper := desk.paper) else []
+def _results(desk: Desk, paper: exam.Paper) -> list[tuple[str, Table]]:
     return [
         (layout.section_title(section), table)
-        for section in sections
-        for table in (layout.brief_leaderboard(section), layout.agreement(section))
+        for section in exam.finished_sections(desk.root, paper)
+        for table in (layout.people(section), layout.agreement(section))
         if table.rows
     ]

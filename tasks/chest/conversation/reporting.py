@@ -1,5 +1,6 @@
 """The report on a chest release."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sonoforge.schemas.report import Report
@@ -7,9 +8,11 @@ from sonoforge.tasks.chest.conversation import layout
 from sonoforge.tasks.chest.conversation.cases import cases_of
 from sonoforge.tasks.chest.conversation.findings import caveats, reasoning_of, transcript_of
 from sonoforge.tasks.chest.conversation.plot import drop_out_plot
+from sonoforge.tasks.evaluation.people import without_names
+from sonoforge.tasks.evaluation.sections import people_sections
 from sonoforge.tasks.evaluation.text_tables import Part
-from sonoforge.tasks.evaluation.writing import unanswered_error, write_folder
-from sonoforge.warehouse.evals import list_runs
+from sonoforge.tasks.evaluation.writing import csv_rows, part_of, unanswered_error, write_folder
+from sonoforge.warehouse.evals import list_runs, people_runs
 from sonoforge.warehouse.releases import Release
 
 _CSV_TABLES = ("runs", "openings", "scores", "stages")
@@ -18,18 +21,21 @@ _CSV_TABLES = ("runs", "openings", "scores", "stages")
 def report_cases(root: Path, release: Release, split: str | None, page: Path, title: str) -> Report:
     cases, notes = cases_of(release, split)
     reasoning = reasoning_of([(each, transcript_of(release, each, cases)) for each in list_runs(root)], cases)
-    if not reasoning.runs:
+    asked = {case.opening.question_id for case in cases}
+    openings = [each for each in release.questions() if each.question_id in asked]
+    sections = tuple(people_sections(release, people_runs(root), openings))
+    if not (reasoning.runs or sections):
         raise unanswered_error(release.name)
     report = Report(
         release=release.name,
         split=split,
         page=str(page),
         notes=(*notes, *caveats(release, cases, reasoning)),
-        sections=(),
+        sections=sections,
         reasoning=reasoning,
     )
     tables = [make(reasoning) for make in (layout.overall, layout.stages, layout.openings, layout.coverage)]
-    plots = {"stages": drop_out_plot(reasoning)}
+    plots = {"stages": drop_out_plot(reasoning)} if reasoning.runs else {}
     parts = [Part("All tasks", layout.summary(reasoning), [each for each in tables if each.rows], plots)]
     parts += [
         Part(row.run, "By task.", layout.by_task(reasoning, row.run), {})
@@ -37,5 +43,8 @@ def report_cases(root: Path, release: Release, split: str | None, page: Path, ti
         if row.finished
     ]
     rows = {name: [dict(row) for row in getattr(reasoning, name)] for name in _CSV_TABLES}
+    unnamed = without_names(report).sections
+    parts += [replace(part_of(each), title="Opening questions, answered by people") for each in unnamed]
+    rows |= {name: own for name, own in csv_rows(unnamed).items() if name in ("people", "agreement")}
     write_folder(report, title, parts, rows, [row.model for row in reasoning.runs], "conversations")
     return report

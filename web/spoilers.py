@@ -1,0 +1,98 @@
+"""Notes whose keys each page shows to whom, and keeps such a page from spoiling a test that is under way.
+
+It reads the ids in the finished page, so that a new page cannot forget to say what it shows.
+"""
+
+import logging
+import re
+import secrets
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from fastapi.responses import Response
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware.base import RequestResponseEndpoint
+
+from sonoforge.schemas.exams import Glimpse
+from sonoforge.tasks.reviewing.exposure import given_away, keys_in_call, keys_of
+from sonoforge.tasks.reviewing.sittings import Taker
+from sonoforge.warehouse.visits import Visits
+from sonoforge.web.desk import Desk
+from sonoforge.web.rendering import page, remembered
+
+logger = logging.getLogger(__name__)
+_BROWSER_COOKIE = "sonoforge-browser"
+_YEAR_S = 365 * 24 * 3600
+_QUESTION_ID = re.compile(r'(?:/questions/|/media/|name="question_id" value=")(\w+)')
+
+
+def taker_of(request: Request, name: str) -> Taker | None:
+    """None before the first release. The first name that a browser gives takes over what it was shown."""
+    desk: Desk = request.app.state.desk
+    if token := request.cookies.get(_BROWSER_COOKIE):
+        Visits.of_person(desk.root, remembered(request) or name).take_over(
+            Visits.of_browser(desk.root, token)
+        )
+    if (paper := desk.paper) is None:
+        return None
+    docket = desk.docket
+    return Taker(desk.root, name, paper, docket.snapshot, docket.decisions)
+
+
+async def watch_for_keys(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    response = await call_next(request)
+    is_page = response.headers.get("content-type", "").startswith("text/html") and response.status_code <= 400
+    if not is_page or request.scope["path"].startswith("/test"):
+        return response
+    body = b"".join([chunk async for chunk in response.body_iterator])  # type: ignore[attr-defined]
+    whole = Response(body, response.status_code)
+    whole.raw_headers = response.raw_headers
+    return await run_in_threadpool(_watched, request, whole)
+
+
+def _watched(request: Request, response: Response) -> Response:
+    desk: Desk = request.app.state.desk
+    path = request.scope["path"]
+    if path.startswith("/calls/"):
+        keys = keys_in_call(desk.snapshot, path.removeprefix("/calls/"))
+    else:
+        named = _QUESTION_ID.findall(f"{path} {bytes(response.body).decode()}")
+        keys = keys_of(desk.snapshot, named) if named else []
+    if not keys:
+        return response
+    if name := remembered(request):
+        if warning := _warning(request, name, keys):
+            return warning
+        visits = Visits.of_person(desk.root, name)
+    else:
+        token = request.cookies.get(_BROWSER_COOKIE) or secrets.token_hex(16)
+        response.set_cookie(_BROWSER_COOKIE, token, _YEAR_S, httponly=True, samesite="lax")
+        visits = Visits.of_browser(desk.root, token)
+    try:
+        visits.add(keys)
+    except OSError as error:
+        # A project that cannot be written to can still be read, and nobody can take a test in it.
+        logger.warning("The keys that %s shows could not be noted as seen: %s", path, error)
+    return response
+
+
+def _warning(request: Request, name: str, keys: list[Glimpse]) -> Response | None:
+    """In the place of the page. Someone who only looked at the first question some time ago gets none."""
+    taker = taker_of(request, name) if request.method == "GET" else None
+    if taker is None or (sitting := taker.visits.sitting) is None or sitting.is_over:
+        return None
+    if not (urlsplit(request.headers.get("referer", "")).path == "/test" or taker.is_under_way(sitting)):
+        return None
+    progress, told = taker.progress(sitting.exam), given_away(taker.snapshot, taker.paper, keys)
+    if not (at_stake := sum(each.question_id in told for each in progress.left)):
+        return None
+    wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
+    return page(
+        request,
+        "test_warning",
+        name=name,
+        exam=sitting.exam,
+        progress=progress,
+        at_stake=at_stake,
+        then=wanted,
+    )

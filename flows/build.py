@@ -19,6 +19,7 @@ from sonoforge.schemas.work import Stage
 from sonoforge.tasks.fingerprint import named_inputs
 from sonoforge.tasks.publishing.ledger import Ledger, open_ledger
 from sonoforge.tasks.publishing.publisher import BUILD, latest_of
+from sonoforge.tasks.reviewing.tracing import trace_clips
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.sources.stage import fetch
 from sonoforge.tasks.speech.stage import transcribe_narration
@@ -37,7 +38,9 @@ def build(
     project = Project.open(folder, retry_failed)
     with open_toolkit(project, current_progress()) as kit:
         inputs = named_inputs(project, kit.prompts)
-        ledger = open_ledger(project, work_on_sources(kit, source_steps(kit, until), project.sources))
+        works = work_on_sources(kit, source_steps(kit, until), project.sources)
+        trace_clips(project, works)
+        ledger = open_ledger(project, works)
         pairs = screen_questions(kit, ledger, until)
         return end_build(
             kit, ledger, partial(conclude, kit, ledger.candidates), inputs, until, allow_loss, pairs

@@ -14,6 +14,7 @@ from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
 from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import load_decisions
+from sonoforge.tasks.reviewing.tracing import trace_pictures
 from sonoforge.warehouse.project import Project
 
 _MIN_PICTURE = 200
@@ -47,6 +48,7 @@ class Draft(NamedTuple):
 def draft_cases(
     project: Project, films: Sequence[Film], wording: ChestWording, published: Collection[str]
 ) -> list[Draft]:
+    trace_pictures(project, (film.sighting.look for film in films))
     reviews = load_decisions(project)
     drafts = [draft for film in films if film.reading for draft in _drafts(film, film.reading)]
     for film, subject, opening in drafts:

@@ -16,6 +16,7 @@ from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import UNBALANCED, source_entry
 from sonoforge.tasks.reviewing.applying import credit_acceptances
 from sonoforge.tasks.reviewing.decisions import load_decisions
+from sonoforge.tasks.reviewing.tracing import trace_pictures
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
 
@@ -26,6 +27,7 @@ Sets = Sequence[Sequence[str]]
 def draft_questions(
     project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary, earlier: Sets
 ) -> list[Candidate]:
+    trace_pictures(project, (scan.sighting.look for scan in scans))
     reviews = load_decisions(project)
     taken: set[str] = set()
     candidates = [

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -72,6 +72,12 @@ def shelved(
 
     filled = on_threads(fill, list(shelves), _threads(project), batch=1)
     return {name: each for found in filled for name, each in found.items()}
+
+
+def ever_shelved(project: Project, kind: str, record: type[R]) -> Iterator[R]:
+    """The last result under each name, also of images that are no longer listed."""
+    for shelf in project.store.every(kind, _Shelf):
+        yield from (record.model_validate_json(text) for _, text in shelf.results.values())
 
 
 def counter(progress: Progress, label: str, total: int) -> Callable[[int], None]:

@@ -6,7 +6,7 @@ It survives recompression, resizing and a change of contrast, but not cropping o
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -71,6 +71,16 @@ def find_copies(looks: Sequence[Look]) -> Copies:
         links = coo_array((np.ones(len(rows), bool), (family[rows], family[columns])), (len(family),) * 2)
         family = csgraph.connected_components(links, directed=False)[1][family]
     return Copies(distinct[original][place], family[place].astype(np.int64))
+
+
+def copies_among(originals: Sequence[Look], looks: Sequence[Look]) -> Iterator[tuple[Look, Look]]:
+    """Each original with each of `looks` that is the same picture."""
+    vectors = _vectors(looks if originals else ())
+    for start in range(0, len(originals), _BLOCK):
+        rows, columns = np.nonzero(_vectors(originals[start : start + _BLOCK]) @ vectors.T >= _SAME)
+        yield from (
+            (originals[start + row], looks[column]) for row, column in zip(rows, columns, strict=True)
+        )
 
 
 def _vectors(looks: Sequence[Look]) -> NDArray[np.float32]:

@@ -145,12 +145,12 @@ def _is_edited(one: Footage, other: Footage) -> bool:
 
 
 def says_alike(one: str, other: str) -> bool:
-    first, second = _word_pairs(one), _word_pairs(other)
+    first, second = word_pairs(one), word_pairs(other)
     return len(first & second) >= _SAME_WORDS * min(len(first), len(second)) > 0
 
 
 @lru_cache(maxsize=10_000)
-def _word_pairs(text: str) -> frozenset[tuple[str, str]]:
+def word_pairs(text: str) -> frozenset[tuple[str, str]]:
     return frozenset(pairwise(re.findall(r"\w+", text.casefold())))
 
 

@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.schemas.media import Transcript
+from sonoforge.schemas.media import Span, Transcript
 from sonoforge.tasks.sources.signature import Signature, stored_signature
 from sonoforge.warehouse.store import Store
 
@@ -23,6 +23,8 @@ _MIN_SECONDS = 4
 _PROBES = 24
 _OFFSETS_TRIED = 3
 _SAME_PHRASES = 0.5
+_DRIFT_S = 5
+"""How far apart two transcripts or writers may put the start of one clip."""
 
 
 def find_originals(store: Store, new: Sequence[str], known: Sequence[str]) -> dict[str, str]:
@@ -75,6 +77,18 @@ def difference(first: Signature, second: Signature, enough: float = np.inf) -> f
             )
             best = min(best, float(np.quantile(gaps, _AGREEING, method="higher")))
     return best
+
+
+def shows_clip(first: Signature, clip: Span, second: Signature, near_s: float) -> bool:
+    """Whether the second video shows this clip of the first, from about `near_s` on."""
+    middle = round((clip.start_s + clip.end_s) / 2)
+    # The seconds at a clip's ends are mixed with what comes before and after, which a cut changes.
+    seconds = np.arange(min(ceil(clip.start_s) + 1, middle), max(int(clip.end_s) - 1, middle) + 1)
+    seconds = seconds[seconds < len(first)]
+    if not (len(seconds) and len(second)):
+        return False
+    shifts = round(near_s - clip.start_s) + np.arange(-_DRIFT_S, _DRIFT_S + 1)
+    return any(np.median(_gaps(second, seconds + shift, first[seconds])) <= TOLERANCE for shift in shifts)
 
 
 def _gaps(video: Signature, seconds: NDArray[np.int_], cells: Signature) -> NDArray[np.float64]:

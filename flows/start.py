@@ -31,7 +31,10 @@ def start_build(
             open_current(project).close()
         else:
             from sonoforge.flows.launch import launch_build
+            from sonoforge.tasks.reviewing.tracing import keep_looks
 
+            if project.kind.has_images:
+                keep_looks(project)
             result = launch_build(project, until, allow_loss, pilot, progress)
         return result.model_copy(update={"refresh": news})
 

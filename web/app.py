@@ -13,6 +13,7 @@ from sonoforge.web.desk import Desk
 from sonoforge.web.guard import Guard
 from sonoforge.web.pages import calls, exam, listing, media, overview, question, sources, spot_check
 from sonoforge.web.rendering import page
+from sonoforge.web.spoilers import watch_for_keys
 
 
 def make_app(desk: Desk, token: str | None) -> Guard:
@@ -20,6 +21,7 @@ def make_app(desk: Desk, token: str | None) -> Guard:
     app.state.desk = desk
     for module in (overview, listing, question, calls, sources, exam, spot_check, media):
         app.include_router(module.routes)
+    app.middleware("http")(watch_for_keys)
     # An editable install links to each file.
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static", follow_symlink=True))
     for kind in (HTTPException, RequestValidationError, SonoforgeError, OSError):

@@ -54,6 +54,6 @@ def test_a_person_is_scored_beside_the_chance_of_the_questions_that_they_got(app
         assert app.post(address, data=form | {"reply": "ABCDE"[len(asked.options)]}).status_code == 400
         app.post(address, data=form | {"reply": "ABCD"[asked.answer_index]})
     # One question of each set: the mean of 1/2, 1/2, 1/3 and 1/4.
-    assert re.search(r">100\.0 \(.*>39\.6<.*>100\.0<.*>4/4<", app.get(address).text)
+    assert re.search(r">4 of 4 right<.*>100\.0 \(.*>39\.6<", app.get(address).text)
     [section] = api.report(project).sections
     assert (section.leaderboard[0].chance, section.set_sizes) == (0.395833, ())

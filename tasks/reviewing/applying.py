@@ -73,6 +73,9 @@ def credit_acceptances(candidates: Sequence[Candidate]) -> None:
         if candidate.status is Status.KEPT and (review := candidate.acceptance):
             candidate.verified = Verified.PERSON
             candidate.note([Finding(check_name=REVIEW, passed=True, detail=_told("Accepted", review))])
+        elif candidate.verified is Verified.PERSON and candidate.reviews.reviews:
+            # A repair has carried it over, and its acceptance was taken back since.
+            candidate.verified = Verified.NONE
 
 
 def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:

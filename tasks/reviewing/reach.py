@@ -124,7 +124,7 @@ def _is_same(one: Footage, other: Footage, has_draft: bool) -> bool:
         _is_one_video(one, other)
         and one.question_type == other.question_type
         and one.overlap_s(other) >= _SAME_CLIP * joint_s
-        and (has_draft or not _is_edited(one, other))
+        and (has_draft or not _is_edited(one, other) or _says_the_same(one.narration, other.narration))
     )
 
 
@@ -142,6 +142,10 @@ def _is_one_video(one: Footage, other: Footage) -> bool:
 def _is_edited(one: Footage, other: Footage) -> bool:
     """A video that was edited keeps its id, and may show something else at the same time."""
     return None not in (one.checksum, other.checksum) and one.checksum != other.checksum
+
+
+def _says_the_same(one: str, other: str) -> bool:
+    return bool(one) and word_pairs(one) == word_pairs(other)
 
 
 def says_alike(one: str, other: str) -> bool:

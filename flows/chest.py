@@ -16,7 +16,7 @@ from sonoforge.tasks.chest.staging import stage_cases
 from sonoforge.tasks.chest.survey import measure_all, survey
 from sonoforge.tasks.fingerprint import named_inputs
 from sonoforge.tasks.images.rows import image_ledger
-from sonoforge.tasks.images.splitting import settle_splits
+from sonoforge.tasks.images.splitting import given_splits, settle_splits
 from sonoforge.tasks.publishing.publisher import BUILD, latest_of
 from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
@@ -46,4 +46,12 @@ def build_chest(
 
         candidates = [*(each.opening for each in drafts), *(turn for each in staged for turn in each.later)]
         ledger = image_ledger(sightings, candidates, skipped_tasks(drafts), [each.row for each in drafts])
-        return end_build(kit, ledger, partial(conclude, project, staged), inputs, until, allow_loss)
+        return end_build(
+            kit,
+            ledger,
+            partial(conclude, project, staged),
+            inputs,
+            until,
+            allow_loss,
+            given_splits=given_splits(sightings),
+        )

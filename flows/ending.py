@@ -1,4 +1,4 @@
-"""How every kind of build ends: the gate, the guard against loss, the release and the warehouse."""
+"""How every kind of build ends: the gate, the guards, the release and the warehouse."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,6 +11,7 @@ from sonoforge.schemas.work import Stage
 from sonoforge.tasks.models.batches.request_files import write_requests
 from sonoforge.tasks.publishing.guards import refuse_loss, thin_categories
 from sonoforge.tasks.publishing.ledger import Ledger
+from sonoforge.tasks.publishing.moves import refuse_moves
 from sonoforge.tasks.publishing.publisher import BUILD, latest_of, publish, record_build, summary
 from sonoforge.tasks.reviewing.attention import refuse_newly_placed
 from sonoforge.tasks.toolkit import Toolkit
@@ -24,6 +25,7 @@ def end_build(
     until: Stage,
     allow_loss: bool,
     pairs: Sequence[PairEntry] = (),
+    given_splits: Mapping[str, str] | None = None,
 ) -> BuildResult:
     project = kit.project
     screening = release = refusal = None
@@ -31,6 +33,7 @@ def end_build(
         kit.progress("  publish", 0, None)
         if screening := run_gate(kit, conclude):
             loss = None if allow_loss else refuse_loss(project, ledger, latest_of(project, BUILD))
+            loss = None if allow_loss else refuse_moves(project, ledger, given_splits or {}, loss)
             refusal = refuse_newly_placed(ledger.candidates) or loss
             if refusal is None:
                 release = run(Stage.PUBLISH, partial(publish, kit, ledger, pairs, screening, BUILD))

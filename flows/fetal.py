@@ -14,7 +14,7 @@ from sonoforge.tasks.fetal.drafting import label_notes
 from sonoforge.tasks.fetal.survey import survey
 from sonoforge.tasks.fingerprint import named_inputs
 from sonoforge.tasks.images.rows import image_ledger
-from sonoforge.tasks.images.splitting import settle_splits
+from sonoforge.tasks.images.splitting import given_splits, settle_splits
 from sonoforge.tasks.publishing.publisher import BUILD, latest_of
 from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
@@ -47,5 +47,11 @@ def build_fetal(
 
         ledger = image_ledger(sightings, candidates, label_notes(scans, vocabulary))
         return end_build(
-            kit, ledger, partial(stages.conclude, project, candidates), inputs, until, allow_loss
+            kit,
+            ledger,
+            partial(stages.conclude, project, candidates),
+            inputs,
+            until,
+            allow_loss,
+            given_splits=given_splits(sightings),
         )

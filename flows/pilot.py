@@ -16,6 +16,7 @@ from sonoforge.tasks.publishing.publisher import summary
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.secret import load_secret
 
 
 @flow(name="sonoforge-pilot", persist_result=False)
@@ -24,6 +25,8 @@ def pilot(folder: str, category: str, retry_failed: bool = False) -> BuildResult
     project = Project.open(folder, retry_failed)
     with open_toolkit(project, current_progress()) as kit:
         works = work_on_sources(kit, source_steps(kit), pilot_rows(project, category))
+        # The ids that it shows are keyed, and must be those of the build that follows.
+        load_secret(project.root)
         ledger = trial_ledger(project, works)
         screen_questions(kit, ledger)
         screening = run_gate(kit, partial(conclude, kit, ledger.candidates))

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import Record
 
@@ -86,6 +88,8 @@ class Radiograph(Record):
     view: str | None = None
     """In capitals, as a table gives it. Otherwise a DICOM file may."""
     patient: str | None = None
+    study: str | None = Field(default=None, exclude_if=lambda study: study is None)
+    """Or the accession. It stands in where neither a table nor DICOM gives the patient."""
     split: str | None = None
     """As published."""
     problem: str | None = None
@@ -98,6 +102,8 @@ class ChestCollection(Record):
     folder: str
     """Absolute."""
     radiographs: tuple[Radiograph, ...]
+    questions: tuple[str, ...] = ()
+    """About columns that may hold the patient or the split. It cannot be split until they are answered."""
 
 
 class Measurement(Record):

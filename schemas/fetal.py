@@ -39,6 +39,8 @@ class LabelledImage(Record):
     """Relative to the collection's folder, with forward slashes. The file need not exist."""
     group: str | None = None
     """The patient or recording, unique within the collection."""
+    is_visit: bool = False
+    """Whether the group is only a study or recording."""
     split: str | None = None
     """As published: `train`, `validation`, `test`, or another name that is safe as a file name."""
     labels: tuple[Label, ...] = ()
@@ -59,3 +61,5 @@ class FetalCollection(Record):
     """False for clinical images, and None if the collection does not say."""
     images: tuple[LabelledImage, ...]
     """Each path once."""
+    questions: tuple[str, ...] = ()
+    """About columns that may hold the patient or the split. It cannot be split until they are answered."""

@@ -68,13 +68,15 @@ class CollectionMapping(Record):
     """Patterns for the ends of paths that are left out."""
     group: Value | None = None
     split: Value | None = None
+    ignore_columns: tuple[str, ...] = ()
+    """Columns that look like the patient or the split, and are neither."""
     plane_identification: Value | None = None
     fetal_orientation: Value | None = None
     view_conformity: Value | None = None
     diagnosis: Value | None = None
     visual_grounding: tuple[Structure, ...] = ()
 
-    @field_validator("exclude", "visual_grounding", mode="before")
+    @field_validator("exclude", "ignore_columns", "visual_grounding", mode="before")
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | dict) else given

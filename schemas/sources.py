@@ -38,6 +38,11 @@ class SourceRow(Record):
     """Take the place of those that are found. A 0 alone makes the video one take."""
     scans: tuple[Span, ...] = ()
     """If given, these stretches show a scan, and no others do."""
+    split: str | None = None
+    patient: str | None = None
+    """Sources with one patient share a split. It is never published."""
+    numbering: str | None = None
+    """Lines with the same word here number their patients alike, and those with other words do not."""
 
     @property
     def is_transcript(self) -> bool:

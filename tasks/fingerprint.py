@@ -16,11 +16,14 @@ from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.sources.refresh import source_state
 from sonoforge.tasks.toolkit import load_prompts
+from sonoforge.warehouse.columns import FILE as COLUMNS_FILE
+from sonoforge.warehouse.columns import read_choices
+from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.last_build import read_last_build
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import list_releases
 from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
-from sonoforge.warehouse.splits import read_aliases
+from sonoforge.warehouse.splits import FILE as SPLITS_FILE
 
 # These say how the work is done, and change no question.
 _OPERATIONAL = ("workers", "calls", "budget", "dask")
@@ -39,6 +42,7 @@ def named_inputs(project: Project, prompts: Prompts) -> dict[str, str]:
             inputs |= {f"the setting {name}": part for name, part in (parts or {section: value}).items()}
     inputs |= {f"categories/{name}.yaml": each for name, each in project.categories.items()}
     inputs |= _collections(project) if project.kind.has_images else _videos(project, prompts)
+    inputs[COLUMNS_FILE] = read_choices(project.root)
     inputs[_ORDER] = [row.uri for row in project.sources]
     inputs["reviews/"] = read_reviews(project.root)
     inputs["reviews/spot-checks/"] = read_spot_marks(project.root)
@@ -79,7 +83,8 @@ def fingerprint(project: Project, prompts: Prompts) -> str:
 
 def with_splits(project: Project, inputs: str) -> str:
     """splits.csv is an input that the build itself extends, so it is taken in afterwards."""
-    return digest(inputs, read_aliases(project.root))
+    path = project.root / SPLITS_FILE
+    return digest(inputs, path.exists() and checksum(path))
 
 
 def unchanged_result(project: Project) -> BuildResult | None:

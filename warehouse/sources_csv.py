@@ -2,14 +2,17 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.media import Rect, Span
+from sonoforge.schemas.names import is_blank
 from sonoforge.schemas.sources import SourceRow
+from sonoforge.warehouse.columns import PATIENT, SPLIT, columns_of, read_choices, refuse_unsettled
+from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.source_cells import (
     read_cuts,
     read_language,
@@ -18,14 +21,16 @@ from sonoforge.warehouse.source_cells import (
     read_scans,
     read_time,
 )
+from sonoforge.warehouse.split_columns import find_splits
 from sonoforge.warehouse.tables import Table, append_rows, read_table, set_cell
 
 logger = logging.getLogger(__name__)
 
-_COLUMNS = tuple(SourceRow.model_fields)
+# The split and the patient go by many headings, and are found as in any other table.
+_COLUMNS = tuple(name for name in SourceRow.model_fields if name not in (SPLIT, PATIENT))
 # A file may be named "# 1 liver.mp4".
 _COMMENT = re.compile(r"#+(\s*https?://|\s(?!.*\.\w{2,4}$))")
-HEADER = ",".join(_COLUMNS) + "\n"
+HEADER = ",".join(name for name in _COLUMNS if name != "numbering") + "\n"
 
 _OTHER_NAMES = {
     "uri": ("url", "link", "path", "file"),
@@ -49,13 +54,25 @@ def _sources(table: Table, categories: Collection[str]) -> tuple[SourceRow, ...]
     places = _places(table.header.cells)
     _check_header(table, places)
     sources = []
-    for row in table.rows:
-        cells = {column: row.cells[place] for column, place in places.items()}
+    for row, found in zip(table.rows, _splits_and_patients(table, places), strict=True):
+        cells = {column: row.cells[place] for column, place in places.items()} | found
         try:
             sources.append(_source(cells, categories, _decimal_mark(table)))
         except ValueError as error:
             raise InputError(f"{table.path.name} line {row.line}: {error}") from error
     return tuple(sources)
+
+
+def _splits_and_patients(table: Table, places: dict[str, int]) -> Iterator[dict[str, str]]:
+    own = {table.header.cells[place] for place in places.values()}
+    columns = {heading: cells for heading, cells in columns_of(table).items() if heading not in own}
+    choices, uris = read_choices(table.path.parent), [row.cells[places["uri"]] for row in table.rows]
+    # The lessons of a series or a session may show different people.
+    patients, splits = find_patients(columns, uris, choices, visits=False), find_splits(columns, choices)
+    refuse_unsettled([each.question(table.path.name) for each in (*patients.doubts, *splits.doubts)])
+    for row in range(len(uris)):
+        patient = columns[patients.column][row] if patients.column else ""
+        yield {SPLIT: splits.of_row(columns, row) or "", PATIENT: "" if is_blank(patient) else patient}
 
 
 def set_roi(path: Path, categories: Collection[str], row: SourceRow, roi: Rect | None) -> None:
@@ -106,7 +123,7 @@ def _places(header: Sequence[str]) -> dict[str, int]:
 
 def _check_header(table: Table, places: dict[str, int]) -> None:
     where = f"{table.path.name} line {table.header.line}"
-    absent = [column for column in _COLUMNS if column not in places]
+    absent = [column for column in _COLUMNS if column not in (*places, "numbering")]
     for place, cell in enumerate(table.header.cells):
         if place in places.values():
             if re.search(r"(?i)[(\[](ms|m|min|minutes|h|frames?)[)\]]", cell):
@@ -147,6 +164,9 @@ def _source(cells: dict[str, str], categories: Collection[str], mark: str) -> So
         masks=read_masks(given["masks"]) if "masks" in given else (),
         cuts=read_cuts(given["cuts"], mark) if "cuts" in given else (),
         scans=read_scans(given["scans"], mark) if "scans" in given else (),
+        split=given.get(SPLIT),
+        patient=given.get(PATIENT),
+        numbering=given.get("numbering"),
     )
 
 

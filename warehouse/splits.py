@@ -1,64 +1,152 @@
-"""splits.csv: the id and split of every source video, by each name under which it has been seen."""
+"""splits.csv: the id and split of every video, patient or recording, by each alias under which it is known.
 
+The file is shared through git, so an alias is never a path, a file's name or a patient's.
+"""
+
+import csv
+import io
+import logging
+import re
+import shutil
 from collections.abc import Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.record import Record
+from sonoforge.schemas.record import digest
 from sonoforge.warehouse.files import write_text
-from sonoforge.warehouse.project import check_name
-from sonoforge.warehouse.tables import Table, append_rows, read_table
+from sonoforge.warehouse.project import Project, check_name
+from sonoforge.warehouse.secret import PRIVATE, Secret, load_secret, private_folder
+from sonoforge.warehouse.tables import Table, append_rows, read_table, read_text
+
+logger = logging.getLogger(__name__)
+
+FILE = "splits.csv"
+CONTENT = "sha256:"
+_NAME = "name:"
+_SAFE = re.compile(rf"({CONTENT}|{_NAME})[0-9a-f]+|https://www\.youtube\.com/watch\?v=[\w-]+")
+_MERGE_MARK = re.compile(r"<{7}|={7}|>{7}|\|{7}")
+# Two teammates' builds add lines at the same place, and both are wanted.
+_MERGE_RULE = f"/{FILE} merge=union\n"
 
 
-class Alias(Record):
+class Alias(NamedTuple):
+    """A line of splits.csv. Its fields are all that is ever written there."""
+
     video_id: str
     split: str
     category: str
+    """Of a video. That of an image is left empty, since it comes from a folder's name."""
     alias: str
-    """A URL, a path, or `sha256:` and a checksum."""
+    """`sha256:` and a file's checksum or its start, a YouTube address, or `name:` and a keyed hash."""
 
 
-_COLUMNS = tuple(Alias.model_fields)
+def safe_alias(secret: Secret, name: str) -> str:
+    return name if _SAFE.fullmatch(name) else _NAME + secret.keyed(name, 20)
 
 
-def read_aliases(root: Path) -> list[Alias]:
-    if not (root / "splits.csv").exists():
+def unkeyed_group_id(group: str) -> str:
+    """As format 1 published it. It can be recomputed from the patient's number, and is never written."""
+    return "p" + digest(group, length=11)
+
+
+def group_id(secret: Secret, unkeyed: str) -> str:
+    return "p" + secret.keyed(unkeyed, 11)
+
+
+def read_aliases(project: Project) -> list[Alias]:
+    """Lines of format 1, which name files and patients, come as they are written today."""
+    lines = read_lines(project)
+    return lines if _are_safe(lines) else _made_safe(project, lines)
+
+
+def read_lines(project: Project) -> list[Alias]:
+    """As they stand in the file, each once."""
+    if not (project.root / FILE).exists():
         return []
-    table = _table(root)
-    aliases: list[Alias] = []
-    splits: dict[str, str] = {}
+    table = _table(project)
+    places = [_names(table.header.cells).index(column) for column in Alias._fields]
+    lines: list[Alias] = []
+    first: dict[str, tuple[str, int]] = {}
     for row in table.rows:
-        cells = dict(zip(_names(table.header.cells), row.cells, strict=True))
-        alias = Alias(**{column: cells[column] for column in _COLUMNS})
-        if not alias.alias:
+        line, where = Alias(*(row.cells[place] for place in places)), f"{FILE} line {row.line}"
+        if _MERGE_MARK.match(row.cells[0]):
             raise InputError(
-                f"splits.csv line {row.line}: the alias is empty. Restore it, or delete the line."
+                f"{where}: a git merge is not finished. Keep the lines of both sides, and delete those "
+                "that start with <<<<<<<, ======= and >>>>>>>."
             )
-        check_name(alias.video_id, f"splits.csv line {row.line}: the video_id")
-        check_name(alias.split, f"splits.csv line {row.line}: the split")
-        if splits.setdefault(alias.video_id, alias.split) != alias.split:
-            raise InputError(
-                f'splits.csv line {row.line}: video {alias.video_id} is in "{alias.split}" here and in '
-                f'"{splits[alias.video_id]}" above. Give all its lines one split.'
-            )
-        aliases.append(alias)
-    return aliases
+        if not line.alias:
+            raise InputError(f"{where}: the alias is empty. Restore it, or delete the line.")
+        check_name(line.video_id, f"{where}: the video_id")
+        check_name(line.split, f"{where}: the split")
+        # One picture may be in two collections, but one video has one split whatever its ids.
+        is_one_video = line.alias.startswith(CONTENT) and not project.kind.has_images
+        for name in (line.video_id, line.alias)[: 1 + is_one_video]:
+            split, above = first.setdefault(name, (line.split, row.line))
+            if split != line.split:
+                raise InputError(
+                    f'{where}: {line.video_id} is in "{line.split}" here and in "{split}" on line {above}, '
+                    "as after an edit or a git merge. Give all its lines one split: the one that it has "
+                    "been published in, if any."
+                )
+        lines.append(line)
+    return list(dict.fromkeys(lines))
 
 
-def append_aliases(root: Path, aliases: Sequence[Alias]) -> None:
-    if not aliases:
-        return
-    if not (root / "splits.csv").exists():
-        write_text(root / "splits.csv", ",".join(_COLUMNS) + "\n")
-    table = _table(root)
-    columns = _names(table.header.cells)
-    append_rows(table, [[alias.model_dump().get(column, "") for column in columns] for alias in aliases])
+def add_aliases(project: Project, aliases: Sequence[Alias]) -> None:
+    """Those that it lacks. Lines of format 1 are rewritten too. The caller holds the project's lock."""
+    path, lines = project.root / FILE, read_lines(project)
+    present = set(lines)
+    aliases = [each for each in dict.fromkeys(aliases) if each not in present]
+    if not _are_safe(aliases):
+        raise ValueError(f"{FILE} must not name a file or a patient")
+    if not _are_safe(lines):
+        copy = private_folder(project.root) / f"splits-{digest(lines, length=8)}.csv"
+        shutil.copyfile(path, copy)
+        _write(project, [*_made_safe(project, lines), *aliases])
+        logger.warning(
+            "%s named files or patients, and has been rewritten without them. The old file is %s/%s. "
+            "Earlier git commits of it still hold those names.",
+            *(FILE, PRIVATE, copy.name),
+        )
+    elif aliases and path.exists():
+        table = _table(project)
+        columns = _names(table.header.cells)
+        append_rows(table, [[each._asdict().get(column, "") for column in columns] for each in aliases])
+    elif aliases:
+        _write(project, aliases)
 
 
-def _table(root: Path) -> Table:
-    return read_table(
-        root / "splits.csv", lambda cells: set(_COLUMNS) <= set(_names(cells)), ",".join(_COLUMNS)
-    )
+def _write(project: Project, aliases: Sequence[Alias]) -> None:
+    attributes = project.root / ".gitattributes"
+    rules = read_text(attributes) if attributes.exists() else ""
+    if FILE not in rules:
+        write_text(attributes, _MERGE_RULE + rules)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([Alias._fields, *dict.fromkeys(aliases)])
+    write_text(project.root / FILE, text.getvalue())
+
+
+def _are_safe(lines: Sequence[Alias]) -> bool:
+    return all(_SAFE.fullmatch(line.alias) for line in lines)
+
+
+def _made_safe(project: Project, lines: Sequence[Alias]) -> list[Alias]:
+    """A video keeps its id, which is a hash of its content. That of a patient was a hash of the alias."""
+    secret, safe = load_secret(project.root), []
+    for line in lines:
+        if project.kind.has_images and not _SAFE.fullmatch(line.alias):
+            keyed = group_id(secret, unkeyed_group_id(line.alias))
+            safe.append(Alias(keyed, line.split, "", safe_alias(secret, keyed)))
+        else:
+            safe.append(line._replace(alias=safe_alias(secret, line.alias)))
+    return safe
+
+
+def _table(project: Project) -> Table:
+    def is_header(cells: Sequence[str]) -> bool:
+        return set(Alias._fields) <= set(_names(cells))
+
+    return read_table(project.root / FILE, is_header, ",".join(Alias._fields))
 
 
 def _names(header: Sequence[str]) -> list[str]:

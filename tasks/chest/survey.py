@@ -14,10 +14,10 @@ from sonoforge.tasks.chest.inputs.finding import files_of, read_collection
 from sonoforge.tasks.chest.measures.reading import measure
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
-from sonoforge.tasks.images.names import cohort_of
 from sonoforge.tasks.images.pixels import is_blank
-from sonoforge.tasks.images.sighting import Credit, Sighting, examine, refuse_too_many, unread
+from sonoforge.tasks.images.sighting import Credit, Sighting, cohort_of, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
+from sonoforge.warehouse.columns import read_choices, refuse_unsettled
 from sonoforge.warehouse.project import Project
 
 MAX_RADIOGRAPHS = 10_000
@@ -56,14 +56,17 @@ def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[F
     """The sightings also stand for collections that are gone."""
     gone: list[Sighting] = []
     films: list[Film] = []
+    choices, questions = read_choices(project.root), list[str]()
     for listing in listings(project):
         if absent := unread(listing):
             gone.append(absent)
         else:
-            collection = read_collection(listing.path)
+            collection = read_collection(listing.path, choices)
+            questions += collection.questions
             refuse_too_many(len(films) + len(collection.radiographs), MAX_RADIOGRAPHS)
             cohort = cohort_of(Path(collection.folder))
             films += [_film(listing, collection, cohort, each) for each in collection.radiographs]
+    refuse_unsettled(questions)
     due = {film.sighting.uri: film.sighting for film in films if not film.sighting.fault}
     keys = {uri: digest(_LOOK_VERSION, stamp_of(each.found), length=16) for uri, each in due.items()}
     tick = counter(progress, Stage.FETCH, len(due))
@@ -71,7 +74,8 @@ def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[F
         if isinstance(seen, SourceFault):
             due[uri].fault = seen
         else:
-            due[uri].look, due[uri].patient = seen.look, due[uri].patient or seen.patient
+            due[uri].look = seen.look
+            due[uri].take_dicom_patient(seen.patient)
     return [*gone, *(film.sighting for film in films)], films
 
 
@@ -100,7 +104,8 @@ def _film(listing: Listing, collection: ChestCollection, cohort: str, radiograph
         Credit(collection.title),
         radiograph.image or radiograph.image_id,
         Path(collection.folder, radiograph.image) if radiograph.image else None,
-        patient=radiograph.patient,
+        patient=radiograph.patient or radiograph.study,
+        is_visit=not radiograph.patient,
         cohort=cohort,
         split=radiograph.split,
         fault=fault,

@@ -12,7 +12,7 @@ from sonoforge.tasks.toolkit import load_prompts
 from sonoforge.warehouse.followed import read_followed
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 from sonoforge.warehouse.releases import list_releases
-from sonoforge.warehouse.splits import read_aliases
+from sonoforge.warehouse.splits import read_lines
 
 _LABEL = "project files"
 _NAMED = 5
@@ -30,7 +30,7 @@ def check_files(project: Project) -> Iterator[Diagnosis]:
         "sources.csv": lambda: project.sources,
         "followed lists": lambda: read_followed(project.root, project.categories),
         "prompts": lambda: load_prompts(project),
-        "splits.csv": lambda: read_aliases(project.root),
+        "splits.csv": lambda: read_lines(project),
         "store": lambda: project.store,
         "releases": lambda: [release.manifest for release in list_releases(project.root)],
     }

@@ -15,15 +15,15 @@ from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.tasks.fetal.regions import boxes_of
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
-from sonoforge.tasks.images.names import cohort_of
 from sonoforge.tasks.images.pixels import is_blank
-from sonoforge.tasks.images.sighting import Credit, Sighting, examine, refuse_too_many, unread
+from sonoforge.tasks.images.sighting import Credit, Sighting, cohort_of, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
+from sonoforge.warehouse.columns import read_choices, refuse_unsettled
 from sonoforge.warehouse.project import Project
 
 MAX_IMAGES = 100_000
 # Raise it when the same files would give another look or other boxes.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -37,18 +37,23 @@ class Scan:
 class _Seen(Record):
     look: Look
     boxes: tuple[Rect | str, ...]
+    patient: str | None = None
+    """As a DICOM file gives it."""
 
 
 def survey(project: Project, progress: Progress) -> list[Scan]:
     scans: list[Scan] = []
     folders: dict[str, Path] = {}
+    choices, questions = read_choices(project.root), list[str]()
     for listing in listings(project):
         if gone := unread(listing):
             scans.append(Scan(gone))
         else:
-            collection = read_collection(listing.path)
+            collection = read_collection(listing.path, choices)
+            questions += collection.questions
             folders[listing.name] = Path(collection.folder)
             scans += _scans(listing, collection)
+    refuse_unsettled(questions)
     due = {scan.sighting.uri: scan for scan in scans if not scan.sighting.fault}
     refuse_too_many(len(due), MAX_IMAGES)
     keys = {uri: _key(scan, folders[scan.sighting.listing.name]) for uri, scan in due.items()}
@@ -59,6 +64,7 @@ def survey(project: Project, progress: Progress) -> list[Scan]:
             scan.sighting.fault = seen
         else:
             scan.sighting.look = seen.look
+            scan.sighting.take_dicom_patient(seen.patient)
             scan.boxes = dict(zip(_located(scan), seen.boxes, strict=True))
     return scans
 
@@ -74,7 +80,9 @@ def _scans(listing: Listing, collection: FetalCollection) -> Iterator[Scan]:
             image.path,
             folder / image.path,
             patient=image.group,
+            is_visit=image.is_visit,
             cohort=cohort,
+            is_public=collection.layout != "mapping",
             split=image.split,
             stratum=", ".join(each.text for each in image.labels if each.task is not FetalTask.GROUNDING),
             fault=_fault(image),
@@ -108,5 +116,7 @@ def _see(scans: dict[str, Scan], folders: dict[str, Path], uri: str) -> _Seen:
     height, width = still.pixels.shape[:2]
     regions = [label.region for label in scan.labels if label.region]
     return _Seen(
-        look=look, boxes=tuple(boxes_of(folders[scan.sighting.listing.name], regions, width, height))
+        look=look,
+        boxes=tuple(boxes_of(folders[scan.sighting.listing.name], regions, width, height)),
+        patient=still.patient,
     )

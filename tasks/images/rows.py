@@ -9,7 +9,7 @@ from sonoforge.schemas.tables import Log, MeasurementEntry, SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.sighting import Sighting
-from sonoforge.tasks.images.splitting import group_id
+from sonoforge.tasks.images.splitting import split_notes
 from sonoforge.tasks.privacy import without_folders
 from sonoforge.tasks.publishing.ledger import Ledger
 
@@ -22,7 +22,7 @@ def source_entry(sighting: Sighting) -> SourceEntry:
     row, fault, credit = sighting.listing.row, sighting.fault, sighting.credit
     return SourceEntry(
         source_id=sighting.source_id,
-        video_id=group_id(sighting.group),
+        video_id=sighting.video_id,
         uri=sighting.uri,
         category=row.category,
         status=fault.status if fault else SourceStatus.OK,
@@ -83,7 +83,8 @@ def image_ledger(
     }
     delayed = (source for each, source in sources.items() if each.fault and each.fault.passing)
     log = Log(sources=tuple(sources.values()), chest_measurements=tuple(measurements))
-    return Ledger(log, [], candidates, tuple(delayed), (*notes, *_unbalanced_tasks(candidates)))
+    notes = (*notes, *split_notes(sightings), *_unbalanced_tasks(candidates))
+    return Ledger(log, [], candidates, tuple(delayed), notes)
 
 
 def _unbalanced_tasks(candidates: Sequence[Candidate]) -> Iterator[str]:

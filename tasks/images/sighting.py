@@ -1,10 +1,12 @@
 """One image of a collection, on its way to a row of `sources`."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import is_patient, patient_key, split_words
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.work import SourceFault
@@ -12,6 +14,8 @@ from sonoforge.tasks.images.limits import read_file
 from sonoforge.tasks.images.listing import Listing
 from sonoforge.tasks.images.pictures import Still, decode_picture
 from sonoforge.tasks.images.signature import Look, look_at
+
+_LONG_CODE = 14
 
 
 @dataclass(frozen=True)
@@ -32,17 +36,29 @@ class Sighting:
     """Within the collection. Empty for a collection that could not be read at all."""
     file: Path | None = None
     patient: str | None = None
-    """Or recording."""
-    cohort: str | None = None
+    """The patient, or the study or recording where no patient is known."""
+    is_visit: bool = False
+    """Whether it is the latter."""
+    cohort: str = ""
     """Collections that share it name their patients alike, as train.csv and test.csv of one folder do."""
+    is_public: bool = False
+    """Of a published collection, whose patients' numbers mean nothing outside it."""
     split: str | None = None
     """As published, until every image has one."""
+    split_given_by: str | None = None
+    """What has given it its split, unless that was ours to choose."""
+    video_id: str = ""
+    """Stands for its group, once splits are settled."""
     stratum: str = ""
     """Images that share it are spread over the splits."""
     look: Look | None = None
     fault: SourceFault | None = None
     original: "Sighting | None" = None
     """The image that this one is a copy of."""
+
+    def take_dicom_patient(self, name: str | None) -> None:
+        if name and is_patient(name) and (self.is_visit or not self.patient):
+            self.patient, self.is_visit = name, False
 
     @property
     def found(self) -> Path:
@@ -65,8 +81,19 @@ class Sighting:
 
     @property
     def person(self) -> str:
-        """Like `group`, but across the collections of a cohort."""
-        return f"{self.cohort}: {self.patient}" if self.cohort and self.patient else self.group
+        """Like `group`, but however it is typed, and in all collections that surely mean the same patient."""
+        if not self.patient:
+            return self.uri
+        key = patient_key(self.patient)
+        # Many collections have a patient 12, but a number of five digits comes from a hospital's records.
+        is_telling = not self.is_public and bool(re.search(r"\d{5}|^mrn-", key) or len(key) >= _LONG_CODE)
+        return f"{self.listing.row.numbering or ('' if is_telling else self.cohort)}: {key}"
+
+
+def cohort_of(folder: Path) -> str:
+    """Equal for collections that share a folder, or are folders named for splits side by side."""
+    folder = folder.resolve()
+    return str(folder.parent if split_words(folder.name) else folder)
 
 
 def unread(listing: Listing) -> Sighting | None:

@@ -1,50 +1,51 @@
 """Gives every image its split, so that no patient, recording or picture is in two."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.names import TEST, has_lost_digits, held_out_rank, patient_key
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.images.signature import find_copies
+from sonoforge.tasks.images.split_record import SplitRecord
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.splits import Alias, append_aliases, read_aliases
 
-_TEST = "test"
-
-
-def group_id(group: str) -> str:
-    return "p" + digest(group, length=11)
+_LOST_DIGITS = (
+    "A spreadsheet has rounded its patient's number to one like 1.23457E+11, so the patient is not known. "
+    "Export the table again, with that column as text."
+)
 
 
 def settle_splits(project: Project, sightings: Sequence[Sighting]) -> None:
-    """Sets `split` and `original` of each usable image, or its fault. What is new is added to splits.csv."""
+    """Sets `video_id`, and `split` and `original` or a fault. What is new is added to splits.csv."""
+    for each in sightings:
+        each.patient = each.listing.row.patient or each.patient
+        if each.patient and has_lost_digits(each.patient):
+            each.fault = each.fault or SourceFault(reason=SourceReason.BAD_ENTRY, detail=_LOST_DIGITS)
     usable = [each for each in sightings if each.look and not each.fault]
     copies = find_copies([each.look for each in usable if each.look])
     for each, original in zip(usable, copies.original.tolist(), strict=True):
         each.original = None if usable[original] is each else usable[original]
     families = dict(zip(usable, copies.family.tolist(), strict=True))
 
-    stored = {alias.alias: alias.split for alias in read_aliases(project.root)}
     for each in usable:
-        each.split = each.split or stored.get(each.group)
-    new = [each for each in usable if each.split is None]
+        if listed := each.listing.row.split:
+            each.split, each.split_given_by = listed, "sources.csv"
+        elif each.split:
+            each.split_given_by = f"a table, folder or mapping of {each.listing.name}"
+    record = SplitRecord(project, sightings)
+    record.recall(usable)
     blocks = _blocks(families)
     _deal(blocks, families, project.settings)
-    aliases = {
-        each.group: Alias(
-            video_id=group_id(each.group), split=split, category=each.listing.row.category, alias=each.group
-        )
-        for each in new
-        if (split := each.split)
-    }
-    append_aliases(project.root, list(aliases.values()))
+    record.keep(usable)
 
     pictures = grouped(usable, families.__getitem__).values()
     patients = grouped(usable, lambda each: each.person).values()
@@ -74,9 +75,13 @@ def _deal(blocks: Iterable[list[Sighting]], families: Mapping[Sighting, int], se
     """Each block goes where its collection and its strata are most behind their share."""
     sizes = Counter(each.listing.name for each in families)
     held: Counter[tuple[object, str | None]] = Counter()
+    namesakes: defaultdict[str | None, dict[str, Sighting]] = defaultdict(dict)
 
     def hold(block: Sequence[Sighting]) -> None:
         held.update((part, split) for each in block for part in _parts(each) for split in (each.split, None))
+        for each in block:
+            if name := _shared_name(each):
+                namesakes[name][each.person] = each
 
     waiting = []
     for block in blocks:
@@ -96,7 +101,14 @@ def _deal(blocks: Iterable[list[Sighting]], families: Mapping[Sighting, int], se
             if share
         }
         is_small = all(sizes[each.listing.name] <= settings.images.small_collection for each in block)
-        chosen = _TEST if is_small else max(behind, key=behind.__getitem__)
+        # It costs nothing to put a patient where another collection has one who may be the same.
+        beside = {
+            other.split
+            for each in block
+            for other in namesakes[_shared_name(each)].values()
+            if _may_be_one(each, other)
+        }
+        chosen = TEST if is_small else max(behind, key=lambda split: (split in beside, behind[split]))
         for each in block:
             each.split = chosen
         hold(block)
@@ -130,6 +142,47 @@ def _keep_apart(ties: Iterable[Sequence[Sighting]], reason: SourceReason, detail
 
 
 def _rank(sighting: Sighting) -> tuple[int, str]:
-    """The least held-out split comes first."""
-    split = sighting.split or _TEST
-    return {"train": 0, _TEST: 2}.get(split, 1), split
+    return held_out_rank(sighting.split or TEST)
+
+
+def _shared_name(sighting: Sighting) -> str | None:
+    """By which its patient may be in another collection too."""
+    return patient_key(sighting.patient) if sighting.patient and not sighting.is_public else None
+
+
+def _may_be_one(one: Sighting, namesake: Sighting) -> bool:
+    return not (one.listing.row.numbering and namesake.listing.row.numbering)
+
+
+def given_splits(sightings: Iterable[Sighting]) -> dict[str, str]:
+    """By the id of each image whose split was not ours to choose: what gives it."""
+    return {each.source_id: each.split_given_by for each in sightings if each.split_given_by}
+
+
+def split_notes(sightings: Sequence[Sighting]) -> Iterator[str]:
+    """Sentences on patients who may be in two splits. They name no patient."""
+    usable = [each for each in sightings if each.split and not each.fault]
+    pairs: Counter[tuple[str, ...]] = Counter()
+    for name, namesakes in grouped({each.person: each for each in usable}.values(), _shared_name).items():
+        for one, other in combinations(namesakes if name else (), 2):
+            if one.split != other.split and _may_be_one(one, other):
+                pairs[one.listing.name, other.listing.name] += 1
+    for (first, second), count in pairs.items():
+        yield (
+            f"{first} and {second} have {count} patients' names or numbers in common that are in different "
+            'splits, and are taken for different people. In a column "numbering" of sources.csv, give both '
+            "lines one word if they are the same people, and else two different words."
+        )
+    for collection, images in grouped(usable, lambda each: each.listing.name).items():
+        dealt = sum(not each.split_given_by for each in images)
+        if 0 < dealt < len(images):
+            yield (
+                f"{collection} gives no split for {dealt} of its {len(images)} images, so sonoforge has "
+                "chosen theirs. If they are held out, write that into its table."
+            )
+        nameless = sum(not each.patient for each in images)
+        if 0 < nameless < len(images) and len({each.split for each in images}) > 1:
+            yield (
+                f"{collection} names no patient for {nameless} of its {len(images)} images, so each is split "
+                "by itself. Name their patients in its table."
+            )

@@ -15,6 +15,7 @@ from sonoforge.tasks.publishing import rows
 from sonoforge.tasks.publishing.ledger import Ledger, open_ledger
 from sonoforge.tasks.reviewing.footage import keep_footage
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.secret import PRIVATE
 from sonoforge.warehouse.store import Store
 
 PILOT_SOURCES = 3
@@ -39,8 +40,10 @@ def trial_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
     with TemporaryDirectory(prefix="sonoforge-") as scratch:
         with suppress(FileNotFoundError):
             shutil.copyfile(project.root / "splits.csv", Path(scratch) / "splits.csv")
-        with suppress(FileNotFoundError):
-            shutil.copytree(project.root / "reviews", Path(scratch) / "reviews")
+        for name in ("reviews", PRIVATE):
+            with suppress(FileNotFoundError):
+                shutil.copytree(project.root / name, Path(scratch) / name)
+        (Path(scratch) / "releases").symlink_to(project.root / "releases", target_is_directory=True)
         keep_footage(project, Path(scratch))
         aside = _Aside(Path(scratch), real=project)
         for name in ("settings", "categories", "vocabulary", "question_types", "sources"):

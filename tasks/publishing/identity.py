@@ -1,100 +1,25 @@
-"""Gives every source its id, and every new source video its split, for good."""
+"""Makes each line of sources.csv a row of `sources`, and finds the lines that repeat another."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import inf
 
+from sonoforge.schemas.names import patient_key
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus, SourceWork
+from sonoforge.tasks.publishing.video_splits import Sighting, known_aliases, register
 from sonoforge.tasks.sources.copies import find_originals, says_the_same
 from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.sources.same_lesson import find_repeats, match_new_files
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.splits import Alias, append_aliases, read_aliases
-
-_SHA = "sha256:"
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """A video under the names that it has now, the most telling first."""
-
-    names: tuple[str, ...]
-    category: str
-    needs_split: bool = True
-    split: str | None = None
-    """The split that it was published in, if it comes from another benchmark, or that of its transcript."""
-    original: str | None = None
-    """The first name of a video that it is a re-encoded copy of, or of the same lesson's transcript."""
-
-
-def register(project: Project, sightings: Sequence[Sighting]) -> list[tuple[str, str | None]]:
-    """The video id and the split of each. What is new is added to splits.csv."""
-    known = read_aliases(project.root)
-    ids = {alias.alias: alias.video_id for alias in known}
-    splits = {alias.video_id: alias.split for alias in known}
-    categories = {alias.video_id: alias.category for alias in known}
-    found = []
-    new_names: dict[str, str] = {}
-    # An old address stands for its video only while that video isn't found elsewhere by its content.
-    present = {
-        ids[name] for each in sightings for name in (each.names[0], each.original) if name and name in ids
-    }
-    for sighting in sightings:
-        first, *others = sighting.names
-        inherited = (ids[name] for name in others if name in ids and ids[name] not in present)
-        video_id = (
-            ids.get(first) or ids.get(sighting.original or "") or next(inherited, None) or _id("v", first)
-        )
-        found.append(video_id)
-        if sighting.needs_split:
-            categories.setdefault(video_id, sighting.category)
-            if sighting.split:
-                splits.setdefault(video_id, sighting.split)
-            unseen = {name: video_id for name in sighting.names if name not in ids}
-            new_names |= unseen
-            ids |= unseen
-    splits = assign_splits(categories, splits, project.settings.splits, project.settings.seed)
-    append_aliases(
-        project.root,
-        [
-            Alias(video_id=video_id, split=splits[video_id], category=categories[video_id], alias=name)
-            for name, video_id in new_names.items()
-        ],
-    )
-    return [(video_id, splits.get(video_id)) for video_id in found]
-
-
-def assign_splits(
-    categories: Mapping[str, str], assigned: Mapping[str, str], shares: Mapping[str, float], seed: int
-) -> dict[str, str]:
-    """A lesser split gets a video only when its share comes to a whole one, from the category most behind."""
-    main = max(shares, key=lambda split: (shares[split], split == "test"))
-    splits = dict(assigned)
-    waiting = sorted(set(categories) - set(splits), key=lambda video: digest(seed, video))
-    sizes = Counter(categories.values())
-    for split, share in sorted(shares.items()):
-        while split != main and Counter(splits.values())[split] + 1 <= share * len(categories) + 1e-9:
-            held = Counter(categories[video] for video, its in splits.items() if its == split)
-            spent = Counter(categories[video] for video, its in splits.items() if its != main)
-            behind = {name: share * size - held[name] for name, size in sizes.items()}
-            # Every category keeps a video in the main split.
-            able = {name for name, size in sizes.items() if behind[name] > 0 and size - spent[name] > 1}
-            eligible = [video for video in waiting if categories[video] in able]
-            if not eligible:
-                break
-            chosen = max(eligible, key=lambda video: behind[categories[video]])
-            splits[chosen] = split
-            waiting.remove(chosen)
-    return splits | dict.fromkeys(waiting, main)
+from sonoforge.warehouse.splits import CONTENT, Alias
 
 
 def identify(project: Project, works: Sequence[SourceWork]) -> list[SourceEntry]:
-    aliases = read_aliases(project.root)
+    aliases = known_aliases(project)
     seniority = {alias.alias: place for place, alias in enumerate(aliases)}
     # A transcript takes the id of its video, which must have one by then.
     lines = sorted(range(len(works)), key=lambda line: works[line].row.is_transcript)
@@ -106,7 +31,7 @@ def identify(project: Project, works: Sequence[SourceWork]) -> list[SourceEntry]
         work = works[line]
         if work.video is None:
             return True, inf
-        return bool(work.fault and not work.fault.passing), seniority.get(_SHA + work.video.checksum, inf)
+        return bool(work.fault and not work.fault.passing), seniority.get(CONTENT + work.video.checksum, inf)
 
     entries: dict[int, SourceEntry] = {}
     owners: defaultdict[str, list[SourceWork]] = defaultdict(list)
@@ -168,7 +93,9 @@ def _repeated(first: SourceWork, own_split: str | None, its_split: str | None) -
 
 
 def _sightings(project: Project, works: Sequence[SourceWork], aliases: Sequence[Alias]) -> list[Sighting]:
-    known = {each.alias.removeprefix(_SHA): each.split for each in aliases if each.alias.startswith(_SHA)}
+    known = {
+        each.alias.removeprefix(CONTENT): each.split for each in aliases if each.alias.startswith(CONTENT)
+    }
     checksums = dict.fromkeys(work.video.checksum for work in works if work.video)
     matches = match_new_files(project, works, known)
     originals = {checksum: match.checksum for checksum, match in matches.items() if match.shares_id}
@@ -184,11 +111,13 @@ def _sighting(work: SourceWork, originals: Mapping[str, str], splits: Mapping[st
     if video is None:
         return Sighting((address,), work.row.category, needs_split=False)
     return Sighting(
-        (_SHA + video.checksum, address),
+        (CONTENT + video.checksum, address),
         work.row.category,
         needs_split=video.info.picture is not None or work.row.is_transcript,
         split=splits.get(video.checksum),
-        original=_SHA + originals[video.checksum] if video.checksum in originals else None,
+        original=CONTENT + originals[video.checksum] if video.checksum in originals else None,
+        listed_split=work.row.split,
+        patient=work.row.patient and f"{work.row.numbering or ''}: {patient_key(work.row.patient)}",
     )
 
 

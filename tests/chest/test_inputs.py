@@ -286,12 +286,11 @@ def test_tables_give_view_patient_and_split(tmp_path, files, expected):
 
 
 @pytest.mark.parametrize("cell", ["train/val", "../own", "1", "True"])
-def test_a_split_that_is_a_path_or_a_flag_is_reported(tmp_path, cell):
+def test_a_split_that_is_a_path_or_a_flag_is_asked_about(tmp_path, cell):
     touch(tmp_path, "masks/a.npy")
     (tmp_path / "views.csv").write_text(f"image,split\na,{cell}")
-    found = listed(tmp_path)["a"]
-    assert found.split is None
-    assert found.problem.startswith(f'views.csv line 2: "{cell}" names no split')
+    (question,) = read_collection(tmp_path).questions
+    assert question.startswith(f'views.csv: the column "split" may hold the split: it has "{cell}".')
 
 
 def test_chexpert_names_are_matched_by_their_folders(tmp_path):
@@ -309,7 +308,7 @@ def test_tables_that_disagree_or_cannot_be_used_are_reported(tmp_path, caplog):
     touch(tmp_path, "masks/a.npy", "masks/b.npy", "masks/c.npy", "meta.csv.gz")
     (tmp_path / "views.csv").write_text("image,view\na,PA\nb,PA\na,AP\nb,pa")
     (tmp_path / "others.csv").write_text("image,view\nz,PA")
-    (tmp_path / "nameless.csv").write_text("accession,view\na,PA")
+    (tmp_path / "nameless.csv").write_text("accession,view\n4711,PA")
     with caplog.at_level(logging.WARNING):
         found = listed(tmp_path)
     assert found["a"].problem.startswith(

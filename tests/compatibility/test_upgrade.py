@@ -29,7 +29,7 @@ def root(tmp_path, model):
 
 
 def user_files(root):
-    patterns = ("*.yaml", "*/*.yaml", "*.csv", "reviews/*.jsonl", "releases/v[12]/**/*.*")
+    patterns = ("*.yaml", "*/*.yaml", "sources.csv", "reviews/*.jsonl", "releases/v[12]/**/*.*")
     return {path: path.read_bytes() for pattern in patterns for path in root.glob(pattern)}
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.publishing.identity import Sighting, assign_splits, register
+from sonoforge.tasks.publishing.video_splits import Sighting, assign_splits, register
 from sonoforge.warehouse.project import Project
 
 SHARES = {"dev": 0.2, "test": 0.8}

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -13,16 +14,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG
 from sonoforge.tasks.chest.inputs.masks import Mask, Masks
-from sonoforge.tasks.chest.inputs.names import ID_COLUMNS, parts_of
 from sonoforge.tasks.chest.inputs.region import Region
 from sonoforge.tasks.images.limits import check_size
-from sonoforge.tasks.images.names import plain
+from sonoforge.tasks.images.pairing import ID_COLUMNS, parts_of
 
 _OUTLINES = {RIGHT_LUNG: slice(0, 44), LEFT_LUNG: slice(44, 94), HEART: slice(94, 120)}
 _RCA = "dicercamean"
+_OWN_COLUMNS = (_RCA, "dicercamax", "landmarks", "leftlung", "rightlung", "heart", "height", "width")
 _MAX_TITLE_LINES = 50
 _MAX_LINE = 2_000_000
 _SPREADSHEET_CELL = 32_767
@@ -33,6 +35,9 @@ class Entry(NamedTuple):
     name: str
     offset: int
     problem: str | None
+    line: int
+    added: dict[str, str]
+    """The cells of any columns that a user has added, such as the patient."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,10 @@ class _Header:
     @property
     def id_column(self) -> str | None:
         return next((column for column in ID_COLUMNS if column in self.columns), None)
+
+    @cached_property
+    def added_columns(self) -> list[str]:
+        return [column for column in self.columns if column not in (*_OWN_COLUMNS, self.id_column, "")]
 
 
 def is_table(path: Path) -> bool:
@@ -60,13 +69,15 @@ def entries(path: Path) -> Iterator[Entry]:
         rows = _Rows(file, header, header.end)
         while True:
             offset, line, name, problem = rows.offset, header.lines + rows.lines + 1, "", None
+            added = dict.fromkeys(header.added_columns, "")
             try:
                 if (cells := rows.read()) is None:
                     return
                 filled = [cell for cell in cells if cell]
                 if not filled or (len(filled) == 1 and filled[0].startswith("#")):
                     continue
-                name = dict(zip(header.columns, cells, strict=False)).get(header.id_column or "", "")
+                row = dict(zip(header.columns, cells, strict=False))
+                name, added = row.get(header.id_column or "", ""), {each: row.get(each, "") for each in added}
                 if plain(name) == header.id_column:
                     continue
                 if len(cells) < len(header.columns) or any(cells[len(header.columns) :]):
@@ -78,7 +89,11 @@ def entries(path: Path) -> Iterator[Entry]:
             last = header.lines + rows.lines
             where = f"{path.name} line {line}" + (f" to {last}" if last > line else "")
             yield Entry(
-                name if parts_of(name) else f"line-{line}", offset, problem and f"{where}: {problem}. {_FIX}"
+                name if parts_of(name) else f"line-{line}",
+                offset,
+                problem and f"{where}: {problem}. {_FIX}",
+                line,
+                added,
             )
 
 

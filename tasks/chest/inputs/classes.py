@@ -1,6 +1,6 @@
 """The CXAS classes that are read, with their channels in its arrays."""
 
-from sonoforge.tasks.images.names import plain
+from sonoforge.schemas.names import plain
 
 CHANNEL_COUNT = 159
 LUNGS = RIGHT_LUNG, LEFT_LUNG = "right lung", "left lung"

@@ -1,7 +1,6 @@
 """Finds collections of radiographs, and lists what is in one without opening a picture or a mask."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +9,22 @@ from pathlib import Path
 from sonoforge.schemas.chest import ChestCollection, Radiograph
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.names import patient_key
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
 from sonoforge.tasks.chest.inputs.listing import Listing, list_folder
-from sonoforge.tasks.chest.inputs.names import LAYOUT_FOLDERS, Name, pair, parts_of
-from sonoforge.tasks.chest.inputs.views import Fact, facts_about
-from sonoforge.tasks.images.names import split_named
+from sonoforge.tasks.chest.inputs.views import view_in
+from sonoforge.tasks.images.pairing import LAYOUT_FOLDERS, Name, pair, parts_of
+from sonoforge.tasks.images.side_tables import (
+    VIEW,
+    VISIT,
+    SideTables,
+    first_facts,
+    patient_in_path,
+    splits_of_folders,
+)
+from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, still_open
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +42,7 @@ class _Item:
     offset: int | None = None
     image: str | None = None
     problem: str | None = None
+    row: chexmask.Entry | None = None
 
 
 def find_collections(path: Path) -> list[Path]:
@@ -46,7 +55,7 @@ def find_collections(path: Path) -> list[Path]:
     return list(_collections(path, [each.split("/") for each in masks], listing, ""))
 
 
-def read_collection(path: Path) -> ChestCollection:
+def read_collection(path: Path, choices: Choices | None = None) -> ChestCollection:
     path = path.absolute()
     listing = _listing(path)
     folder = path.parent if path.is_file() else path
@@ -60,13 +69,16 @@ def read_collection(path: Path) -> ChestCollection:
         advice = "has no masks. Segment it, or give its masks the name of the image."
         bare = (image for image in listing.images if image not in used)
         items += [_Item(parts_of(image), image=image, problem=f"{image} {advice}") for image in bare]
-    facts = facts_about({item.name for item in items}, [folder / table for table in listing.tables])
+    side = _side_tables(folder, listing, items, choices or {})
+    radiographs = _radiographs(folder, items, side, choices or {})
+    known = any(each.patient for each in radiographs), any(each.split for each in radiographs)
     layouts = {"cxas_array" if name.lower().endswith(ARRAY_SUFFIXES) else "cxas" for name in listing.masks}
     return ChestCollection(
         layout="+".join(sorted(layouts | ({"chexmask"} if listing.chexmask else set()))),
         title=path.resolve().stem if path.is_file() else path.resolve().name,
         folder=str(folder),
-        radiographs=tuple(_radiograph(name, item, facts.get(item.name, [])) for name, item in _named(items)),
+        radiographs=radiographs,
+        questions=tuple(doubt.question(table) for table, doubt in side.doubts if still_open(doubt, *known)),
     )
 
 
@@ -129,7 +141,7 @@ def _items(folder: Path, listing: Listing) -> list[_Item]:
         try:
             rows = chexmask.entries(folder / table)
             sources.append(
-                [_Item(parts_of(row.name), table, row.offset, problem=row.problem) for row in rows]
+                [_Item(parts_of(row.name), table, row.offset, problem=row.problem, row=row) for row in rows]
             )
         except SourceError as error:
             if not listing.masks and len(listing.chexmask) == 1:
@@ -171,31 +183,54 @@ def _named(items: list[_Item]) -> Iterator[tuple[str, _Item]]:
         yield unique, item
 
 
-def _radiograph(name: str, item: _Item, facts: list[Fact]) -> Radiograph:
-    first: dict[str, Fact] = {}
-    problem = item.problem
-    for fact in facts:
-        if (other := first.setdefault(fact.field, fact)).value != fact.value:
-            problem = problem or (
-                f'{fact.where}: the {fact.field} of {name} is "{fact.value}", but {other.where} has '
-                f'"{other.value}". Correct one of them.'
-            )
-    values = {field: fact.value for field, fact in first.items()}
-    if (split := first.get("split")) and not split_named(split.value):
-        del values["split"]
-        problem = problem or (
-            f'{split.where}: "{split.value}" names no split. '
-            "Write train, validation or test, or rename the column."
+def _side_tables(folder: Path, listing: Listing, items: list[_Item], choices: Choices) -> SideTables:
+    names = {item.name for item in items}
+    side = SideTables(names, choices, view_in)
+    for table in listing.tables:
+        side.read(folder / table)
+    for table, rows in grouped(
+        (each for each in items if each.row and each.row.added), lambda each: each.masks
+    ).items():
+        entries = [each.row for each in rows if each.row]
+        columns = {column: [each.added[column] for each in entries] for column in entries[0].added}
+        side.take(Path(table).name, [each.line for each in entries], [each.name for each in rows], columns)
+    told = {name for name, facts in side.facts.items() if facts}
+    if told and (unlisted := names - told):
+        example = "/".join(min(unlisted))
+        logger.warning(
+            'No table gives the view or patient of %d radiographs, such as "%s".', len(unlisted), example
         )
-    # CheXpert has no column for the patient.
-    in_path = next((part for part in item.name[:-1] if re.fullmatch(r"patient\d+", part)), None)
-    return Radiograph(
-        image_id=name,
-        image=item.image,
-        masks=item.masks,
-        offset=item.offset,
-        view=values.get("view"),
-        patient=values.get("patient", in_path),
-        split=values.get("split"),
-        problem=problem,
+    return side
+
+
+def _radiographs(
+    folder: Path, items: list[_Item], side: SideTables, choices: Choices
+) -> tuple[Radiograph, ...]:
+    found = {}
+    for name, item in _named(items):
+        values, problem = first_facts(name, side.facts.get(item.name, ()))
+        path = "/".join(item.name)
+        found[name] = item, values, item.problem or problem, values.get(PATIENT) or patient_in_path(path)
+    by_patient = side.splits_of_patients([patient for *_, patient in found.values() if patient])
+    by_file = side.splits_of_files()
+    by_folder = splits_of_folders(folder, ["/".join(item.name) for item in items], choices)
+    # A table may divide anew what the folders divide.
+    if by_patient or any(SPLIT in values for _, values, _, _ in found.values()):
+        by_file, by_folder = {}, {}
+    return tuple(
+        Radiograph(
+            image_id=name,
+            image=item.image,
+            masks=item.masks,
+            offset=item.offset,
+            view=values.get(VIEW),
+            patient=patient,
+            study=values.get(VISIT),
+            split=values.get(SPLIT)
+            or by_patient.get(patient_key(patient or ""))
+            or by_file.get(item.name)
+            or by_folder.get("/".join(item.name)),
+            problem=problem,
+        )
+        for name, (item, values, problem, patient) in found.items()
     )

@@ -9,12 +9,11 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.classes import class_of
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES
-from sonoforge.tasks.chest.inputs.views import SPLIT_LISTS
 from sonoforge.tasks.images.pictures import SUFFIXES
+from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, is_split_list
 
 logger = logging.getLogger(__name__)
 
-TABLE_SUFFIXES = (".csv", ".tsv")
 _UNREAD_TABLES = (".csv.gz", ".xlsx", ".xls", ".ods")
 _MAX_ENTRIES = 3_000_000
 
@@ -60,7 +59,7 @@ def _kind(listing: Listing, folder: Path, name: str) -> list[str] | None:
         return listing.images
     if lower.endswith(ARRAY_SUFFIXES):
         return listing.masks
-    if lower.endswith(TABLE_SUFFIXES) or name in SPLIT_LISTS:
+    if lower.endswith(TABLE_SUFFIXES) or is_split_list(name):
         try:
             if (folder / name).is_file():
                 return listing.chexmask if chexmask.is_table(folder / name) else listing.tables

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from sonoforge.schemas.fetal import FetalTask, LabelledImage
+from sonoforge.schemas.names import fold
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import Folder
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted
-from sonoforge.tasks.images.names import fold
 
 _TABLE = "African_planes_database.csv"
 

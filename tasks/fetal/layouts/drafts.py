@@ -12,10 +12,14 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
+from sonoforge.schemas.names import fold, is_surely_split, plain, split_named, split_words, usual_split
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import Folder, is_picture, stem_of
 from sonoforge.tasks.fetal.layouts.mapping import ANYWHERE, by_name
-from sonoforge.tasks.images.names import SPLITS, fold, plain
+from sonoforge.tasks.images.side_tables import split_of_file
+from sonoforge.warehouse.columns import columns_of
+from sonoforge.warehouse.patient_columns import find_patients
+from sonoforge.warehouse.split_columns import find_splits
 from sonoforge.warehouse.tables import Table
 
 Guess = str | list[str] | dict[str, "Guess"]
@@ -39,6 +43,11 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     folders: set[str] = field(default_factory=set)
     """Of a table: the folders, directly in its own, that hold the pictures which it names."""
+    has_split_columns: bool = False
+
+    @property
+    def has_split(self) -> bool:
+        return "split" in self.lines or self.has_split_columns
 
     def guess(self, key: str, value: Guess, note: str) -> None:
         self.lines[key] = value
@@ -92,10 +101,10 @@ def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> D
             + ' For boxes, write "visual_grounding: {column: organ, box: [x, y, w, h]}".'
             * has_boxes
         )
-    _guess_group_and_split(draft, columns, table.path.stem)
-    if "split" not in draft.lines and template.startswith(ANYWHERE):
+    _guess_group_and_split(draft, table, image_column)
+    if not draft.has_split and template.startswith(ANYWHERE):
         places = {posixpath.basename(posixpath.dirname(path)) for path in pictures}
-        if all(plain(place) in SPLITS for place in places):
+        if all(map(usual_split, places)):
             draft.lines["path_pattern"] = "{split_folder}/*"
             draft.guess("split", "split_folder", "The split is the folder that an image lies in.")
     _guess_split_of_folder(draft, folder)
@@ -111,7 +120,9 @@ def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> Draft | No
         names = {path.split("/")[level] for path in pictures if path.count("/") >= depth}
         source, name = f"the folders {_some(sorted(names))}", f"level{level + 1}"
         task, unknown = _task_for(names, vocabulary)
-        if all(plain(each) in SPLITS for each in names):
+        if all(map(usual_split, names)) or (
+            all(map(split_words, names)) and any(map(is_surely_split, names))
+        ):
             draft.guess("split", name, f"The splits are {source}.")
         elif task and task != FetalTask.GROUNDING:
             draft.guess_labels(task, name, source, unknown)
@@ -229,27 +240,36 @@ def _place_of_structures(columns: dict[str, set[str]]) -> dict[str, Guess]:
     return {"mask": masks[0]} if len(masks) == 1 else {}
 
 
-def _guess_group_and_split(draft: Draft, columns: dict[str, set[str]], table: str) -> None:
-    for word in _GROUPS:
-        for column in columns:
-            if "group" not in draft.lines and re.fullmatch(rf"{word}(id|num|number|no|name)?", plain(column)):
-                draft.guess("group", column, f'The column "{column}" is the patient or recording.')
-    for column, texts in columns.items():
-        if texts and all(plain(text) in SPLITS for text in texts):
-            draft.guess("split", column, f'The column "{column}" is the split.')
-            return
-        if plain(column) in ("train", "istrain") and texts <= {"0", "1"}:
-            flags: Guess = {"column": column, "values": {"1": "train", "0": "test"}}
-            draft.guess("split", flags, f'The column "{column}" is 1 for train and 0 for test.')
-            return
-    splits = {SPLITS[word] for word in re.split(r"[\W_]+", table.lower()) if word in SPLITS}
-    if len(splits) == 1:
-        split = splits.pop()
+def _guess_group_and_split(draft: Draft, table: Table, image_column: str) -> None:
+    columns = {name: [*map(rows.tidy, cells)] for name, cells in columns_of(table).items()}
+    images = columns.pop(image_column)
+    columns = {name: cells for name, cells in columns.items() if name not in draft.lines.values()}
+    patients, splits = find_patients(columns, images, {}), find_splits(columns, {})
+    if column := patients.column:
+        what = "a study or recording. If a patient may have several, name the patients instead"
+        draft.guess(
+            "group", column, f'The column "{column}" is {what if patients.is_visit else "the patient"}.'
+        )
+    for doubt in (*patients.doubts, *splits.doubts):
+        draft.notes.append(doubt.opening(table.path.name))
+    draft.has_split_columns = bool(splits.columns) or not all(each.is_faint for each in splits.doubts)
+    if len(splits.columns) == 1 and not splits.doubts:
+        name, found, _ = splits.columns[0]
+        values: Guess = {text: split for text, split in found.items() if split != (split_named(text) or "")}
+        draft.guess(
+            "split",
+            {"column": name, "values": values} if values else name,
+            f'The column "{name}" is the split.',
+        )
+    elif splits.columns:
+        draft.notes.append(f"The split comes from {_some([each.name for each in splits.columns])}.")
+    elif not draft.has_split and (split := split_of_file(table.path.name)):
         draft.guess("split", {"constant": split}, f"By the table's name, its images are the {split} split.")
 
 
 def _guess_split_of_folder(draft: Draft, folder: Folder) -> None:
-    if "split" not in draft.lines and (split := SPLITS.get(plain(folder.path.name))):
+    name = folder.path.name
+    if not draft.has_split and (usual_split(name) or is_surely_split(name)) and (split := split_named(name)):
         draft.guess("split", {"constant": split}, f"By the folder's name, its images are the {split} split.")
 
 

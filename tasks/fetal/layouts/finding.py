@@ -17,6 +17,7 @@ from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
 from sonoforge.tasks.fetal.layouts.known import LAYOUTS
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
 from sonoforge.tasks.fetal.layouts.mapping import read_mapped
+from sonoforge.warehouse.columns import Choices
 from sonoforge.warehouse.tables import read_text
 from sonoforge.warehouse.templating import render
 
@@ -39,12 +40,12 @@ class Found(Record):
     """What was guessed. The first find also tells what was passed over."""
 
 
-def read_collection(path: Path) -> FetalCollection:
+def read_collection(path: Path, choices: Choices | None = None) -> FetalCollection:
     """From a folder in a known layout or a mapping file. It opens no picture and no array."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Put it back, or correct the path.")
     if path.is_file() and path.suffix.lower() in _MAPPINGS:
-        collection = read_mapped(path)
+        collection = read_mapped(path, choices or {})
     elif layout := _layout_of(folder := Folder(path)):
         collection = _read_known(layout, folder)
     else:

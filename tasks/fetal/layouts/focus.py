@@ -4,16 +4,16 @@ import posixpath
 from collections.abc import Iterator
 
 from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage, Region
+from sonoforge.schemas.names import usual_split
 from sonoforge.tasks.fetal.layouts.folders import Folder, stem_of
 from sonoforge.tasks.fetal.layouts.layout import Layout
-from sonoforge.tasks.images.names import SPLITS, plain
 
 _STRUCTURES = ("cardiac", "thorax")
 
 
 def _places(folder: Folder) -> list[str]:
     """The splits' folders, or this folder if it is a single split."""
-    splits = [name for name in folder.folders() if plain(name) in SPLITS]
+    splits = [name for name in folder.folders() if usual_split(name)]
     has_masks = [bool(folder.find(posixpath.join(place, "annfiles_mask"))) for place in ("", *splits)]
     return splits if any(has_masks[1:]) else [""] if has_masks[0] else []
 
@@ -35,7 +35,7 @@ def _entries(folder: Folder) -> Iterator[LabelledImage]:
                 )
                 for structure in _STRUCTURES
             )
-            split = SPLITS.get(plain(place or folder.path.name))
+            split = usual_split(place or folder.path.name)
             yield LabelledImage(path=path, split=split, labels=tuple(labels))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.images.names import fold
+from sonoforge.schemas.names import fold
 from sonoforge.tasks.images.pictures import SUFFIXES
 
 MAX_FILES = 500_000

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage, Region
+from sonoforge.schemas.names import fold
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted
-from sonoforge.tasks.images.names import fold
 
 FRAMES = "four_poses"
 _FILE = "annotations.xml"

@@ -49,6 +49,7 @@ def _as_one(entries: list[LabelledImage]) -> LabelledImage:
     return LabelledImage(
         path=path,
         group=next(iter(groups), None),
+        is_visit=entries[0].is_visit,
         split=next(iter(splits), None),
         labels=tuple(dict.fromkeys(label for entry in entries for label in entry.labels)),
         problem=next(iter(problems), None),

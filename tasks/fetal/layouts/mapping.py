@@ -9,11 +9,13 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.fetal import FetalCollection, FetalTask, Label, LabelledImage, Region
 from sonoforge.schemas.fetal_mapping import CollectionMapping, Structure, Value
+from sonoforge.schemas.names import fold, is_blank, plain, split_named
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, stem_of
 from sonoforge.tasks.fetal.layouts.layout import merged
 from sonoforge.tasks.fetal.layouts.patterns import Pattern, fill, names_in
-from sonoforge.tasks.images.names import fold, plain, split_named
+from sonoforge.tasks.fetal.layouts.unmapped import NO_GROUP, Unmapped
+from sonoforge.warehouse.columns import Choices
 from sonoforge.warehouse.tables import Table
 from sonoforge.warehouse.yaml_files import read_yaml
 
@@ -25,14 +27,14 @@ _UNREAD = (".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic")
 _PIXELS = re.compile(r"-?\d{1,6}(\.\d*([eE][+-]0\d)?|,(?!\d{3}$)\d+)?")
 
 
-def read_mapped(path: Path) -> FetalCollection:
+def read_mapped(path: Path, choices: Choices) -> FetalCollection:
     mapping = read_yaml(path, CollectionMapping, path.name)
     root = path.parent / Path(mapping.folder).expanduser()
     if not root.is_dir():
         raise InputError(f'{path.name}: the folder {root} does not exist. Correct the line "folder".')
     folder = Folder(root)
     try:
-        images = merged(MappedFolder(mapping, folder).entries())
+        entries, questions = MappedFolder(mapping, folder).entries(path.name, choices)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
     return FetalCollection(
@@ -42,27 +44,44 @@ def read_mapped(path: Path) -> FetalCollection:
         credit=mapping.credit,
         licence=mapping.licence,
         phantom=mapping.phantom,
-        images=images,
+        images=merged(entries),
+        questions=tuple(questions),
     )
 
 
 class MappedFolder:
     def __init__(self, mapping: CollectionMapping, folder: Folder) -> None:
         self._mapping, self._folder, self._tasks = mapping, folder, mapping.whole_image_tasks
-        self._groups: dict[str, str] = {}
+        self._headings: list[str] = []
+        self._cells: list[rows.Cells] = []
+        """Of each entry without a problem."""
         self._excluded = [Pattern(ANYWHERE + text) for text in mapping.exclude]
         self._ending = Pattern(ANYWHERE + mapping.path_pattern) if mapping.path_pattern else None
 
-    def entries(self) -> list[LabelledImage]:
-        table = self._mapping.table
-        entries = list(self._from_table(table) if table else self._from_paths(Pattern(self._mapping.image)))
+    def entries(self, file: str, choices: Choices) -> tuple[list[LabelledImage], list[str]]:
+        """Also the questions about its columns. `file` is the mapping's name."""
+        mapping, table = self._mapping, self._mapping.table
+        entries = list(self._from_table(table) if table else self._from_paths(Pattern(mapping.image)))
         masks = {label.region.mask for entry in entries for label in entry.labels if label.region}
-        return [
-            entry
-            for entry in entries
-            if (table or entry.path not in masks)
-            and all(pattern.match(entry.path) is None for pattern in self._excluded)
-        ]
+
+        def is_wanted(entry: LabelledImage) -> bool:
+            is_excluded = any(pattern.match(entry.path) is not None for pattern in self._excluded)
+            return bool(table or entry.path not in masks) and not is_excluded
+
+        sound = zip((entry for entry in entries if not entry.problem), self._cells, strict=True)
+        wanted = [(entry, cells) for entry, cells in sound if is_wanted(entry)]
+        used = {plain(name) for name in self._used()}
+        # A template such as "{patient}/{file}" uses a column without saying what it holds.
+        used |= {plain(names_in(mapping.image)[-1])} if table else set()
+        headings = [*self._headings, *(self._ending.names if self._ending else ())]
+        columns = {
+            name: [cells[key] for _, cells in wanted]
+            for name in headings
+            if (key := plain(name)) not in ("", *used)
+        }
+        unmapped = Unmapped(file, mapping, self._folder, choices, columns, [*map(plain, self._headings)])
+        images, questions = unmapped.complete([entry for entry, _ in wanted])
+        return [*images, *(entry for entry in entries if entry.problem and is_wanted(entry))], questions
 
     def _from_table(self, name: str) -> Iterator[LabelledImage]:
         path = self._folder.path / (self._folder.find(name) or name)
@@ -78,10 +97,12 @@ class MappedFolder:
             # The line that has some of the columns shows which one is misspelt.
             _check_names(columns, rows.open_table(path, is_header, ",".join(columns)).header.cells, path.name)
             raise
+        self._headings = list(table.header.cells)
         return rows.entries_of(table, self._path_of, self._entry)
 
     def _from_paths(self, pattern: Pattern) -> Iterator[LabelledImage]:
         _check_names(self._names(), pattern.names, f'the pattern "{pattern.text}"')
+        self._headings = pattern.names
         root = self._folder.find(pattern.root) if pattern.root else ""
         fits = {path: pattern.match(path) for path in (() if root is None else self._folder.pictures(root))}
         if all(cells is None for cells in fits.values()):
@@ -104,14 +125,16 @@ class MappedFolder:
 
     def _names(self) -> list[str]:
         """Those that the table or the image's pattern must supply."""
+        supplied = {_STEM, *map(plain, self._ending.names if self._ending else ())}
+        return [name for name in self._used() if plain(name) not in supplied]
+
+    def _used(self) -> list[str]:
         mapping = self._mapping
         values = (mapping.group, mapping.split, *self._tasks.values(), *mapping.visual_grounding)
         templates = [value.column for value in values if value]
         for structure in mapping.visual_grounding:
             templates += [structure.mask, *(structure.corners or structure.box or ())]
-        supplied = {_STEM, *map(plain, self._ending.names if self._ending else ())}
-        names = (name for template in templates if template for name in names_in(template))
-        return [name for name in names if plain(name) not in supplied]
+        return [name for template in templates if template for name in names_in(template)]
 
     def _path_of(self, cells: rows.Cells) -> str:
         template = self._mapping.image
@@ -143,10 +166,9 @@ class MappedFolder:
             labels += self._structures(structure, cells)
         group = mapping.group and _text(mapping.group, cells)
         if group == "":
-            raise EntryError("its group is empty, so it could leak across splits. Name its patient.")
-        # One patient must not become two through a difference in typing.
-        group = group and self._groups.setdefault(rows.numbered(fold(group)), group)
+            raise EntryError(NO_GROUP)
         split = _split(_text(mapping.split, cells)) if mapping.split else None
+        self._cells.append(cells)
         return LabelledImage(path=path, group=group, split=split, labels=tuple(labels))
 
     def _structures(self, structure: Structure, cells: rows.Cells) -> list[Label]:
@@ -193,8 +215,9 @@ def _text(value: Value, cells: rows.Cells) -> str:
 
 
 def _split(text: str) -> str | None:
-    name = split_named(text)
-    if name is None and text.strip():
+    if is_blank(text):
+        return None
+    if (name := split_named(text)) is None:
         raise EntryError(f'"{text}" names no split. Rename it under "split", as in "values: {{1: train}}".')
     return name
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask, LabelledImage
+from sonoforge.schemas.names import plain
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted
-from sonoforge.tasks.images.names import plain
 from sonoforge.warehouse.tables import read_text
 
 _TABLE = "resume.csv"

@@ -4,8 +4,8 @@ import re
 from functools import cache
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import plain
 from sonoforge.tasks.fetal.layouts import rows
-from sonoforge.tasks.images.names import plain
 
 _NAME = re.compile(r"\{([^{}]+)\}")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".+", "*": "[^/]*"}

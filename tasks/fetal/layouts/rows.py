@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage
+from sonoforge.schemas.names import fold, plain
 from sonoforge.tasks.fetal.layouts.folders import EntryError
-from sonoforge.tasks.images.names import fold, plain
 from sonoforge.warehouse.tables import Table, read_table
 
 MAX_TABLE_BYTES = 100_000_000

@@ -1,4 +1,4 @@
-"""Pairs the names that images, masks and table rows give to one radiograph."""
+"""Pairs the names that images, masks and table rows give to one picture."""
 
 import re
 from collections.abc import Collection, Iterable

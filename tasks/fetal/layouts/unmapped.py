@@ -1,0 +1,132 @@
+"""Finds the patients and splits that a mapping file does not name, so that none is passed over in silence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sonoforge.schemas.fetal import LabelledImage
+from sonoforge.schemas.fetal_mapping import CollectionMapping
+from sonoforge.schemas.names import is_blank, patient_key, plain, split_named
+from sonoforge.tasks.fetal.layouts.folders import Folder
+from sonoforge.tasks.images.pairing import parts_of
+from sonoforge.tasks.images.side_tables import (
+    TABLE_SUFFIXES,
+    VISIT,
+    SideTables,
+    first_facts,
+    is_split_list,
+    patient_in_path,
+    splits_of_folders,
+)
+from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, quoted, still_open
+from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, rivals_of
+from sonoforge.warehouse.split_columns import find_splits
+
+NO_GROUP = "its group is empty, so it could leak across splits. Name its patient."
+
+
+@dataclass
+class Unmapped:
+    file: str
+    """The mapping file's name."""
+    mapping: CollectionMapping
+    folder: Folder
+    choices: Choices
+    columns: Columns
+    """Those of the table or pattern that the mapping does not use. They have a cell for each image."""
+    header: Sequence[str]
+
+    def complete(self, images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[str]]:
+        """The images with all that is known of them, and the questions that the user must answer."""
+        choices = {**self.choices, **dict.fromkeys(map(plain, self.mapping.ignore_columns), IGNORE)}
+        paths, groups = [each.path for each in images], [each.group or "" for each in images]
+        if group := self.mapping.group:
+            heading = group.column or group.constant or ""
+            patients = Patients(heading, is_visit(heading), rivals_of(heading, groups, self.columns, choices))
+        elif (patients := find_patients(self.columns, paths, choices)).column:
+            groups = ["" if is_blank(cell) else cell for cell in self.columns[patients.column]]
+        splits, split_doubts = self._splits(images, choices)
+
+        side = SideTables({parts_of(path) for path in paths}, choices)
+        has_patients = bool(patients.column) and not patients.is_visit
+        for name in () if has_patients and any(splits) else self._side_files():
+            side.read(self.folder.path / name, unless_like=self.header)
+        facts = [first_facts(path, side.facts.get(parts_of(path), ())) for path in paths]
+        if not has_patients:
+            told = [
+                values.get(PATIENT) or patient_in_path(path)
+                for path, (values, _) in zip(paths, facts, strict=True)
+            ]
+            has_patients = any(told)
+            groups = [
+                patient or group or values.get(VISIT, "")
+                for patient, group, (values, _) in zip(told, groups, facts, strict=True)
+            ]
+        if not any(splits) and not self.mapping.split:
+            by_patient, by_file = side.splits_of_patients(groups), side.splits_of_files()
+            by_folder = splits_of_folders(self.folder.path, paths, choices)
+            splits = [
+                values.get(SPLIT)
+                or by_patient.get(patient_key(group))
+                or by_file.get(parts_of(path))
+                or by_folder.get(path)
+                for path, group, (values, _) in zip(paths, groups, facts, strict=True)
+            ]
+        spellings: dict[str, str] = {}
+        done = []
+        for image, name, split, (_, problem) in zip(images, groups, splits, facts, strict=True):
+            problem = problem or (f"{image.path}: {NO_GROUP}" if patients.column and not name else None)
+            name = name and spellings.setdefault(patient_key(name), name)
+            done.append(
+                image.model_copy(
+                    update={
+                        "group": name or None,
+                        "is_visit": not has_patients,
+                        "split": split,
+                        "problem": problem,
+                    }
+                )
+            )
+        own = [
+            each for each in (*patients.doubts, *split_doubts) if still_open(each, has_patients, any(splits))
+        ]
+        others = (
+            each.question(table) for table, each in side.doubts if still_open(each, has_patients, any(splits))
+        )
+        return done, [*(self._question(each) for each in own), *others]
+
+    def _splits(
+        self, images: Sequence[LabelledImage], choices: Choices
+    ) -> tuple[list[str | None], Sequence[Doubt]]:
+        given = self.mapping.split
+        if given and given.column:
+            return [each.split for each in images], ()
+        found = find_splits(self.columns, choices)
+        if not given:
+            return [found.of_row(self.columns, row) for row in range(len(images))], found.doubts
+        # A draft takes this constant from the name of a table or folder.
+        contradictions = (
+            Doubt(each.name, f'it differs from the split "{given.constant}"', each.splits)
+            for each in found.columns
+            if set(each.splits.values()) - {"", split_named(given.constant or "")}
+        )
+        return [each.split for each in images], (*contradictions, *found.doubts)
+
+    def _side_files(self) -> Iterator[str]:
+        """Those in the collection's folder, and in the folders in it that hold no pictures."""
+        own = self.folder.find(self.mapping.table or "")
+        for place in ("", *(name for name in self.folder.folders() if not self.folder.pictures(name))):
+            for file in self.folder.files(place):
+                if file != own and (
+                    file.lower().endswith(TABLE_SUFFIXES) or is_split_list(file.rpartition("/")[2])
+                ):
+                    yield file
+
+    def _question(self, doubt: Doubt) -> str:
+        column = quoted(doubt.column)
+        ignored = ", ".join(map(quoted, (*self.mapping.ignore_columns, doubt.column)))
+        use = f"split: {{column: {column}, values: {doubt.values}}}   # if these are the right splits"
+        use = use if doubt.splits else f"group: {column}"
+        return (
+            f"{doubt.opening(self.mapping.table or self.mapping.image)} Put one of these lines into "
+            f"{self.file}, in place of any with the same key:\n  {use}\n  ignore_columns: [{ignored}]"
+        )

@@ -1,0 +1,233 @@
+"""The patients and splits that a collection gives beside its labels: in other tables, lists and paths."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import (
+    TEST,
+    TRAIN,
+    held_out_rank,
+    is_blank,
+    is_surely_split,
+    patient_key,
+    plain,
+    split_named,
+    split_words,
+    usual_split,
+    words,
+)
+from sonoforge.tasks.images.pairing import ID_COLUMNS, Name, pair, parts_of
+from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
+from sonoforge.warehouse.patient_columns import find_patients
+from sonoforge.warehouse.split_columns import find_splits
+from sonoforge.warehouse.tables import Table, read_table, read_text
+
+logger = logging.getLogger(__name__)
+
+VISIT, VIEW = "study", "view"
+TABLE_SUFFIXES = (".csv", ".tsv")
+_NIH_LISTS = {"test_list.txt": "test", "train_val_list.txt": "train"}
+_LOOSE_NAMES = ("external", "eval", "validate", "unseen")
+_FOLDERS = "folders"
+_PATIENT_IN_PATH = re.compile(
+    r"(?<![a-z])(?:patient|paciente|subject|sub|pat|pid|mrn)[ _-]?\d+(?![a-z\d])|(?<![^/])p\d{5,}(?=/)",
+    re.IGNORECASE,
+)
+_MAX_TABLE_BYTES = 300_000_000
+ViewReader = Callable[[Columns, int], str | None]
+
+
+class Fact(NamedTuple):
+    field: str
+    value: str
+    where: str
+
+
+def split_of_file(name: str) -> str | None:
+    """That of a list or table such as train.txt or labels_holdout.csv."""
+    stem = re.sub(r"\b(held|hold) out\b", "holdout", " ".join(words(name.rpartition(".")[0])))
+    named = (
+        word for word in stem.split() if usual_split(word) or is_surely_split(word) or word in _LOOSE_NAMES
+    )
+    found = list(dict.fromkeys(filter(None, map(split_named, named))))
+    return _NIH_LISTS.get(name) or (None if {TRAIN, TEST} <= set(found) else "_".join(found) or None)
+
+
+def is_split_list(name: str) -> bool:
+    return name.lower().endswith(".txt") and split_of_file(name) is not None
+
+
+def patient_in_path(path: str) -> str | None:
+    """As in CheXpert's folder patient00001, or in a file such as MRN_4711_femur.png."""
+    return found[0] if (found := _PATIENT_IN_PATH.search(path)) else None
+
+
+def splits_of_folders(root: Path, paths: Collection[str], choices: Choices) -> dict[str, str]:
+    """By path. One folder called train is no split: there must be another, in the collection or beside it."""
+    if choices.get(_FOLDERS) == IGNORE:
+        return {}
+    places = {path.rpartition("/")[0] for path in paths}
+    named = {place: next(filter(split_words, place.split("/")), "") for place in places}
+    if not _are_splits(named.values()):
+        named = {}
+        with suppress(OSError):
+            if split_words(root.name) and _are_splits([each.name for each in root.parent.glob("*/")]):
+                named = dict.fromkeys(places, root.name)
+    splits = {path: split_named(named.get(path.rpartition("/")[0], "")) for path in paths}
+    return {path: split for path, split in splits.items() if split}
+
+
+def _are_splits(names: Collection[str]) -> bool:
+    return any(map(is_surely_split, names)) and len({tuple(split_words(name)) for name in names} - {()}) > 1
+
+
+class SideTables:
+    """Gathers what tables say about the pictures of one collection."""
+
+    def __init__(self, names: set[Name], choices: Choices, read_view: ViewReader | None = None) -> None:
+        self.facts: defaultdict[Name, list[Fact]] = defaultdict(list)
+        self.doubts: list[tuple[str, Doubt]] = []
+        """Each with the name of its table."""
+        self._names, self._choices, self._read_view = names, choices, read_view
+        self._files: defaultdict[Name, set[str]] = defaultdict(set)
+        """The splits that the lists and tables which name a picture are called after."""
+        self._has_lists = False
+        self._unpaired: list[Table] = []
+
+    def read(self, path: Path, unless_like: Sequence[str] = ()) -> None:
+        """A table with the header `unless_like` holds the labels of another collection."""
+        if is_split_list(path.name):
+            return self._read_list(path)
+        if (table := _open(path)) is None or set(map(plain, table.header.cells)) == set(unless_like):
+            return None
+        columns = columns_of(table)
+        if names := self._names_in(columns):
+            return self.take(path.name, [row.line for row in table.rows], names, columns)
+        return self._unpaired.append(table)
+
+    def take(self, table: str, lines: Sequence[int], names: Sequence[Name], columns: Columns) -> None:
+        """Only the rows about this collection count, so a sample of a large one is quick to read."""
+        owners = defaultdict(list)
+        for own, listed in pair(self._names, set(names)).items():
+            for name in listed:
+                owners[name].append(own)
+        rows = [row for row, name in enumerate(names) if name in owners]
+        columns = {heading: [cells[row] for row in rows] for heading, cells in columns.items()}
+        patients = find_patients(columns, ["/".join(names[row]) for row in rows], self._choices)
+        splits, called = find_splits(columns, self._choices), split_of_file(table)
+        self.doubts += [(table, doubt) for doubt in (*patients.doubts, *splits.doubts)]
+        for place, row in enumerate(rows):
+            values = {SPLIT: splits.of_row(columns, place)}
+            values[VIEW] = self._read_view(columns, place) if self._read_view else None
+            if patients.column and not is_blank(cell := columns[patients.column][place]):
+                values[VISIT if patients.is_visit else PATIENT] = cell
+            where = f"{table} line {lines[row]}"
+            for own in owners[names[row]]:
+                self.facts[own] += [Fact(field, value, where) for field, value in values.items() if value]
+                self._files[own].update(filter(None, [called]))
+
+    def splits_of_patients(self, patients: Collection[str]) -> dict[str, str]:
+        """By `patient_key`, from the tables that name no picture. Of two, the more held-out one counts."""
+        known, found = set(map(patient_key, patients)), defaultdict(set)
+        for table in self._unpaired:
+            columns = columns_of(table)
+            splits = find_splits(columns, self._choices)
+            if not (splits.columns or splits.doubts or self._has_views(columns)):
+                continue
+            heading = (
+                find_patients(columns, [""] * len(table.rows), self._choices).column or table.header.cells[0]
+            )
+            keys = [patient_key(cell) for cell in columns.get(heading, ())]
+            if known.isdisjoint(keys) or not (splits.columns or splits.doubts):
+                logger.warning(
+                    "%s is not used: it names none of the pictures or their patients. It has names like "
+                    '"%s", and they "%s".',
+                    *(table.path.name, table.rows[0].cells[0], "/".join(min(self._names, default=()))),
+                )
+                continue
+            self.doubts += [(table.path.name, doubt) for doubt in splits.doubts]
+            for row, key in enumerate(keys):
+                found[key].update(filter(None, [splits.of_row(columns, row)]))
+        return {key: max(splits, key=held_out_rank) for key, splits in found.items() if splits}
+
+    def splits_of_files(self) -> dict[Name, str]:
+        """As from train.csv and valid.csv. Of trainval.txt and val.txt, the more held-out one counts."""
+        if not (self._has_lists or _are_splits({split for each in self._files.values() for split in each})):
+            return {}
+        return {name: max(splits, key=held_out_rank) for name, splits in self._files.items() if splits}
+
+    def _has_views(self, columns: Columns) -> bool:
+        return bool(self._read_view and any(columns.values()) and self._read_view(columns, 0))
+
+    def _read_list(self, path: Path) -> None:
+        """A line may go on after the name, with a class."""
+        split, lines = split_of_file(path.name) or "", {}
+        for number, text in enumerate(read_text(path).split("\n"), 1):
+            lines[parts_of(re.sub(r"(\.\w{3,5})[\s,;].*|[\s,;]+\d$", r"\1", text.strip()))] = number
+        for own, listed in pair(self._names, lines).items():
+            if path.name in _NIH_LISTS:
+                self.facts[own].append(Fact(SPLIT, split, f"{path.name} line {lines[listed[0]]}"))
+            self._files[own].add(split)
+            self._has_lists = True
+
+    def _names_in(self, columns: dict[str, list[str]]) -> list[Name]:
+        """Takes out the column that names the pictures: by its heading, or else by its values."""
+        usual = sorted(
+            (each for each in columns if plain(each) in ID_COLUMNS),
+            key=lambda each: ID_COLUMNS.index(plain(each)),
+        )
+        stems = {name[-1].casefold() for name in self._names if name}
+        for heading in (*usual, *(each for each in columns if each not in usual)):
+            cells = set(columns[heading])
+            # Row numbers and class codes can fit pictures that are numbered.
+            cells = cells if heading in usual else {cell for cell in cells if not cell.isdecimal()}
+            if any(name and name[-1].casefold() in stems for name in map(parts_of, cells)):
+                return [parts_of(cell) for cell in columns.pop(heading)]
+        return []
+
+
+def first_facts(name: str, facts: Sequence[Fact]) -> tuple[Mapping[str, str], str | None]:
+    """The value of each field, and a sentence if two rows disagree."""
+    first: dict[str, Fact] = {}
+    problem = None
+    for fact in facts:
+        other = first.setdefault(fact.field, fact)
+        # Two tables may tell of different things, such as the study and the series.
+        if fact.field != VISIT and patient_key(other.value) != patient_key(fact.value):
+            problem = problem or (
+                f'{fact.where}: the {fact.field} of {name} is "{fact.value}", but {other.where} has '
+                f'"{other.value}". Correct one of them.'
+            )
+    return {field: fact.value for field, fact in first.items()}, problem
+
+
+def _open(path: Path) -> Table | None:
+    if path.stat().st_size > _MAX_TABLE_BYTES:
+        logger.warning("%s is not used: it is over 300 MB. Keep only the columns that are needed.", path.name)
+        return None
+    headers: list[Sequence[str]] = []
+
+    def names_pictures(cells: Sequence[str]) -> bool:
+        if is_header := sum(map(bool, cells)) > 1 and not set(ID_COLUMNS).isdisjoint(map(plain, cells)):
+            headers.append(cells)
+        return is_header
+
+    for is_header in (names_pictures, lambda cells: sum(map(bool, cells)) > 1):
+        try:
+            return read_table(path, is_header, "image_id,patient_id,split")
+        except InputError as error:
+            # A table of something else is no fault, but one that is nearly ours must not pass unnoticed.
+            if headers and re.search(
+                "view|patient|subject|split|subset|mrn", " ".join(headers[0]), re.IGNORECASE
+            ):
+                raise
+            if "no header" not in str(error):
+                logger.warning("Not used: %s", error)
+                break
+    return None

@@ -1,0 +1,170 @@
+"""Gives every video its id and its split, for good."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import split_named
+from sonoforge.schemas.record import digest
+from sonoforge.tasks.sources.addresses import is_url
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.released_splits import released_splits
+from sonoforge.warehouse.secret import load_secret
+from sonoforge.warehouse.splits import CONTENT, Alias, add_aliases, read_aliases, safe_alias
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A video under the names that it has now, the most telling first."""
+
+    names: tuple[str, ...]
+    category: str
+    needs_split: bool = True
+    split: str | None = None
+    """The split that it was published in, if it comes from another benchmark, or that of its transcript."""
+    original: str | None = None
+    """The first name of a video that it is a re-encoded copy of, or of the same lesson's transcript."""
+    listed_split: str | None = None
+    """From sources.csv. It comes before any other."""
+    patient: str | None = None
+
+
+def known_aliases(project: Project) -> list[Alias]:
+    """The lines of splits.csv, and then those that it has lost and a release still has."""
+    secret, known = load_secret(project.root), read_aliases(project)
+    splits, seen = {each.video_id: each.split for each in known}, {each.alias for each in known}
+    listed = {row.uri for row in project.sources}
+    for source in sorted(released_splits(project.root), key=lambda each: not each.has_questions):
+        address = source.uri if is_url(source.uri) or source.uri in listed else None
+        names = filter(None, (source.checksum and CONTENT + source.checksum, address))
+        aliases = [safe_alias(secret, name) for name in names]
+        if aliases and aliases[0] not in seen:
+            split = splits.setdefault(source.video_id, source.split)
+            known += [
+                Alias(source.video_id, split, source.category, each) for each in aliases if each not in seen
+            ]
+            seen.update(aliases)
+    return known
+
+
+def register(project: Project, sightings: Sequence[Sighting]) -> list[tuple[str, str | None]]:
+    """The video id and the split of each. What is new is added to splits.csv."""
+    secret, known = load_secret(project.root), known_aliases(project)
+    # After a merge, an alias may have a line by each of two teammates. Both then go by the first.
+    ids = {each.alias: each.video_id for each in reversed(known)}
+    stored = {each.video_id: each.split for each in known}
+    categories = {each.video_id: each.category for each in known}
+    # An old address stands for its video only while that video isn't found elsewhere by its content.
+    present = {
+        ids.get(safe_alias(secret, name))
+        for each in sightings
+        for name in (each.names[0], each.original)
+        if name
+    }
+    found: list[str] = []
+    new: dict[str, str] = {}
+    for sighting in sightings:
+        first, *others = aliases = [safe_alias(secret, name) for name in sighting.names]
+        inherited = (ids[name] for name in others if name in ids and ids[name] not in present)
+        video_id = ids.get(first) or ids.get(sighting.original or "") or next(inherited, None)
+        found.append(video_id := video_id or "v" + secret.keyed(sighting.names[0], 11))
+        if sighting.needs_split:
+            categories.setdefault(video_id, sighting.category)
+            unseen = {name: video_id for name in aliases if name not in ids}
+            new |= unseen
+            ids |= unseen
+    videos = [(video_id, each) for video_id, each in zip(found, sightings, strict=True) if each.needs_split]
+    splits = {video_id: each.split for video_id, each in reversed(videos) if each.split} | stored
+    # "dev" is read as "validation", like all its spellings, and the project may call that split "dev".
+    own = {split_named(name): name for name in project.settings.splits}
+    splits |= {video_id: own.get(split, split) for video_id, split in _listed_splits(videos).items()}
+    # A patient's earlier videos need not be listed any more.
+    earlier: dict[str, str] = {}
+    for video_id, each in videos:
+        if each.patient and (alias := safe_alias(secret, f"patient {each.patient}")) in ids:
+            earlier[video_id] = stored[ids[alias]]
+        elif each.patient:
+            new.setdefault(alias, video_id)
+    splits = _dealt(project, videos, categories, splits, earlier)
+    lines = [
+        Alias(video, stored.get(video, splits[video]), categories[video], name) for name, video in new.items()
+    ]
+    add_aliases(project, [*known, *lines])
+    return [(video_id, splits.get(video_id)) for video_id in found]
+
+
+def _listed_splits(videos: Sequence[tuple[str, Sighting]]) -> dict[str, str]:
+    first: dict[str, Sighting] = {}
+    for video_id, each in videos:
+        if (
+            each.listed_split
+            and (other := first.setdefault(video_id, each)).listed_split != each.listed_split
+        ):
+            raise InputError(
+                f'sources.csv puts {other.names[-1]} in "{other.listed_split}" and {each.names[-1]} in '
+                f'"{each.listed_split}", but they are one video. Give both lines one split.'
+            )
+    return {video_id: each.listed_split for video_id, each in first.items() if each.listed_split}
+
+
+def _dealt(
+    project: Project,
+    videos: Sequence[tuple[str, Sighting]],
+    categories: Mapping[str, str],
+    splits: dict[str, str],
+    earlier: Mapping[str, str],
+) -> dict[str, str]:
+    """A patient's videos count as one. Lots are drawn by content, so that the secret has no say."""
+    named = dict(reversed(videos))
+    ties = DisjointSet(named)
+    patients: dict[str, str] = {}
+    for video_id, each in videos:
+        if each.patient:
+            ties.merge(video_id, patients.setdefault(each.patient, video_id))
+    lots = {video_id: "v" + digest((each.names[0],), length=11) for video_id, each in named.items()}
+    leaders: dict[str, str] = {}
+    for tied in (sorted(each, key=lots.__getitem__) for each in ties.subsets()):
+        held = {splits[video]: named[video].names[-1] for video in tied if video in splits}
+        if len(held) > 1:
+            places = " and ".join(f'{name} is in "{split}"' for split, name in held.items())
+            raise InputError(
+                f"{places}, but sources.csv gives them one patient. Write one split for all of that "
+                'patient\'s videos in a column "split" of sources.csv, or delete the held-out ones.'
+            )
+        if split := next(iter(held), None) or next(filter(None, map(earlier.get, tied)), None):
+            splits |= dict.fromkeys(tied, split)
+        leaders |= dict.fromkeys(tied[1:], tied[0])
+    dealt = assign_splits(
+        {lots.get(video, video): category for video, category in categories.items() if video not in leaders},
+        {lots.get(video, video): split for video, split in splits.items() if video not in leaders},
+        project.settings.splits,
+        project.settings.seed,
+    )
+    return {video: dealt[lots.get(leaders.get(video, video), video)] for video in categories}
+
+
+def assign_splits(
+    categories: Mapping[str, str], assigned: Mapping[str, str], shares: Mapping[str, float], seed: int
+) -> dict[str, str]:
+    """A lesser split gets a video only when its share comes to a whole one, from the category most behind."""
+    main = max(shares, key=lambda split: (shares[split], split == "test"))
+    splits = dict(assigned)
+    waiting = sorted(set(categories) - set(splits), key=lambda video: digest(seed, video))
+    sizes = Counter(categories.values())
+    for split, share in sorted(shares.items()):
+        while split != main and Counter(splits.values())[split] + 1 <= share * len(categories) + 1e-9:
+            held = Counter(categories[video] for video, its in splits.items() if its == split)
+            spent = Counter(categories[video] for video, its in splits.items() if its != main)
+            behind = {name: share * size - held[name] for name, size in sizes.items()}
+            # Every category keeps a video in the main split.
+            able = {name for name, size in sizes.items() if behind[name] > 0 and size - spent[name] > 1}
+            eligible = [video for video in waiting if categories[video] in able]
+            if not eligible:
+                break
+            chosen = max(eligible, key=lambda video: behind[categories[video]])
+            splits[chosen] = split
+            waiting.remove(chosen)
+    return splits | dict.fromkeys(waiting, main)

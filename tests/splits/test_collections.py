@@ -1,0 +1,184 @@
+"""A collection's own splits and patients are used, wherever it keeps them."""
+
+import numpy as np
+import pytest
+from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.tasks.images.splitting import split_notes
+from tests.fetal.collections import DIAGNOSES, make_class_folders, save, speckle, write
+from tests.splits.making import assert_whole, by_row, collection, project_of, settled
+
+kinds = pytest.mark.parametrize("kind", ["fetal", "chest"])
+
+
+def third(word, other="train"):
+    return lambda row: word if row % 3 == 0 else other
+
+
+def answer(root, error, choice):
+    """Adds the first or second line that the message offers to the file that it names."""
+    opening, *lines = str(error.value).splitlines()
+    file = root / ("columns.yaml" if "columns.yaml" in opening else "collections/data.yaml")
+    assert file.name in opening
+    with file.open("a") as stream:
+        stream.write(lines[choice].strip() + "\n")
+
+
+@kinds
+@pytest.mark.parametrize("word", ["holdout", "held-out", "eval", "external"])
+def test_held_out_images_stay_held_out(tmp_path, kind, word):
+    root = project_of(kind, tmp_path / "project", collection(kind, tmp_path / "data", {"split": third(word)}))
+    assert by_row(root) == [word, "train", "train"] * 4
+
+
+@kinds
+@pytest.mark.parametrize("heading", ["MRN", "Patient Code", "pid"])
+def test_a_patient_is_in_one_split(tmp_path, kind, heading):
+    def patient(row):
+        return ("{}", "00{}", "{}.0")[row % 3].format(700 + row // 3)
+
+    data = collection(kind, tmp_path / "data", {"study": lambda row: row, heading: patient})
+    assert_whole(by_row(project_of(kind, tmp_path / "project", data)))
+
+
+@kinds
+def test_the_build_asks_about_a_column_before_it_splits(tmp_path, kind):
+    data = collection(kind, tmp_path / "data", {"Kennung": lambda row: f"K{row // 3}7"})
+    root = project_of(kind, tmp_path / "project", data)
+    with pytest.raises(InputError, match=r'labels\.csv: the column "Kennung" may hold the patient') as error:
+        settled(root)
+    assert not (root / "splits.csv").exists()
+    answer(root, error, 0)
+    assert_whole(by_row(root))
+
+
+@kinds
+@pytest.mark.parametrize("is_used", [True, False])
+def test_folds_are_used_or_ignored_by_the_line_that_the_build_gives(tmp_path, kind, is_used):
+    root = project_of(kind, tmp_path / "project", collection(kind, tmp_path / "data", {"fold": third(0, 1)}))
+    with pytest.raises(InputError, match='"fold" may hold the split') as error:
+        settled(root)
+    answer(root, error, 1 - is_used)
+    assert (by_row(root) == ["test", "train", "train"] * 4) == is_used
+
+
+def test_a_mapping_that_was_drafted_without_them_gets_its_columns_too(tmp_path):
+    columns = {"study": lambda row: row, "MRN": lambda row: row // 3, "split": third("holdout")}
+    data = collection("fetal", tmp_path / "data", columns)
+    lines = ("table: labels.csv", "image: images/{file}", "diagnosis: label")
+    root = project_of("fetal", tmp_path / "project", write(data / "map.yaml", *lines))
+    assert by_row(root) == ["split_conflict", "train", "train"] * 4
+    write(data / "map.yaml", *lines, "group: study")
+    with pytest.raises(InputError, match=r'several values of "study".*\n  group: MRN\n'):
+        settled(root)
+
+
+@kinds
+def test_folders_give_splits_unless_they_are_ignored(tmp_path, kind):
+    data = collection(kind, tmp_path / "data", {}, place=third("holdout/", "train/"))
+    if kind == "fetal":
+        data = write(data / "map.yaml", "table: labels.csv", "image: images/{file}", "diagnosis: label")
+    assert by_row(project_of(kind, tmp_path / "one", data)) == ["holdout", "train", "train"] * 4
+    write(project_of(kind, tmp_path / "other", data) / "columns.yaml", "folders: ignore")
+    assert set(by_row(tmp_path / "other")) == {"train", "test"}
+
+
+@kinds
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"parts.csv": ["Bild;is_test", *(f"scan{row};{int(row < 3)}" for row in range(12))]},
+        {"parts.csv": ["patient_id,split", "00,test", "01,train", "02,train", "03,train"]},
+        {
+            "lists/test.txt": [f"images/scan{row}.png 1" for row in range(3)],
+            "lists/train.txt": [f"scan{row}" for row in range(3, 12)],
+        },
+    ],
+)
+def test_other_tables_and_lists_give_splits(tmp_path, kind, files):
+    data = collection(kind, tmp_path / "data", {"patient": lambda row: row // 3})
+    for name, lines in files.items():
+        write(data / name, *lines)
+    assert by_row(project_of(kind, tmp_path / "project", data)) == ["test"] * 3 + ["train"] * 9
+
+
+def test_class_folders_get_their_patients_from_a_table_or_a_file_name(tmp_path):
+    data = make_class_folders(tmp_path / "data", 12)
+    write(data / "who.csv", "file,MRN", *(f"scan{row}.png,{row // 3}" for row in range(12)))
+    assert_whole(by_row(project_of("fetal", tmp_path / "one", data)))
+    for row in range(12):
+        save(tmp_path / "named" / DIAGNOSES[row % 3] / f"Patient_{row // 3}_scan{row}.png", speckle(row))
+    assert_whole(by_row(project_of("fetal", tmp_path / "other", tmp_path / "named")))
+
+
+def test_fetal_dicom_gives_the_patient_unless_it_is_anonymised(tmp_path):
+    for row in range(15):
+        dataset = Dataset()
+        dataset.file_meta = FileMetaDataset()
+        dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+        dataset.SOPClassUID, dataset.PatientID = (
+            UltrasoundImageStorage,
+            f"A{row // 3}" if row < 12 else "ANON",
+        )
+        dataset.set_pixel_data(np.ascontiguousarray(speckle(row)), "MONOCHROME2", 8)
+        (folder := tmp_path / "data" / DIAGNOSES[row % 3]).mkdir(parents=True, exist_ok=True)
+        dataset.save_as(folder / f"scan{row}.dcm", enforce_file_format=True)
+    root = project_of("fetal", tmp_path / "project", tmp_path / "data")
+    assert_whole(by_row(root)[:12])
+    assert {each.patient for each in settled(root)} == {"A0", "A1", "A2", "A3", None}
+
+
+@kinds
+def test_a_record_number_is_one_patient_in_all_collections(tmp_path, kind):
+    first = collection(
+        kind, tmp_path / "a/one", {"MRN": lambda row: f"00{48210 + row}", "split": third("test")}
+    )
+    second = collection(kind, tmp_path / "b/two", {"pid": lambda row: 48210 + row})
+    root = project_of(kind, tmp_path / "project", first, second)
+    found = settled(root)
+    assert len({(each.name, each.split, each.fault) for each in found}) == 12
+
+
+@kinds
+def test_namesakes_in_two_splits_are_told_until_sources_csv_says_who_they_are(tmp_path, kind):
+    folders = [
+        collection(
+            kind, tmp_path / name / name, {"patient": lambda row: row, "split": lambda _, s=split: s}, 3
+        )
+        for name, split in (("one", "train"), ("two", "test"))
+    ]
+    root = project_of(kind, tmp_path / "project", *folders)
+    (note,) = split_notes(settled(root))
+    assert note.startswith("one and two have 3 patients' names or numbers in common")
+    header, *lines = (root / "sources.csv").read_text().splitlines()
+    for words, left_out in (("ab", 0), ("aa", 3)):
+        write(root / "sources.csv", f"{header},numbering", *map(",".join, zip(lines, words, strict=True)))
+        found = settled(root)
+        assert (sum(bool(each.fault) for each in found), list(split_notes(found))) == (left_out, [])
+
+
+@kinds
+def test_a_new_patient_joins_a_namesake_where_that_costs_nothing(tmp_path, kind):
+    folders = [
+        collection(kind, tmp_path / name / name, {"patient": lambda row: row}) for name in ("one", "two")
+    ]
+    found = settled(project_of(kind, tmp_path / "project", *folders))
+    assert len({(each.name, each.split) for each in found}) == 12
+
+
+@kinds
+def test_blank_splits_are_told_and_rounded_numbers_refused(tmp_path, kind):
+    columns = {"split": third("train", ""), "MRN": lambda row: row or "1.23457E+11"}
+    root = project_of(kind, tmp_path / "project", collection(kind, tmp_path / "data", columns))
+    assert by_row(root)[0] == "bad_entry"
+    (note,) = split_notes(settled(root))
+    assert note.startswith("data gives no split for 8 of its 11 images")
+
+
+def test_sources_csv_gives_a_whole_collection_its_split(tmp_path):
+    root = project_of("chest", tmp_path / "project", collection("chest", tmp_path / "data", {}))
+    header, line = (root / "sources.csv").read_text().splitlines()
+    write(root / "sources.csv", f"{header},Split", f"{line},external")
+    assert set(by_row(root)) == {"external"}

@@ -1,0 +1,114 @@
+"""columns.yaml, where a user says what a table's column holds, and the questions that it answers."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import RootModel
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import plain, split_named
+from sonoforge.warehouse.tables import Table
+from sonoforge.warehouse.yaml_files import read_yaml
+
+FILE = "columns.yaml"
+PATIENT, SPLIT, IGNORE = "patient", "split", "ignore"
+Columns = Mapping[str, Sequence[str]]
+"""The cells of a table, by heading."""
+Choices = Mapping[str, str | Mapping[str, str]]
+"""By `plain` heading: `patient`, `split`, `ignore`, or the split that each value stands for."""
+_VALUES_SHOWN = 20
+
+
+class Doubt(NamedTuple):
+    """A column that may hold the patient or the split."""
+
+    column: str
+    why: str
+    splits: Mapping[str, str] | None = None
+    """A guess at the split that each value stands for. None if it may be the patient."""
+    is_faint: bool = False
+    """Whether it needs no answer once the patients, or the splits, are known from elsewhere."""
+
+    def opening(self, where: str) -> str:
+        what = SPLIT if self.splits else PATIENT
+        return f'{where}: the column "{self.column}" may hold the {what}: {self.why}.'
+
+    @property
+    def values(self) -> str:
+        """Its guess, as YAML."""
+        shown = list((self.splits or {}).items())[:_VALUES_SHOWN]
+        return "{" + ", ".join(f"{quoted(value)}: {split}" for value, split in shown) + "}"
+
+    def question(self, where: str) -> str:
+        use = f"{self.values}   # if these are the right splits" if self.splits else PATIENT
+        return (
+            f"{self.opening(where)} Add one of these lines to {FILE} in the project's folder:\n"
+            f"  {quoted(self.column)}: {use}\n  {quoted(self.column)}: {IGNORE}"
+        )
+
+
+class _File(RootModel[dict[str, object]]):
+    pass
+
+
+def read_choices(root: Path) -> Choices:
+    if not (root / FILE).exists():
+        return {}
+    choices: dict[str, str | Mapping[str, str]] = {}
+    for column, choice in read_yaml(root / FILE, _File, FILE).root.items():
+        if isinstance(choice, dict):
+            choices[plain(column)] = {value: _split(column, split) for value, split in choice.items()}
+        elif str(choice).lower() in (PATIENT, SPLIT, IGNORE):
+            choices[plain(column)] = str(choice).lower()
+        else:
+            raise InputError(
+                f'{FILE}: "{column}" is "{choice}". Write {PATIENT}, {SPLIT}, {IGNORE}, or the split of each '
+                "value, as in {0: test, 1: train}."
+            )
+    return choices
+
+
+def _split(column: str, text: object) -> str:
+    """An empty text leaves the split to sonoforge."""
+    if (split := text and split_named(str(text))) is None:
+        raise InputError(
+            f'{FILE}: "{text}" under "{column}" names no split. Write train, validation or test.'
+        )
+    return str(split)
+
+
+def columns_of(table: Table) -> dict[str, list[str]]:
+    """Those that have a heading. The second of two with one heading gets a number."""
+    columns: dict[str, list[str]] = {}
+    for place, heading in enumerate(table.header.cells):
+        if heading:
+            columns[f"{heading} {place + 1}" if heading in columns else heading] = [
+                row.cells[place] for row in table.rows
+            ]
+    return columns
+
+
+def still_open(doubt: Doubt, has_patients: bool, has_splits: bool) -> bool:
+    return not (doubt.is_faint and (has_splits if doubt.splits else has_patients))
+
+
+def quoted(text: str) -> str:
+    """As YAML reads it back."""
+    return (
+        text
+        if text.isascii() and text.isalnum() and text.lower() != "null"
+        else json.dumps(text, ensure_ascii=False)
+    )
+
+
+def some(values: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(values))
+    return ", ".join(f'"{each[:40]}"' for each in distinct[:6]) + " and others" * (len(distinct) > 6)
+
+
+def refuse_unsettled(questions: Sequence[str]) -> None:
+    """A guess could put held-out pictures, or one patient's, into train."""
+    if questions:
+        raise InputError("\n".join(dict.fromkeys(questions)))

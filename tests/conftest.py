@@ -33,6 +33,8 @@ def pytest_configure(config):
     home = TemporaryDirectory(prefix="sonoforge-tests-", ignore_cleanup_errors=True)
     config.add_cleanup(home.cleanup)
     os.environ["PREFECT_HOME"] = home.name
+    # With a secret of its own, each project would give other ids.
+    os.environ["SONOFORGE_SECRET"] = "the secret of the tests"
     # Without this, the first flow starts a temporary server, which then serves the whole run.
     if running := os.environ.get("SONOFORGE_TEST_PREFECT_URL"):
         os.environ["PREFECT_API_URL"] = running

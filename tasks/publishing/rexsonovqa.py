@@ -16,7 +16,8 @@ from sonoforge.schemas.work import SourceStatus, Stage
 from sonoforge.tasks.benchmarks.rexsonovqa import RexQuestion, RexSegment, read_rexsonovqa
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.words import has_phrase
-from sonoforge.tasks.publishing.identity import Sighting, register, segment_id
+from sonoforge.tasks.publishing.identity import segment_id
+from sonoforge.tasks.publishing.video_splits import Sighting, register
 from sonoforge.tasks.publishing.ledger import (
     Ledger,
     event_entry,

@@ -13,7 +13,9 @@ from fastapi.responses import Response
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.base import RequestResponseEndpoint
 
+from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.exams import Glimpse
+from sonoforge.tasks.reviewing.exam import person_run
 from sonoforge.tasks.reviewing.exposure import given_away, keys_in_call, keys_of
 from sonoforge.tasks.reviewing.sittings import Taker
 from sonoforge.warehouse.visits import Visits
@@ -36,7 +38,8 @@ def taker_of(request: Request, name: str) -> Taker | None:
     if (paper := desk.paper) is None:
         return None
     docket = desk.docket
-    return Taker(desk.root, name, paper, docket.snapshot, docket.decisions)
+    spelling = person_run(desk.root, name, Mode.BLIND).run.model
+    return Taker(desk.root, spelling, paper, docket.snapshot, docket.decisions)
 
 
 async def watch_for_keys(request: Request, call_next: RequestResponseEndpoint) -> Response:
@@ -78,8 +81,8 @@ def _watched(request: Request, response: Response) -> Response:
 
 def _warning(request: Request, name: str, keys: list[Glimpse]) -> Response | None:
     """In the place of the page. Someone who only looked at the first question some time ago gets none."""
-    taker = taker_of(request, name) if request.method == "GET" else None
-    if taker is None or (sitting := taker.visits.sitting) is None or sitting.is_over:
+    sitting = Visits.of_person(request.app.state.desk.root, name).sitting if request.method == "GET" else None
+    if sitting is None or sitting.is_over or (taker := taker_of(request, name)) is None:
         return None
     if not (urlsplit(request.headers.get("referer", "")).path == "/test" or taker.is_under_way(sitting)):
         return None

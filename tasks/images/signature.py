@@ -77,10 +77,8 @@ def copies_among(originals: Sequence[Look], looks: Sequence[Look]) -> Iterator[t
     """Each original with each of `looks` that is the same picture."""
     vectors = _vectors(looks if originals else ())
     for start in range(0, len(originals), _BLOCK):
-        rows, columns = np.nonzero(_vectors(originals[start : start + _BLOCK]) @ vectors.T >= _SAME)
-        yield from (
-            (originals[start + row], looks[column]) for row, column in zip(rows, columns, strict=True)
-        )
+        pairs = np.argwhere(_vectors(originals[start : start + _BLOCK]) @ vectors.T >= _SAME).tolist()
+        yield from ((originals[start + row], looks[column]) for row, column in pairs)
 
 
 def _vectors(looks: Sequence[Look]) -> NDArray[np.float32]:

@@ -1,16 +1,14 @@
 """The other names under which a decision's footage and label may turn up: copies, and renamed labels."""
 
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from typing import Self
 
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary, TaskTerms
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.kinds import Kind
-from sonoforge.schemas.reviews import Footage, FoundCopy, Review, SpotMark
+from sonoforge.schemas.reviews import Footage, FoundCopy, Remark, Review
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import read_found_copies
-
-Line = TypeVar("Line", bound=Review | SpotMark)
 
 
 class Aliases:
@@ -31,7 +29,7 @@ class Aliases:
             return set()
         return {footage.checksum, *(each.checksum for each in self._copies.get(footage.checksum, ()))}
 
-    def as_seen_from(self, here: Footage, line: Line) -> Line:
+    def as_seen_from(self, here: Footage, line: Remark) -> Remark:
         """As if a line on an image had been made on this copy of it, under today's vocabulary."""
         if (seen := line.footage) is None or not seen.is_still:
             return line

@@ -109,4 +109,6 @@ def finished_sections(root: Path, paper: Paper) -> list[Section]:
 
     people = [each for each in people_runs(root) if not goes_on(each.run)]
     questions = paper.named({key[0] for each in people for key in each.answers()})
-    return people_sections(paper.release, people, questions)
+    # One result for each test that was taken. Only the report keeps the headline apart.
+    pooled = [each.model_copy(update={"headline": True}) for each in questions]
+    return people_sections(paper.release, people, pooled)

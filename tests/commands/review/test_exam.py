@@ -77,8 +77,7 @@ def test_a_blind_test_goes_on_blind_and_at_its_size_under_any_spelling(visit, ro
         ("Ana Ruiz", "blind")
     ]
 
-    other.get_by_label("Shown").select_option(index=0)
-    other.get_by_role("button", name="Start").click()
+    other.get_by_role("link", name="Now take it with the").click()
     expect(other.locator("h1")).to_contain_text("Question 1 of 2")
     expect(other.locator("main video, main img")).to_have_count(1)
 
@@ -166,7 +165,9 @@ def test_answers_stored_under_two_spellings_are_one_persons(visit, copy):
     expect(tab.locator("main video")).to_have_count(0)
     assert answer(tab, copy) == third
     expect(tab.get_by_role("status")).to_contain_text("2 of 3 right")
-    assert set(tab.locator("#people td:first-child").all_inner_texts()) == {"Ana (person), blind"}
+    expect(tab.locator("#people tr:has(td)")).to_have_text(
+        [re.compile(r"Ana \(person\), blind\s*2 of 3 right")]
+    )
 
 
 def test_the_report_gives_people_their_own_table_and_no_names(visit, root, cli):

@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 VISIT, VIEW = "study", "view"
 TABLE_SUFFIXES = (".csv", ".tsv")
+UNREAD_TABLES = (".csv.gz", ".xlsx", ".xls", ".ods")
 _NIH_LISTS = {"test_list.txt": "test", "train_val_list.txt": "train"}
 _LOOSE_NAMES = ("external", "eval", "validate", "unseen")
 _FOLDERS = "folders"
@@ -134,7 +135,8 @@ class SideTables:
 
     def splits_of_patients(self, patients: Collection[str]) -> dict[str, str]:
         """By `patient_key`, from the tables that name no picture. Of two, the more held-out one counts."""
-        known, found = set(map(patient_key, patients)), defaultdict(set)
+        known = set(map(patient_key, patients))
+        found: defaultdict[str, set[str]] = defaultdict(set)
         for table in self._unpaired:
             columns = columns_of(table)
             splits = find_splits(columns, self._choices)

@@ -86,7 +86,8 @@ class Sighting:
             return self.uri
         key = patient_key(self.patient)
         # Many collections have a patient 12, but a number of five digits comes from a hospital's records.
-        is_telling = not self.is_public and bool(re.search(r"\d{5}|^mrn-", key) or len(key) >= _LONG_CODE)
+        is_long = len(key) >= _LONG_CODE and not re.fullmatch(r"\D+\d+", key)
+        is_telling = not self.is_public and (is_long or bool(re.search(r"\d{5}|^mrn-", key)))
         return f"{self.listing.row.numbering or ('' if is_telling else self.cohort)}: {key}"
 
 

@@ -6,8 +6,10 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.tasks.chest.inputs import finding as chest
+from sonoforge.tasks.fetal.layouts import finding as fetal
 from sonoforge.tasks.images.splitting import split_notes
-from tests.fetal.collections import DIAGNOSES, make_class_folders, save, speckle, write
+from tests.fetal.collections import DIAGNOSES, MAKERS, make_class_folders, save, speckle, write
 from tests.splits.making import assert_whole, by_row, collection, project_of, settled
 
 kinds = pytest.mark.parametrize("kind", ["fetal", "chest"])
@@ -182,3 +184,47 @@ def test_sources_csv_gives_a_whole_collection_its_split(tmp_path):
     header, line = (root / "sources.csv").read_text().splitlines()
     write(root / "sources.csv", f"{header},Split", f"{line},external")
     assert set(by_row(root)) == {"external"}
+
+
+@pytest.mark.parametrize("layout", MAKERS)
+def test_a_known_layout_asks_nothing_and_takes_the_splits_that_a_user_adds(tmp_path, layout):
+    plain = fetal.read_collection(MAKERS[layout](tmp_path))
+    assert plain.questions == ()
+    write(tmp_path / "ours.csv", "path,split", *(f"{each.path},holdout" for each in plain.images))
+    assert {each.split for each in fetal.read_collection(tmp_path).images} == {"holdout"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (
+            "Image Index,Finding Labels,Follow-up #,Patient ID,Patient Age,Patient Gender,View Position,"
+            "OriginalImage[Width,Height]",
+            "scan{row}.png,No Finding,{turn},{patient},{age},M,PA,25{age},2048",
+        ),
+        (
+            "dicom_id,subject_id,study_id,PerformedProcedureStepDescription,ViewPosition,Rows,StudyDate",
+            "scan{row},100000{patient},5000{row},CHEST (PA AND LAT),PA,30{age},21800{turn}01",
+        ),
+        (
+            ",ImageID,ImageDir,StudyID,PatientID,PatientBirth,Projection,ReportID,labelCUIS",
+            "{row},scan{row}.png,{turn},2053{row},8398{patient},19{age},PA,47{row},C00{age}",
+        ),
+    ],
+)
+def test_public_tables_of_radiographs_ask_nothing(tmp_path, header, row):
+    cells = [
+        {"row": each, "patient": each // 3, "turn": each % 3, "age": 30 + each // 3} for each in range(60)
+    ]
+    write(tmp_path / "table.csv", header, *(row.format(**each) for each in cells))
+    for each in range(60):
+        write(tmp_path / "masks" / f"scan{each}.npy")
+    found = chest.read_collection(tmp_path)
+    assert (found.questions, len({each.patient for each in found.radiographs})) == ((), 20)
+
+
+def test_columns_that_a_user_adds_to_a_chexmask_table_are_used(tmp_path):
+    header = "Image Index,Left Lung,Right Lung,Heart,Height,Width,MRN,is_test"
+    table = write(tmp_path / "masks.csv", header, "a.png,,,,9,9,7,1", "b.png,,,,9,9,8,0")
+    found = chest.read_collection(table).radiographs
+    assert [(each.patient, each.split) for each in found] == [("7", "test"), ("8", "train")]

@@ -147,6 +147,22 @@ def test_a_copy_that_takes_a_test_images_place_in_train_is_a_move(tmp_path):
         api.build(root)
 
 
+@pytest.mark.parametrize("cause", ["sources.csv says so", "splits.csv now says so"])
+def test_a_video_that_leaves_the_split_of_a_format_1_release_is_refused(tmp_path, model, cause):
+    root = shutil.copytree(HERE / "format-1/video", tmp_path / "project")
+    configure(root, models=dict.fromkeys(("events", "writer", "blind", "judge"), model.settings()))
+    if cause.startswith("splits"):
+        swap_splits(root)
+    else:
+        write(
+            root / "sources.csv",
+            "uri,category,subtitles,split",
+            "videos/settings.mp4,abdominal,videos/settings.vtt,dev",
+        )
+    with pytest.raises(LossError, match=f'1 from "test" in v2 to "dev", because {cause}'):
+        api.build(root)
+
+
 def test_videos_take_their_splits_and_patients_from_sources_csv(project, monkeypatch):
     rows = [
         f"{name}-doe.mp4,abdominal,{7000 + place // 2}," for place, name in enumerate("abcdefghijklmnopqrst")

@@ -60,7 +60,9 @@ def read_collection(path: Path, choices: Choices | None = None) -> ChestCollecti
     listing = _listing(path)
     folder = path.parent if path.is_file() else path
     for table in listing.unread_tables:
-        logger.warning("%s is not read. If it gives views or patients, unpack it or save it as CSV.", table)
+        logger.warning(
+            "%s is not read. If it gives views, patients or splits, unpack it or save it as CSV.", table
+        )
     items = _items(folder, listing)
     if not items:
         raise InputError(f"{path} has a CheXmask header, but no rows. Download the table again.")

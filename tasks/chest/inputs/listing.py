@@ -10,11 +10,10 @@ from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.classes import class_of
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES
 from sonoforge.tasks.images.pictures import SUFFIXES
-from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, is_split_list
+from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES, is_split_list
 
 logger = logging.getLogger(__name__)
 
-_UNREAD_TABLES = (".csv.gz", ".xlsx", ".xls", ".ods")
 _MAX_ENTRIES = 3_000_000
 
 
@@ -65,7 +64,7 @@ def _kind(listing: Listing, folder: Path, name: str) -> list[str] | None:
                 return listing.chexmask if chexmask.is_table(folder / name) else listing.tables
         except OSError as error:
             _pass_over(error)
-    return listing.unread_tables if lower.endswith(_UNREAD_TABLES) else None
+    return listing.unread_tables if lower.endswith(UNREAD_TABLES) else None
 
 
 def _is_searched(parent: Path, name: str) -> bool:

@@ -17,6 +17,7 @@ from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
 from sonoforge.tasks.fetal.layouts.known import LAYOUTS
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
 from sonoforge.tasks.fetal.layouts.mapping import read_mapped
+from sonoforge.tasks.fetal.layouts.unmapped import with_additions
 from sonoforge.warehouse.columns import Choices
 from sonoforge.warehouse.tables import read_text
 from sonoforge.warehouse.templating import render
@@ -47,7 +48,7 @@ def read_collection(path: Path, choices: Choices | None = None) -> FetalCollecti
     if path.is_file() and path.suffix.lower() in _MAPPINGS:
         collection = read_mapped(path, choices or {})
     elif layout := _layout_of(folder := Folder(path)):
-        collection = _read_known(layout, folder)
+        collection = _read_known(layout, folder, choices or {})
     else:
         raise InputError(f"{path} is in no known layout. {_EXAMPLE.format(folder=path)}")
     if not collection.images:
@@ -190,13 +191,14 @@ def _layout_of(folder: Folder) -> Layout | None:
     return next(iter(layouts), None)
 
 
-def _read_known(layout: Layout, folder: Folder) -> FetalCollection:
+def _read_known(layout: Layout, folder: Folder, choices: Choices) -> FetalCollection:
     try:
         images = merged(layout.entries(folder))
     except EntryError as error:
         raise InputError(f"{folder.path}: {error}") from error
     if images and all(image.problem for image in images):
         raise InputError(f"No entry in {folder.path} can be read. The first: {images[0].problem}")
+    completed, questions = with_additions(images, folder, choices)
     return FetalCollection(
         layout=layout.name,
         title=layout.title,
@@ -204,7 +206,8 @@ def _read_known(layout: Layout, folder: Folder) -> FetalCollection:
         credit=layout.credit,
         licence=layout.licence,
         phantom=layout.phantom,
-        images=images,
+        images=tuple(completed),
+        questions=tuple(questions),
     )
 
 

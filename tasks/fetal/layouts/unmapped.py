@@ -1,5 +1,6 @@
-"""Finds the patients and splits that a mapping file does not name, so that none is passed over in silence."""
+"""Finds the patients and splits that a mapping file or a known layout does not name."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from sonoforge.tasks.fetal.layouts.folders import Folder
 from sonoforge.tasks.images.pairing import parts_of
 from sonoforge.tasks.images.side_tables import (
     TABLE_SUFFIXES,
+    UNREAD_TABLES,
     VISIT,
     SideTables,
     first_facts,
@@ -21,6 +23,10 @@ from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns
 from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, rivals_of
 from sonoforge.warehouse.split_columns import find_splits
 
+logger = logging.getLogger(__name__)
+
+# The known layouts read these themselves.
+_PUBLISHED = ("train", "patientnum", "studie")
 NO_GROUP = "its group is empty, so it could leak across splits. Name its patient."
 
 
@@ -48,7 +54,7 @@ class Unmapped:
 
         side = SideTables({parts_of(path) for path in paths}, choices)
         has_patients = bool(patients.column) and not patients.is_visit
-        for name in () if has_patients and any(splits) else self._side_files():
+        for name in () if has_patients and any(splits) else _side_files(self.folder, self.mapping.table):
             side.read(self.folder.path / name, unless_like=self.header)
         facts = [first_facts(path, side.facts.get(parts_of(path), ())) for path in paths]
         if not has_patients:
@@ -111,16 +117,6 @@ class Unmapped:
         )
         return [each.split for each in images], (*contradictions, *found.doubts)
 
-    def _side_files(self) -> Iterator[str]:
-        """Those in the collection's folder, and in the folders in it that hold no pictures."""
-        own = self.folder.find(self.mapping.table or "")
-        for place in ("", *(name for name in self.folder.folders() if not self.folder.pictures(name))):
-            for file in self.folder.files(place):
-                if file != own and (
-                    file.lower().endswith(TABLE_SUFFIXES) or is_split_list(file.rpartition("/")[2])
-                ):
-                    yield file
-
     def _question(self, doubt: Doubt) -> str:
         column = quoted(doubt.column)
         ignored = ", ".join(map(quoted, (*self.mapping.ignore_columns, doubt.column)))
@@ -130,3 +126,38 @@ class Unmapped:
             f"{doubt.opening(self.mapping.table or self.mapping.image)} Put one of these lines into "
             f"{self.file}, in place of any with the same key:\n  {use}\n  ignore_columns: [{ignored}]"
         )
+
+
+def with_additions(
+    images: Sequence[LabelledImage], folder: Folder, choices: Choices
+) -> tuple[list[LabelledImage], list[str]]:
+    """For a known layout: the splits and patients of any column or table that a user has added to it."""
+    side = SideTables(
+        {parts_of(each.path) for each in images}, {**dict.fromkeys(_PUBLISHED, IGNORE), **choices}
+    )
+    for name in _side_files(folder, None):
+        side.read(folder.path / name)
+    by_patient = side.splits_of_patients([each.group for each in images if each.group])
+    done = []
+    for image in images:
+        values, problem = first_facts(image.path, side.facts.get(parts_of(image.path), ()))
+        split = values.get(SPLIT) or by_patient.get(patient_key(image.group or "")) or image.split
+        group = image.group or values.get(PATIENT) or values.get(VISIT)
+        done.append(
+            image.model_copy(update={"split": split, "group": group, "problem": image.problem or problem})
+        )
+    has_patients = any(each.group for each in done)
+    return done, [doubt.question(table) for table, doubt in side.doubts if doubt.splits or not has_patients]
+
+
+def _side_files(folder: Folder, own: str | None) -> Iterator[str]:
+    """Those in the collection's folder, and in the folders in it that hold no pictures."""
+    for place in ("", *(name for name in folder.folders() if not folder.pictures(name))):
+        for file in folder.files(place):
+            name = file.rpartition("/")[2]
+            if file != folder.find(own or "") and (
+                name.lower().endswith(TABLE_SUFFIXES) or is_split_list(name)
+            ):
+                yield file
+            elif name.lower().endswith(UNREAD_TABLES) and not folder.find(f"{file.rpartition('.')[0]}.csv"):
+                logger.warning("%s is not read. If it gives patients or splits, save it as CSV.", file)

@@ -36,6 +36,7 @@ services:
       OPENAI_API_KEY:
       GEMINI_API_KEY:
       HF_TOKEN:
+      SONOFORGE_SECRET:
     stop_grace_period: 1m
     volumes:
       - type: bind

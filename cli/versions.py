@@ -76,6 +76,7 @@ def verify(
     else:
         for check in found.releases:
             _show_check(check)
+            _show_exposures(check)
     raise typer.Exit(0 if found.ok else 1)
 
 
@@ -94,6 +95,14 @@ def _show_check(check: "ReleaseCheck") -> None:
         if count > _SHOWN:
             say(f'  and {count - _SHOWN} more of the kind "{kind}", which --json lists')
     say("  Move the extra files out of it." if set(counts) == {"extra"} else "  Restore it from a copy.")
+
+
+def _show_exposures(check: "ReleaseCheck") -> None:
+    if check.exposes:
+        say(f"  {check.release} was written by an earlier sonoforge, and exposes:", "yellow")
+        for each in check.exposes:
+            say(f"    In {each.where}: {each.detail}")
+        say(f"  Do not share its folder. `sonoforge export {check.release}` writes it without these.")
 
 
 @commands.command()

@@ -14,7 +14,8 @@ from prefect.states import Cancelled, Completed, Failed
 from sonoforge.flows.start import start_build
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.scheduling.outcome import as_markdown, of_error, of_result
+from sonoforge.tasks.disclosure.outcome import public_outcome
+from sonoforge.tasks.scheduling.outcome import as_markdown, of_error, of_result, without_cause
 from sonoforge.tasks.scheduling.webhook import notify
 from sonoforge.warehouse.project import Project
 
@@ -26,10 +27,13 @@ def scheduled_build(folder: str) -> State:
         threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     name = short_name(Path(folder))
     try:
-        outcome = of_result(name, start_build(Project.open(folder), no_progress, refresh=True))
+        project = Project.open(folder)
+        outcome = of_result(name, start_build(project, no_progress, refresh=True))
+        public = public_outcome(outcome, project)
     except Exception as error:
         outcome = of_error(name, error)
-    warnings = list(filter(None, [notify(outcome)]))
+        public = without_cause(outcome, error)
+    warnings = list(filter(None, [notify(public)]))
     for line in (outcome.text, *(outcome.error or "").splitlines(), *warnings):
         print(time.strftime("%Y-%m-%d %H:%M:%S"), "".join(filter(str.isprintable, line)), flush=True)
     create_markdown_artifact(

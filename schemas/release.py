@@ -1,6 +1,8 @@
 """A release's manifest."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -9,6 +11,7 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.reviews import SpotResult
+from sonoforge.schemas.tables import Log, QuestionEntry, Trail
 
 
 class Tally(Record):
@@ -108,3 +111,12 @@ class Manifest(Record):
     @property
     def kind(self) -> Kind:
         return next((kind for kind in Kind if kind == self.settings.get("kind")), Kind.VIDEO)
+
+
+class Contents(NamedTuple):
+    """All of a release but its clips and pictures."""
+
+    manifest: Manifest
+    questions: Sequence[QuestionEntry]
+    log: Log
+    trail: Trail

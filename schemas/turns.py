@@ -1,8 +1,9 @@
 """The questions of a chest case, which are asked one after another in one conversation."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
-from sonoforge.schemas.record import Record
+from sonoforge.schemas.record import Record, digest
 
 UNSURE = "I don't know"
 NONE_OF_THESE = "None of the above"
@@ -49,3 +50,13 @@ class Turn(Record):
     """What each option stands for, if they are ranges."""
     numbers: tuple[str, ...] = ()
     """The names of the numbers that a decision asks for: one for each round of the measurement stage."""
+
+
+def turn_id(case_id: str, turn: Turn) -> str:
+    """The id of the question that is this turn of that case."""
+    return case_id if turn.stage is TurnStage.OPENING else digest(case_id, turn.stage, turn.round, length=16)
+
+
+def case_revision(turns: Iterable[tuple[str, str, Turn | None]]) -> str:
+    """Takes the id and the revision with each turn."""
+    return digest(sorted((name, revision, digest(turn)) for name, revision, turn in turns), length=12)

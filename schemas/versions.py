@@ -81,6 +81,16 @@ class Fault(Record):
     detail: str
 
 
+class Exposure(Record):
+    """Something in a release that would stay in the project today. It is no damage."""
+
+    kind: str
+    """`names`, `reviews`, `messages`, `ids` or `settings`."""
+    where: str
+    count: int
+    detail: str
+
+
 class ReleaseCheck(Record):
     release: str
     path: str
@@ -89,6 +99,8 @@ class ReleaseCheck(Record):
     files: int
     questions: int
     faults: tuple[Fault, ...]
+    exposes: tuple[Exposure, ...] = ()
+    """Only a release of the first format does. It is not looked for in a damaged one."""
 
 
 class Verification(Record):

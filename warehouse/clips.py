@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from sonoforge.schemas.media import ClipSpec
 from sonoforge.schemas.record import digest
-from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
 from sonoforge.warehouse.releases import Release
 
 MATERIALIZED = "materialized"
@@ -32,7 +32,7 @@ def remade_name(video_id: str, spec: ClipSpec) -> str:
     return f"{digest(video_id, spec)}.mp4"
 
 
-def spec_of(question: QuestionEntry) -> ClipSpec:
+def spec_of(question: QuestionEntry | CandidateEntry) -> ClipSpec:
     return ClipSpec(start_s=question.start_s, end_s=question.end_s, roi=question.roi, masks=question.masks)
 
 

@@ -32,10 +32,13 @@ def collect_tables(project: Project) -> dict[str, Any]:
     trails += [(None, folder) for folder in latest if last and last.has_trail]
     for name, record in tables_of(Trail).items():
         tables[name] = _by_release(
-            record, [(release, folder / f"{name}.parquet") for release, folder in trails]
+            record,
+            [(release, read_columns(folder / f"{name}.parquet", record)) for release, folder in trails],
         )
 
-    data = [(release.name, file) for release in releases for file in release.data_files]
+    data = [
+        (release.name, release.question_table(file)) for release in releases for file in release.data_files
+    ]
     tables["questions"] = _by_release(QuestionEntry, data)
     tables["releases"] = table(ReleaseEntry, [release.entry for release in releases])
     calls = sorted(project.store.every("calls", ModelCall), key=lambda call: call.created_at)
@@ -65,8 +68,8 @@ def _newest_per_source(folders: Sequence[Path]) -> dict[str, Any]:
     return tables
 
 
-def _by_release(record: type[BaseModel], files: Sequence[tuple[str | None, Path]]) -> Any:
-    parts = [(None, table(record, [])), *((release, read_columns(path, record)) for release, path in files)]
+def _by_release(record: type[BaseModel], tables: Sequence[tuple[str | None, Any]]) -> Any:
+    parts = [(None, table(record, [])), *tables]
     return pa.concat_tables(
         rows.add_column(0, "release", pa.repeat(pa.scalar(release, pa.string()), len(rows)))
         for release, rows in parts

@@ -13,6 +13,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.warehouse.evals import FOLDER as EVALS
 from sonoforge.warehouse.files import PARTIAL, link_or_copy, staged
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.secret import PRIVATE
 
 _FILE = "warehouse.duckdb"
 # In a schema of its own, where SHOW TABLES does not list it.
@@ -92,6 +93,7 @@ def _stamp(project: Project) -> str:
     """Changes with each release, build, answer and model call, and with the program, whose tables grow."""
     store = project.store.folder
     watched = [*project.root.glob("releases/v*"), *store.glob("builds/*"), *store.glob("calls/*")]
+    watched += project.root.glob(f"{PRIVATE}/releases/*")
     answers = [
         (path.parent.name, path.stat().st_mtime_ns, path.stat().st_size)
         for path in sorted(project.root.glob(f"{EVALS}/*/*.json*"))

@@ -28,6 +28,8 @@ class DamagedError(SonoforgeError):
         fix = "Restore it from a copy."
         if self.path.parts[-4:-2] == ("store", "tables"):
             fix = "Delete its folder and run `sonoforge build`, which makes it again from the store."
+        elif self.path.parts[-4:-2] == ("private", "releases"):
+            fix = "Restore it from a copy, or delete its folder: the release then shows as it was published."
         return f"{self.path} is missing or damaged ({self.cause}). {fix}"
 
 

@@ -15,6 +15,7 @@ from sonoforge.schemas.questions import Reason, Status
 from sonoforge.schemas.results import History, Rejections
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import TurnStage
+from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.last_build import read_last_build
 from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.project import Project
@@ -30,20 +31,35 @@ class Place:
 
 def history(project: Project, prefix: str, release: str | None) -> History:
     """From the newest place that knows the question."""
-    wanted = prefix.strip().lower()
-    for place in _places(project, release) if wanted else ():
-        # As a range, so that the parts of the file that lie outside it are not read.
-        where = (pc.field("question_id") >= wanted) & (pc.field("question_id") < f"{wanted}\U0010ffff")
+    wanted, searched = prefix.strip().lower(), _places(project, release)
+    found = _find(searched, wanted) if wanted else None
+    name = found[1].question_id if found else wanted
+    if found is None or (
+        found[0].release and find_release(project.root, found[0].release).predates_allow_list
+    ):
+        # The question may have had another id in the first format, or have one since.
+        other = counterparts(project.root, [name]).get(name)
+        newer = searched[: searched.index(found[0])] if found else searched
+        found = (_find(newer, other) if other else None) or found
+    if found is None:
+        raise InputError(
+            f'No question has an id that starts with "{prefix}". `sonoforge rejected` lists ids, and so does '
+            '`sonoforge sql "FROM candidates"`.'
+        )
+    return _history(*found)
+
+
+def _find(searched: Sequence[Place], prefix: str) -> tuple[Place, CandidateEntry] | None:
+    # As a range, so that the parts of the file that lie outside it are not read.
+    where = (pc.field("question_id") >= prefix) & (pc.field("question_id") < f"{prefix}\U0010ffff")
+    for place in searched:
         found = read_rows(place.folder / "candidates.parquet", CandidateEntry, where)
         if len(found) > 1:
             some = ", ".join(candidate.question_id for candidate in found[:5])
             raise InputError(f'{len(found)} ids start with "{prefix}", such as {some}. Type more of the id.')
         if found:
-            return _history(place, found[0])
-    raise InputError(
-        f'No question has an id that starts with "{prefix}". `sonoforge rejected` lists ids, and so does '
-        '`sonoforge sql "FROM candidates"`.'
-    )
+            return place, found[0]
+    return None
 
 
 def history_of_image(project: Project, name: str, release: str | None) -> History | None:

@@ -84,7 +84,11 @@ def read_columns(path: Path, record: type[BaseModel]) -> Any:
 
 
 def read_rows(path: Path, record: type[T], where: Any = None) -> tuple[T, ...]:
-    rows = read_table(path, where)
+    return records_of(path, read_table(path, where), record)
+
+
+def records_of(path: Path, rows: Any, record: type[T]) -> tuple[T, ...]:
+    """Of a table that was read from `path`."""
     try:
         return tuple(
             record.model_validate(row) for part in rows.to_batches(_PART) for row in part.to_pylist()

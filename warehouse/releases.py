@@ -6,15 +6,18 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError, SonoforgeError, did_you_mean
-from sonoforge.schemas.release import Manifest
-from sonoforge.schemas.tables import Log, QuestionEntry, ReleaseEntry, Trail
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.release import Contents, Manifest
+from sonoforge.schemas.tables import Log, QuestionEntry, ReleaseEntry, SourceEntry, Trail
 from sonoforge.warehouse.files import (
     PARTIAL,
     DamagedError,
@@ -26,22 +29,62 @@ from sonoforge.warehouse.files import (
     staged,
     write_text,
 )
-from sonoforge.warehouse.parquet import T, read_rows, read_table, write_bundle, write_rows
+from sonoforge.warehouse.parquet import (
+    T,
+    read_bundle,
+    read_columns,
+    read_rows,
+    read_table,
+    records_of,
+    write_bundle,
+    write_rows,
+)
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.renaming import renamed
+from sonoforge.warehouse.secret import PRIVATE, private_folder
 from sonoforge.warehouse.yaml_files import refuse_newer
+
+_ALLOW_LIST_FROM = 2
 
 
 @dataclass(frozen=True)
 class Release:
+    """In its project it is read with the names and notes that were kept out of it."""
+
     folder: Path
+    is_public_view: bool = False
+    new_ids: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Replace its own in the rows that its methods give."""
 
     @property
     def name(self) -> str:
         return self.folder.name
 
     @property
+    def root(self) -> Path:
+        """The project's folder, if it lies in one."""
+        return self.folder.parent.parent
+
+    @property
+    def predates_allow_list(self) -> bool:
+        """It holds local names and reviewers' notes itself."""
+        return self.manifest.format_version < _ALLOW_LIST_FROM
+
+    @property
+    def private_tables(self) -> Path:
+        """The place for its audit tables with all their values."""
+        return _private_tables(self.root, self.manifest)
+
+    @cached_property
     def audit(self) -> Path:
-        return self.folder / "audit"
+        is_kept = not self.is_public_view and self.private_tables.is_dir()
+        return self.private_tables if is_kept else self.folder / "audit"
+
+    def as_published(self) -> "Release":
+        return replace(self, is_public_view=True)
+
+    def under(self, new_ids: Mapping[str, str]) -> "Release":
+        return replace(self, new_ids=new_ids)
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -73,20 +116,54 @@ class Release:
             origin=manifest.origin,
         )
 
-    def questions(self) -> list[QuestionEntry]:
-        return [question for file in self.data_files for question in read_rows(file, QuestionEntry)]
+    def question_table(self, file: Path) -> Any:
+        """One of `data_files` as an Arrow table."""
+        rows = read_columns(file, QuestionEntry)
+        if self.audit.is_relative_to(self.folder):
+            return rows
+        sources = read_columns(self.audit / "sources.parquet", SourceEntry)
+        places = pc.index_in(rows["source_id"], sources["source_id"])
+        for column, own in (("source_uri", "uri"), ("category", "category")):
+            values = pc.coalesce(sources[own].take(places), rows[column])
+            rows = rows.set_column(rows.column_names.index(column), column, values)
+        return rows
 
-    def audit_rows(self, name: str, record: type[T]) -> tuple[T, ...]:
+    def questions(self) -> list[QuestionEntry]:
+        tables = ((file, self.question_table(file)) for file in self.data_files)
+        return [renamed(row, self.new_ids) for each in tables for row in records_of(*each, QuestionEntry)]
+
+    def audit_rows(self, name: str, record: type[T], where: Any = None) -> tuple[T, ...]:
         """One of the tables in audit/."""
-        return read_rows(self.audit / f"{name}.parquet", record)
+        rows = read_rows(self.audit / f"{name}.parquet", record, where)
+        return tuple(renamed(row, self.new_ids) for row in rows) if self.new_ids else rows
+
+    def contents(self, with_trail: bool) -> Contents:
+        log, trail = read_bundle(self.audit, Log), read_bundle(self.audit, Trail) if with_trail else Trail()
+        ids = self.new_ids
+        return Contents(renamed(self.manifest, ids), self.questions(), renamed(log, ids), renamed(trail, ids))
 
     def sets(self) -> list[list[str]]:
         """The ids of each set's members."""
         sets: defaultdict[str | None, list[str]] = defaultdict(list)
         for file in self.data_files:
             for row in read_table(file).select(["set_id", "question_id"]).to_pylist():
-                sets[row["set_id"]].append(row["question_id"])
+                sets[row["set_id"]].append(self.new_ids.get(row["question_id"], row["question_id"]))
         return [members for set_id, members in sets.items() if set_id]
+
+
+def _private_tables(root: Path, manifest: Manifest) -> Path:
+    """By content too, since a teammate's release of the same name may take its place."""
+    return root / PRIVATE / "releases" / f"{manifest.release}-{digest(manifest.files, length=8)}"
+
+
+def keep_private_tables(root: Path, manifest: Manifest, log: Log, trail: Trail) -> None:
+    for outdated in private_folder(root).glob(f"releases/{manifest.release}-*"):
+        remove(outdated)
+    with staged(_private_tables(root, manifest)) as folder:
+        write_bundle(folder, log)
+        write_bundle(folder, trail)
+        for file in folder.iterdir():
+            flush(file)
 
 
 def list_releases(root: Path) -> list[Release]:
@@ -130,37 +207,33 @@ def next_name(root: Path) -> str:
     return f"v{int(releases[-1].name[1:]) + 1 if releases else 1}"
 
 
-def _written_by(origin: str, releases: Sequence[Release]) -> str:
+def written_by(root: Path, origin: str) -> str:
     """The origin of the release that first had the questions, which a plain repair only takes over."""
-    for release in reversed(releases):
+    for release in reversed(list_releases(root)):
         if origin == f"repair {release.name}":
             origin = release.manifest.origin
     return origin
 
 
-def write_release(
-    root: Path,
-    manifest: Manifest,
-    questions: Sequence[QuestionEntry],
-    clips: Mapping[str, Path],
-    log: Log,
-    trail: Trail,
-) -> Release:
+def write_release(root: Path, public: Contents, private: Contents, clips: Mapping[str, Path]) -> Release:
     """Fills in the manifest's checksums. The caller holds the project's lock."""
     from sonoforge.warehouse.card import data_card
 
+    manifest, questions, log, trail = public
     target = root / "releases" / manifest.release
     for leftover in target.parent.glob(f"{PARTIAL}*"):
         remove(leftover)
     earlier = list_releases(root)
-    written_by = _written_by(manifest.origin, earlier)
     with staged(target) as folder:
         for split in manifest.questions:
             rows = [question for question in questions if question.split == split]
             write_rows(folder / "data" / f"{split}.parquet", QuestionEntry, rows)
         write_bundle(folder / "audit", log)
         write_bundle(folder / "audit", trail)
-        write_text(folder / "README.md", data_card(manifest, questions, log.sources, written_by))
+        write_text(
+            folder / "README.md",
+            data_card(manifest, questions, log.sources, written_by(root, manifest.origin)),
+        )
         tables = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 
         def seal(name: str) -> str:
@@ -173,9 +246,9 @@ def write_release(
 
         names = sorted((*tables, *clips))
         sums = dict(zip(names, on_threads(seal, names), strict=True))
-        write_text(
-            folder / "manifest.json", manifest.model_copy(update={"files": sums}).model_dump_json(indent=2)
-        )
+        sealed = manifest.model_copy(update={"files": sums})
+        write_text(folder / "manifest.json", sealed.model_dump_json(indent=2))
+        keep_private_tables(root, sealed, private.log, private.trail)
     return Release(target)
 
 

@@ -14,6 +14,7 @@ from sonoforge.warehouse.tables import read_text
 
 VARIABLE = "SONOFORGE_SECRET"
 PRIVATE = "private"
+_FILE = f"{PRIVATE}/secret"
 _SHORTEST = 16
 
 
@@ -26,20 +27,32 @@ class Secret:
         return hmac.digest(self.value, text.encode(errors="surrogatepass"), "sha256").hex()[:length]
 
 
-def load_secret(root: Path) -> Secret:
-    """From the environment, else from private/secret, which is made when it is first needed."""
+NO_SECRET = Secret(secrets.token_bytes(32))
+"""For reading a project that has none: no stored name matches, so only content does."""
+
+
+def find_secret(root: Path) -> Secret | None:
+    """From the environment, else from private/secret."""
     if text := os.environ.get(VARIABLE, "").strip():
         return _checked(text, VARIABLE, "unset it")
-    path = root / PRIVATE / "secret"
-    if not path.exists():
-        # Two commands that start together must not each go on with a secret of their own.
-        with FileLock(private_folder(root) / "secret.lock"):
-            if not path.exists():
-                with staged(path) as temporary:
-                    temporary.touch(mode=0o600)
-                    temporary.write_text(secrets.token_hex(32) + "\n")
-    private_folder(root)
-    return _checked(read_text(path).strip(), f"{PRIVATE}/secret", "delete the file to get a new one")
+    if (path := root / _FILE).exists():
+        return _checked(read_text(path).strip(), _FILE, "delete the file to get a new one")
+    return None
+
+
+def load_secret(root: Path) -> Secret:
+    """Makes one if the project has none."""
+    if (root / _FILE).exists():
+        private_folder(root)
+    if secret := find_secret(root):
+        return secret
+    # Two commands that start together must not each go on with a secret of their own.
+    with FileLock(private_folder(root) / "secret.lock"):
+        if not (root / _FILE).exists():
+            with staged(root / _FILE) as temporary:
+                temporary.touch(mode=0o600)
+                temporary.write_text(secrets.token_hex(32) + "\n")
+    return load_secret(root)
 
 
 def private_folder(root: Path) -> Path:

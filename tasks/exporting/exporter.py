@@ -11,6 +11,7 @@ from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.tasks.disclosure.contents import shareable
 from sonoforge.tasks.exporting.examiner import PortableExaminer
 from sonoforge.tasks.materialize.recipes import recipes
 from sonoforge.tasks.materialize.sketch import sketch_of
@@ -40,7 +41,8 @@ def export_release(
 ) -> ExportResult:
     form, kind = FORMATS[format_name], release.manifest.kind
     _check_fit(release, format_name, hide_answers)
-    every = release.questions()
+    public = shareable(release, project)
+    every = [_unlabelled(each) if hide_answers and kind.has_images else each for each in public.questions]
     questions = [each for each in every if not (with_clips and is_transcript(each.source_uri))]
     if not questions:
         raise InputError(
@@ -68,7 +70,7 @@ def export_release(
     dropped = set(map(file_name, questions)) - set(map(file_name, kept))
     clips = {name: file for name, file in found.items() if with_clips and name not in dropped}
     bundle = Bundle(
-        project, release, kept, clips, hide_answers, hide_sources, PortableExaminer(project, kind)
+        project, release, public, kept, clips, hide_answers, hide_sources, PortableExaminer(project, kind)
     )
     sketches = {} if with_clips else _sketches(project, found, progress)
     has_recipes = not hide_sources and kind is not Kind.CHEST
@@ -107,6 +109,12 @@ def _check_fit(release: Release, format_name: str, hide_answers: bool) -> None:
             "A chest release makes no blind test set: later turns give away the keys of earlier ones, and "
             "the keys decide which turn comes next. Leave out --hide-answers."
         )
+
+
+def _unlabelled(question: QuestionEntry) -> QuestionEntry:
+    """A file's name may hold its label, a collection may be of one class, and so may a patient's images."""
+    source_id = question.source_id
+    return question.model_copy(update={"source_uri": source_id, "video_id": source_id, "category": "images"})
 
 
 def _pictures(release: Release, questions: Sequence[QuestionEntry]) -> dict[str, Path]:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import PurePosixPath
-from typing import Any
 
 from sonoforge.schemas.questions import Status
 from sonoforge.schemas.record import digest
-from sonoforge.schemas.release import Manifest, Screening
+from sonoforge.schemas.release import Contents, Manifest, Screening
 from sonoforge.schemas.results import BuildResult
-from sonoforge.schemas.settings import FORMAT_VERSION, Settings, public_path
+from sonoforge.schemas.settings import FORMAT_VERSION, public_path
 from sonoforge.schemas.sources import is_transcript
-from sonoforge.schemas.tables import CandidateEntry, PairEntry, SourceEntry
+from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, SourceEntry
 from sonoforge.schemas.work import SourceStatus, Stage
+from sonoforge.tasks.disclosure.contents import public_contents
 from sonoforge.tasks.fingerprint import with_splits
 from sonoforge.tasks.planning.rates import learn_rates
 from sonoforge.tasks.privacy import without_folders
@@ -26,18 +26,19 @@ from sonoforge.tasks.reviewing.footage import keep_footage
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse import database
 from sonoforge.warehouse.clips import picture_path
+from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.last_build import write_last_build
 from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.releases import Release, list_releases, next_name, write_release
+from sonoforge.warehouse.releases import Release, keep_private_tables, list_releases, next_name, write_release
 
 BUILD = "build"
 
 
 def latest_of(project: Project, origin: str) -> Release | None:
-    return next(
-        (each for each in reversed(list_releases(project.root)) if each.manifest.origin == origin), None
-    )
+    """Under the ids that a build gives today."""
+    own = (each for each in reversed(list_releases(project.root)) if each.manifest.origin == origin)
+    return next(map(under_public_ids, own), None)
 
 
 def publish(
@@ -45,23 +46,58 @@ def publish(
 ) -> Release | None:
     """None if no question was kept, or if the last release of this origin holds and says the very same."""
     project = kit.project
-    questions = rows.question_rows(ledger.candidates, screening.gate)
-    used = {question.source_id for question in questions}
+    if not (questions := rows.question_rows(ledger.candidates, screening.gate)):
+        return None
+    log = ledger.log.model_copy(update={"sources": tuple(map(_portable, ledger.log.sources))})
+    manifest = _manifest(kit, ledger, questions, screening, origin)
+    private = Contents(manifest, questions, log, rows.trail(ledger.candidates, pairs))
+    public = public_contents(private, project)
+    content, earlier = _content(public), latest_of(project, origin)
+    if earlier and earlier.manifest.content == content and not earlier.predates_allow_list:
+        # A file may have been renamed, and a clone comes without the private tables.
+        is_current = (
+            earlier.private_tables.exists() and earlier.audit_rows("sources", SourceEntry) == log.sources
+        )
+        if not is_current and _has_tables_of(earlier, public):
+            keep_private_tables(project.root, earlier.manifest, private.log, private.trail)
+        return None
+    clips = {
+        name: project.root / candidate.clip_path
+        for candidate in ledger.candidates
+        if (name := rows.file_name(candidate)) and candidate.clip_path
+    }
+    for question in questions:
+        for picture in question.turn.pictures if question.turn else ():
+            clips[picture] = project.root / picture_path(PurePosixPath(picture).name)
+    public = public._replace(manifest=public.manifest.model_copy(update={"content": content}))
+    return write_release(project.root, public, private, clips)
+
+
+def _content(public: Contents) -> str:
+    used, screening = {question.source_id for question in public.questions}, public.manifest.screening
     credits = [
-        (each.title, each.uploader, each.licence) for each in ledger.log.sources if each.source_id in used
+        (each.title, each.uploader, each.licence) for each in public.log.sources if each.source_id in used
     ]
     checks = screening.checkers, screening.second_solver, screening.spot_check
-    content = digest(list(map(digest, questions)), sorted(credits, key=str), *checks)
-    earlier = latest_of(project, origin)
-    if not questions or (earlier and earlier.manifest.content == content):
-        return None
-    settings = _public(kit.settings)
+    return digest(list(map(digest, public.questions)), sorted(credits, key=str), *checks)
+
+
+def _has_tables_of(release: Release, public: Contents) -> bool:
+    own = release.as_published().contents(with_trail=True)
+    return (dict(own.log), dict(own.trail)) == (dict(public.log), dict(public.trail))
+
+
+def _manifest(
+    kit: Toolkit, ledger: Ledger, questions: Sequence[QuestionEntry], screening: Screening, origin: str
+) -> Manifest:
+    project = kit.project
+    settings = kit.settings.model_dump(mode="json", exclude={"dask", *kit.settings.idle_sections})
     if project.kind.has_images:
         # They decide every key, so a release must be able to show them.
         for file, record in project.definitions.items():
             settings[file.removesuffix(".yaml")] = project.read(file, record).model_dump(mode="json")
     uses_models = screening.enforced and not project.kind.has_images
-    manifest = Manifest(
+    return Manifest(
         format_version=FORMAT_VERSION,
         release=next_name(project.root),
         created_at=datetime.now(UTC).replace(microsecond=0),
@@ -73,20 +109,9 @@ def publish(
         questions=dict(sorted(Counter(question.split for question in questions).items())),
         funnel=rows.funnel(ledger),
         screening=screening,
-        content=content,
+        content="",
         files={},
     )
-    clips = {
-        name: project.root / candidate.clip_path
-        for candidate in ledger.candidates
-        if (name := rows.file_name(candidate)) and candidate.clip_path
-    }
-    for question in questions:
-        for picture in question.turn.pictures if question.turn else ():
-            clips[picture] = project.root / picture_path(PurePosixPath(picture).name)
-    sources = tuple(_public_source(source) for source in ledger.log.sources)
-    log = ledger.log.model_copy(update={"sources": sources})
-    return write_release(project.root, manifest, questions, clips, log, rows.trail(ledger.candidates, pairs))
 
 
 def summary(
@@ -155,18 +180,8 @@ def record_build(
     database.rebuild(project)
 
 
-def _public(settings: Settings) -> dict[str, Any]:
-    """Without the addresses and paths of the machine that it was built on."""
-    values = settings.model_dump(mode="json", exclude={"dask"})
-    for role, model in settings.models:
-        if model is not None:
-            values["models"][role] |= {"name": model.public_name, "api_base": None}
-    values["speech"]["model"] = public_path(settings.speech.model)
-    values["screening"]["embedding_model"] = public_path(settings.screening.embedding_model)
-    return {section: value for section, value in values.items() if section not in settings.idle_sections}
-
-
-def _public_source(source: SourceEntry) -> SourceEntry:
+def _portable(source: SourceEntry) -> SourceEntry:
+    """Without the folders of this machine, which a moved project does not have."""
     uri, detail = public_path(source.uri), source.detail and without_folders(source.detail)
-    is_public = (uri, detail) == (source.uri, source.detail)
-    return source if is_public else source.model_copy(update={"uri": uri, "detail": detail})
+    is_portable = (uri, detail) == (source.uri, source.detail)
+    return source if is_portable else source.model_copy(update={"uri": uri, "detail": detail})

@@ -7,7 +7,7 @@ from sonoforge.schemas.events import Event
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
-from sonoforge.schemas.tables import Log, QuestionEntry, SourceEntry
+from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus, SourceWork
 from sonoforge.tasks.publishing.ledger import Ledger, candidates_of
 from sonoforge.tasks.publishing.reopening import events_by_source
@@ -15,7 +15,7 @@ from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.drafting.writer import write_drafts
 from sonoforge.tasks.video.stages import cut_clips
-from sonoforge.warehouse.parquet import read_bundle
+from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.releases import Release
 
 
@@ -25,8 +25,8 @@ def has_clips(release: Release) -> bool:
 
 def redraft(kit: Toolkit, release: Release, fetched: Sequence[SourceWork]) -> Ledger:
     """`fetched` are the project's videos with their scenes, from which the new clips are cut."""
-    log = read_bundle(release.audit, Log)
-    questions = grouped(release.questions(), lambda question: question.source_id)
+    _, published, log, _ = under_public_ids(release).contents(with_trail=False)
+    questions = grouped(published, lambda question: question.source_id)
     events = events_by_source(kit, log, questions)
     due = [source for source in log.sources if events[source.source_id]]
     for source in due:

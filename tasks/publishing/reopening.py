@@ -15,7 +15,7 @@ from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.drafting.subjects import length_finding
-from sonoforge.warehouse.parquet import read_bundle
+from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.releases import Release
 
 _LOGGED = ("seen", "call_id", "target", "question_type", "episode", "corrections")
@@ -30,11 +30,11 @@ _UNMATCHED = {
 
 
 def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
-    log = read_bundle(release.audit, Log)
+    _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
     sources = {source.source_id: source for source in log.sources}
-    events = events_by_source(kit, log, grouped(release.questions(), lambda question: question.source_id))
+    events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
     reviews, candidates = load_decisions(kit.project), []
-    for question in release.questions():
+    for question in questions:
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
             question.question_id,

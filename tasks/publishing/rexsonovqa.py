@@ -17,7 +17,6 @@ from sonoforge.tasks.benchmarks.rexsonovqa import RexQuestion, RexSegment, read_
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.publishing.identity import segment_id
-from sonoforge.tasks.publishing.video_splits import Sighting, register
 from sonoforge.tasks.publishing.ledger import (
     Ledger,
     event_entry,
@@ -26,6 +25,7 @@ from sonoforge.tasks.publishing.ledger import (
     new_question_id,
 )
 from sonoforge.tasks.publishing.publisher import publish, summary
+from sonoforge.tasks.publishing.video_splits import Sighting, register
 from sonoforge.tasks.screening.conclusion import gate_report
 from sonoforge.tasks.sources.addresses import canonical_url
 from sonoforge.tasks.toolkit import Toolkit

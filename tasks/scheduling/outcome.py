@@ -3,14 +3,28 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sonoforge.schemas.cost import in_dollars
-from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.calls import ModelAccessError
+from sonoforge.schemas.cost import BudgetError, in_dollars
+from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.outcome import Outcome
 from sonoforge.schemas.results import BuildResult
+from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.privacy import without_secrets
+from sonoforge.tasks.publishing.guards import LossError
 from sonoforge.warehouse.project import BusyError
 
 _ROWS_SHOWN = 50
+_KINDS = {
+    LossError: "Nothing was published, as too many questions would be lost.",
+    BudgetError: "The budget is spent, or cannot be kept.",
+    ModelAccessError: "A model cannot be used.",
+    InputError: "A file of the project or a source needs mending.",
+    OSError: "A file cannot be read or written.",
+}
+_PLACE = re.compile(
+    r"(sonoforge|vocabulary|thresholds|questions)\.yaml( line \d+)?"
+    rf"(: ({'|'.join(Settings.model_fields)})\b)?|(sources|splits|followed|ids)\.csv( line \d+)?"
+)
 
 
 def of_result(project: str, result: BuildResult) -> Outcome:
@@ -39,6 +53,19 @@ def of_error(project: str, error: Exception) -> Outcome:
     if isinstance(error, BusyError):
         return Outcome(project=project, status="skipped", text=f"{project}: skipped, as a build is running.")
     return Outcome(project=project, status="failed", text=f"{project}: the build stopped.", error=cause)
+
+
+def without_cause(outcome: Outcome, error: Exception) -> Outcome:
+    """For the webhook. An error's own words may name a file or a patient, so only what kind it is leaves."""
+    return outcome.model_copy(
+        update={"error": outcome.error and f"{_kind_of(error)} The run's log has more."}
+    )
+
+
+def _kind_of(error: Exception) -> str:
+    if isinstance(error, InputError) and (place := _PLACE.match(str(error))):
+        return f"There is a mistake in {place[0]}."
+    return next((text for kind, text in _KINDS.items() if isinstance(error, kind)), "There was an error.")
 
 
 def as_markdown(outcome: Outcome, warnings: Sequence[str] = ()) -> str:

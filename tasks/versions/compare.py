@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 
 from sonoforge.schemas.questions import Format, Reason, Status
+from sonoforge.schemas.release import Contents
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind, Change, Diff, Difference
+from sonoforge.tasks.disclosure.contents import as_published, project_of
 from sonoforge.tasks.versions import image_causes
 from sonoforge.tasks.versions.records import Records
 from sonoforge.tasks.versions.review_causes import of_edit, of_successor
 from sonoforge.tasks.versions.source_causes import of_clip, of_events, of_listing, of_source
 from sonoforge.tasks.versions.steps import Pair
 from sonoforge.tasks.versions.trail_causes import of_set, of_trail
+from sonoforge.warehouse.former_ids import under_ids_of
 from sonoforge.warehouse.releases import Release
 
 _FREE_SHARE = "drafting.free_response_share"
@@ -29,7 +32,7 @@ _CLIP = {"start_s", "end_s", "roi", "masks", "file_name", "clip"}
 
 
 def compare(before: Release, after: Release) -> Diff:
-    pair = Pair(Records(before), Records(after))
+    pair = Pair(*map(Records, _comparable(before, after)))
     old, new = pair.old.questions, pair.new.questions
     shared = {key: _columns(pair, old[key], new[key]) for key in new if key in old}
     return Diff(
@@ -45,6 +48,15 @@ def compare(before: Release, after: Release) -> Diff:
         ),
         unchanged=sum(not columns for columns in shared.values()),
     )
+
+
+def _comparable(*releases: Release) -> list[Contents]:
+    """Under one set of ids, and with local names only if both have theirs."""
+    pairs = zip(releases, reversed(releases), strict=True)
+    views = [under_ids_of(each, other) for each, other in pairs]
+    if all(each.predates_allow_list or each.private_tables.is_dir() for each in views):
+        return [each.contents(with_trail=True) for each in views]
+    return [as_published(each, project_of(each), with_trail=True) for each in views]
 
 
 def _columns(pair: Pair, old: QuestionEntry, new: QuestionEntry) -> tuple[Difference, ...]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.tables import CandidateEntry, Log, QuestionEntry, RevisionEntry, SourceEntry, Trail
 from sonoforge.schemas.versions import Fault, ReleaseCheck
+from sonoforge.tasks.disclosure.exposure import exposures
 from sonoforge.tasks.versions.coherence import Contents, incoherences
 from sonoforge.warehouse.files import DamagedError, checksum, on_threads
 from sonoforge.warehouse.parquet import read_rows, read_table, tables_of
@@ -40,14 +41,14 @@ class _Inspection:
         listed = [file for file in files if not manifest or f"data/{file.name}" in manifest.files]
         splits = {file.stem: self._rows(file, QuestionEntry) for file in listed}
         for name in (tables_of(Log) | tables_of(Trail)).keys() - _AUDIT.keys():
-            self._rows(self._release.audit / f"{name}.parquet", None)
+            self._rows(self._folder / "audit" / f"{name}.parquet", None)
         contents = Contents(
             folder=self._folder,
             manifest=manifest,
             splits={split: rows for split, rows in splits.items() if rows is not None},
-            sources=self._rows(self._release.audit / "sources.parquet", SourceEntry),
-            candidates=self._rows(self._release.audit / "candidates.parquet", CandidateEntry),
-            revisions=self._rows(self._release.audit / "revisions.parquet", RevisionEntry),
+            sources=self._rows(self._folder / "audit" / "sources.parquet", SourceEntry),
+            candidates=self._rows(self._folder / "audit" / "candidates.parquet", CandidateEntry),
+            revisions=self._rows(self._folder / "audit" / "revisions.parquet", RevisionEntry),
             has_lost_rows=any(fault.where.startswith("data/") for fault in self._lost()),
         )
         self._faults += incoherences(contents)
@@ -58,6 +59,7 @@ class _Inspection:
             files=len(manifest.files) if manifest else 0,
             questions=len(contents.questions),
             faults=tuple(self._faults),
+            exposes=exposures(self._release) if all(each.kind == "extra" for each in self._faults) else (),
         )
 
     def _lost(self) -> list[Fault]:

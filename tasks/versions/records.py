@@ -6,33 +6,29 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.release import Contents
 from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.tables import (
-    CandidateEntry,
     DecisionEntry,
     EventEntry,
-    Log,
-    PairEntry,
     QuestionEntry,
     RevisionEntry,
 )
-from sonoforge.warehouse.parquet import read_bundle, read_rows
-from sonoforge.warehouse.releases import Release
 
 CHOSEN = "chosen"
 """The check that an event fails when the writer asks nothing about it."""
 
 
 class Records:
-    def __init__(self, release: Release) -> None:
-        self.manifest = manifest = release.manifest
+    def __init__(self, contents: Contents) -> None:
+        manifest, questions, log, trail = contents
+        self.manifest = manifest
         self.name = manifest.release
         self.settings = dict(_flattened("", manifest.settings))
         """By dotted name."""
-        self.questions = {each.question_id: each for each in release.questions()}
+        self.questions = {each.question_id: each for each in questions}
         self.sets = grouped(self.questions.values(), lambda each: each.set_id)
 
-        log, audit = read_bundle(release.audit, Log), release.audit
         self.sources = {each.source_id: each for each in log.sources}
         self.videos = grouped(log.sources, lambda each: each.video_id)
         self.scenes = grouped(log.scenes, lambda each: each.source_id)
@@ -40,13 +36,12 @@ class Records:
 
         self.measurements = {each.question_id: each for each in log.chest_measurements}
 
-        candidates = read_rows(audit / "candidates.parquet", CandidateEntry)
+        candidates = trail.candidates
         self.candidates = {each.question_id: each for each in candidates}
         self.drafted = grouped(candidates, lambda each: each.source_id)
-        self.revisions = grouped(read_rows(audit / "revisions.parquet", RevisionEntry), _question_id)
-        self.decisions = grouped(read_rows(audit / "decisions.parquet", DecisionEntry), _question_id)
-        pairs = read_rows(audit / "pairs.parquet", PairEntry)
-        self.pairs = grouped(pairs, lambda each: (each.question_id, each.option_of))
+        self.revisions = grouped(trail.revisions, _question_id)
+        self.decisions = grouped(trail.decisions, _question_id)
+        self.pairs = grouped(trail.pairs, lambda each: (each.question_id, each.option_of))
         """A pair has a verdict from each proposed set that held both."""
 
     def number(self, setting: str) -> float:

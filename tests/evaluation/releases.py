@@ -6,7 +6,7 @@ from sonoforge.schemas.evals import Answer, Run
 from sonoforge.schemas.gate import GateReport, GateTable, GroupReport, ProbeResult
 from sonoforge.schemas.media import WHOLE_FRAME
 from sonoforge.schemas.record import digest
-from sonoforge.schemas.release import Funnel, Manifest, Screening
+from sonoforge.schemas.release import Contents, Funnel, Manifest, Screening
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.tables import Log, QuestionEntry, SourceEntry, Trail
 from sonoforge.warehouse.evals import folder_of
@@ -98,7 +98,8 @@ def publish(
         )
         for video in sorted({each.video_id for each in questions})
     ]
-    return write_release(root, manifest, questions, clips or {}, Log(sources=sources), trail or Trail())
+    contents = Contents(manifest, questions, Log(sources=sources), trail or Trail())
+    return write_release(root, contents, contents, clips or {})
 
 
 def add_run(root, model, mode, scored, **run):

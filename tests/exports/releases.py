@@ -30,8 +30,8 @@ def pixels_of(file):
 
 def republish(root, change):
     """Makes v1 the release that it would be with these changes to each question."""
-    folder = root / "releases/v1"
-    rows = [QuestionEntry(**dict(question) | change(question)) for question in questions_of(root)]
+    folder, published = root / "releases/v1", find_release(root, "v1").as_published().questions()
+    rows = [QuestionEntry(**dict(question) | change(question)) for question in published]
     manifest = json.loads((folder / "manifest.json").read_text())
     for path in (*folder.glob("data/*"), folder / "manifest.json"):
         path.unlink()

@@ -25,7 +25,7 @@ def exported(built, tmp_path):
 
 
 def states(result):
-    return {Path(source.uri).name: source.state for source in result.sources}
+    return {Path(each.uri).name if "://" in each.uri else "local": each.state for each in result.sources}
 
 
 def alter(site, filters):
@@ -55,7 +55,10 @@ def test_each_file_of_one_video_gives_its_own_clips(project, tmp_path):
     exported = Path(api.export(project, format="hf").folder)
     result = api.materialize(project, exported, videos=tmp_path / "videos")
     assert clips_in(exported) == clips_in(release.folder)
-    assert states(result) == {"whole.mp4": "same", "trimmed.mp4": "same"}
+    assert [(each.video_id, each.state) for each in result.sources] == [
+        ("trimmed", "same"),
+        ("whole", "same"),
+    ]
 
 
 def test_an_export_gets_the_very_clips_of_its_release_without_a_project(
@@ -64,12 +67,12 @@ def test_an_export_gets_the_very_clips_of_its_release_without_a_project(
     before, release = contents(exported), clips_in(built.root / "releases/v1")
     outcome = cli("-C", tmp_path, "materialize", exported)
     assert outcome.status == 3
-    assert "probe.mp4\n  It was a local file" in outcome.out
+    assert "\n  It was a local file" in outcome.out
 
     shutil.copyfile(lessons[1], tmp_path / "any name.mp4")
     built.site.requests.clear()
     result = api.materialize(tmp_path, exported, videos=tmp_path / "any name.mp4")
-    assert states(result) == {"settings.mp4": "present", "probe.mp4": "same"}
+    assert states(result) == {"settings.mp4": "present", "local": "same"}
     assert (result.missing, built.site.requests) == (0, [])
     assert contents(exported) == before | {f"data/test/{name}": data for name, data in release.items()}
 
@@ -98,7 +101,7 @@ def test_a_changed_source_gives_no_clip(built, exported, cli, filters, detail):
 def test_a_source_that_cannot_be_fetched_does_not_stop_the_others(built, exported, lessons, status, state):
     built.site.statuses["settings.mp4"] = status
     result = api.materialize(".", exported, videos=[lessons[1]])
-    assert states(result) == {"settings.mp4": state, "probe.mp4": "same"}
+    assert states(result) == {"settings.mp4": state, "local": "same"}
     (failed,) = (source for source in result.sources if source.missing)
     assert f"HTTP {status}" in failed.detail
     assert "sources.csv" not in failed.detail
@@ -150,7 +153,7 @@ def test_a_release_that_lost_its_clips_gets_them_from_the_projects_own_files(bui
     assert api.materialize(built.root).made == 0
     assert not (built.root / "materialized").exists()
     shutil.rmtree(built.root / "releases/v1/clips")
-    assert states(api.materialize(built.root, "v1")) == {"settings.mp4": "same", "probe.mp4": "same"}
+    assert states(api.materialize(built.root, "v1")) == {"settings.mp4": "same", "local": "same"}
     assert (clips_in(built.root / "materialized"), built.site.requests) == (clips, [])
 
 

@@ -63,6 +63,7 @@ def test_a_run_tells_its_outcome_to_prefect_and_the_webhook(lab, hook):
     assert (state.name, outcome["status"], outcome["result"]["release"]) == ("Incomplete", "incomplete", "v2")
     assert f"published v2 with {len(questions(lab))} questions" in summary
     assert r"\<img src\=x\>" in summary
+    assert "img src" not in json.dumps(outcome)
 
 
 def test_a_run_that_fails_or_meets_another_build_says_so(lab, hook):
@@ -128,7 +129,8 @@ def test_a_real_schedule_fires_twice_and_picks_up_a_new_video(lab, hook, tmp_pat
         finally:
             schedule.send_signal(signal.SIGTERM)
             schedule.communicate(timeout=90)
-    assert second["result"]["refresh"]["added"] == ["inbox/title.mp4"]
+    assert second["result"]["refresh"]["added"] == [second["result"]["failed_sources"][0]["uri"]]
+    assert "title.mp4" not in json.dumps(second)
     assert [each["reason"] for each in second["result"]["failed_sources"]] == ["no_audio"]
     assert second["result"]["release"] == api.releases(lab)[-1].release == "v2"
     assert "videos/extra.mp4" in {each.source_uri for each in questions(lab)}

@@ -65,8 +65,10 @@ def test_a_source_that_comes_or_goes_is_the_only_cause(built, lessons, tmp_path,
     shutil.rmtree(built)
     back = cli("-C", tmp_path, "diff", *copies, "--json").json
     assert [change["question_id"] for change in back["removed"]] == [each.question_id for each in found.added]
+    name = back["removed"][0]["source_uri"]
+    assert (name.startswith("local/v"), found.added[0].source_uri) == (True, "probe.mp4")
     assert back["removed"][0]["causes"] == [
-        {"kind": "source_withdrawn", "detail": "probe.mp4 is a source of v2, and not of v1."}
+        {"kind": "source_withdrawn", "detail": f"{name} is a source of v2, and not of v1."}
     ]
 
 

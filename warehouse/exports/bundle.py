@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import mean_chance
+from sonoforge.schemas.release import Contents
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import Log, QuestionEntry
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.warehouse.clips import clip_name
-from sonoforge.warehouse.parquet import read_bundle, table
+from sonoforge.warehouse.parquet import table
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import Release
 
@@ -34,6 +34,8 @@ class Examiner(Protocol):
 class Bundle:
     project: Project
     release: Release
+    public: Contents
+    """The release as it may leave the project. Formats take names, texts and ids from nowhere else."""
     questions: Sequence[QuestionEntry]
     """With their keys, whatever is hidden. Formats write `table`."""
     clips: Mapping[str, Path]
@@ -82,9 +84,9 @@ class Bundle:
     def chance(self) -> float | None:
         return mean_chance(question.options for question in self.questions)
 
-    @cached_property
+    @property
     def log(self) -> Log:
-        return read_bundle(self.release.audit, Log)
+        return self.public.log
 
     @property
     def collections(self) -> list[str]:

@@ -11,8 +11,10 @@ from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.exports import EXPORT_VERSION, ExportManifest
+from sonoforge.warehouse.card import data_card
 from sonoforge.warehouse.exports.bundle import Bundle, ExportFormat
 from sonoforge.warehouse.files import staged, write_text
+from sonoforge.warehouse.releases import written_by
 from sonoforge.warehouse.templating import render
 
 MANIFEST = "export.json"
@@ -77,6 +79,7 @@ def read_manifest(folder: Path) -> ExportManifest:
 
 def _card(bundle: Bundle) -> str:
     """The release's card without its YAML and its title, one level down."""
-    text = (bundle.release.folder / "README.md").read_text(encoding="utf-8")
+    manifest, questions, log, _ = bundle.public
+    text = data_card(manifest, questions, log.sources, written_by(bundle.project.root, manifest.origin))
     body = re.split(r"^# .*\n", text, maxsplit=1, flags=re.MULTILINE)[-1]
     return re.sub(r"^#", "##", body, flags=re.MULTILINE).strip()

@@ -17,7 +17,6 @@ from sonoforge.schemas.questions import Format
 from sonoforge.schemas.tables import DecisionEntry, QuestionEntry, SourceEntry
 from sonoforge.warehouse.exports.bundle import Bundle, ExportFormat, file_name
 from sonoforge.warehouse.files import write_text
-from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.templating import render
 
 _MAPPING = "imports/rexsonovqa.yaml"
@@ -60,12 +59,12 @@ def _write(bundle: Bundle, folder: Path) -> str:
 
 
 def _records(bundle: Bundle) -> dict[str, PublishedRecord]:
-    """Only for wordings that are still the published ones."""
-    revisions = {question.question_id: question.revision for question in bundle.questions}
-    path, wanted = bundle.release.audit / "decisions.parquet", pc.field("check_name") == PUBLISHED_RECORD
+    """Only for wordings that are still the published ones, on videos that are public."""
+    revisions = {each.question_id: each.revision for each in bundle.questions if "://" in each.source_uri}
+    wanted = pc.field("check_name") == PUBLISHED_RECORD
     return {
         decision.question_id: PublishedRecord.model_validate_json(decision.detail)
-        for decision in read_rows(path, DecisionEntry, wanted)
+        for decision in bundle.release.audit_rows("decisions", DecisionEntry, wanted)
         if revisions.get(decision.question_id) == decision.revision
     }
 

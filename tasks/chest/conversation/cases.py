@@ -9,7 +9,7 @@ from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.schemas.turns import NEW_OPTIONS, Turn, TurnStage
+from sonoforge.schemas.turns import NEW_OPTIONS, Turn, TurnStage, case_revision
 from sonoforge.warehouse.releases import Release
 
 DIRECT = (TurnStage.CRITERION, TurnStage.ANATOMY, TurnStage.MEASUREMENT, TurnStage.DECISION)
@@ -39,9 +39,7 @@ class Case:
 
     @cached_property
     def revision(self) -> str:
-        return digest(
-            sorted((row.question_id, row.revision, digest(row.turn)) for row in self.rows), length=12
-        )
+        return case_revision((row.question_id, row.revision, row.turn) for row in self.rows)
 
     @property
     def is_whole(self) -> bool:

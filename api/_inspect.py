@@ -21,7 +21,7 @@ def why(project: str | Path, question_id: str, *, release: str | None = None) ->
 
     opened = Project.open(project)
     found = history_of_image(opened, question_id, release) or history(opened, question_id, release)
-    return with_reviews(found, load_decisions(opened))
+    return with_reviews(found, load_decisions(opened, found.release))
 
 
 def rejected(

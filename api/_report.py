@@ -26,11 +26,13 @@ def report(
     `cutoffs` gives models' last day of training data, as 2025-01-31 or 2025-01.
     """
     from sonoforge.tasks.chest.conversation.reporting import report_cases
+    from sonoforge.tasks.disclosure.contents import shareable
+    from sonoforge.tasks.disclosure.runs import public_runs
+    from sonoforge.tasks.disclosure.settings import public_model
     from sonoforge.tasks.evaluation.caveats import caveats
     from sonoforge.tasks.evaluation.sections import full_section, sheets_of
     from sonoforge.tasks.evaluation.sheet import entrants_of
     from sonoforge.tasks.evaluation.writing import PAGE, unanswered_error, write_report
-    from sonoforge.warehouse.evals import list_runs
     from sonoforge.warehouse.releases import find_release
 
     opened = Project.open(project)
@@ -47,13 +49,15 @@ def report(
         )
     title = opened.settings.name or "Benchmark"
     if found.manifest.kind is Kind.CHEST:
-        return report_cases(opened.root, found, split, folder / PAGE, title)
-    questions = chosen_questions(found, split, None)
-    entrants = entrants_of(list_runs(opened.root), questions)
+        return report_cases(opened.root, found, public_runs(opened), split, folder / PAGE, title)
+    splits = {each.split for each in chosen_questions(found, split, None)}
+    questions = [each for each in shareable(found, opened).questions if each.split in splits]
+    entrants = entrants_of(public_runs(opened), questions)
     if not entrants:
         raise unanswered_error(found.name)
+    cutoffs = {public_model(model, opened): day for model, day in (cutoffs or {}).items()}
     days, box_sizes = (
-        _cutoffs(cutoffs or {}, [each.run.model for each in entrants if each.run.kind == "model"]),
+        _cutoffs(cutoffs, [each.run.model for each in entrants if each.run.kind == "model"]),
         opened.settings.fetal.box_sizes,
     )
     sections = tuple(full_section(found, sheet, days, box_sizes) for sheet in sheets_of(questions, entrants))

@@ -23,6 +23,8 @@ from sonoforge.schemas.people import name_key
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
+from sonoforge.warehouse.former_ids import counterparts
+from sonoforge.warehouse.renaming import renamed
 from sonoforge.warehouse.tables import read_text
 from sonoforge.warehouse.yaml_files import refuse_newer
 
@@ -99,6 +101,9 @@ class RunFolder:
                 "%s/%s/%s: %d damaged lines were skipped, first line %d. Delete or restore them.",
                 *(FOLDER, self.name, name, len(damaged), damaged[0]),
             )
+        # An image question of the first format has another id today, and its score counts under both.
+        if found and (ids := counterparts(self.root)):
+            return [each for line in found for each in (renamed(line, ids), line)]
         return found
 
     def _append(self, name: str, records: Sequence[Record]) -> None:

@@ -7,9 +7,10 @@ from sonoforge.schemas.chest import ChestTask, Measurement, Reading
 from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.tables import MeasurementEntry
-from sonoforge.tasks.chest.cases.subjects import Subject
+from sonoforge.tasks.chest.cases.subjects import Subject, case_id_of
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.images.naming import name_questions
 from sonoforge.tasks.images.rivals import reject_rivals
 from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
 from sonoforge.tasks.reviewing.applying import apply_reviews
@@ -32,7 +33,7 @@ class Draft(NamedTuple):
         found = self.subject.measurement
         not_run = (step.check_name for step in found.steps if step.passed is None)
         return MeasurementEntry(
-            source_id=self.subject.source_id,
+            source_id=self.opening.source.source_id,
             image_id=self.film.radiograph.image_id,
             task=found.task,
             value=found.value,
@@ -49,8 +50,9 @@ def draft_cases(
     project: Project, films: Sequence[Film], wording: ChestWording, published: Collection[str]
 ) -> list[Draft]:
     trace_pictures(project, (film.sighting.look for film in films))
-    reviews = load_decisions(project)
     drafts = [draft for film in films if film.reading for draft in _drafts(film, film.reading)]
+    name_questions(project, [draft.opening for draft in drafts])
+    reviews = load_decisions(project)
     for film, subject, opening in drafts:
         found = subject.measurement
         opening.require(_steps(found))
@@ -66,7 +68,7 @@ def _drafts(film: Film, reading: Reading) -> Iterator[Draft]:
     source = source_entry(film.sighting)
     for found in reading.measurements:
         subject = Subject(
-            source_id=source.source_id,
+            source_id=film.sighting.lot,
             split=source.split or "",
             task=found.task,
             measurement=found,
@@ -74,7 +76,8 @@ def _drafts(film: Film, reading: Reading) -> Iterator[Draft]:
             overlays=reading.overlays,
         )
         told = _finding(found) or ("" if found.value is None else f"{found.value:g}")
-        yield Draft(film, subject, image_candidate(subject.case_id, found.task, source, told))
+        plain_id = case_id_of(film.sighting.plain_id, found.task)
+        yield Draft(film, subject, image_candidate(plain_id, found.task, source, told))
 
 
 def _too_small(film: Film) -> list[Finding]:

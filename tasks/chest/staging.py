@@ -20,7 +20,9 @@ from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side
 from sonoforge.tasks.images.rows import collection_of, image_candidate, lose_image
 from sonoforge.tasks.publishing.rows import published_name
+from sonoforge.warehouse.former_ids import image_set_id
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.renaming import renamed
 
 _CHECK = "balanced_set"
 _REASONS = {
@@ -49,9 +51,10 @@ def stage_cases(
     progress: Progress,
 ) -> list[Staged]:
     """Closes every draft. A radiograph whose pictures cannot be made gives way to another."""
-    settings, by_id = project.settings, {draft.opening.question_id: draft for draft in drafts}
-    sets = {each.question_id: each.set_id for each in earlier if each.set_id}
-    turns = [each.turn for each in earlier if each.turn]
+    settings, by_id = project.settings, {draft.subject.case_id: draft for draft in drafts}
+    own = {draft.opening.question_id: case_id for case_id, draft in by_id.items()}
+    sets = {own[each.question_id]: each.set_id for each in earlier if each.set_id and each.question_id in own}
+    turns = [renamed(each.turn, own) for each in earlier if each.turn]
     figures = None
     while figures is None:
         subjects = (draft.subject for draft in drafts if draft.opening.is_open)
@@ -64,10 +67,18 @@ def stage_cases(
         by_id[case_id].opening.require([Finding.of(_CHECK, _REASONS[cause], detail)])
     scopes = dict(_scopes(choice, by_id))
     drafted = (by_id[case.subject.case_id] for case in cases)
+    public = {case_id: question_id for question_id, case_id in own.items()}
+    for pair in choice.pairs:
+        public[pair.set_id] = image_set_id(public[each.case_id] for each in (pair.normal, pair.abnormal))
     return [
-        _staged(case, draft.opening, scopes[case.set_id], figures[draft.film])
+        _staged(_under_ids(case, public), draft.opening, scopes[case.set_id], figures[draft.film])
         for case, draft in zip(cases, drafted, strict=True)
     ]
+
+
+def _under_ids(case: Case, public: Mapping[str, str]) -> Case:
+    turns = tuple(each._replace(turn=renamed(each.turn, public)) for each in case.turns)
+    return case.model_copy(update={"set_id": public[case.set_id], "turns": turns})
 
 
 def _draw(

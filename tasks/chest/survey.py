@@ -14,6 +14,7 @@ from sonoforge.tasks.chest.inputs.finding import files_of, read_collection
 from sonoforge.tasks.chest.measures.reading import measure
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
+from sonoforge.tasks.images.naming import name_images
 from sonoforge.tasks.images.pixels import is_blank
 from sonoforge.tasks.images.sighting import Credit, Sighting, cohort_of, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
@@ -76,7 +77,9 @@ def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[F
         else:
             due[uri].look = seen.look
             due[uri].take_dicom_patient(seen.patient)
-    return [*gone, *(film.sighting for film in films)], films
+    sightings = [*gone, *(film.sighting for film in films)]
+    name_images(project, sightings)
+    return sightings, films
 
 
 def measure_all(project: Project, films: Sequence[Film], thresholds: Thresholds, progress: Progress) -> None:

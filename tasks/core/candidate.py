@@ -44,6 +44,8 @@ class Candidate:
     organ: str | None
     """What is being scanned, if the log says."""
 
+    lot: str = ""
+    """Settles draws and orders in the place of its id, which depends on the project's secret."""
     narration: Narration | None = None
     """None for an image."""
     lesson: Sequence[Event] = ()
@@ -74,6 +76,9 @@ class Candidate:
     set_id: str | None = None
     set_scope: SetScope | None = None
     verified: Verified = Verified.NONE
+
+    def __post_init__(self) -> None:
+        self.lot = self.lot or self.question_id
 
     @property
     def is_open(self) -> bool:

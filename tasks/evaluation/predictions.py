@@ -10,6 +10,8 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.benchmarks.cells import Row, plain_name, quoted, text_of
 from sonoforge.tasks.benchmarks.files import MAX_TEXT_MB, read_rows
 from sonoforge.tasks.benchmarks.json_files import json_values
+from sonoforge.warehouse.former_ids import counterparts
+from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.tables import read_table
 
 _IDS = ("questionid", "qid", "id")
@@ -28,8 +30,9 @@ class Predictions:
     notes: list[str]
 
 
-def read_predictions(path: Path, release: str, questions: Sequence[QuestionEntry]) -> Predictions:
-    rows = _rows(path)
+def read_predictions(path: Path, answered: Release) -> Predictions:
+    """A question is found by its id in any format."""
+    rows, release = _rows(path), answered.name
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     id_column, reply_column = _column(path, names, _IDS), _column(path, names, _REPLIES)
     plain = {plain_name(name): name for name in names}
@@ -39,13 +42,15 @@ def read_predictions(path: Path, release: str, questions: Sequence[QuestionEntry
             f'{path.name}: "{reply_column}" is the key in many files, and this one also has "{others[0]}". '
             'Put the replies under "prediction".'
         )
-    known = {question.question_id: question for question in questions}
+    known = {question.question_id: question for question in answered.questions()}
+    other = counterparts(answered.root, {_hex(row, id_column) for row in rows} - known.keys())
     found: dict[str, tuple[str, Row]] = {}
     stale = 0
     for row in rows:
-        question = known.get(_hex(row, id_column))
+        name = _hex(row, id_column)
+        question = known.get(name) or known.get(other.get(name, ""))
         revision = _hex(row, plain["revision"]) if "revision" in plain else ""
-        if revision and not (question and revision == question.revision):
+        if revision and not (question and question.revision in (revision, other.get(revision))):
             stale += 1
             continue
         if question is None:

@@ -53,7 +53,7 @@ def score_file(
     path: Path,
     judge: bool,
 ) -> EvalResult:
-    read = read_predictions(path, release.name, release.questions())
+    read = read_predictions(path, release)
     wanted = {question.question_id for question in questions}
     answers = [
         read_reply(question, reply) for question, reply in read.replies if question.question_id in wanted

@@ -8,43 +8,49 @@ from sonoforge.schemas.fetal import FetalTask, Label
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary, TaskTerms
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Finding, Reason, Wording
-from sonoforge.schemas.tables import SourceEntry
+from sonoforge.schemas.record import digest
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.fetal.survey import Scan
-from sonoforge.tasks.images.rows import image_candidate, image_faults
+from sonoforge.tasks.images.naming import name_questions
+from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
 from sonoforge.tasks.privacy import without_folders
 from sonoforge.tasks.publishing.ledger import new_question_id
 from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.reviewing.decisions import Decisions
+from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
+from sonoforge.warehouse.project import Project
 
 _LABELS_NAMED = 10
 
 
-def draft(
-    scan: Scan,
-    source: SourceEntry,
-    vocabulary: FetalVocabulary,
-    reviews: Decisions,
-    taken: set[str],
-) -> Iterator[Candidate]:
-    for label in scan.labels:
-        if (terms := vocabulary.tasks.get(label.task)) is None:
-            continue
-        question_id = new_question_id(taken, source.source_id, label.task, label.region)
-        candidate = image_candidate(question_id, label.task, source, label.text)
-        box = scan.boxes.get(label)
-        candidate.box = box if isinstance(box, Rect) else None
-        candidate.revise(
-            Wording(stem=terms.question, answer=terms.meaning(label.text) or label.text), "draft"
-        )
-        apply_reviews(candidate, reviews, 0)
-        if (name := terms.meaning(candidate.answer)) and name != candidate.answer:
-            candidate.revise(Wording(stem=terms.question, answer=name), "edit")
-        findings = [*image_faults(source), _check_label(terms, candidate)]
-        if label.task is FetalTask.GROUNDING and scan.sighting.look:
-            findings.append(_check_region(label, box))
-        candidate.require(findings)
-        yield candidate
+def draft(project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary) -> list[Candidate]:
+    taken: set[str] = set()
+    labels: dict[Candidate, tuple[Scan, Label]] = {}
+    for scan in scans:
+        source = source_entry(scan.sighting)
+        for label in (each for each in scan.labels if each.task in vocabulary.tasks):
+            plain_id = new_question_id(taken, scan.sighting.plain_id, label.task, label.region)
+            candidate = image_candidate(plain_id, label.task, source, label.text)
+            box = scan.boxes.get(label)
+            candidate.box = box if isinstance(box, Rect) else None
+            if scan.sighting.lot != scan.sighting.plain_id:
+                candidate.lot = digest(scan.sighting.lot, label.task, scan.labels.index(label))
+            labels[candidate] = scan, label
+    name_questions(project, list(labels))
+    reviews = load_decisions(project)
+    for candidate, (scan, label) in labels.items():
+        _word(candidate, scan, label, vocabulary.tasks[label.task], reviews)
+    return list(labels)
+
+
+def _word(candidate: Candidate, scan: Scan, label: Label, terms: TaskTerms, reviews: Decisions) -> None:
+    candidate.revise(Wording(stem=terms.question, answer=terms.meaning(label.text) or label.text), "draft")
+    apply_reviews(candidate, reviews, 0)
+    if (name := terms.meaning(candidate.answer)) and name != candidate.answer:
+        candidate.revise(Wording(stem=terms.question, answer=name), "edit")
+    findings = [*image_faults(candidate.source), _check_label(terms, candidate)]
+    if label.task is FetalTask.GROUNDING and scan.sighting.look:
+        findings.append(_check_region(label, scan.boxes.get(label)))
+    candidate.require(findings)
 
 
 def _check_label(terms: TaskTerms, candidate: Candidate) -> Finding:

@@ -9,6 +9,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.core.candidate import Candidate, ordered
 from sonoforge.tasks.images.rows import collection_of
+from sonoforge.warehouse.former_ids import image_set_id
 
 Members = Sequence[Candidate]
 _CHECK = "balanced_set"
@@ -66,7 +67,7 @@ def _is_sound(members: Members, terms: TaskTerms, settings: Settings) -> bool:
 
 
 def _new_sets(candidates: Members, terms: TaskTerms, settings: Settings) -> list[list[Candidate]]:
-    waiting = sorted(candidates, key=lambda each: digest(settings.seed, each.question_id))
+    waiting = sorted(candidates, key=lambda each: digest(settings.seed, each.lot))
     sets: list[list[Candidate]] = []
     for mixed in (False, True) if settings.fetal.mix_collections else (False,):
         sets += [each for pool in _pools(_unplaced(waiting, sets), mixed) for each in _pack(pool, terms)]
@@ -122,8 +123,8 @@ def _reject_rest(candidates: Members, sets: Sequence[Members], terms: TaskTerms,
 
 def _close(members: Members, terms: TaskTerms, seed: int) -> None:
     ids = sorted(each.question_id for each in members)
-    set_id = "s" + digest(ids, length=11)
-    options = ordered((each.answer for each in members), seed, set_id)
+    set_id = image_set_id(ids)
+    options = ordered((each.answer for each in members), seed, image_set_id(each.lot for each in members))
     scope = SetScope.COLLECTION if len(set(map(collection_of, members))) == 1 else SetScope.MIXED
     verdict = Finding(check_name=_CHECK, passed=True, detail=f"It is in set {set_id}: {', '.join(ids)}.")
     for each in members:

@@ -13,9 +13,8 @@ from sonoforge.tasks.fetal.figures import make_figures
 from sonoforge.tasks.fetal.sets import match
 from sonoforge.tasks.fetal.survey import Scan
 from sonoforge.tasks.images.rivals import reject_rivals
-from sonoforge.tasks.images.rows import UNBALANCED, source_entry
+from sonoforge.tasks.images.rows import UNBALANCED
 from sonoforge.tasks.reviewing.applying import credit_acceptances
-from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.reviewing.tracing import trace_pictures
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
@@ -28,13 +27,7 @@ def draft_questions(
     project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary, earlier: Sets
 ) -> list[Candidate]:
     trace_pictures(project, (scan.sighting.look for scan in scans))
-    reviews = load_decisions(project)
-    taken: set[str] = set()
-    candidates = [
-        each
-        for scan in scans
-        for each in draft(scan, source_entry(scan.sighting), vocabulary, reviews, taken)
-    ]
+    candidates = draft(project, scans, vocabulary)
     ancestors = {str(task): terms.ancestors for task, terms in vocabulary.tasks.items()}
     reject_rivals(candidates, ancestors, {member for members in earlier for member in members})
     return candidates

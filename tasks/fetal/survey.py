@@ -15,6 +15,7 @@ from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.tasks.fetal.regions import boxes_of
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
 from sonoforge.tasks.images.listing import Listing, listings
+from sonoforge.tasks.images.naming import name_images
 from sonoforge.tasks.images.pixels import is_blank
 from sonoforge.tasks.images.sighting import Credit, Sighting, cohort_of, examine, refuse_too_many, unread
 from sonoforge.tasks.images.signature import Look
@@ -66,6 +67,7 @@ def survey(project: Project, progress: Progress) -> list[Scan]:
             scan.sighting.look = seen.look
             scan.sighting.take_dicom_patient(seen.patient)
             scan.boxes = dict(zip(_located(scan), seen.boxes, strict=True))
+    name_images(project, [scan.sighting for scan in scans])
     return scans
 
 

@@ -55,6 +55,10 @@ class Sighting:
     fault: SourceFault | None = None
     original: "Sighting | None" = None
     """The image that this one is a copy of."""
+    source_id: str = ""
+    """Set at the end of the survey, like `lot`."""
+    lot: str = ""
+    """Settles draws. If its name did, the order of options could confirm a guess at that name."""
 
     def take_dicom_patient(self, name: str | None) -> None:
         if name and is_patient(name) and (self.is_visit or not self.patient):
@@ -71,7 +75,8 @@ class Sighting:
         return f"{self.listing.name}/{self.name}"
 
     @property
-    def source_id(self) -> str:
+    def plain_id(self) -> str:
+        """It can be recomputed from the path, so it is never published."""
         return "i" + digest(self.uri, length=11)
 
     @property

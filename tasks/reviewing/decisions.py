@@ -11,7 +11,9 @@ from sonoforge.tasks.reviewing.aliases import Aliases
 from sonoforge.tasks.reviewing.footage import Lookup, find_footage, without_footage
 from sonoforge.tasks.reviewing.precedence import live, standing
 from sonoforge.tasks.reviewing.reach import Drafted
+from sonoforge.warehouse.former_ids import ids_as_in
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.renaming import renamed
 from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
 
 Line = TypeVar("Line", Review, SpotMark)
@@ -62,10 +64,13 @@ class Decisions:
         return [each for each in self.live if each.footage is None]
 
 
-def load_decisions(project: Project) -> Decisions:
-    """Writes nothing. A build loads them once."""
+def load_decisions(project: Project, release: str | None = None) -> Decisions:
+    """Under the ids of that release, or else of the latest build. Writes nothing."""
     reviews, marks = read_reviews(project.root), read_spot_marks(project.root)
     found = find_footage(project, without_footage(reviews, marks))
+    ids = ids_as_in(project.root, release, {each.question_id for lines in (reviews, marks) for each in lines})
+    reviews, marks = [renamed(each, ids) for each in reviews], [renamed(each, ids) for each in marks]
+    found = {(ids.get(name, name), ids.get(seen, seen)): each for (name, seen), each in found.items()}
     return Decisions(reviews, marks, found, project.kind.has_images, Aliases.of(project))
 
 

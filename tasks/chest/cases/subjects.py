@@ -8,7 +8,7 @@ from sonoforge.schemas.chest import NEEDED_OVERLAYS, ChestTask, Measurement, Ove
 from sonoforge.schemas.chest_wording import TaskWording
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.record import Record, digest
-from sonoforge.schemas.turns import Turn, TurnStage
+from sonoforge.schemas.turns import Turn, turn_id
 
 T = TypeVar("T")
 BY_VIEW = (ChestTask.CARDIOMEGALY, ChestTask.MEDIASTINAL_WIDENING)
@@ -18,6 +18,7 @@ class Subject(Record):
     """One radiograph, measured for one task."""
 
     source_id: str
+    """The radiograph's lot, and not its public id. Cases get their public ids when they are staged."""
     split: str
     task: ChestTask
     measurement: Measurement
@@ -27,7 +28,7 @@ class Subject(Record):
 
     @property
     def case_id(self) -> str:
-        return digest(self.source_id, self.task, length=16)
+        return case_id_of(self.source_id, self.task)
 
     @property
     def stated_view(self) -> str | None:
@@ -64,10 +65,7 @@ class Asked(NamedTuple):
 
     @property
     def question_id(self) -> str:
-        turn = self.turn
-        if turn.stage is TurnStage.OPENING:
-            return turn.case_id
-        return digest(turn.case_id, turn.stage, turn.round, length=16)
+        return turn_id(self.turn.case_id, self.turn)
 
 
 class Case(Record):
@@ -75,6 +73,10 @@ class Case(Record):
     set_id: str
     turns: tuple[Asked, ...]
     """In the order of `TurnStage`, and then by round."""
+
+
+def case_id_of(source_id: str, task: ChestTask) -> str:
+    return digest(source_id, task, length=16)
 
 
 def lot(*parts: object) -> float:

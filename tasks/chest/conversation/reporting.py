@@ -1,5 +1,6 @@
 """The report on a chest release."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +13,17 @@ from sonoforge.tasks.evaluation.people import without_names
 from sonoforge.tasks.evaluation.sections import people_sections
 from sonoforge.tasks.evaluation.text_tables import Part
 from sonoforge.tasks.evaluation.writing import csv_rows, part_of, unanswered_error, write_folder
-from sonoforge.warehouse.evals import list_runs, people_runs
+from sonoforge.warehouse.evals import RunFolder, people_runs
 from sonoforge.warehouse.releases import Release
 
 _CSV_TABLES = ("runs", "openings", "scores", "stages")
 
 
-def report_cases(root: Path, release: Release, split: str | None, page: Path, title: str) -> Report:
+def report_cases(
+    root: Path, release: Release, runs: Sequence[RunFolder], split: str | None, page: Path, title: str
+) -> Report:
     cases, notes = cases_of(release, split)
-    reasoning = reasoning_of([(each, transcript_of(release, each, cases)) for each in list_runs(root)], cases)
+    reasoning = reasoning_of([(each, transcript_of(release, each, cases)) for each in runs], cases)
     asked = {case.opening.question_id for case in cases}
     openings = [each for each in release.questions() if each.question_id in asked]
     sections = tuple(people_sections(release, people_runs(root), openings))

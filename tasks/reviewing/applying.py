@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.people import name_key
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, SpotResult
@@ -16,6 +17,38 @@ def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
     """Comes after the question's first revision, and before any check."""
     if not (reviews.reviews or reviews.marks):
         return
+    candidate.reviews = now = reviews.standing(_drafted(candidate))
+    if now.edit and (edit := now.wording):
+        options = ordered(map(tidy_option, edit.options), seed, candidate.question_id)
+        candidate.revise(Wording(stem=edit.stem, answer=edit.answer, options=options), "edit")
+        candidate.note([Finding(check_name=REVIEW, passed=None, detail=_told("Edited", now.edit))])
+    if isinstance(now.rejection, Review):
+        candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, _told("Rejected", now.rejection))])
+    elif now.rejection:
+        problem = f"A spot check on {now.rejection.created_at:%Y-%m-%d} found this key wrong."
+        candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, problem)])
+    elif now.hold:
+        candidate.require([Finding.of(REVIEW, Reason.NEEDS_ANOTHER_LOOK, _why_held(now.hold))])
+
+
+def refuse_overtaken(candidates: Sequence[Candidate], reviews: Decisions) -> SonoforgeError | None:
+    """A build may take hours, and people go on reviewing meanwhile."""
+
+    def is_overtaken(candidate: Candidate) -> bool:
+        now = reviews.standing(_drafted(candidate))
+        return bool(now.rejection or now.hold) or now.edit != candidate.reviews.edit
+
+    kept = (each for each in candidates if each.status is Status.KEPT and (reviews.reviews or reviews.marks))
+    decidable = (each for each in kept if each.turn is None or each.turn.case_id == each.question_id)
+    if not (late := [each.question_id for each in decidable if is_overtaken(each)]):
+        return None
+    return SonoforgeError(
+        f"Nothing was published: people have just rejected or changed {len(late)} of the questions, such as "
+        f"{late[0]}. The work is stored. Run the command again, to take in their decisions."
+    )
+
+
+def _drafted(candidate: Candidate) -> Drafted:
     first, name = candidate.revisions[0], candidate.question_id
     footage = Footage(
         video_id=candidate.source.video_id,
@@ -28,18 +61,7 @@ def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
         narration="" if candidate.spec.is_still else candidate.evidence,
         box=candidate.box,
     )
-    candidate.reviews = now = reviews.standing(Drafted(name, first.revision, first.question, footage))
-    if now.edit and (edit := now.wording):
-        options = ordered(map(tidy_option, edit.options), seed, name)
-        candidate.revise(Wording(stem=edit.stem, answer=edit.answer, options=options), "edit")
-        candidate.note([Finding(check_name=REVIEW, passed=None, detail=_told("Edited", now.edit))])
-    if isinstance(now.rejection, Review):
-        candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, _told("Rejected", now.rejection))])
-    elif now.rejection:
-        problem = f"A spot check on {now.rejection.created_at:%Y-%m-%d} found this key wrong."
-        candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, problem)])
-    elif now.hold:
-        candidate.require([Finding.of(REVIEW, Reason.NEEDS_ANOTHER_LOOK, _why_held(now.hold))])
+    return Drafted(name, first.revision, first.question, footage)
 
 
 def _why_held(remark: Remark) -> str:

@@ -13,7 +13,9 @@ from sonoforge.tasks.publishing.guards import refuse_loss, thin_categories
 from sonoforge.tasks.publishing.ledger import Ledger
 from sonoforge.tasks.publishing.moves import refuse_moves
 from sonoforge.tasks.publishing.publisher import BUILD, latest_of, publish, record_build, summary
+from sonoforge.tasks.reviewing.applying import refuse_overtaken
 from sonoforge.tasks.reviewing.attention import refuse_newly_placed
+from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
 
 
@@ -34,7 +36,8 @@ def end_build(
         if screening := run_gate(kit, conclude):
             loss = None if allow_loss else refuse_loss(project, ledger, latest_of(project, BUILD))
             loss = None if allow_loss else refuse_moves(project, ledger, given_splits or {}, loss)
-            refusal = refuse_newly_placed(ledger.candidates) or loss
+            overtaken = refuse_overtaken(ledger.candidates, load_decisions(project))
+            refusal = refuse_newly_placed(ledger.candidates) or overtaken or loss
             if refusal is None:
                 release = run(Stage.PUBLISH, partial(publish, kit, ledger, pairs, screening, BUILD))
         kit.progress("  publish", 1, 1)

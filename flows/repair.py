@@ -14,6 +14,8 @@ from sonoforge.schemas.work import Stage
 from sonoforge.tasks.publishing.publisher import latest_of, publish, summary
 from sonoforge.tasks.publishing.redrafting import has_clips, redraft
 from sonoforge.tasks.publishing.reopening import reject_unmatched, reopen
+from sonoforge.tasks.reviewing.applying import refuse_overtaken
+from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse import database
@@ -41,6 +43,8 @@ def repair(folder: str, release: str, sets_only: bool = False, redrafts: bool = 
             blind_loop(kit, ledger.candidates)
         repaired = None
         if screening := run_gate(kit, partial(conclude, kit, ledger.candidates)):
+            if refusal := refuse_overtaken(ledger.candidates, load_decisions(project)):
+                raise refusal
             repaired = run(Stage.PUBLISH, partial(publish, kit, ledger, pairs, screening, origin))
         database.rebuild(project)
         return with_batch_files(kit, summary(kit, ledger, screening, repaired, Stage.PUBLISH), "repair")

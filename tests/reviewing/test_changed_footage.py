@@ -120,3 +120,21 @@ def test_accepting_one_copy_of_a_picture_publishes_no_third(tmp_path):
     assert [each.question_id for each in candidates(root) if each.reason == "duplicate_question"] == [
         second.question_id
     ]
+
+
+def test_a_rejection_that_comes_while_a_build_runs_is_not_overtaken(tmp_path, monkeypatch):
+    world = Planes(root := tmp_path / "project", random.Random(0))
+    build(world)
+    world.rename_labels()
+    world.write()
+    rejected = candidates(root)[0]
+
+    def reject_at_the_end(label, done, total):
+        if (label.strip(), done) == ("publish", 0):
+            decide(root, rejected, "reject")
+
+    monkeypatch.setattr("sonoforge.flows.fetal.current_progress", lambda: reject_at_the_end)
+    with pytest.raises(api.SonoforgeError, match=f"such as {rejected.question_id}. The work is stored"):
+        api.build(root)
+    assert api.build(root).release == "v2"
+    assert rejected.question_id not in {each.question_id for each in find_release(root, "v2").questions()}

@@ -7,6 +7,7 @@ import os
 import random
 from collections import Counter
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 
@@ -107,14 +108,14 @@ class Team:
 
 def play(world, dice):
     team, changes = Team(world, dice), []
-    with without_prefect():
+    with without_prefect(), patch.dict(os.environ):
         team.build()
         for _ in range(BUILDS):
             for _ in range(dice.randrange(2, 9)):
                 team.work()
             if not world.of_images and dice.random() < 0.15 and list_releases(world.root):
                 team.repair()
-            for _ in range(dice.randrange(3)):
+            for _ in range(dice.randrange(1, 4)):
                 changes = changes or dice.sample(world.changes, len(world.changes))
                 print(change := changes.pop())
                 getattr(world, change)()

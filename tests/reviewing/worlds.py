@@ -4,6 +4,7 @@ Each knows what a question is about from what it has planted, and not from the q
 """
 
 import json
+import os
 import re
 import shutil
 from contextlib import contextmanager, nullcontext
@@ -12,6 +13,7 @@ from unittest.mock import patch
 from PIL import Image
 from prefect import Flow
 
+from sonoforge.warehouse.secret import PRIVATE, VARIABLE
 from tests.chest.phantom import write_case
 from tests.fetal.collections import save, speckle, write
 from tests.images.projects import image_project
@@ -40,11 +42,27 @@ def without_prefect():
         yield
 
 
-class Transcript:
+class _World:
+    """The caller restores the environment."""
+
+    changes = ("change_secret", "lose_secret", "lose_splits")
+
+    def change_secret(self):
+        os.environ[VARIABLE] = f"another secret {self.dice.random()}"
+
+    def lose_secret(self):
+        os.environ.pop(VARIABLE, None)
+        shutil.rmtree(self.root / PRIVATE, ignore_errors=True)
+
+    def lose_splits(self):
+        (self.root / "splits.csv").unlink(missing_ok=True)
+
+
+class Transcript(_World):
     """A lesson without its video. Each writer words a key in its own way, which the narration supports."""
 
     of_images, task = False, None
-    changes = ("new_writer", "new_writer", "new_writer", "move_subtitles", "mishear", "new_category")
+    changes = (*_World.changes, *["new_writer"] * 3, "move_subtitles", "mishear", "new_category")
 
     def __init__(self, root, dice, model):
         self.root, self.dice, self.model = root, dice, model
@@ -130,10 +148,11 @@ class Lesson(Transcript):
         self.start = "" if self.start else SCENE_S
 
 
-class _Collection:
+class _Collection(_World):
     """A picture's number stays in its file's name."""
 
     of_images, has_moved, listed = True, False, ""
+    changes = (*_World.changes, "rename", "save_anew", "move_folder", "new_category")
 
     def __init__(self, root, dice, kind, count):
         self.root, self.dice, self.folder, self.category = root, dice, root / "scans", "scans"
@@ -179,7 +198,7 @@ class _Collection:
 
 
 class Planes(_Collection):
-    changes = ("rename", "save_anew", "move_folder", "new_category", "relabel", "rename_labels", "add_copy")
+    changes = (*_Collection.changes, "relabel", "rename_labels", "add_copy")
     task = "plane_identification"
 
     def __init__(self, root, dice):
@@ -228,7 +247,7 @@ class Planes(_Collection):
 
 
 class Hearts(_Collection):
-    changes = ("rename", "save_anew", "move_folder", "new_category", "move_threshold")
+    changes = (*_Collection.changes, "move_threshold")
     task, another_key = "cardiomegaly", None
 
     def __init__(self, root, dice):

@@ -7,7 +7,7 @@ from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.reviews import Action, Remark, Review, SpotMark
 from sonoforge.tasks.core.candidate import tidy_option
 from sonoforge.tasks.core.standing import Standing
-from sonoforge.tasks.reviewing.reach import Bearing, Drafted, bearings, is_same_question
+from sonoforge.tasks.reviewing.reach import Bearing, Drafted, are_neighbours, bearings, is_same_question
 
 
 def live(remarks: Sequence[Remark]) -> list[Remark]:
@@ -107,8 +107,11 @@ def _lifts(answer: Bearing, objection: Bearing, key: str) -> bool:
         return False
     if is_rejection and objection.is_same:
         return is_later and answer.is_own
-    # Two questions may share a clip and be judged apart. An image's place has only one question.
-    is_about_another_key = not (objection.is_same or objection.footage.is_still) and objection.seen_key != key
+    is_about_another_key = (
+        not objection.is_same
+        and objection.seen_key != key
+        and are_neighbours(answer.footage, objection.footage)
+    )
     return (answer.action is Action.ACCEPT or answer.corrects) and (is_later or is_about_another_key)
 
 

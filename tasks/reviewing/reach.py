@@ -113,6 +113,13 @@ def is_same_question(one: Footage, other: Footage) -> bool:
     return one.checksum == other.checksum if one.is_still else _is_same(one, other, has_draft=False)
 
 
+def are_neighbours(one: Footage, other: Footage) -> bool:
+    """Whether they are surely two questions, which a person may judge apart although they share footage."""
+    if one.is_still or one.question_type != other.question_type:
+        return not one.is_still
+    return not (_is_edited(one, other) or is_same_question(one, other))
+
+
 def _is_same_place(one: Footage, other: Footage) -> bool:
     boxes_meet = one.box is None or other.box is None or one.box.iou(other.box) >= _SAME_PLACE
     return (one.checksum, one.question_type) == (other.checksum, other.question_type) and boxes_meet

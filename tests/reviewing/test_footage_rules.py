@@ -234,3 +234,11 @@ def test_no_sequence_publishes_what_was_rejected_or_loses_a_correction(team, see
             assert not (is_rejected and question.is_open)
             assert question.is_open or len(keys) < len(made)
             assert question.answer == keys[-1] if keys else question.answer.startswith("Draft")
+
+
+def test_an_acceptance_from_before_a_video_was_edited_lifts_no_later_rejection(team):
+    team.decide(team.build(), "accept")
+    team.decide(team.build(NEW, kind="artifact_resolution"), "reject")
+    assert team.fate() == OLD
+    team.decide(team.build(NEW, checksum="edited"), "reject")
+    assert team.fate() == HELD

@@ -8,6 +8,7 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
+from sonoforge.tasks.reviewing.intake import with_intake
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 
 
@@ -55,4 +56,4 @@ def launch_repair(
     from sonoforge.flows.repair import repair
 
     with connected(progress):
-        return repair(str(project.root), release, sets_only, redraft)
+        return with_intake(project, "repair", lambda: repair(str(project.root), release, sets_only, redraft))

@@ -1,10 +1,13 @@
 """What every build begins with, asked for or scheduled. Prefect is imported only when there is work."""
 
+from functools import partial
+
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.results import BuildResult, SourceNews
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.fingerprint import unchanged_result
+from sonoforge.tasks.reviewing.intake import with_intake
 from sonoforge.tasks.sources.refresh import refresh as refresh_sources
 from sonoforge.warehouse.database import open_current
 from sonoforge.warehouse.project import Project
@@ -18,25 +21,32 @@ def start_build(
     allow_loss: bool = False,
     pilot: str | None = None,
 ) -> BuildResult:
+    run = partial(_run, project, progress, until, refresh, allow_loss, pilot)
     with project.writing():
-        news = None
-        # Every build looks at the files of an image collection anew.
-        if refresh and not project.kind.has_images:
-            found = refresh_sources(project, progress)
-            news = SourceNews(**found.model_dump(include=set(SourceNews.model_fields)))
-            project = Project.open(project.root, project.retry_failed)
-        require_sources(project)
-        result = unchanged_result(project)
-        if result and until is Stage.PUBLISH and not project.retry_failed and pilot is None:
-            open_current(project).close()
-        else:
-            from sonoforge.flows.launch import launch_build
-            from sonoforge.tasks.reviewing.tracing import keep_looks
+        return with_intake(project, "build", run) if until is Stage.PUBLISH and pilot is None else run()
 
-            if project.kind.has_images:
-                keep_looks(project)
-            result = launch_build(project, until, allow_loss, pilot, progress)
-        return result.model_copy(update={"refresh": news})
+
+def _run(
+    project: Project, progress: Progress, until: Stage, refresh: bool, allow_loss: bool, pilot: str | None
+) -> BuildResult:
+    news = None
+    # Every build looks at the files of an image collection anew.
+    if refresh and not project.kind.has_images:
+        found = refresh_sources(project, progress)
+        news = SourceNews(**found.model_dump(include=set(SourceNews.model_fields)))
+        project = Project.open(project.root, project.retry_failed)
+    require_sources(project)
+    result = unchanged_result(project)
+    if result and until is Stage.PUBLISH and not project.retry_failed and pilot is None:
+        open_current(project).close()
+    else:
+        from sonoforge.flows.launch import launch_build
+        from sonoforge.tasks.reviewing.tracing import keep_looks
+
+        if project.kind.has_images:
+            keep_looks(project)
+        result = launch_build(project, until, allow_loss, pilot, progress)
+    return result.model_copy(update={"refresh": news})
 
 
 def require_sources(project: Project) -> None:

@@ -72,6 +72,8 @@ class Review(Record):
 class ReviewEntry(Review):
     state: Literal["standing", "stale", "replaced", "undone"]
     """`stale` if it needs another look; `replaced` if a later decision took its place."""
+    undo: Review | None = None
+    """Of one that is undone."""
 
     def made_on(self, question: CandidateEntry) -> str:
         """A sentence on what the reviewer saw. Empty if that is this question, with the key that it has."""
@@ -100,6 +102,18 @@ class SpotMark(Record):
     note: str = Field(default="", max_length=2000)
     footage: Footage | None = None
     """None in a line of format 1."""
+    undoes: str | None = None
+    """The `mark_id` of a mark that this line takes back. Such a line is no verdict."""
+
+    @property
+    def mark_id(self) -> str:
+        return digest(self.created_at, self.reviewer, length=16)
+
+
+class MarkEntry(SpotMark):
+    state: Literal["standing", "replaced", "undone"]
+    """`replaced` if that person marked it again, or if a wrong key has since been corrected or accepted."""
+    undo: SpotMark | None = None
 
 
 Remark = Review | SpotMark

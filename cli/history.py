@@ -10,6 +10,7 @@ from rich.text import Text
 from sonoforge.cli.output import out, plain, print_table, say
 from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.results import History
+from sonoforge.schemas.reviews import Remark
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry
 
@@ -44,14 +45,15 @@ def show_history(history: History) -> None:
     if turn := candidate.turn:
         lines.append(_line("Turn", f"{turn.stage}, round {turn.round}, of the case {turn.case_id}"))
     for review in history.reviews:
-        who = f"{review.reviewer}, {review.created_at:%Y-%m-%d}"
-        said = f"{review.action} by {who} ({review.state}). {review.note}"
-        said = f"{said.rstrip()}\n{review.made_on(candidate)}".rstrip()
+        said = f"{review.action} by {_who(review)} ({review.state}). {review.note}"
+        said = "\n".join(filter(None, (said.rstrip(), review.made_on(candidate), _undone(review.undo))))
         lines.append(_line("Review", said, "" if review.state == "standing" else "dim"))
-    for mark in history.wrong_marks:
+    for mark in history.marks:
         key = f'"{mark.footage.answer}"' if mark.footage and mark.footage.answer else "the key"
-        who = f"{mark.reviewer}, {mark.created_at:%Y-%m-%d}"
-        lines.append(_line("Spot check", f"{who}, found {key} wrong. {mark.note}"))
+        found = {True: f"found {key} right", False: f"found {key} wrong", None: f"could not judge {key}"}
+        state = "" if mark.state == "standing" else f" ({mark.state})"
+        said = f"{_who(mark)}, {found[mark.key_is_right]}{state}. {mark.note}".rstrip()
+        lines.append(_line("Spot check", f"{said}\n{_undone(mark.undo)}".rstrip(), "dim" if state else ""))
     for event in history.events:
         lines += [_line("Narration", f'"{event.quote}"')] if event.quote else []
         for each in event.corrections:
@@ -74,6 +76,14 @@ def show_history(history: History) -> None:
     for line in lines:
         grid.add_row(*line)
     out.print(grid)
+
+
+def _who(remark: Remark) -> str:
+    return f"{remark.reviewer}, {remark.created_at:%Y-%m-%d}"
+
+
+def _undone(undo: Remark | None) -> str:
+    return f"Undone by {_who(undo)}. {undo.note}".rstrip() if undo else ""
 
 
 def _line(label: str, text: str, style: str = "") -> _Line:

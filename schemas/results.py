@@ -6,7 +6,7 @@ from sonoforge.schemas.gate import GateReport
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.release import BlindScore, Funnel, Screening
-from sonoforge.schemas.reviews import ReviewEntry, SpotMark
+from sonoforge.schemas.reviews import MarkEntry, ReviewEntry, SpotMark
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, RevisionEntry, SourceEntry
 
 
@@ -117,6 +117,8 @@ class History(Record):
     """People's decisions, also those made under another id and those that no build has taken in yet."""
     wrong_marks: tuple[SpotMark, ...] = ()
     """The spot checks that found a key of its footage wrong, and that nobody has settled."""
+    marks: tuple[MarkEntry, ...] = ()
+    """Every spot check of its footage, whatever it found."""
     turns: tuple[CandidateEntry, ...] = ()
     """Of a chest case: the questions that follow its opening."""
     others: tuple[CandidateEntry, ...] = ()

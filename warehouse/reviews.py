@@ -31,8 +31,18 @@ def read_reviews(root: Path) -> list[Review]:
     return sorted(reviews.values(), key=lambda review: review.created_at)
 
 
-def read_spot_marks(root: Path) -> list[SpotMark]:
+def read_spot_lines(root: Path) -> list[SpotMark]:
+    """Oldest first, with the marks that were undone and their undos."""
     return sorted(_read(root, SpotMark), key=lambda mark: mark.created_at)
+
+
+def read_spot_marks(root: Path) -> list[SpotMark]:
+    return not_undone(read_spot_lines(root))
+
+
+def not_undone(lines: Sequence[SpotMark]) -> list[SpotMark]:
+    undone = {each.undoes for each in lines if each.undoes}
+    return [each for each in lines if not each.undoes and not (undone and each.mark_id in undone)]
 
 
 def read_found_footage(root: Path) -> list[FoundFootage]:

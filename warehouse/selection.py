@@ -1,11 +1,11 @@
 """Which of a snapshot's questions a reviewer has asked for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
 from sonoforge.schemas.questions import Format, Reason, Status
 from sonoforge.schemas.record import Record
@@ -20,9 +20,9 @@ _COLUMNS = {
     "format": "format",
     "source": "source_id",
 }
-_SEARCHED = ("question", "answer", "detail", "question_id")
+_SEARCHED = ("question", "answer", "reason", "detail", "question_id", "question_type", "category")
 _SEARCHED_IN_SOURCES = ("uri", "title", "reason", "detail", "source_id", "video_id")
-_MAX_WORDS = 8
+_QUOTES = "\"'\u201c\u201d\u2018\u2019"
 
 
 class Selection(Record):
@@ -30,7 +30,7 @@ class Selection(Record):
 
     model_config = ConfigDict(extra="ignore")
 
-    q: str = Field(default="", max_length=200)
+    q: str = ""
     status: Status | Literal[""] = ""
     reason: Reason | Literal[""] = ""
     type: str = ""
@@ -39,29 +39,40 @@ class Selection(Record):
     source: str = ""
     group: Literal["", "sets", "singles"] = ""
     """What the gate judged."""
-    review: Literal["", "open", "decided", "stale"] = ""
+    review: Literal["", "open", "decided", "stale", "awaiting"] = ""
 
 
-def select(snapshot: Snapshot, selection: Selection, decided: Collection[str], stale: Collection[str]) -> Any:
-    """An Arrow table of candidates."""
+def select(
+    snapshot: Snapshot, rows: Any, selection: Selection, reviewed: Mapping[str, Collection[str]], texts: Any
+) -> Any:
+    """From `rows`, an Arrow table of the snapshot's candidates with their verdicts as they are now.
+
+    `reviewed` has the ids for each value of `review` but `open`. A search needs `texts` from `searchable`.
+    """
     where = pc.scalar(True)
     for name, column in _COLUMNS.items():
         if value := getattr(selection, name):
             where &= pc.field(column) == str(value)
     if selection.group:
-        in_set = pc.field("set_id").is_valid()
-        is_gated = among("status", [Status.KEPT]) | among("reason", [Reason.GATE_FAILED])
-        where &= is_gated & among("format", [Format.MCQ]) & (in_set if selection.group == "sets" else ~in_set)
+        where &= among("question_id", _gated(snapshot, in_sets=selection.group == "sets"))
     if selection.review == "open":
-        where &= ~among("question_id", decided) & can_be_judged()
+        where &= ~among("question_id", reviewed["decided"]) & can_be_judged()
     elif selection.review:
-        where &= among("question_id", decided if selection.review == "decided" else stale)
-    found = snapshot.tables[CandidateEntry].filter(where)
-    columns = [found[name] for name in _SEARCHED]
-    if selection.q and snapshot.kind.has_images:
-        sources = snapshot.tables[SourceEntry]
-        columns.append(sources["uri"].take(pc.index_in(found["source_id"], sources["source_id"])))
-    return _holding(selection.q, found, columns)
+        where &= among("question_id", reviewed[selection.review])
+    return _holding(selection.q, rows, texts).filter(where)
+
+
+def _gated(snapshot: Snapshot, in_sets: bool) -> list[str]:
+    in_set = pc.field("set_id").is_valid()
+    where = among("status", [Status.KEPT]) | among("reason", [Reason.GATE_FAILED])
+    where &= among("format", [Format.MCQ]) & (in_set if in_sets else ~in_set)
+    return list(snapshot.tables[CandidateEntry].filter(where)["question_id"].to_pylist())
+
+
+def searchable(snapshot: Snapshot, rows: Any, more: Mapping[str, Mapping[str, str]]) -> Any:
+    """A text for each of the snapshot's candidates. `more` has, by column, words that go with its values."""
+    looked_up = (_looked_up(rows[column], words) for column, words in more.items())
+    return _joined(*(rows[name] for name in _SEARCHED), snapshot.other_words, *looked_up)
 
 
 def can_be_judged() -> Any:
@@ -69,29 +80,46 @@ def can_be_judged() -> Any:
     return pc.field("revision").is_valid() & ~among("reason", [Reason.IMAGE_UNUSABLE, Reason.NO_REGION])
 
 
-def select_sources(snapshot: Snapshot, q: str, status: str, category: str) -> Any:
-    """An Arrow table of sources."""
+def select_sources(snapshot: Snapshot, q: str, status: str, category: str, reasons: Mapping[Any, str]) -> Any:
+    """An Arrow table of sources. `reasons` has the sentence that is shown for each reason."""
     found = snapshot.tables[SourceEntry]
     for column, value in (("status", status), ("category", category)):
         found = found.filter(pc.field(column) == value) if value else found
-    return _holding(q, found, [found[name] for name in _SEARCHED_IN_SOURCES])
+    if not q:
+        return found
+    columns: Sequence[Any] = [found[name] for name in _SEARCHED_IN_SOURCES]
+    return _holding(q, found, _joined(*columns, _looked_up(found["reason"], reasons)))
 
 
-def _holding(q: str, rows: Any, columns: Sequence[Any]) -> Any:
-    """The rows that have each word in one of these columns."""
-    if words := q.split()[:_MAX_WORDS]:
-        texts = pc.utf8_lower(pc.binary_join_element_wise(*columns, " ", null_handling="replace"))
-        for word in words:
-            hits = pc.match_substring(texts, pc.utf8_lower(pa.scalar(word)).as_py())
-            rows, texts = rows.filter(hits), texts.filter(hits)
+def _looked_up(keys: Any, texts: Mapping[Any, str]) -> Any:
+    places = pc.index_in(keys, pa.array(list(texts), pa.string()))
+    return pa.array(list(texts.values()), pa.string()).take(places)
+
+
+def _joined(*columns: Any) -> Any:
+    return pc.utf8_lower(pc.binary_join_element_wise(*columns, " ", null_handling="replace"))
+
+
+def _holding(q: str, rows: Any, texts: Any) -> Any:
+    """The rows whose text has each word. A sentence that was copied from a page brings its punctuation."""
+    words = {word.strip(f"{_QUOTES}.,:;?!()") or word for word in q.split()}
+    # A long word rules out most rows, and leaves the others little to do.
+    for word in sorted(words, key=len, reverse=True):
+        hits = pc.match_substring(texts, pc.utf8_lower(pa.scalar(word)).as_py())
+        rows, texts = rows.filter(hits), texts.filter(hits)
     return rows
+
+
+def from_on(rows: Any, candidate: CandidateEntry) -> Any:
+    """Those of these candidates that do not come before it, whether or not it is among them."""
+    source, start, name = (pc.field(column) for column in ("source_id", "start_s", "question_id"))
+    in_source = (start > candidate.start_s) | ((start == candidate.start_s) & (name >= candidate.question_id))
+    return rows.filter((source > candidate.source_id) | ((source == candidate.source_id) & in_source))
 
 
 def following(rows: Any, after: CandidateEntry | None) -> str | None:
     """The id of the next of these candidates, going round at the end."""
     if after:
-        source, start, name = (pc.field(column) for column in ("source_id", "start_s", "question_id"))
-        in_source = (start > after.start_s) | ((start == after.start_s) & (name > after.question_id))
-        later = rows.filter((source > after.source_id) | ((source == after.source_id) & in_source))
+        later = from_on(rows, after).filter(pc.field("question_id") != after.question_id)
         rows = later if len(later) else rows
     return str(rows["question_id"][0].as_py()) if len(rows) else None

@@ -1,6 +1,5 @@
 """The newest verdicts, held in memory: a build may replace their files while someone is reading."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from sonoforge.schemas.tables import (
     DecisionEntry,
     EventEntry,
     Log,
+    MeasurementEntry,
     RevisionEntry,
     SourceEntry,
     Trail,
@@ -55,15 +55,19 @@ class Snapshot:
             found = found.filter(pc.equal(found[column], value))
         return records(record, found if where is None else found.filter(where))
 
-    def counts(self, *columns: str, where: Any = None) -> Counter[tuple[Any, ...]]:
-        """Of candidates."""
-        rows = self.tables[CandidateEntry]
-        groups = (
-            (rows if where is None else rows.filter(where))
-            .group_by(list(columns))
-            .aggregate([([], "count_all")])
+    @cached_property
+    def other_words(self) -> Any:
+        """For each candidate, a text with its options, its source's name and a chest case's label."""
+        rows, wordings, sources = (self.tables[each] for each in (CandidateEntry, RevisionEntry, SourceEntry))
+        keys = (
+            pc.binary_join_element_wise(each["question_id"], each["revision"], " ")
+            for each in (rows, wordings)
         )
-        return Counter({tuple(row[name] for name in columns): row["count_all"] for row in groups.to_pylist()})
+        options = pc.binary_join(wordings["options"].take(pc.index_in(*keys)), " ")
+        own = sources.select(["uri", "title"]).take(pc.index_in(rows["source_id"], sources["source_id"]))
+        measured = self.tables[MeasurementEntry]
+        labels = measured["label"].take(pc.index_in(rows["question_id"], measured["question_id"]))
+        return pc.binary_join_element_wise(options, labels, *own.columns, " ", null_handling="replace")
 
     @cached_property
     def sources(self) -> dict[str, SourceEntry]:

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.web.desk import Desk
 from sonoforge.web.guard import Guard
-from sonoforge.web.pages import calls, exam, listing, media, overview, question, sources, spot_check
+from sonoforge.web.pages import calls, decision, exam, listing, media, overview, question, sources, spot_check
 from sonoforge.web.rendering import page
 from sonoforge.web.spoilers import watch_for_keys
 
@@ -19,7 +19,7 @@ from sonoforge.web.spoilers import watch_for_keys
 def make_app(desk: Desk, token: str | None) -> Guard:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.desk = desk
-    for module in (overview, listing, question, calls, sources, exam, spot_check, media):
+    for module in (overview, listing, question, decision, calls, sources, exam, spot_check, media):
         app.include_router(module.routes)
     app.middleware("http")(watch_for_keys)
     # An editable install links to each file.
@@ -39,4 +39,4 @@ def _explain(request: Request, error: Exception) -> Response:
         status, message = 500, f"{error}. Check the project folder's rights and the free disk space."
     else:
         status, message = 409, str(error)
-    return page(request, "problem", status, error=message)
+    return page(request, "problem", status, error=message, typed=getattr(request.state, "typed", ()))

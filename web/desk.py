@@ -1,7 +1,7 @@
 """What the pages read: the project's newest state, loaded again only when it has changed."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -9,20 +9,23 @@ from fastapi import Depends, HTTPException, Request
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.results import History
-from sonoforge.tasks.reviewing.aliases import Aliases
+from sonoforge.schemas.reviews import Remark
 from sonoforge.tasks.reviewing.deciding import with_reviews
-from sonoforge.tasks.reviewing.decisions import Decisions
+from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
 from sonoforge.tasks.reviewing.docket import Docket
 from sonoforge.tasks.reviewing.drawings import Drawings
 from sonoforge.tasks.reviewing.exam import Paper
-from sonoforge.tasks.reviewing.footage import find_footage, without_footage
+from sonoforge.tasks.reviewing.footage import Lookup, find_footage
+from sonoforge.tasks.reviewing.intake import Command, Intake, awaiting, read_intake
 from sonoforge.tasks.reviewing.previews import Previews
 from sonoforge.tasks.reviewing.spot_check import Orders, drawing_orders
+from sonoforge.tasks.reviewing.verdicts import Verdicts
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import list_releases
-from sonoforge.warehouse.reviews import read_reviews, read_spot_marks, reviews_stamp
+from sonoforge.warehouse.reviews import reviews_stamp
 from sonoforge.warehouse.snapshot import Snapshot, snapshot_stamp, take_snapshot
 from sonoforge.web.rendering import compile_templates
+from sonoforge.web.sentences import shown_as
 
 T = TypeVar("T")
 
@@ -32,6 +35,8 @@ class Desk:
         self.root = root
         self.previews = Previews(self.project, scratch)
         self.kind = self.previews.project.kind
+        self.storing = threading.Lock()
+        """Held from the look at a question until the decision on it is stored."""
         self._held: dict[str, tuple[object, Any]] = {}
         self._loading = threading.RLock()
 
@@ -50,6 +55,25 @@ class Desk:
         stamp = snapshot, reviews_stamp(self.root)
         _, earlier = self._held.get("docket", (None, None))
         return self._kept("docket", stamp, lambda: Docket.of(snapshot, self._decisions(), earlier))
+
+    @property
+    def command(self) -> Command:
+        """That which takes decisions in. A build never opens imported questions."""
+        return "build" if self.snapshot.origin == "build" else "repair"
+
+    @property
+    def intake(self) -> Intake:
+        return read_intake(self.previews.project.store, self.command)
+
+    @property
+    def verdicts(self) -> Verdicts:
+        docket, intake = self.docket, self.intake
+
+        def load() -> Verdicts:
+            remarks: list[Remark] = [*docket.decisions.reviews, *docket.decisions.marks]
+            return Verdicts.of(docket, awaiting(self.previews.project, intake, remarks), shown_as())
+
+        return self._kept("verdicts", (docket, intake), load)
 
     @property
     def paper(self) -> Paper | None:
@@ -82,15 +106,16 @@ class Desk:
     def warm_up(self) -> None:
         """So that the first visitor need not wait."""
         compile_templates()
-        _ = self.docket, self.spot_orders, self.snapshot.sources, self.snapshot.counts("status")
+        _ = self.verdicts.counts("status"), self.spot_orders, self.snapshot.sources
+        _ = self.snapshot.other_words
         if paper := self.paper:
             paper.questions(1)
 
     def _decisions(self) -> Decisions:
-        reviews, marks = read_reviews(self.root), read_spot_marks(self.root)
-        needy = without_footage(reviews, marks)
-        found = self._from_trails("footage", needy, lambda project: find_footage(project, needy))
-        return Decisions(reviews, marks, found, self.kind.has_images, Aliases.of(self.project))
+        def find(_: Project, needy: Sequence[Remark]) -> Lookup:
+            return self._from_trails("footage", needy, lambda project: find_footage(project, needy))
+
+        return load_decisions(self.project, find=find)
 
     def _from_trails(self, name: str, inputs: object, load: Callable[[Project], T]) -> T:
         project = self.previews.project

@@ -1,11 +1,12 @@
 """What a person needs to judge the key of an image: its published picture, or one drawn from the original."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.results import History
-from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
+from sonoforge.schemas.tables import CandidateEntry, MeasurementEntry, RevisionEntry
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.snapshot import among
 from sonoforge.web.desk import Desk
@@ -65,6 +66,12 @@ def pictures_of(desk: Desk, history: History, impartial: bool = False) -> Pictur
     drawn = {part: address(f"{here}/drawn.png", part=part, text=text) for part in parts}
     is_lost = history.clip and not impartial
     return Pictures(None, drawn, f"{history.clip} is missing. Restore it from a copy." if is_lost else None)
+
+
+def measurements_of(desk: Desk, candidates: Sequence[CandidateEntry]) -> dict[str, MeasurementEntry]:
+    """Of chest cases, by their ids."""
+    where = among("question_id", [each.question_id for each in candidates])
+    return {each.question_id: each for each in desk.snapshot.rows(MeasurementEntry, where)}
 
 
 def conversation_of(desk: Desk, history: History) -> list[Exchange]:

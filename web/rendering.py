@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.reviews import Reviewer
+from sonoforge.web import sentences
 
 _NAME_COOKIE = "sonoforge-reviewer"
 _YEAR_S = 365 * 24 * 3600
@@ -36,6 +37,8 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
         "path": request.scope["path"],
         "reviewer": remembered(request),
         "error": None,
+        "own_address": None,
+        "desk": request.app.state.desk,
     }
     return HTMLResponse(_templates.get_template(f"{template}.html.jinja").render(known | values), status)
 
@@ -54,6 +57,11 @@ def remember(response: Response, reviewer: str) -> None:
 
 def remembered(request: Request) -> str:
     return unquote(request.cookies.get(_NAME_COOKIE, ""))
+
+
+def keep_typed(request: Request, *texts: str) -> None:
+    """If the request ends on the page for problems, that page shows these."""
+    request.state.typed = [each for each in texts if each.strip()]
 
 
 def person(name: str) -> str:
@@ -94,11 +102,14 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["address"] = address
+_templates.globals |= {"address": address, "say": sentences}
 _templates.filters |= {
     "clock": _clock,
     "percent": lambda share: f"{share:.1%}",
     "words": lambda name: str(name).replace("_", " "),
+    "term": sentences.term,
+    "sentence": lambda text: text[:1].upper() + text[1:],
+    "day": lambda time: f"{time.day} {time:%b %Y}",
     "number": lambda count: f"{count:,}",
     "letter": lambda index: chr(ord("A") + index),
     "format_name": {"mcq": "multiple choice", "free": "free response"}.get,
@@ -106,5 +117,6 @@ _templates.filters |= {
 
 
 def compile_templates() -> None:
+    sentences.sentences()
     for name in _templates.list_templates():
         _templates.get_template(name)

@@ -12,16 +12,16 @@ from sonoforge.schemas.fetal_vocabulary import FetalVocabulary, TaskTerms
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import FINAL_REASONS, Format, Wording
 from sonoforge.schemas.results import History
-from sonoforge.schemas.reviews import Action, Review, basis_of
+from sonoforge.schemas.reviews import Action, Review, ReviewEntry, basis_of
 from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.schemas.tables import RevisionEntry
+from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
 from sonoforge.tasks.core.candidate import tidy_option
 from sonoforge.tasks.core.standing import Standing
 from sonoforge.tasks.reviewing.attention import entries
 from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
 from sonoforge.tasks.reviewing.footage import footage_of, key_of
-from sonoforge.tasks.reviewing.precedence import standing
 from sonoforge.tasks.reviewing.reach import Drafted
+from sonoforge.tasks.reviewing.spot_check import mark_entries
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import append
 
@@ -33,21 +33,27 @@ def standing_of(history: History, decisions: Decisions) -> Standing:
 
 
 def with_reviews(history: History, decisions: Decisions) -> History:
-    """Adds the decisions that concern the question, under whichever id they were made."""
+    """Adds the decisions and spot checks that concern the question, under whichever id they were made."""
     now = standing_of(history, decisions)
-    found = tuple(entries(now, history.candidate.revision))
-    return history.model_copy(update={"reviews": found, "wrong_marks": now.wrong_marks})
-
-
-def to_undo(history: History, now: Standing) -> Review | None:
-    """The last decision on the question. One on another question counts only while it acts on this one."""
-    found = [
-        each
+    undos = {each.undoes: each for each in reversed(now.reviews)}
+    reviews = (
+        each.model_copy(update={"undo": undos.get(each.review_id)})
         for each in entries(now, history.candidate.revision)
+    )
+    marks = mark_entries(history, decisions.spot_lines, now.wrong_marks)
+    return history.model_copy(
+        update={"reviews": tuple(reviews), "wrong_marks": now.wrong_marks, "marks": tuple(marks)}
+    )
+
+
+def undoable(question_id: str, reviews: Sequence[ReviewEntry]) -> list[ReviewEntry]:
+    """Oldest first. A decision on another question counts only while it acts on this one."""
+    return [
+        each
+        for each in reviews
         if each.state in ("standing", "stale")
-        or (each.state == "replaced" and each.question_id == history.candidate.question_id)
+        or (each.state == "replaced" and each.question_id == question_id)
     ]
-    return found[-1] if found else None
 
 
 def decide(
@@ -60,12 +66,13 @@ def decide(
     question: str | None = None,
     answer: str | None = None,
     wrong: Sequence[str] = (),
+    undoes: str | None = None,
     seen_revision: str | None = None,
-    seen_reviews: int | None = None,
     decisions: Decisions | None = None,
 ) -> Review:
-    """`seen_revision` and `seen_reviews` tell what was on the page, so that nobody overrules the unseen.
+    """`seen_revision` tells what was on the page, so that nobody decides on a wording that they did not see.
 
+    `undoes` names the decision that an undo takes back, which is otherwise the last one.
     `decisions` saves reading them again, for a caller that has them up to date.
     """
     candidate = history.candidate
@@ -91,26 +98,18 @@ def decide(
         raise InputError(f"{candidate.reason.meaning}, which accepting cannot mend. {candidate.detail}")
     before = standing_of(history, decisions or load_decisions(project))
     earlier = before.reviews
-    for unseen in earlier[seen_reviews:] if seen_reviews is not None else ():
-        if unseen.action != action or action in (Action.EDIT, Action.UNDO):
-            raise InputError(
-                f"{unseen.reviewer} has just decided on this question ({unseen.action}), so yours is not "
-                "stored yet. Read theirs below, then decide again."
-            )
-    if action == Action.ACCEPT and pending_edit(history, earlier):
+    unbuilt = unbuilt_wording(before, history.revisions)
+    if action == Action.ACCEPT and unbuilt:
         raise InputError("This question has an edit that no build has screened. Build, then accept it.")
-    undone = to_undo(history, before) if action == Action.UNDO else None
-    if action == Action.UNDO and undone is None:
-        raise InputError(f"{candidate.question_id} has no decision to undo.")
+    undone = _to_undo(candidate, before, undoes) if action == Action.UNDO else None
     # Another reviewer's clock may be ahead, and this decision still comes after theirs.
     times = (each.created_at for remarks in (earlier, before.wrong_marks) for each in remarks)
     now = max([datetime.now(UTC), *(time + timedelta(microseconds=1) for time in times)])
-    unbuilt = pending_edit(history, earlier)
-    wording = None
+    wording, old = None, unbuilt or _built(history)
     if action == Action.EDIT and project.kind is Kind.FETAL:
-        wording = _relabelled(project, history, earlier, question, answer, wrong)
+        wording = _relabelled(project, history, old, question, answer, wrong)
     elif action == Action.EDIT:
-        wording = _edited(history, earlier, question, answer, wrong)
+        wording = _edited(history, old, question, answer, wrong)
     try:
         review = Review(
             review_id=uuid.uuid4().hex[:16],
@@ -136,10 +135,21 @@ def decide(
     return review
 
 
-def pending_edit(history: History, reviews: Sequence[Review]) -> Wording | None:
-    """The wording that people have given it, if no build has taken that in yet."""
-    now = standing(_drafted(history), reviews)
-    return None if is_built(now, history.revisions) else now.wording
+def _to_undo(candidate: CandidateEntry, now: Standing, wanted: str | None) -> Review:
+    known = undoable(candidate.question_id, entries(now, candidate.revision))
+    if found := [each for each in known if wanted in (None, each.review_id)]:
+        return found[-1]
+    if undo := next((each for each in now.reviews if wanted and each.undoes == wanted), None):
+        raise InputError(f"{undo.reviewer} has undone that decision already.")
+    raise InputError(f"{candidate.question_id} has no {'such ' * bool(wanted)}decision to undo.")
+
+
+def unbuilt_wording(now: Standing, revisions: Sequence[RevisionEntry]) -> Wording | None:
+    """The wording that an edit or its undo has given the question, if no build has taken that in yet."""
+    if now.wording is None and now.reviews and any(each.origin == "edit" for each in revisions):
+        first = revisions[0]
+        return Wording(stem=first.question, answer=first.answer, options=first.options)
+    return None if is_built(now, revisions) else now.wording
 
 
 def is_built(now: Standing, revisions: Sequence[RevisionEntry]) -> bool:
@@ -154,8 +164,8 @@ def is_built(now: Standing, revisions: Sequence[RevisionEntry]) -> bool:
     )
 
 
-def current_wording(history: History, reviews: Sequence[Review]) -> Wording:
-    return pending_edit(history, reviews) or _built(history)
+def current_wording(history: History, now: Standing) -> Wording:
+    return unbuilt_wording(now, history.revisions) or _built(history)
 
 
 def terms_of(project: Project, task: str) -> TaskTerms | None:
@@ -180,13 +190,13 @@ def _basis(history: History) -> str:
 
 def _edited(
     history: History,
-    earlier: Sequence[Review],
+    old: Wording,
     question: str | None,
     answer: str | None,
     wrong: Sequence[str],
 ) -> Wording:
     """Options are left for the build to order. A set's member whose answer alone changes is matched anew."""
-    old, candidate = current_wording(history, earlier), history.candidate
+    candidate = history.candidate
     stem = old.stem if question is None else _text(question, "question")
     key = old.answer if answer is None else _text(answer, "answer")
     distractors = tuple(_text(each, "wrong option") for each in wrong) or old.distractors
@@ -211,13 +221,13 @@ def _edited(
 def _relabelled(
     project: Project,
     history: History,
-    earlier: Sequence[Review],
+    old: Wording,
     question: str | None,
     answer: str | None,
     wrong: Sequence[str],
 ) -> Wording:
     """It has no options, so the build matches it anew."""
-    old, task = current_wording(history, earlier), history.candidate.question_type
+    task = history.candidate.question_type
     if answer is None or wrong or question not in (None, old.stem):
         raise InputError(
             "An edit of a fetal question gives a new answer, and nothing else. Its stem is in "

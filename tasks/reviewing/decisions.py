@@ -1,6 +1,6 @@
 """A project's decisions and spot checks, each with its footage, and found by the question that is asked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from sonoforge.tasks.reviewing.reach import Drafted
 from sonoforge.warehouse.former_ids import ids_as_in
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.renaming import renamed
-from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
+from sonoforge.warehouse.reviews import not_undone, read_reviews, read_spot_lines
 
 Line = TypeVar("Line", Review, SpotMark)
 
@@ -30,7 +30,8 @@ class Decisions:
     ) -> None:
         """`found` has the footage of the lines that do not carry their own."""
         self.reviews = list(_with_earlier_edits(reviews, found))
-        self.marks = [_placed(each, found) for each in marks]
+        self.spot_lines = [_placed(each, found) for each in marks]
+        self.marks = not_undone(self.spot_lines)
         self.of_images = of_images
         remarks: list[Remark] = [*self.reviews, *self.marks]
         self._aliases = aliases
@@ -64,10 +65,17 @@ class Decisions:
         return [each for each in self.live if each.footage is None]
 
 
-def load_decisions(project: Project, release: str | None = None) -> Decisions:
-    """Under the ids of that release, or else of the latest build. Writes nothing."""
-    reviews, marks = read_reviews(project.root), read_spot_marks(project.root)
-    found = find_footage(project, without_footage(reviews, marks))
+def load_decisions(
+    project: Project,
+    release: str | None = None,
+    find: Callable[[Project, Sequence[Remark]], Lookup] = find_footage,
+) -> Decisions:
+    """Under the ids of that release, or else of the latest build. Writes nothing.
+
+    `find` is for a caller that loads them often, and keeps what `find_footage` has found.
+    """
+    reviews, marks = read_reviews(project.root), read_spot_lines(project.root)
+    found = find(project, without_footage(reviews, marks))
     ids = ids_as_in(project.root, release, {each.question_id for lines in (reviews, marks) for each in lines})
     reviews, marks = [renamed(each, ids) for each in reviews], [renamed(each, ids) for each in marks]
     found = {(ids.get(name, name), ids.get(seen, seen)): each for (name, seen), each in found.items()}

@@ -8,7 +8,6 @@ from typing import Any, Self
 import pyarrow.compute as pc
 
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.people import name_key
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, ReviewEntry
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, RevisionEntry, SourceEntry
 from sonoforge.tasks.core.standing import Standing
@@ -17,7 +16,6 @@ from sonoforge.tasks.reviewing.deciding import is_built
 from sonoforge.tasks.reviewing.decisions import Decisions
 from sonoforge.tasks.reviewing.footage import narration_of
 from sonoforge.tasks.reviewing.reach import Drafted
-from sonoforge.warehouse.selection import Selection, select
 from sonoforge.warehouse.snapshot import Snapshot, among, records
 
 _FOOTAGE = ("start_s", "end_s", "question_type", "format", "box")
@@ -69,17 +67,6 @@ class Docket:
     def idle_edits(self) -> list[Remark]:
         used = {review.review_id for each in self.statuses.values() for review in each.standing.reviews}
         return idle_edits(self.decisions, used, {each.video_id for each in self.snapshot.sources.values()})
-
-    def reached_by(self, reviewer: str) -> set[str]:
-        """The questions that this person's decisions concern, also those made under other ids."""
-        return {
-            name
-            for name, each in self.statuses.items()
-            if any(name_key(review.reviewer) == name_key(reviewer) for review in each.standing.reviews)
-        }
-
-    def select(self, selection: Selection) -> Any:
-        return select(self.snapshot, selection, self.decided, self.stale)
 
 
 def _remarks(decisions: Decisions) -> set[Remark]:

@@ -10,12 +10,12 @@ from sonoforge.schemas.release import Screening
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.reviewing.applying import credit_acceptances, hold_unaccepted, spot_results
+from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.screening.checkers import check_checkers
 from sonoforge.tasks.screening.gate.judge import run_gate
 from sonoforge.tasks.screening.held_out import score_blind
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_spot_marks
 
 Judge = Callable[[Sequence[Candidate], Settings], GateReport]
 """Runs the gate on the candidates that are kept, and gives each its finding."""
@@ -57,7 +57,7 @@ def apply_gate(project: Project, candidates: Sequence[Candidate], judge: Judge =
         gate=report,
         withheld=() if settings.gate.publish_failed else failed,
         overridden=failed if settings.gate.publish_failed else (),
-        spot_check=spot_results(read_spot_marks(project.root)),
+        spot_check=spot_results(load_decisions(project).marks),
     )
 
 

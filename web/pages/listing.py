@@ -10,10 +10,12 @@ from pydantic import ValidationError
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.tables import CandidateEntry, EventEntry
 from sonoforge.warehouse.history import among_passed_over
-from sonoforge.warehouse.selection import Selection, following
+from sonoforge.warehouse.selection import Selection, following, from_on
 from sonoforge.warehouse.snapshot import records
 from sonoforge.web import rendering
 from sonoforge.web.desk import AtDesk
+from sonoforge.web.latest_step import latest_step
+from sonoforge.web.pictures import measurements_of
 from sonoforge.web.rendering import PAGE_SIZE, Paging, address, go_on
 
 routes = APIRouter()
@@ -31,9 +33,15 @@ Selected = Annotated[Selection, Depends(_selection)]
 
 
 @routes.get("/questions")
-def questions(request: Request, desk: AtDesk, selection: Selected, page: int = 1, done: str = "") -> Response:
-    docket = desk.docket
-    rows, counts = docket.select(selection), docket.snapshot.counts("reason", "question_type", "category")
+def questions(
+    request: Request, desk: AtDesk, selection: Selected, page: int = 1, at: str = "", done: str = ""
+) -> Response:
+    """With `at`, the page is the one that holds that question, or held it before a decision."""
+    verdicts = desk.verdicts
+    docket = verdicts.docket
+    rows, counts = verdicts.select(selection), verdicts.counts("reason", "question_type", "category")
+    if origin := docket.snapshot.candidate(at) if at else None:
+        page = (len(rows) - len(from_on(rows, origin))) // PAGE_SIZE + 1
     paging = Paging(len(rows), page)
     shown = records(CandidateEntry, rows.slice(paging.start, PAGE_SIZE))
     reasons, types, categories = (sorted({each[place] for each in counts} - {None}) for place in range(3))
@@ -41,20 +49,21 @@ def questions(request: Request, desk: AtDesk, selection: Selected, page: int = 1
         request,
         "questions",
         docket=docket,
+        unsettled=verdicts.unsettled,
         filters=dict(selection),
         paging=paging,
         rows=shown,
+        measurements=measurements_of(desk, shown),
         events=docket.snapshot.rows(EventEntry, among_passed_over(shown)),
         reasons=[Reason(each) for each in reasons],
         types=types,
         categories=categories,
-        done=docket.reviews.get(done, [None])[-1],
+        step=latest_step(request, desk, docket.decisions.reviews, done),
     )
 
 
 @routes.get("/next")
 def next_unreviewed(desk: AtDesk, selection: Selected, after: str = "", done: str = "") -> Response:
-    docket = desk.docket
     queue = selection.model_copy(update={"review": "stale" if selection.review == "stale" else "open"})
-    found = following(docket.select(queue), docket.snapshot.candidate(after))
+    found = following(desk.verdicts.select(queue), desk.snapshot.candidate(after))
     return go_on(address(f"/questions/{found}" if found else "/questions", dict(queue), done=done))

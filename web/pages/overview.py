@@ -16,10 +16,10 @@ routes = APIRouter()
 
 @routes.get("/")
 def overview(request: Request, desk: AtDesk) -> Response:
-    docket = desk.docket
-    snapshot = docket.snapshot
-    verdicts = snapshot.counts("status", "reason").most_common()
-    cells = snapshot.counts("category", "question_type", "status")
+    verdicts = desk.verdicts
+    docket, snapshot = verdicts.docket, verdicts.docket.snapshot
+    reasons = verdicts.counts("status", "reason").most_common()
+    cells = verdicts.counts("category", "question_type", "status")
     drafted: Counter[tuple[str, str]] = Counter()
     for (category, kind, _), count in cells.items():
         drafted[category, kind] += count
@@ -30,9 +30,11 @@ def overview(request: Request, desk: AtDesk) -> Response:
         docket=docket,
         unplaced=list(map(name_of, docket.decisions.unplaced)),
         idle_edits=list(map(name_of, docket.idle_edits)),
-        funnel=snapshot.funnel.model_copy(update=dict(snapshot.funnel.cases or ())),
-        unreviewed=len(docket.select(Selection(review="open"))),
-        reasons=[(status, Reason(reason), count) for (status, reason), count in verdicts if reason],
+        funnel=snapshot.funnel,
+        statuses=Counter({status: count for (status,), count in verdicts.counts("status").items()}),
+        kept_in_sets=len(verdicts.select(Selection(status=Status.KEPT, group="sets"))),
+        unreviewed=len(verdicts.select(Selection(review="open"))),
+        reasons=[(status, Reason(reason), count) for (status, reason), count in reasons if reason],
         categories=snapshot.categories,
         types=sorted({kind for _, kind in drafted}),
         drafted=drafted,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, HTTPException, Query, Request
+from fastapi import APIRouter, Form, HTTPException, Request
 from fastapi.responses import Response
 from pydantic import BaseModel, ValidationError
 
@@ -17,7 +17,9 @@ from sonoforge.warehouse.snapshot import among, records
 from sonoforge.web import rendering
 from sonoforge.web.desk import AtDesk, Desk
 from sonoforge.web.evidence import why_no_video
+from sonoforge.web.pictures import measurements_of
 from sonoforge.web.rendering import PAGE_SIZE, Paging, address, go_on
+from sonoforge.web.sentences import sentences
 
 routes = APIRouter()
 
@@ -48,13 +50,13 @@ def source_of(desk: Desk, source_id: str) -> SourceEntry:
 def sources(
     request: Request,
     desk: AtDesk,
-    q: Annotated[str, Query(max_length=200)] = "",
+    q: str = "",
     status: str = "",
     category: str = "",
     page: int = 1,
 ) -> Response:
     snapshot = desk.snapshot
-    found = select_sources(snapshot, q, status, category)
+    found = select_sources(snapshot, q, status, category, sentences().terms["sources"])
     paging = Paging(len(found), page)
     rows = records(SourceEntry, found.slice(paging.start, PAGE_SIZE))
     return rendering.page(
@@ -64,16 +66,21 @@ def sources(
         paging=paging,
         filters={"q": q, "status": status, "category": category},
         categories=snapshot.categories,
-        counts=snapshot.counts(
+        counts=desk.verdicts.counts(
             "source_id", "status", where=among("source_id", [row.source_id for row in rows])
         ),
     )
 
 
 @routes.get("/sources/{source_id}")
-def source(request: Request, desk: AtDesk, source_id: str, scene: int | None = None) -> Response:
+def source(
+    request: Request, desk: AtDesk, source_id: str, scene: int | None = None, was: str = ""
+) -> Response:
+    """`was` has the sides of the rectangle that was just replaced, or "found" if none was set."""
     found = source_of(desk, source_id)
-    return _image(request, desk, found) if desk.kind.has_images else _show(request, desk, found, scene, None)
+    if desk.kind.has_images:
+        return _image(request, desk, found)
+    return _show(request, desk, found, scene, was=was.split(",") if was else None)
 
 
 @routes.post("/sources/{source_id}")
@@ -86,15 +93,18 @@ def correct(
 ) -> Response:
     found = source_of(desk, source_id)
     desk.project.require_video("The scan's rectangle")
+    before = row.roi if (row := row_of(desk.project, found)) else None
     try:
-        correct_roi(desk.project, found, form.rect() if form.action == "set" else None)
+        roi = form.rect() if form.action == "set" else None
+        correct_roi(desk.project, found, roi)
     except InputError as error:
-        return _show(request, desk, found, scene, str(error))
-    return go_on(address(f"/sources/{source_id}", scene=scene))
+        return _show(request, desk, found, scene, error=str(error), typed=dict(form))
+    was = ",".join(f"{100 * getattr(before, side):g}" for side in "xywh") if before else "found"
+    return go_on(address(f"/sources/{source_id}", scene=scene, was=was if roi != before else "") + "#region")
 
 
 def _image(request: Request, desk: Desk, source: SourceEntry) -> Response:
-    snapshot, absent = desk.snapshot, None
+    snapshot, questions, absent = desk.snapshot, desk.verdicts.rows(source_id=source.source_id), None
     try:
         desk.drawings.originals.find(desk.project, source)
     except NoOriginalError as error:
@@ -105,16 +115,17 @@ def _image(request: Request, desk: Desk, source: SourceEntry) -> Response:
         source=source,
         absent=absent,
         copied=snapshot.sources.get(source.duplicate_of or ""),
-        questions=snapshot.rows(CandidateEntry, source_id=source.source_id),
+        questions=questions,
+        measurements=measurements_of(desk, questions),
     )
 
 
 def _show(
-    request: Request, desk: Desk, source: SourceEntry, wanted: int | None, error: str | None
+    request: Request, desk: Desk, source: SourceEntry, wanted: int | None, **values: object
 ) -> Response:
     snapshot, name = desk.snapshot, source.source_id
     scenes, events = snapshot.rows(SceneEntry, source_id=name), snapshot.rows(EventEntry, source_id=name)
-    questions = snapshot.rows(CandidateEntry, source_id=name)
+    questions = desk.verdicts.rows(source_id=name)
     if wanted not in range(1, len(scenes) + 1):
         wanted = next((number for number, scene in enumerate(scenes, 1) if scene.is_scan), 1)
     spans: list[SceneEntry | EventEntry | CandidateEntry] = [*scenes, *events, *questions]
@@ -122,8 +133,7 @@ def _show(
     return rendering.page(
         request,
         "source",
-        400 if error else 200,
-        error=error,
+        400 if "error" in values else 200,
         source=source,
         row=row_of(desk.project, source),
         no_video=why_no_video(desk, source),
@@ -135,6 +145,7 @@ def _show(
         lanes=_lanes(questions),
         start=start,
         length=max([each.end_s - start for each in spans] + [1]),
+        **{"was": None, "typed": None} | values,
     )
 
 

@@ -9,70 +9,134 @@ from pydantic import BaseModel, Field
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.people import name_key
+from sonoforge.schemas.results import History
+from sonoforge.schemas.reviews import SpotMark
 from sonoforge.schemas.tables import CandidateEntry
 from sonoforge.tasks.reviewing.applying import spot_results
-from sonoforge.tasks.reviewing.spot_check import mark, spot_sample
-from sonoforge.warehouse.reviews import read_spot_marks
+from sonoforge.tasks.reviewing.spot_check import mark, restore_mark, spot_sample, undo_mark
 from sonoforge.warehouse.snapshot import among
-from sonoforge.web.desk import AtDesk
+from sonoforge.web.desk import AtDesk, Desk
 from sonoforge.web.evidence import evidence_of
-from sonoforge.web.pictures import pictures_of
-from sonoforge.web.rendering import address, go_on, page, person
+from sonoforge.web.latest_step import latest_step
+from sonoforge.web.pictures import measurements_of, pictures_of
+from sonoforge.web.rendering import address, go_on, keep_typed, page, person
 
 routes = APIRouter()
 _IS_RIGHT = {"right": True, "wrong": False, "unsure": None}
+_SIZE_COOKIE = "sonoforge-spot-check-size"
 
 
 class Sitting(BaseModel):
     name: str = ""
     size: int = Field(default=30, ge=1, le=500)
+    question: str = ""
+    """Each question has its own address, so that Back comes to it again. Empty for the first unmarked one."""
+    done: str = ""
+
+    @property
+    def fields(self) -> dict[str, object]:
+        return {"name": self.name, "size": self.size}
 
 
 class Judgement(BaseModel):
     question_id: str
     revision: str
-    verdict: Literal["right", "wrong", "unsure"]
-    note: str = Field(default="", max_length=2000)
+    verdict: Literal["right", "wrong", "unsure"] | None = None
+    undo: str = ""
+    """The id of a mark, like `restore`."""
+    restore: str = ""
+    note: str = ""
 
 
 @routes.get("/spot-check")
 def spot_check(request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query()]) -> Response:
-    marks, sample = read_spot_marks(desk.root), []
+    return _show(request, desk, sitting)
+
+
+@routes.post("/spot-check")
+def judge(
+    request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query()], form: Annotated[Judgement, Form()]
+) -> Response:
+    keep_typed(request, form.note)
+    here = sitting.model_copy(update={"question": form.question_id})
+    with desk.storing:
+        name, history = person(sitting.name), desk.history(form.question_id)
+        try:
+            line = _store(desk, history, form, name)
+        except InputError as error:
+            return _show(request, desk, here, error=str(error), note=form.note)
+    question = form.question_id if form.undo else ""
+    response = go_on(address("/spot-check", sitting.fields, question=question, done=line.mark_id), name)
+    response.set_cookie(_SIZE_COOKIE, str(sitting.size), 30 * 24 * 3600, httponly=True, samesite="lax")
+    return response
+
+
+def _store(desk: Desk, history: History, form: Judgement, name: str) -> SpotMark:
+    if form.undo or form.restore:
+        act = undo_mark if form.undo else restore_mark
+        return act(desk.project, history, form.undo or form.restore, name, form.note)
+    if form.verdict is None:
+        raise InputError("Say whether the answer is right.")
+    if history.candidate.revision != form.revision:
+        raise InputError("A build has changed this question since it was shown. Read it, and mark it again.")
+    own = _marks_by(desk, name).get((form.question_id, form.revision))
+    if own and own.key_is_right is _IS_RIGHT[form.verdict] and form.note.strip() in ("", own.note):
+        return own
+    return mark(desk.project, history, name, _IS_RIGHT[form.verdict], form.note)
+
+
+def _marks_by(desk: Desk, name: str) -> dict[tuple[str, str | None], SpotMark]:
+    """The person's latest mark on each wording."""
+    own = (each for each in desk.docket.decisions.marks if name_key(each.reviewer) == name_key(name))
+    return {(each.question_id, each.revision): each for each in own}
+
+
+def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> Response:
+    status, sample = 400 if "error" in values else 200, []
+    step = latest_step(request, desk, desk.docket.decisions.spot_lines, sitting.done)
+    values = {"sitting": sitting.fields, "step": step, "note": ""} | values
     if sitting.name:
-        name, sample = (
-            person(sitting.name),
-            spot_sample(desk.spot_orders, sitting.size, desk.project.settings.seed),
-        )
-        marked = {
-            (each.question_id, each.revision) for each in marks if name_key(each.reviewer) == name_key(name)
-        }
+        marked = _marks_by(desk, person(sitting.name))
+        sample = spot_sample(desk.spot_orders, sitting.size, desk.project.settings.seed)
         drawn = desk.snapshot.rows(CandidateEntry, among("question_id", sample))
         left = {each.question_id for each in drawn if (each.question_id, each.revision) not in marked}
-        if left:
-            history = desk.history(min(left, key=sample.index))
+        if wanted := sitting.question or min(left, key=sample.index, default=None):
+            history = desk.history(wanted)
             candidate, of_images = history.candidate, desk.kind.has_images
+            place = sample.index(wanted) if wanted in sample else None
             return page(
                 request,
                 "spot_check",
-                sitting=dict(sitting),
+                status,
+                own_address=address("/spot-check", sitting.fields, question=wanted, done=sitting.done),
                 question=candidate,
                 # Only a chosen case is worded anew, which would tell its verdict.
-                wording=history.revisions[0] if desk.kind is Kind.CHEST else candidate,
+                wording=history.revisions[0] if desk.kind is Kind.CHEST and history.revisions else candidate,
+                measurement=measurements_of(desk, [candidate]).get(wanted),
                 events=history.events,
                 evidence=pictures_of(desk, history, impartial=True)
                 if of_images
                 else evidence_of(desk, history),
-                number=len(sample) - len(left) + 1,
+                own=marked.get((wanted, candidate.revision)),
+                number=None if place is None else place + 1,
+                previous=sample[place - 1] if place else None,
                 total=len(sample),
+                **values,
             )
-    values = {"results": spot_results(marks), "finished": len(sample), "has_questions": any(desk.spot_orders)}
-    return page(request, "spot_start", 200, sitting=dict(sitting), **values)
-
-
-@routes.post("/spot-check")
-def judge(desk: AtDesk, sitting: Annotated[Sitting, Query()], form: Annotated[Judgement, Form()]) -> Response:
-    name, history = person(sitting.name), desk.history(form.question_id)
-    if history.candidate.revision != form.revision:
-        raise InputError("A build has changed that question since it was shown. Go back and reload the page.")
-    mark(desk.project, history, name, _IS_RIGHT[form.verdict], form.note)
-    return go_on(address("/spot-check", dict(sitting)), name)
+    elif (size := request.cookies.get(_SIZE_COOKIE, "")).isdecimal() and "size" not in request.query_params:
+        values["sitting"] = sitting.fields | {"size": size}
+    decisions = desk.docket.decisions
+    wrong = [each for each in decisions.live if isinstance(each, SpotMark)]
+    known = desk.snapshot.rows(CandidateEntry, among("question_id", [each.question_id for each in wrong]))
+    return page(
+        request,
+        "spot_start",
+        status,
+        results=spot_results(decisions.marks),
+        wrong=wrong,
+        known={each.question_id for each in known},
+        finished=len(sample),
+        last=sample[-1] if sample else None,
+        has_questions=any(desk.spot_orders),
+        **values,
+    )

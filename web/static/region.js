@@ -1,7 +1,7 @@
 // Dragging over the frame fills in the rectangle's sides, and typing them redraws it.
 
 const canvas = document.querySelector(".frame svg");
-const fields = document.querySelector("#region form")?.elements;
+const fields = document.querySelector("#region form[data-draft]")?.elements;
 const attributes = { x: "x", y: "y", w: "width", h: "height" };
 
 function draw() {
@@ -30,7 +30,8 @@ if (canvas) {
     // A click that slips must not replace the rectangle with a speck.
     if (sides.w < 2 || sides.h < 2) return;
     for (const [side, value] of Object.entries(sides)) fields[side].value = value.toFixed(1);
-    draw();
+    fields.x.dispatchEvent(new Event("input", { bubbles: true }));
   });
   fields.x.form.addEventListener("input", draw);
+  draw();
 }

@@ -3,12 +3,10 @@ from playwright.sync_api import expect
 
 from sonoforge import api
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_reviews
+from tests.commands.review.hands import PRESS, ZOOM
 from tests.commands.review.serving import aside
 from tests.projects import configure
 from tests.scripted_model import is_said, reading
-
-ZOOM, PRESS = "Zoom in to inspect a small detail", "Press down to flatten the vessel"
 
 
 def plays(page, video):
@@ -43,37 +41,13 @@ def test_a_rejection_is_found_overruled_and_published(page, copy, model, find):
 
     page.get_by_label("Your name").fill("Ana")
     page.get_by_role("button", name="Overrule and accept").click()
-    expect(page.get_by_role("status")).to_contain_text("Stored: accept")
+    expect(page.get_by_role("status")).to_contain_text("Stored: you accepted")
     assert aside(api.build, copy).release == "v3"
     assert api.sql(
         copy, f"SELECT verified FROM questions WHERE release = 'v3' AND question_id = '{question}'"
     ) == [{"verified": "person"}]
     page.reload()
-    expect(page.locator("h1")).to_contain_text("kept A reviewer accepted it")
-
-
-def test_the_queue_is_worked_by_keyboard(page, copy):
-    page.goto("/")
-    page.keyboard.press("n")
-    page.get_by_label("Your name").fill("Ana")
-    page.keyboard.press("Enter")
-    page.keyboard.press("Escape")
-    assert read_reviews(copy) == []
-    page.keyboard.press("a")
-    expect(page.get_by_role("status")).to_contain_text("Stored: accept")
-    page.wait_for_load_state()
-    page.keyboard.press("r")
-    page.keyboard.type("Blurred, and a wrong view")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("status")).to_contain_text("Stored: reject")
-    page.get_by_role("status").get_by_role("link").click()
-    expect(page.get_by_role("button", name="Undo")).to_be_visible()
-    page.wait_for_load_state()
-    page.keyboard.press("u")
-    expect(page.get_by_role("status")).to_contain_text("Stored: undo")
-    accepted, rejected, undone = read_reviews(copy)
-    assert accepted.question_id != rejected.question_id
-    assert (rejected.note, undone.undoes) == ("Blurred, and a wrong view", rejected.review_id)
+    expect(page.locator("h1")).to_contain_text("Kept Ana accepted it")
 
 
 def test_a_rectangle_is_dragged_over_the_frame(page, copy, find):

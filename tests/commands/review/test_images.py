@@ -185,7 +185,7 @@ def test_a_case_shows_its_steps_and_every_turn(chest):
         assert len(listed(app.get("/questions"))) == 36
         page = page_of(app, row).text
         assert app.get(f"/questions/{later[0].question_id}").text == page
-        assert "heart over thorax" in page
+        assert "Heart over thorax" in page
         assert 'value="edit"' not in page
         for question in later:
             text = re.search(f'id="turn-{question.question_id}">(.*?)</article>', page, re.DOTALL)[1]
@@ -199,9 +199,9 @@ def test_a_case_that_was_left_over_is_drawn_while_it_measures_the_same(chest):
     with served(chest) as app:
         page = page_of(app, row).text
         assert re.findall(r'<img [^>]*alt="(.*?)"', page)[1:] == [
+            "What was measured",
             "Heart",
             "Thoracic width",
-            "What was measured",
         ]
         assert len(set(pictures(app, page))) == 4
         masks = chest / "own/films/masks" / row["uri"].rpartition("/")[2].removesuffix(".png")

@@ -1,0 +1,107 @@
+# Why a video or an image gives no questions.
+sources:
+  missing: The file is not there
+  unreachable: The site could not be reached
+  private: It is private, or needs a login
+  removed: It has been taken down
+  blocked: The site refused the download
+  unsupported: This kind of file or address cannot be read
+  too_large: It is too large
+  corrupt: The file is damaged
+  bad_range: The start or end that was given does not fit it
+  bad_subtitles: Its subtitles cannot be read
+  no_audio: It has no sound
+  no_speech: Nobody speaks in it
+  no_video: It has no picture
+  no_scan: No ultrasound scan was found in it
+  no_events: The teacher does nothing that can be asked about
+  no_labels: It has no label to ask about
+  no_image: It has outlines, but no picture
+  bad_entry: Its entry in the collection's table is faulty
+  duplicate: It is a copy of another
+  split_conflict: The same image or patient is in another part of the benchmark too, such as training and test
+  model_fault: A model did not answer, and the next build asks again
+  awaiting_batch: It waits for a model's answers
+  model_refused: A model declined to handle it
+  unexpected: It met an unexpected fault
+
+# What the teacher's words stand for.
+events:
+  done: carried out
+  announced: only announced
+  advised: only advised
+  pointing: only pointed out
+
+# Where a wording came from. Any other origin is the name of a release.
+origins:
+  draft: as first written
+  import: as imported
+  set: as it stands in its set
+  distractors: with wrong options added
+  rewrite: as a model reworded it
+  edit: as a reviewer corrected it
+
+# A decision, as a deed and as a thing.
+deeds: {accept: accepted, reject: rejected, edit: corrected}
+decisions: {accept: acceptance, reject: rejection, edit: correction}
+
+statuses: {kept: Kept, rejected: Rejected, pending: Waiting}
+
+# Of a decision.
+states:
+  standing: holds
+  stale: needs another look
+  replaced: replaced by a later decision
+  undone: undone
+
+# Of the gate.
+verdicts:
+  pass: no trick beats guessing
+  fail: a trick beats guessing
+  inconclusive: too few questions to tell
+
+# The gate's ways to answer without looking.
+probes:
+  shortest_option: picking the shortest option
+  longest_option: picking the longest option
+  punctuation: picking the option with odd punctuation
+  stem_overlap: picking the option that echoes the question
+  central_option: picking the option most like the others
+  position: always picking the same letter
+  label_prior: picking the commonest answer
+  telltale_word: following one give-away word
+  clip_length: going by the clip's length
+  blind_learner: learning from all of the text
+
+# How a model answered a request.
+calls:
+  ok: answered
+  refused: declined
+  invalid: the reply could not be used
+  error: no reply came
+
+# The turns of a chest case.
+stages:
+  opening: The diagnosis
+  criterion: Which criterion applies
+  rule: Whether the rule can be applied
+  refined_criterion: Which measurable criterion applies
+  anatomy: Which structures to look at
+  measurement: The measurement
+  decision: The diagnosis that follows from the measurement
+  guided_anatomy: The structures, with guidance
+  guided_measurement: The measurement, with guidance
+  guided_decision: The diagnosis, with guidance
+
+# Phrases in a check's own account, which `why` shows as they are, and what the app says in their place.
+phrases:
+  The blind solver was right in: It was right in
+  " rotations.": " tries, each with the options in another order."
+  Without the clip, the solver answered: Its answer was
+  That is far from the key: That is far from the right answer
+  Is the key right?: "Asked whether the answer is right, a model said:"
+  The judge finds the key: A model finds the answer
+  Its key is checked with that of: Its answer is checked with that of
+  Its stem is a neutral one already: The question itself gives nothing away already
+  "so the folds split videos": so the tricks were tried on videos that they had learnt from
+  moves the index by: moves the {measure} by

@@ -62,7 +62,7 @@ def attention_notes(
         held = sum(bool(each.reviews.hold or each.reviews.rejection) for each in due)
         yield (
             f"Decisions that need another look: {count}. Questions that they concern: {len(due)}, with "
-            f"{held} held back until then. `sonoforge review` lists them as stale."
+            f"{held} held back until then. `sonoforge review` lists them."
         )
     names = {each.question_id for each in candidates}
     if unplaced := [each for each in decisions.unplaced if each.question_id not in names]:

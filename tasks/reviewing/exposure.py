@@ -38,7 +38,7 @@ def keys_in_call(snapshot: Snapshot, call_id: str) -> list[Glimpse]:
 
 def keys_reviewed(snapshot: Snapshot, decisions: Decisions, name: str) -> list[Glimpse]:
     """Those on which this person has decided or spot-checked, on whatever machine."""
-    remarks: list[Remark] = [*decisions.reviews, *decisions.marks]
+    remarks: list[Remark] = [*decisions.reviews, *decisions.spot_lines]
     own = [each for each in remarks if name_key(each.reviewer) == name_key(name)]
     found = keys_of(snapshot, {each.question_id for each in own})
     for seen in filter(None, (each.footage for each in own)):

@@ -19,7 +19,8 @@ _OTHER_SPLITS = "validate eval evaluation internal development derivation tune t
 _FILLERS = ("set", "split", "data", "dataset", "list", "cohort", "and", "public", "private")
 _SPLIT_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _NO_VALUE = {"na", "nan", "none", "null", "unk", "unknown", "missing", "unassigned", "tbd"}
-_SCIENTIFIC = re.compile(r"\d[.,](\d+)[eE]\+(\d\d?)")
+_SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_SCIENTIFIC = re.compile(r"\d[.,]?(\d*)[eE]\+(\d\d?)")
 _NOBODY = re.compile(r"(anon|anonymous|anonymi[sz]ed|removed|redacted|noid|id|patient|patientid|x+)?0*")
 
 
@@ -40,7 +41,7 @@ def words(name: str) -> list[str]:
 
 
 def is_blank(cell: str) -> bool:
-    return plain(cell) in _NO_VALUE or not any(map(str.isalnum, cell))
+    return plain(cell) in _NO_VALUE or not any(map(str.isalnum, cell)) or bool(_SHEET_ERROR.fullmatch(cell))
 
 
 _USUAL = {word: split for split, spellings in _SPELLINGS.items() for word in words(spellings)}

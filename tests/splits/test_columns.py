@@ -35,7 +35,7 @@ def splits(columns, choices=None):
         ("whatever", ["train", "external test"], ["train", "external_test"]),
         ("conjunto", ["Entrenamiento", "Validación", "Prueba"], ["train", "validation", "test"]),
         ("数据集", ["训练集", "测试集"], ["train", "test"]),
-        ("Partition", ["test", "", "unknown", "N/A", "?"], ["test", None, None, None, None]),
+        ("Partition", ["test", "", "unknown", "N/A", "?", "#REF!"], ["test", None, None, None, None, None]),
         ("is_test", ["0", "1.0", ""], ["train", "test", None]),
         ("isTrain", ["TRUE", "false"], ["train", "test"]),
         ("istrain", ["1", "0"], ["train", "test"]),
@@ -159,7 +159,11 @@ def test_columns_that_are_plainly_neither_are_left_alone():
 
 @pytest.mark.parametrize(
     "spellings",
-    [("0012345", "12345", "12345.0", "12345,00", "12,345", "1.2345e+04", "'012345"), ("P-007", "p7", "P 07")],
+    [
+        ("0012345", "12345", "12345.0", "12345,00", "12,345", "1.2345e+04", "'012345"),
+        ("P-007", "p7", "P 07"),
+        ("7", "7e+00"),
+    ],
 )
 def test_a_patient_is_one_however_a_spreadsheet_has_spelt_the_number(spellings):
     assert len(set(map(patient_key, spellings))) == 1

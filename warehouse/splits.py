@@ -53,17 +53,14 @@ def group_id(secret: Secret, unkeyed: str) -> str:
     return "p" + secret.keyed(unkeyed, 11)
 
 
-def read_aliases(project: Project) -> list[Alias]:
-    """Lines of format 1, which name files and patients, come as they are written today."""
-    lines = read_lines(project)
-    return lines if _are_safe(lines) else _made_safe(project, lines)
-
-
 def read_lines(project: Project) -> list[Alias]:
     """As they stand in the file, each once."""
-    if not (project.root / FILE).exists():
+    return _lines(project, _table(project))
+
+
+def _lines(project: Project, table: Table | None) -> list[Alias]:
+    if table is None:
         return []
-    table = _table(project)
     places = [_names(table.header.cells).index(column) for column in Alias._fields]
     lines: list[Alias] = []
     first: dict[str, tuple[str, int]] = {}
@@ -94,22 +91,22 @@ def read_lines(project: Project) -> list[Alias]:
 
 def add_aliases(project: Project, aliases: Sequence[Alias]) -> None:
     """Those that it lacks. Lines of format 1 are rewritten too. The caller holds the project's lock."""
-    path, lines = project.root / FILE, read_lines(project)
+    table = _table(project)
+    lines = _lines(project, table)
     present = set(lines)
     aliases = [each for each in dict.fromkeys(aliases) if each not in present]
-    if not _are_safe(aliases):
+    if not are_safe(aliases):
         raise ValueError(f"{FILE} must not name a file or a patient")
-    if not _are_safe(lines):
+    if not are_safe(lines):
         copy = private_folder(project.root) / f"splits-{digest(lines, length=8)}.csv"
-        shutil.copyfile(path, copy)
-        _write(project, [*_made_safe(project, lines), *aliases])
+        shutil.copyfile(project.root / FILE, copy)
+        _write(project, [*made_safe(project, lines), *aliases])
         logger.warning(
             "%s named files or patients, and has been rewritten without them. The old file is %s/%s. "
             "Earlier git commits of it still hold those names.",
             *(FILE, PRIVATE, copy.name),
         )
-    elif aliases and path.exists():
-        table = _table(project)
+    elif aliases and table:
         columns = _names(table.header.cells)
         append_rows(table, [[each._asdict().get(column, "") for column in columns] for each in aliases])
     elif aliases:
@@ -126,12 +123,15 @@ def _write(project: Project, aliases: Sequence[Alias]) -> None:
     write_text(project.root / FILE, text.getvalue())
 
 
-def _are_safe(lines: Sequence[Alias]) -> bool:
+def are_safe(lines: Sequence[Alias]) -> bool:
     return all(_SAFE.fullmatch(line.alias) for line in lines)
 
 
-def _made_safe(project: Project, lines: Sequence[Alias]) -> list[Alias]:
-    """A video keeps its id, which is a hash of its content. That of a patient was a hash of the alias."""
+def made_safe(project: Project, lines: Sequence[Alias]) -> list[Alias]:
+    """With the lines of format 1, which name files and patients, as they are written today.
+
+    A video keeps its id, which is a hash of its content. That of a patient was a hash of the alias.
+    """
     secret, safe = load_secret(project.root), []
     for line in lines:
         if project.kind.has_images and not _SAFE.fullmatch(line.alias):
@@ -142,11 +142,12 @@ def _made_safe(project: Project, lines: Sequence[Alias]) -> list[Alias]:
     return safe
 
 
-def _table(project: Project) -> Table:
+def _table(project: Project) -> Table | None:
     def is_header(cells: Sequence[str]) -> bool:
         return set(Alias._fields) <= set(_names(cells))
 
-    return read_table(project.root / FILE, is_header, ",".join(Alias._fields))
+    path = project.root / FILE
+    return read_table(path, is_header, ",".join(Alias._fields)) if path.exists() else None
 
 
 def _names(header: Sequence[str]) -> list[str]:

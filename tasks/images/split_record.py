@@ -18,8 +18,10 @@ from sonoforge.warehouse.splits import (
     CONTENT,
     Alias,
     add_aliases,
+    are_safe,
     group_id,
-    read_aliases,
+    made_safe,
+    read_lines,
     safe_alias,
     unkeyed_group_id,
 )
@@ -35,7 +37,8 @@ class SplitRecord:
         self._splits: dict[str, str] = {}
         self._ids: defaultdict[str, list[str]] = defaultdict(list)
         """By alias, in the order of their lines."""
-        for line in read_aliases(project):
+        self._lines = read_lines(project)
+        for line in made_safe(project, self._lines):
             self._splits[line.video_id] = line.split
             self._ids[line.alias].append(line.video_id)
         groups = {self._keyed(group): images for group, images in grouped(sightings, _group).items()}
@@ -67,7 +70,8 @@ class SplitRecord:
             ):
                 # Its patient is in another split, which it must not slip into at the next build.
                 lines.append(Alias(own, split, "", file))
-        add_aliases(self._project, sorted(lines))
+        if not (are_safe(self._lines) and set(lines) <= set(self._lines)):
+            add_aliases(self._project, sorted(lines))
 
     def _keyed(self, group: str) -> str:
         return group_id(self._secret, unkeyed_group_id(group))

@@ -13,7 +13,7 @@ from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.released_splits import released_splits
 from sonoforge.warehouse.secret import load_secret
-from sonoforge.warehouse.splits import CONTENT, Alias, add_aliases, read_aliases, safe_alias
+from sonoforge.warehouse.splits import CONTENT, Alias, add_aliases, made_safe, read_lines, safe_alias
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Sighting:
 
 def known_aliases(project: Project) -> list[Alias]:
     """The lines of splits.csv, and then those that it has lost and a release still has."""
-    secret, known = load_secret(project.root), read_aliases(project)
+    secret, known = load_secret(project.root), made_safe(project, read_lines(project))
     splits, seen = {each.video_id: each.split for each in known}, {each.alias for each in known}
     listed = {row.uri for row in project.sources}
     for source in sorted(released_splits(project.root), key=lambda each: not each.has_questions):

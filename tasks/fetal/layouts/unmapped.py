@@ -52,11 +52,12 @@ class Unmapped:
             groups = ["" if is_blank(cell) else cell for cell in self.columns[patients.column]]
         splits, split_doubts = self._splits(images, choices)
 
-        side = SideTables({parts_of(path) for path in paths}, choices)
+        names = [parts_of(path) for path in paths]
+        side = SideTables(set(names), choices)
         has_patients = bool(patients.column) and not patients.is_visit
         for name in () if has_patients and any(splits) else _side_files(self.folder, self.mapping.table):
             side.read(self.folder.path / name, unless_like=self.header)
-        facts = [first_facts(path, side.facts.get(parts_of(path), ())) for path in paths]
+        facts = [first_facts(path, side.facts.get(name, ())) for path, name in zip(paths, names, strict=True)]
         if not has_patients:
             told = [
                 values.get(PATIENT) or patient_in_path(path)

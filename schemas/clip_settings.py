@@ -26,6 +26,6 @@ class MaskSettings(Record):
     enabled: bool = True
     """False leaves on-screen text as it is. The rectangles in sources.csv are hidden either way."""
     reread: bool = True
-    """Read each finished clip, and reject its questions if words of the answer are legible."""
+    """Check each finished clip or image, and withhold it if text is left."""
     max_hidden: float = Field(default=0.2, ge=0, le=1)
     """The share of the scan's rectangle that masks may cover."""

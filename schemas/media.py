@@ -134,6 +134,8 @@ class TextLine(Record):
     """As read, so it may be wrong; empty if the lettering could not be read."""
     rect: Rect
     """With a margin, in fractions of the picture."""
+    is_faint: bool = False
+    """Whether it stands out so little that more of its header may have gone unseen."""
 
 
 class ClipSpec(Span):

@@ -49,6 +49,7 @@ class Reason(StrEnum):
     CLIP_BLACK = "clip_black"
     CLIP_MOTIONLESS = "clip_motionless"
     TEXT_LEGIBLE = "text_legible"
+    TEXT_REMAINS = "text_remains"
     TOO_MUCH_MASKED = "too_much_masked"
     NOT_SHOWN = "not_shown"
     MENTIONS_NARRATION = "mentions_narration"
@@ -98,6 +99,7 @@ _MEANINGS = {
     Reason.CLIP_BLACK: "The clip is black",
     Reason.CLIP_MOTIONLESS: "The question is about a movement, and nothing moves",
     Reason.TEXT_LEGIBLE: "Words of the answer can be read in the picture",
+    Reason.TEXT_REMAINS: "Text in the picture, which may name a patient, could not be hidden whole",
     Reason.TOO_MUCH_MASKED: "Hiding the text hides too much of the scan",
     Reason.NOT_SHOWN: "A model that watched the clip did not see the answer in it",
     Reason.MENTIONS_NARRATION: "It refers to the narration, and clips are muted",
@@ -136,6 +138,7 @@ _MEANINGS = {
 PENDING_REASONS = (Reason.MODEL_FAULT, Reason.AWAITING_BATCH, Reason.POOL_WAITING, Reason.AWAITING_REVIEW)
 FINAL_REASONS = (
     Reason.CLIP_FAILED,
+    Reason.TEXT_REMAINS,
     Reason.DUPLICATE_OPTIONS,
     Reason.GATE_FAILED,
     Reason.REJECTED_UPSTREAM,

@@ -9,7 +9,8 @@ import numpy as np
 
 from sonoforge.schemas.chest import ChestTask, Overlay
 from sonoforge.schemas.chest_thresholds import Thresholds
-from sonoforge.schemas.media import Rect
+from sonoforge.schemas.media import WHOLE_FRAME, Rect
+from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
@@ -19,6 +20,7 @@ from sonoforge.tasks.images.encoding import jpeg_of, png_of
 from sonoforge.tasks.images.masking import find_masks
 from sonoforge.tasks.images.pixels import Pixels
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
+from sonoforge.tasks.video.masks import check_hidden
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same input would give other pictures.
@@ -27,8 +29,13 @@ _VERSION = 1
 
 class Figures(NamedTuple):
     masks: tuple[Rect, ...]
+    findings: tuple[Finding, ...]
+    """On the masks."""
     paths: dict[str, str]
-    """Relative to the project folder, by `PLAIN`, an overlay, or the task of a guided picture."""
+    """Relative to the project folder, by `PLAIN`, an overlay, or the task of a guided picture.
+
+    Empty if a finding withholds the radiograph.
+    """
 
     def path(self, key: str, task: ChestTask) -> str:
         """`key` is as in a turn that has just been written."""
@@ -40,7 +47,11 @@ class _Drawn(Record):
 
 
 def make_figures(project: Project, film: Film, cases: Sequence[Case], thresholds: Thresholds) -> Figures:
-    masks = find_masks(project, film.sighting, loader(film.sighting)).masks
+    masks, _, findings = find_masks(project, film.sighting, loader(film.sighting))
+    if masks:
+        findings += (check_hidden(masks, WHOLE_FRAME, project.settings.masks.max_hidden),)
+    if any(finding.reason for finding in findings):
+        return Figures(masks, findings, {})
     side = project.settings.chest.picture_side
     key = digest(_VERSION, film.radiograph, film.stamps, thresholds, side, masks)
     stored = (project.store.get("figures", key, _Drawn) or _Drawn()).paths
@@ -57,7 +68,7 @@ def make_figures(project: Project, film: Film, cases: Sequence[Case], thresholds
         for name, pixels in (*drawn.overlays.items(), *drawn.guides.items()):
             paths[str(name)] = _keep(project, pixels, ".jpg")
         project.store.put("figures", key, _Drawn(paths=paths))
-    return Figures(masks, paths)
+    return Figures(masks, findings, paths)
 
 
 def _keep(project: Project, pixels: Pixels, suffix: str) -> str:

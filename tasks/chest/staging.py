@@ -50,7 +50,7 @@ def stage_cases(
     earlier: Sequence[QuestionEntry],
     progress: Progress,
 ) -> list[Staged]:
-    """Closes every draft. A radiograph whose pictures cannot be made gives way to another."""
+    """Closes every draft. A radiograph whose pictures cannot be made or shown gives way to another."""
     settings, by_id = project.settings, {draft.subject.case_id: draft for draft in drafts}
     own = {draft.opening.question_id: case_id for case_id, draft in by_id.items()}
     sets = {own[each.question_id]: each.set_id for each in earlier if each.set_id and each.question_id in own}
@@ -95,9 +95,13 @@ def _draw(
     )
     figures = {}
     for film, result in zip(films, made, strict=True):
+        own = (each.opening for each in drafts.values() if each.film is film and each.opening.is_open)
         if isinstance(result, SourceFault):
-            own = (each.opening for each in drafts.values() if each.film is film and each.opening.is_open)
             lose_image(film.sighting, result, own)
+        elif not result.paths:
+            for opening in own:
+                opening.spec = opening.spec.model_copy(update={"masks": result.masks})
+                opening.require(result.findings)
         else:
             figures[film] = result
     return figures if len(figures) == len(films) else None
@@ -113,6 +117,7 @@ def _staged(case: Case, opening: Candidate, scope: SetScope, figures: Figures) -
     staged = Staged(case, opening)
     opening.set_id, opening.set_scope = case.set_id, scope
     opening.spec = opening.spec.model_copy(update={"masks": figures.masks})
+    opening.note(figures.findings)
     for asked in case.turns:
         if asked.question_id == opening.question_id:
             candidate, detail = opening, f"It is in set {case.set_id}, with a case of the other label."

@@ -46,7 +46,7 @@ def _make(project: Project, sighting: Sighting, candidates: Sequence[Candidate])
 
     def encode(box: Rect | None) -> bytes:
         as_it_is = None if box or masking.masks else bare_png(unchanged_bytes(sighting))
-        return as_it_is or png_of(figure(load(), masking.masks, box))
+        return as_it_is or png_of(figure(load().pixels, masking.masks, box))
 
     for each in candidates:
         each.spec = each.spec.model_copy(update={"masks": masking.masks}) if masking.masks else each.spec
@@ -56,7 +56,9 @@ def _make(project: Project, sighting: Sighting, candidates: Sequence[Candidate])
 
 
 def _checks(candidate: Candidate, masking: Masking, limit: float) -> list[Finding]:
-    findings = [check_hidden(masking.masks, candidate.box or WHOLE_FRAME, limit)] if masking.masks else []
+    findings = list(masking.findings)
+    if masking.masks:
+        findings.append(check_hidden(masking.masks, candidate.box or WHOLE_FRAME, limit))
     if masking.legible is not None:
         lines = (line.text for line in masking.legible)
         findings.append(check_legible(lines, f"{candidate.answer} {candidate.evidence}"))

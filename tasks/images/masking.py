@@ -1,49 +1,72 @@
-"""Finds the text that is burned into an image, as it is found in a clip."""
+"""Finds the text that is burned into an image, as it is found in a clip, and checks that it is gone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sonoforge.schemas.media import Rect, TextLine
+from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
-from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
+from sonoforge.tasks.images.pictures import Still
+from sonoforge.tasks.images.pixels import hidden, in_colour
 from sonoforge.tasks.images.sighting import Sighting
-from sonoforge.tasks.video.masks import merged
-from sonoforge.tasks.video.text import find_text, heightened
+from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, merged
+from sonoforge.tasks.video.text import find_print, find_text
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same picture would give other masks.
-_VERSION = 2
+_VERSION = 3
+_NOT_FOUND = (
+    "Its DICOM header says that text is burned in (BurnedInAnnotation: YES), and none was found. "
+    "If you see none either, save the picture as PNG."
+)
 
 
 class Masking(NamedTuple):
     masks: tuple[Rect, ...]
-    legible: tuple[TextLine, ...] | None
+    legible: tuple[TextLine, ...] | None = None
     """What can be read in spite of them; None if the settings say not to look."""
+    findings: tuple[Finding, ...] = ()
+    """If one has failed, the image must not be published."""
 
 
 class _Found(Record):
     rects: tuple[Rect, ...]
-    legible: tuple[TextLine, ...] | None = None
+    faint: tuple[Rect, ...]
+    legible: tuple[TextLine, ...] | None
+    has_annotation: bool
 
 
-def find_masks(project: Project, sighting: Sighting, load: Callable[[], Pixels]) -> Masking:
+def find_masks(project: Project, sighting: Sighting, load: Callable[[], Still]) -> Masking:
     settings, given = project.settings.masks, sighting.listing.row.masks
     if not settings.enabled:
-        return Masking(merged(given), None)
+        return Masking(merged(given))
+    key = digest("image", _VERSION, sighting.look and sighting.look.checksum, given, settings.reread)
+    found = project.store.result("masks", key, _Found, lambda: _search(load(), given, settings.reread))
+    findings = [check_text_distinct(found.faint, given)]
+    if found.legible is not None:
+        findings.append(check_text_gone([line.rect for line in found.legible]))
+    if found.has_annotation:
+        findings.append(
+            Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.rects else _NOT_FOUND)
+        )
+    return Masking(merged((*given, *found.rects)), found.legible, tuple(findings))
 
-    def read(masks: Sequence[Rect], second_look: bool) -> tuple[TextLine, ...]:
-        picture = in_colour(hidden(load(), masks))
-        return tuple(find_text(heightened(picture) if second_look else picture, masks))
 
-    def make() -> _Found:
-        rects = (*given, *(line.rect for line in read(given, False)))
-        if not settings.reread:
-            return _Found(rects=rects)
-        if legible := read(merged(rects), True):
-            rects += tuple(line.rect for line in legible)
-            legible = read(merged(rects), True)
-        return _Found(rects=rects, legible=legible)
+def _search(still: Still, given: tuple[Rect, ...], reread: bool) -> _Found:
+    picture = in_colour(still.pixels)
+    lines = find_text(picture)
 
-    key = digest("image", _VERSION, sighting.look and sighting.look.pixels, given, settings.reread)
-    found = project.store.result("masks", key, _Found, make)
-    return Masking(merged(found.rects), found.legible)
+    def leftovers() -> tuple[TextLine, ...]:
+        masks = merged((*given, *(line.rect for line in lines)))
+        return tuple(find_print(hidden(picture, masks), masks))
+
+    if left := leftovers():
+        # What the detector missed is hidden too, which saves the image. The next check is final.
+        lines += left
+        left = leftovers() if reread else ()
+    return _Found(
+        rects=tuple(line.rect for line in lines),
+        faint=tuple(line.rect for line in lines if line.is_faint),
+        legible=left if reread else None,
+        has_annotation=still.has_annotation,
+    )

@@ -35,6 +35,8 @@ class Still(NamedTuple):
     """DICOM's View Position, such as `PA`."""
     patient: str | None = None
     """DICOM's Patient ID."""
+    has_annotation: bool = False
+    """Whether DICOM's Burned In Annotation says that the pixels identify the patient."""
 
 
 def read_picture(path: Path) -> Still:
@@ -47,7 +49,8 @@ def decode_picture(path: Path, data: bytes) -> Still:
         if _is_dicom(data):
             dataset = dicom.open_dicom(path.name, data)
             view, patient = (dicom.text_of(dataset, keyword) for keyword in ("ViewPosition", "PatientID"))
-            return Still(_grey_if_so(dicom.shown_values(path.name, dataset)), view, patient)
+            has_annotation = (dicom.text_of(dataset, "BurnedInAnnotation") or "").upper() == "YES"
+            return Still(_grey_if_so(dicom.shown_values(path.name, dataset)), view, patient, has_annotation)
         values, alpha = _without_alpha(_decode(_open(path.name, data), data))
         if values.dtype != np.uint8:
             # Ten or twelve bits are often saved as sixteen.

@@ -6,8 +6,7 @@ from functools import cache
 
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
 from sonoforge.tasks.images.limits import read_file
-from sonoforge.tasks.images.pictures import decode_picture
-from sonoforge.tasks.images.pixels import Pixels
+from sonoforge.tasks.images.pictures import Still, decode_picture
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.files import write_bytes
@@ -22,9 +21,9 @@ def keep_picture(project: Project, name: str, encode: Callable[[], bytes]) -> st
     return path
 
 
-def loader(sighting: Sighting) -> Callable[[], Pixels]:
+def loader(sighting: Sighting) -> Callable[[], Still]:
     """Reads the image at most once, and only if it is needed."""
-    return cache(lambda: decode_picture(sighting.found, unchanged_bytes(sighting)).pixels)
+    return cache(lambda: decode_picture(sighting.found, unchanged_bytes(sighting)))
 
 
 def unchanged_bytes(sighting: Sighting) -> bytes:

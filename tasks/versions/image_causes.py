@@ -11,6 +11,9 @@ _WORDS = {"question", "options", "answer", "answer_index", "turn"}
 _DECIDING = {
     "balanced_set": ("chest.cases", "fetal.mix_collections"),
     "scan_unhidden": ("masks",),
+    "text_distinct": ("masks",),
+    "text_gone": ("masks",),
+    "annotation_found": ("masks",),
     "answer_unwritten": ("masks",),
     "gate": ("gate",),
     "review": ("review",),

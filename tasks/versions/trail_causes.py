@@ -18,6 +18,7 @@ _BY_REASON: dict[Reason | None, tuple[str, ...]] = {
     Reason.NO_SET: ("screening.rewrite_rounds",),
     Reason.TOO_MUCH_MASKED: ("masks.enabled", "masks.max_hidden"),
     Reason.TEXT_LEGIBLE: ("masks.enabled", "masks.reread"),
+    Reason.TEXT_REMAINS: ("masks.enabled", "masks.reread"),
     Reason.NOT_SHOWN: ("models.vision", "screening.vision_frames"),
 }
 # A check that is on record only where it fails, and the check that is made in the same call.

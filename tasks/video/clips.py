@@ -72,21 +72,20 @@ def cut_clip(path: Path, info: MediaInfo, spec: ClipSpec, target: Path) -> ClipF
     return facts
 
 
-def clip_frames(
-    path: Path, info: MediaInfo, spec: ClipSpec, size: tuple[int, int]
-) -> Iterator[NDArray[np.uint8]]:
-    """The very frames that `cut_clip` would write, at this width and height, as planes of G, B and R."""
+def clip_frames(path: Path, info: MediaInfo, spec: ClipSpec) -> Iterator[NDArray[np.uint8]]:
+    """The very frames that `cut_clip` would write, in RGB."""
     picture = picture_of(path, info)
     passage = find_passage(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
-    video = _shown(path, picture, spec, passage).filter("scale", *size)
-    command = video.output("pipe:", format="rawvideo", pix_fmt="gbrp", fps_mode="passthrough")
+    video = _shown(path, picture, spec, passage)
+    command = video.output("pipe:", format="rawvideo", pix_fmt="rgb24", fps_mode="passthrough")
     arguments = command.global_args(*QUIET).compile(cmd=imageio_ffmpeg.get_ffmpeg_exe())
-    length = 3 * size[0] * size[1]
+    _, _, width, height = _even_crop(spec.roi, picture)
+    length = 3 * width * height
     # The log goes to a file, because a full pipe would stall ffmpeg on a damaged source.
     with TemporaryFile() as log, subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log) as process:
         assert process.stdout is not None
         while len(data := process.stdout.read(length)) == length:
-            yield np.frombuffer(data, np.uint8).reshape(3, size[1], size[0])
+            yield np.frombuffer(data, np.uint8).reshape(height, width, 3)
         if process.wait():
             log.seek(0)
             raise _failure(log.read(), path, path)

@@ -10,15 +10,18 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from sonoforge.schemas.media import ClipSpec, MediaInfo, TextLine
+from sonoforge.schemas.media import ClipSpec, MediaInfo, Rect, TextLine
 from sonoforge.tasks.video.clips import clip_frames, crop_of
 from sonoforge.tasks.video.frames import picture_of
-from sonoforge.tasks.video.text import find_text, heightened, reading_size
+from sonoforge.tasks.video.ocr import Rgb
+from sonoforge.tasks.video.roi import Box
+from sonoforge.tasks.video.strokes import Plane, brightest_channel
+from sonoforge.tasks.video.text import find_print, find_text
+from sonoforge.tasks.video.views import faint_views, plain_views
 
-Plane = NDArray[np.uint8]
-
+# Of the frame's height. A line that the crop cuts through cannot be read without what lies beside it.
+_CONTEXT = 0.08
 # Frames are weighed in batches, so that a label that fades in is read when it is clearest.
 _BATCH_S = 0.5
 _READS_PER_BATCH = 3
@@ -32,69 +35,84 @@ _WORD = (7, 3)
 _NEW_SHARE = 0.14
 
 
-def read_lettering(path: Path, info: MediaInfo, spec: ClipSpec, second_look: bool = False) -> list[TextLine]:
-    """The text that a clip cut to `spec` would show, placed in fractions of the source's frame.
-
-    A second look heightens the frames, so that it does not just repeat the faults of the first.
-    """
+def read_lettering(path: Path, info: MediaInfo, spec: ClipSpec) -> list[TextLine]:
+    """The text that a clip cut to `spec` would show, placed in fractions of the source's frame."""
     picture = picture_of(path, info)
-    crop = crop_of(spec.roi, picture)
-    size = reading_size(round(crop.w * picture.width), round(crop.h * picture.height))
-    frames = clip_frames(path, info, spec, size)
-    lines = _read(_batches(frames, min(max(round(picture.fps * _BATCH_S), 1), 30)), _Reader(second_look))
-    return [line.model_copy(update={"rect": line.rect.within(crop)}) for line in lines]
+    size, margin = (picture.width, picture.height), round(_CONTEXT * picture.height)
+    wider = Box.of(spec.roi, *size).grown(margin, margin, *size).rect(*size)
+    frames = clip_frames(path, info, spec.model_copy(update={"roi": wider}))
+    crop, shown = crop_of(wider, picture), crop_of(spec.roi, picture)
+    lines = (
+        line.model_copy(update={"rect": line.rect.within(crop)})
+        for line in _read(batches(frames, picture.fps))
+    )
+    return [line for line in lines if line.rect.shared_area(shown)]
 
 
-def _batches(frames: Iterator[Plane], size: int) -> Iterator[list[Plane]]:
-    while batch := list(islice(frames, size)):
+def batches(frames: Iterator[Rgb], fps: float) -> Iterator[list[Rgb]]:
+    while batch := list(islice(frames, min(max(round(fps * _BATCH_S), 1), 30))):
         yield batch
 
 
-def _read(batches: Iterable[list[Plane]], reader: "_Reader") -> list[TextLine]:
-    unread = _ROUTINE_BATCHES
-    for batch in batches:
-        unread += 1
-        waiting = [(frame, _strokes(frame)) for frame in batch]
+def _read(batches: Iterable[list[Rgb]]) -> list[TextLine]:
+    reader = _Reader()
+    for number, batch in enumerate(batches):
+        waiting = [(frame, _edges(frame)) for frame in batch]
         for _ in range(min(_READS_PER_BATCH, len(batch))):
-            novelty = [reader.novelty(strokes) for _, strokes in waiting]
-            # Now and then the likeliest frame is read anyway, for text too faint to stand out.
-            if max(novelty) < _NEW_SHARE and unread < _ROUTINE_BATCHES:
+            novelty = [reader.novelty(edges) for _, edges in waiting]
+            if max(novelty) < _NEW_SHARE:
                 break
             reader.read(*waiting.pop(int(np.argmax(novelty))))
-            unread = 0
-    return reader.lines
+        if number % _ROUTINE_BATCHES == 0:
+            reader.read_faint(batch)
+    # A label that fades in is faint only at first.
+    distinct = [line.rect for line in reader.lines if line.text and not line.is_faint]
+    return [
+        line.model_copy(update={"is_faint": False})
+        if any(rect.shared_area(line.rect) > 0.7 * line.rect.area for rect in distinct)
+        else line
+        for line in reader.lines
+    ]
 
 
-def _strokes(frame: Plane) -> Plane:
+def _edges(frame: Rgb) -> Plane:
     """How sharply each pixel differs from its neighbours in the row, in any colour."""
-    _, height, width = frame.shape
-    rows = frame.reshape(3 * height, width)
-    steps = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, np.ones((1, 3), np.uint8))
-    return np.asarray(steps.reshape(frame.shape).max(axis=0), np.uint8)
+    return brightest_channel(cv2.morphologyEx(frame, cv2.MORPH_GRADIENT, np.ones((1, 3), np.uint8)))
 
 
 class _Reader:
-    def __init__(self, second_look: bool) -> None:
-        self._second_look = second_look
+    def __init__(self) -> None:
         self.lines: list[TextLine] = []
         self._limit: Plane | None = None
 
-    def novelty(self, strokes: Plane) -> float:
+    def novelty(self, edges: Plane) -> float:
         """The greatest share of new strokes in any place of a word's size."""
-        limit = np.full_like(strokes, _STEP) if self._limit is None else self._limit
-        new = cv2.compare(strokes, limit, cv2.CMP_GT)
-        cells = cv2.resize(new, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
-        return float(cv2.blur(cells, _WORD).max()) / 255
+        limit = np.full_like(edges, _STEP) if self._limit is None else self._limit
+        new = cv2.compare(edges, limit, cv2.CMP_GT)
+        size = [max(side // _CELL, 1) for side in edges.shape[::-1]]
+        whole = new[: size[1] * _CELL, : size[0] * _CELL]
+        return float(cv2.blur(cv2.resize(whole, size, interpolation=cv2.INTER_AREA), _WORD).max()) / 255
 
-    def read(self, frame: Plane, strokes: Plane) -> None:
-        green, blue, red = frame
-        picture = np.dstack([red, green, blue])
-        known = [line.rect for line in self.lines]
-        self.lines += find_text(heightened(picture) if self._second_look else picture, known)
-        nearby = cv2.dilate(strokes, np.ones((3, 3), np.uint8))
+    def read(self, frame: Rgb, edges: Plane) -> None:
+        self.lines += find_text(frame, self.known, [plain_views])
+        self.lines += find_print(frame, self.known)
+        nearby = cv2.dilate(edges, np.ones((3, 3), np.uint8))
         limit = np.asarray(cv2.convertScaleAbs(nearby, alpha=_FACTOR, beta=_STEP), np.uint8)
         self._limit = limit if self._limit is None else np.maximum(self._limit, limit)
         # What changes under a mask, such as a clock, is of no interest.
-        height, width = strokes.shape
-        for line in self.lines:
-            self._limit[line.rect.window(width, height)] = 255
+        height, width = edges.shape
+        for rect in self.known:
+            self._limit[rect.window(width, height)] = 255
+
+    def read_faint(self, batch: list[Rgb]) -> None:
+        """In the mean of the frames speckle fades, and text that is too faint to stand out does not."""
+        total = np.zeros(batch[0].shape, np.uint16)
+        for frame in batch:
+            total += frame
+        self.lines += find_text((total // len(batch)).astype(np.uint8), self.known, [faint_views])
+
+    @property
+    def known(self) -> list[Rect]:
+        """What need not be read again."""
+        faint = [line.rect for line in self.lines if line.is_faint]
+        return [line.rect for line in self.lines if not any(line.rect.shared_area(rect) for rect in faint)]

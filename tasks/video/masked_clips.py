@@ -1,21 +1,22 @@
-"""Makes a clip with its text hidden, and reads it again. Each step is kept in the store."""
+"""Makes a clip with its text hidden, and checks it. Each step is kept in the store."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sonoforge.schemas.media import WHOLE_FRAME, ClipFacts, ClipSpec, Rect, Span, TextLine
+from sonoforge.schemas.media import ClipFacts, ClipSpec, Rect, Span, TextLine
+from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.work import Clip, SourceWork, Video
 from sonoforge.tasks.video.clips import crop_of, cut_clip
 from sonoforge.tasks.video.frames import picture_of
+from sonoforge.tasks.video.leftovers import find_leftovers
 from sonoforge.tasks.video.lettering import read_lettering
-from sonoforge.tasks.video.masks import clear_of, merged, stretches
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, clear_of, merged, stretches
 from sonoforge.warehouse.project import Project
 
 # Raise a number when its step would give another result for the same input.
 _CLIPS_VERSION = 2
-_LETTERING_VERSION = 2
+_LETTERING_VERSION = 3
 
 
 class MaskedClip(NamedTuple):
@@ -23,12 +24,15 @@ class MaskedClip(NamedTuple):
     clip: Clip
     legible: tuple[TextLine, ...] | None
     """What can be read in the finished clip; None if the settings say not to look."""
+    findings: tuple[Finding, ...] = ()
+    """If one has failed, the clip must not be published."""
 
 
 class _Places(Record):
     """Without the words, which may be a patient's name."""
 
     rects: tuple[Rect, ...]
+    faint: tuple[Rect, ...]
 
 
 class _Lines(Record):
@@ -41,36 +45,41 @@ def masked_clip(
     """Raises SourceError if the source cannot be read there."""
     video, settings = work.fetched, project.settings.masks
     spec = clear_of(blends, spec, project.settings.clips.min_s)
-    masks = [mask for mask in (*spec.masks, *work.row.masks) if mask.shared_area(spec.roi)]
-    if settings.enabled:
-        for stretch in stretches(spec, work.scenes, blends):
-            masks += _text_places(project, video, ClipSpec(**dict(stretch), roi=spec.roi))
+    given = [mask for mask in (*spec.masks, *work.row.masks) if mask.shared_area(spec.roi)]
+    if not settings.enabled:
+        return _made(project, video, spec, given)
+    places = [
+        _text_places(project, video, ClipSpec(**dict(stretch), roi=spec.roi))
+        for stretch in stretches(spec, work.scenes, blends)
+    ]
+    masks = [*given, *(rect for each in places for rect in each.rects)]
+    faint = [rect for each in places for rect in each.faint]
     made = _made(project, video, spec, masks)
-    if settings.enabled and made.legible:
-        # What the first reading missed is hidden too, which saves the question. The next reading is final.
-        crop = crop_of(spec.roi, picture_of(project.root / video.path, video.info))
+    crop = crop_of(spec.roi, picture_of(project.root / video.path, video.info))
+    if made.legible:
+        # What the search missed is hidden too, which saves the question. The next check is final.
+        faint += [line.rect.within(crop) for line in made.legible if line.is_faint]
         made = _made(project, video, spec, [*masks, *(line.rect.within(crop) for line in made.legible)])
-    return made
+    findings = [check_text_distinct(faint, given)]
+    if made.legible is not None:
+        findings.append(check_text_gone([line.rect.within(crop) for line in made.legible]))
+    return made._replace(findings=tuple(findings))
 
 
-def _text_places(project: Project, video: Video, stretch: ClipSpec) -> tuple[Rect, ...]:
+def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:
     def make() -> _Places:
         lines = read_lettering(project.root / video.path, video.info, stretch)
-        return _Places(rects=tuple(line.rect for line in lines))
+        faint = tuple(line.rect for line in lines if line.is_faint)
+        return _Places(rects=tuple(line.rect for line in lines), faint=faint)
 
     key = digest("masks", _LETTERING_VERSION, video.checksum, stretch)
-    return project.store.result("masks", key, _Places, make).rects
+    return project.store.result("masks", key, _Places, make)
 
 
 def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
     spec = spec.model_copy(update={"masks": merged(masks)})
     store, key = project.store, digest("clips", _CLIPS_VERSION, video.checksum, spec)
     target = store.path("clips", key, ".mp4")
-
-    def reread() -> _Lines:
-        info = probe(target)
-        whole = ClipSpec(start_s=0, end_s=info.duration_s, roi=WHOLE_FRAME)
-        return _Lines(lines=tuple(read_lettering(target, info, whole, second_look=True)))
 
     if not target.exists():
         store.forget("clips", key)
@@ -79,5 +88,10 @@ def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> 
     )
     legible = None
     if project.settings.masks.reread:
-        legible = store.result("rereads", digest(_LETTERING_VERSION, key), _Lines, reread).lines
+        legible = store.result(
+            "rereads",
+            digest(_LETTERING_VERSION, key),
+            _Lines,
+            lambda: _Lines(lines=tuple(find_leftovers(target))),
+        ).lines
     return MaskedClip(spec, Clip(path=target.relative_to(project.root).as_posix(), facts=facts), legible)

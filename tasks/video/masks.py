@@ -1,4 +1,4 @@
-"""From lines of text to a clip's masks, and the two checks on the result."""
+"""From lines of text to a clip's masks, and the checks on the result."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -64,6 +64,26 @@ def check_hidden(masks: Sequence[Rect], scan: Rect, limit: float) -> Finding:
     share = float(hidden[scan.window(_GRID, _GRID)].mean())
     problem = f"Masks cover {share:.0%} of the scan, and masks.max_hidden allows {limit:.0%}."
     return Finding.of("scan_unhidden", Reason.TOO_MUCH_MASKED, problem if share > limit else None)
+
+
+def check_text_gone(left: Sequence[Rect]) -> Finding:
+    problem = _problem("Text is still there after masking", left)
+    return Finding.of("text_gone", Reason.TEXT_REMAINS, problem)
+
+
+def check_text_distinct(faint: Iterable[Rect], given: Sequence[Rect]) -> Finding:
+    """`given` are the masks in sources.csv. Whoever has covered a faint line there has seen its ends."""
+    open_to_doubt = [rect for rect in faint if all(mask.shared_area(rect) < rect.area / 2 for mask in given)]
+    problem = _problem("Text is too faint to tell where it ends", open_to_doubt)
+    return Finding.of("text_distinct", Reason.TEXT_REMAINS, problem)
+
+
+def _problem(what: str, places: Sequence[Rect]) -> str | None:
+    """Says where the text is and not what it reads, because findings are published."""
+    if not places:
+        return None
+    where = f"{places[0].x:.0%} from the left and {places[0].y:.0%} from the top"
+    return f"{what}, {where}. Cover it with masks in sources.csv."
 
 
 def check_legible(lines: Iterable[str], answer: str) -> Finding:

@@ -32,12 +32,26 @@ class Box(NamedTuple):
     right: int
     bottom: int
 
+    @classmethod
+    def of(cls, rect: Rect, width: int, height: int) -> "Box":
+        rows, columns = rect.window(width, height)
+        return cls(columns.start, rows.start, min(columns.stop, width), min(rows.stop, height))
+
+    @property
+    def transposed(self) -> "Box":
+        return Box(self.top, self.left, self.bottom, self.right)
+
     @property
     def window(self) -> tuple[slice, slice]:
         return np.s_[self.top : self.bottom, self.left : self.right]
 
     def hull(self, other: "Box") -> "Box":
         return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def grown(self, along: int, across: int, width: int, height: int) -> "Box":
+        """Wider and higher on every side, as far as a picture of this size allows."""
+        left, top = max(self.left - along, 0), max(self.top - across, 0)
+        return Box(left, top, min(self.right + along, width), min(self.bottom + across, height))
 
     def rect(self, width: int, height: int) -> Rect:
         x, y = round(self.left / width, 4), round(self.top / height, 4)

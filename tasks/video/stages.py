@@ -78,7 +78,7 @@ def cut_clips(project: Project, work: SourceWork, progress: Progress) -> SourceW
 
 def _with_clip(project: Project, work: SourceWork, draft: Draft, shots: Callable[[], Shots]) -> Draft:
     try:
-        spec, clip, legible = masked_clip(project, work, draft.spec, shots().blends)
+        spec, clip, legible, on_text = masked_clip(project, work, draft.spec, shots().blends)
     except PassingSourceError:
         raise
     except SourceError as error:
@@ -92,6 +92,7 @@ def _with_clip(project: Project, work: SourceWork, draft: Draft, shots: Callable
         Finding.of("clip_lit", Reason.CLIP_BLACK, "Every frame is black." if facts.is_black else None),
         Finding.of("clip_moves", Reason.CLIP_MOTIONLESS, still),
         check_hidden(spec.masks, scan, project.settings.masks.max_hidden),
+        *on_text,
     ]
     if legible is not None and draft.wording:
         findings.append(check_legible((line.text for line in legible), draft.wording.answer))

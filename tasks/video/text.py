@@ -1,106 +1,96 @@
 """Finds the text in one picture, be it a video's frame or a still image.
 
+There are two searches, which rest on different principles: `find_text` asks a neural detector, and
+`find_print` looks for rows of strokes. Either follows what it finds by its ink, to the header's ends.
 Calipers and a ruler's figures are no text: they are part of what an operator sees.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Rect, TextLine
-from sonoforge.tasks.video.blocks import find_blocks
+from sonoforge.tasks.video.coverage import Coverage
 from sonoforge.tasks.video.ocr import Outline, Reading, Rgb, outline_lines, read_line
-from sonoforge.tasks.video.roi import Box
+from sonoforge.tasks.video.strokes import Row, layers
+from sonoforge.tasks.video.views import View, faint_views, plain_views, stretched
 
-# The cost grows with the area. Small pictures are enlarged, because so is their lettering.
-_MIN_SIDE = 512
-_MAX_AREA = 1280 * 720
 _SURE = 0.9
 _LEGIBLE = 0.7
-# Of a line's height. An outline is tight at its ends, and misses the shadows of letters.
-_MARGIN_ALONG = 0.35
-_MARGIN_ACROSS = 0.08
 _FIGURE = re.compile(r"[\Wx]*(\d{1,2}([.,]\d{1,2})?|\d{3}(?=\W*mm))?\W*([cm]m)?\W*", re.IGNORECASE)
 _ID_DIGITS = 3
-# Coarse speckle can look like a block of print. It is given up when none of its longest rows can be read.
-_ROWS_TRIED = 2
+# Coarse speckle can look like print. The search ends once so many rows have turned out to be none.
+_FALSE_ROWS = 8
+# A row that stands out less than this counts only if the reader is sure of a word of this length.
+_PROMINENT, _MIN_WORD = 3, 4
 _IDEOGRAPHS = "\u2e80"
 # The detector may take a whole scan for one huge character.
 _MAX_CHARACTER = 0.25
 # What crosses, ticks, dotted lines and streaks of tissue are read as.
 _MARKS = re.compile(r"[\W_xX十一二三丨人米]")
+# What a ruler's ticks are read as, when it is turned on its side.
+_TICKS = re.compile("[1Ilijpq]{6,}")
+
+Views = Callable[[Rgb], Iterator[View]]
 
 
-def reading_size(width: int, height: int) -> tuple[int, int]:
-    """The width and height at which a picture of this size is read."""
-    scale = min(max(_MIN_SIDE / max(width, height), 1), (_MAX_AREA / (width * height)) ** 0.5)
-    return max(32 * round(width * scale / 32), 32), max(32 * round(height * scale / 32), 32)
-
-
-def find_text(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
+def find_text(
+    picture: Rgb, known: Sequence[Rect] = (), views: Sequence[Views] = (plain_views, faint_views)
+) -> list[TextLine]:
     """The lines in an RGB picture, at any angle. Those within a `known` rectangle are left out."""
-    size = reading_size(picture.shape[1], picture.shape[0])
-    how = cv2.INTER_AREA if size[0] < picture.shape[1] else cv2.INTER_CUBIC
-    picture = np.asarray(cv2.resize(picture, size, interpolation=how), np.uint8)
-    lines = _outlined_lines(picture, known)
-    for rows in find_blocks(picture):
-        lines += _block_lines(picture, rows, [*known, *(line.rect for line in lines)])
-    return lines
-
-
-def heightened(picture: Rgb) -> Rgb:
-    """Without broad shading, and at twice the contrast. Faint text shows, and the detector errs otherwise."""
-    return np.asarray(cv2.addWeighted(picture, 2, cv2.blur(picture, (31, 31)), -2, 110), np.uint8)
-
-
-def _outlined_lines(picture: Rgb, known: Sequence[Rect]) -> list[TextLine]:
-    size = picture.shape[1], picture.shape[0]
-    lines = []
-    for outline in outline_lines(picture):
-        if _is_within(_rect(outline, size, margin=0), known):
+    found = Coverage(picture, known)
+    for outline in (outline for each in views for view in each(picture) for outline in _outlines(view)):
+        if found.covers(outline):
             continue
         strip = _strip(picture, outline)
         thickness, length = sorted(strip.shape[:2])
-        if thickness > _MAX_CHARACTER * min(size) and length < 1.8 * thickness:
+        if thickness > _MAX_CHARACTER * min(picture.shape[:2]) and length < 1.8 * thickness:
             continue
         reading = _read(strip)
         if _is_text(reading, outline, strip):
-            lines.append(TextLine(text=reading.text, rect=_rect(outline, size, margin=1)))
-    return lines
+            found.add(reading.text, outline)
+        elif _MARKS.sub("", reading.text):
+            found.add_scrap(outline)
+    return found.lines()
 
 
-def _block_lines(picture: Rgb, rows: Sequence[Box], known: Sequence[Rect]) -> list[TextLine]:
-    """The rows that are not known yet, if the block is text. A figure among them is no ruler's."""
-    size = picture.shape[1], picture.shape[0]
-    legible = [row for row in rows if _is_within(row.rect(*size), known)]
-    has_text = bool(legible)
-    read: dict[Box, TextLine] = {}
-    for row in sorted((row for row in rows if row not in legible), key=lambda row: row.left - row.right):
-        if len(read) == _ROWS_TRIED and not legible:
-            break
-        outline = _outline(row)
+def find_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
+    """The level lines, of any size, that are not within a `known` rectangle."""
+    return read_rows(picture, (row for layer in layers(picture) for row in layer.rows()), known)
+
+
+def read_rows(picture: Rgb, rows: Iterable[Row], known: Sequence[Rect]) -> list[TextLine]:
+    """Those of the rows that are text."""
+    found, false = Coverage(picture, known), 0
+    for row in sorted(rows, key=lambda row: -row.prominence):
+        margin = (row.box.bottom - row.box.top) // 4 + 1
+        left, top, right, bottom = row.box.grown(2 * margin, margin, picture.shape[1], picture.shape[0])
+        corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+        outline = Outline(corners, 0)
+        if false == _FALSE_ROWS or found.covers(outline):
+            continue
         strip = _strip(picture, outline)
-        reading = read_line(strip) if _has_strokes(strip) else Reading("", 0)
-        read[row] = TextLine(text=reading.text, rect=_rect(outline, size, margin=1))
-        if reading.score >= _LEGIBLE and _MARKS.sub("", reading.text):
-            legible.append(row)
-            has_text = has_text or (reading.score >= _SURE and _is_text(reading, outline, strip))
-    if not has_text or len(legible) < max(len(rows) / 2, 2):
-        return []
-    # What cannot be read is print if it lies between two rows that can, and may be tissue at either end.
-    tops = [row.top for row in legible]
-    return [read[row] for row in rows if row in read and min(tops) <= row.top <= max(tops)]
+        reading = read_line(stretched(strip))
+        is_sure = reading.score >= _SURE and len(reading.text) >= _MIN_WORD
+        if not (is_sure or (row.prominence > _PROMINENT and reading.score >= _LEGIBLE)):
+            false += 1
+        elif _is_text(reading, outline, strip):
+            found.add(reading.text, outline)
+        elif _MARKS.sub("", reading.text):
+            found.add_scrap(outline)
+        else:
+            false += 1
+    return found.lines()
 
 
-def _outline(row: Box) -> Outline:
-    left, top, right, bottom = row.left - 2, row.top - 1, row.right + 2, row.bottom + 1
-    return Outline(np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32), 0)
-
-
-def _is_within(rect: Rect, others: Sequence[Rect]) -> bool:
-    return any(other.shared_area(rect) > 0.97 * rect.area for other in others)
+def _outlines(view: View) -> Iterator[Outline]:
+    """In the pixels of the whole picture."""
+    (left, top, right, bottom), (height, width, _) = view.part, view.pixels.shape
+    scale = np.array([(right - left) / width, (bottom - top) / height], np.float32)
+    for corners, score in outline_lines(view.pixels):
+        yield Outline(corners * scale + np.array([left, top], np.float32), score)
 
 
 def _strip(picture: Rgb, outline: Outline) -> Rgb:
@@ -118,7 +108,7 @@ def _read(strip: Rgb) -> Reading:
     turns = (1, 3, 0) if height > 1.5 * width else (0, 2) if width > 1.5 * height else (0,)
     readings = []
     for turn in turns:
-        readings.append(read_line(np.ascontiguousarray(np.rot90(strip, turn))))
+        readings.append(read_line(stretched(np.ascontiguousarray(np.rot90(strip, turn)))))
         if readings[-1].score >= _SURE:
             break
     return max(readings, key=lambda reading: reading.score)
@@ -127,6 +117,8 @@ def _read(strip: Rgb) -> Reading:
 def _is_text(reading: Reading, outline: Outline, strip: Rgb) -> bool:
     height, width, _ = strip.shape
     signs = _MARKS.sub("", reading.text)
+    if _TICKS.fullmatch(signs) and not signs.isdecimal():
+        return False
     if reading.text and reading.score >= _LEGIBLE:
         if signs.isdecimal():
             is_ruler = height > width and not re.search(r"\d{5}|\d[/:]\d", reading.text)
@@ -146,13 +138,3 @@ def _has_strokes(strip: Rgb) -> bool:
     steps = np.abs(np.diff(strip.astype(np.int16), axis=1)).max(axis=2)
     strong = steps > max(0.2 * float(np.ptp(strip, axis=(0, 1)).max()), 12)
     return bool(np.mean(strong.mean(axis=0) > 0.2) > 0.2)
-
-
-def _rect(outline: Outline, size: tuple[int, int], margin: float) -> Rect:
-    centre, (width, height), angle = cv2.minAreaRect(outline.corners)
-    along, across = (2 * margin * share * min(width, height) for share in (_MARGIN_ALONG, _MARGIN_ACROSS))
-    grown = (width + along, height + across) if width > height else (width + across, height + along)
-    corners = cv2.boxPoints((centre, grown, angle))
-    left, top = np.clip((corners.min(axis=0) - margin) / size, 0, 0.999).tolist()
-    right, bottom = np.clip((corners.max(axis=0) + 1 + margin) / size, 0, 1).tolist()
-    return Rect(x=left, y=top, w=max(right - left, 1e-4), h=max(bottom - top, 1e-4))

@@ -12,7 +12,7 @@ from sonoforge.schemas.questions import Reason, Wording
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import Draft, SourceWork, Video
 from sonoforge.tasks.core.tagger import Tagger
-from sonoforge.tasks.video import lettering, masked_clips
+from sonoforge.tasks.video import lettering, masked_clips, text
 from sonoforge.tasks.video.clips import cut_clip
 from sonoforge.tasks.video.masks import check_hidden, check_legible, clear_of, merged, stretches
 from sonoforge.tasks.video.probe import probe
@@ -85,7 +85,7 @@ def test_clips_share_one_reading_of_few_frames_and_a_rebuild_reads_none(project,
     monkeypatch.setattr(lettering, "find_text", lambda *given: read.append(1) or find_text(*given))
     spans = (Span(start_s=0, end_s=1.5), Span(start_s=0.5, end_s=2), SCENE)
     drafts = clipped(project, lesson[0], spans=spans, reread=False)
-    assert 1 <= len(read) <= 4
+    assert 2 <= len(read) <= 5
     assert all(covers(draft.spec.masks, lesson[1]) for draft in drafts)
     read.clear()
     assert clipped(project, lesson[0], spans=spans, reread=False) == drafts
@@ -106,11 +106,30 @@ def test_with_both_settings_off_nothing_is_read_or_claimed(project, lesson, monk
     assert reasons(draft) == [Reason.TOO_MUCH_MASKED]
 
 
-def test_what_the_first_reading_misses_is_hidden_after_the_second(project, lesson, monkeypatch):
-    monkeypatch.setattr(masked_clips, "_text_places", lambda *_: ())
+def test_the_check_finds_a_label_of_one_frame_without_the_search_or_the_detector(
+    project, lesson, monkeypatch
+):
+    monkeypatch.setattr(masked_clips, "read_lettering", lambda *_: [])
+    monkeypatch.setattr(text, "outline_lines", lambda _: [])
     (draft,) = clipped(project, lesson[0])
     assert covers(draft.spec.masks, lesson[1])
     assert reasons(draft) == []
+
+
+def test_a_clip_whose_masks_do_not_cover_its_text_is_withheld_without_naming_it(project, lesson, monkeypatch):
+    monkeypatch.setattr(masked_clips, "merged", lambda _: ())
+    (draft,) = clipped(project, lesson[0])
+    (fault,) = (finding for finding in draft.findings if finding.reason is Reason.TEXT_REMAINS)
+    assert fault.detail.startswith("Text is still there after masking, 39% from the left and 60% from")
+    assert "GAIN" not in fault.detail
+
+
+def test_the_end_of_a_name_that_the_crop_cuts_through_is_hidden(project, tmp_path):
+    frames = placed(scan(3, 20, SIZE), page(BLUE), AT)
+    frames, inked = zip(*(lettered(frame, "DOE, JANE", (55, 100)) for frame in frames), strict=True)
+    inked[0][:, : AT[0]] = False
+    (draft,) = clipped(project, write_video(tmp_path / "cut.mp4", frames))
+    assert covers(draft.spec.masks, inked[0])
 
 
 def test_a_source_that_cannot_be_read_fails_the_clip(project, lesson, tmp_path):

@@ -1,11 +1,17 @@
 import subprocess
 import sys
+from functools import reduce
 
 import cv2
 import numpy as np
 import pytest
 
-from sonoforge.tasks.video.text import find_text, heightened
+from sonoforge.schemas.media import Rect
+from sonoforge.tasks.video import text as text_module
+from sonoforge.tasks.video.ocr import Outline
+from sonoforge.tasks.video.roi import Box
+from sonoforge.tasks.video.text import find_print, find_text
+from sonoforge.tasks.video.views import View
 from tests.video.makers import WHITE, covers, lettered, scan
 
 TISSUE = next(scan(1, 1, (384, 288)))
@@ -27,10 +33,10 @@ TISSUE = next(scan(1, 1, (384, 288)))
 )
 def test_a_label_is_read_and_covered(text, style):
     picture, inked = lettered(TISSUE, text, (120, 170), **style)
-    (line,) = find_text(picture)
-    assert line.text.replace(" ", "") == text.replace(" ", "")
-    assert covers([line.rect], inked)
-    assert line.rect.area < 0.1
+    lines = find_text(picture)
+    assert lines[0].text.replace(" ", "") == text.replace(" ", "")
+    assert covers([line.rect for line in lines], inked)
+    assert reduce(Rect.hull, (line.rect for line in lines)).area < 0.1
 
 
 def listed(picture, rows, at, scale=0.45, pitch=12):
@@ -47,6 +53,7 @@ def listed(picture, rows, at, scale=0.45, pitch=12):
 def test_a_tight_block_of_settings_is_covered_and_nothing_beside_it(ground, rows):
     picture, inked = listed(ground((384, 512, 3), np.uint8), rows.split(), (440, 30))
     lines = find_text(picture)
+    lines += find_print(picture, [line.rect for line in lines])
     assert covers([line.rect for line in lines], inked)
     assert all(line.rect.x > 0.8 and line.rect.y + line.rect.h < 0.32 for line in lines)
     assert find_text(picture, known=[line.rect for line in lines]) == []
@@ -54,12 +61,13 @@ def test_a_tight_block_of_settings_is_covered_and_nothing_beside_it(ground, rows
 
 def test_a_tight_block_of_measurements_is_no_text():
     picture, _ = listed(np.zeros((384, 512, 3), np.uint8), ["2.31 cm", "0.65 cm", "1.40 cm"], (420, 330))
-    assert find_text(picture) == []
+    assert find_text(picture) == find_print(picture) == []
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_coarse_speckle_is_no_block_of_text(seed):
-    assert find_text(heightened(next(scan(seed, 1, (512, 384), fan=True)))) == []
+    picture = next(scan(seed, 1, (512, 384), fan=True))
+    assert find_text(picture) == find_print(picture) == []
 
 
 def test_calipers_and_a_ruler_are_no_text():
@@ -72,18 +80,28 @@ def test_calipers_and_a_ruler_are_no_text():
     for x, marker in ((90, cv2.MARKER_CROSS), (210, cv2.MARKER_TILTED_CROSS)):
         cv2.drawMarker(picture, (x, 120), WHITE, marker, 12, 2)
     picture[120, 100:200:6] = 255
-    assert find_text(picture) == []
+    assert find_text(picture) == find_print(picture) == []
 
 
 def test_known_text_is_not_read_again():
     picture, _ = lettered(lettered(TISSUE, "Spleen", (30, 60))[0], "Kidney", (200, 220))
-    first, second = find_text(picture)
-    assert find_text(picture, known=[first.rect]) == [second]
+    known = [line.rect for line in find_text(picture) if line.rect.y < 0.5]
+    assert [line.text for line in find_text(picture, known) if line.text] == ["Kidney"]
+
+
+def test_a_header_is_followed_by_its_ink_from_the_one_word_that_was_outlined(monkeypatch):
+    picture, inked = listed(TISSUE // 2, ["DOE, JANE   F", "40417723", "1.2.1960   41"], (60, 100), pitch=17)
+    word = Outline(np.float32([[58, 87], [94, 87], [94, 104], [58, 104]]), 0.8)
+    monkeypatch.setattr(text_module, "outline_lines", lambda _: [word])
+    lines = find_text(picture, views=[lambda pixels: [View(Box(0, 0, 384, 288), pixels)]])
+    assert [line.text[:3] for line in lines if line.text] == ["DOE"]
+    assert covers([line.rect for line in lines], inked)
+    assert reduce(Rect.hull, (line.rect for line in lines)).area < 0.08
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3)])
 def test_a_picture_of_any_shape_will_do(shape):
-    assert find_text(np.zeros(shape, np.uint8)) == []
+    assert find_text(np.zeros(shape, np.uint8)) == find_print(np.zeros(shape, np.uint8)) == []
 
 
 def test_reading_is_silent_and_needs_no_network():

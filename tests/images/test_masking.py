@@ -1,0 +1,140 @@
+import cv2
+import numpy as np
+import pytest
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
+
+from sonoforge import api
+from sonoforge.schemas.media import Rect
+from sonoforge.schemas.questions import Reason
+from sonoforge.schemas.sources import SourceRow
+from sonoforge.tasks.images import masking
+from sonoforge.tasks.images.listing import Listing
+from sonoforge.tasks.images.pictures import read_picture
+from sonoforge.tasks.images.pixels import hidden
+from sonoforge.tasks.images.sighting import Credit, Sighting, examine
+from sonoforge.tasks.images.stored import loader
+from sonoforge.tasks.video import text
+from sonoforge.warehouse.project import Project
+from tests.chest.phantom import Geometry, draw_image, draw_masks, write_case
+from tests.fetal.collections import save, speckle
+from tests.images.projects import image_project, verdicts
+from tests.images.test_reading_pictures import dicom, encoded
+from tests.video.makers import covers, scan
+
+HEADER = "MÜLLER, JANE\nID 40417723\nDOB 1961-03-11  F"
+SETTINGS = "R4.5\n3.2\nG68\nC17\nA1"
+TISSUE = cv2.GaussianBlur(next(scan(2, 1, (448, 320)))[..., 0], (5, 1), 0)
+BRIGHT = 150 + TISSUE // 3
+
+
+def burned(pixels, words, at, size, ink, spacing=4):
+    """The picture with the words on it, and the pixels of their ink."""
+    page = Image.new("L", pixels.shape[::-1])
+    ImageDraw.Draw(page).text(
+        at, words, 255, ImageFont.truetype(findfont("DejaVu Sans"), size), spacing=spacing
+    )
+    opacity = np.asarray(page) / np.float32(255)
+    return np.rint(pixels + opacity * (np.float32(ink) - pixels)).astype(np.uint8), opacity > 0.25
+
+
+@pytest.fixture
+def mask(project, tmp_path):
+    def find(data, given=()):
+        (file := tmp_path / "picture").write_bytes(data if isinstance(data, bytes) else encoded(data))
+        listing = Listing("own", SourceRow(uri="own", category="own", masks=given), tmp_path)
+        sighting = Sighting(listing, Credit("own"), file.name, file, look=examine(file)[1])
+        return masking.find_masks(Project.open(project), sighting, loader(sighting))
+
+    return find
+
+
+def faults(found):
+    return {finding.check_name: finding.reason for finding in found.findings if finding.reason}
+
+
+def hidden_share(found):
+    return 1 - hidden(np.ones((1000, 1000), np.uint8), found.masks).mean()
+
+
+def test_small_headers_on_a_large_film_are_hidden_whole_and_little_else(mask):
+    film = cv2.GaussianBlur(draw_image(draw_masks(Geometry(), 512), "film"), (0, 0), 2)
+    film, inks = cv2.resize(film, (3072, 3072), interpolation=cv2.INTER_CUBIC), []
+    # The second lies across the border of two tiles, and the third on the spine.
+    for at, size, ink in (((40, 30), 18, 255), ((2300, 380), 24, 255), ((1430, 2500), 24, 0)):
+        film, inked = burned(film, HEADER, at, size, ink)
+        inks.append(inked)
+    found = mask(film)
+    assert [covers(found.masks, inked) for inked in inks] == [True] * 3
+    assert faults(found) == {}
+    assert hidden_share(found) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("ground", "words", "ink"),
+    [(TISSUE, SETTINGS, 255), (BRIGHT, SETTINGS, 255), (BRIGHT, HEADER, 255), (BRIGHT, HEADER, 30)],
+    ids=["column", "column on bright", "light on bright", "dark on bright"],
+)
+@pytest.mark.parametrize("has_detector", [True, False])
+def test_tight_text_on_tissue_is_hidden_even_if_the_detector_sees_nothing(
+    mask, monkeypatch, ground, words, ink, has_detector
+):
+    if not has_detector:
+        monkeypatch.setattr(text, "outline_lines", lambda _: [])
+    picture, inked = burned(ground, words, (250, 60), 13, ink, spacing=0)
+    found = mask(picture)
+    assert covers(found.masks, inked)
+    assert faults(found) == {}
+    assert hidden_share(found) < 0.08
+
+
+def test_the_check_fails_when_the_masks_leave_text(mask, monkeypatch):
+    monkeypatch.setattr(masking, "merged", lambda rects: tuple(each for each in rects if each.y < 0.1))
+    found = mask(burned(TISSUE, HEADER, (40, 200), 16, 255)[0])
+    assert faults(found) == {"text_gone": Reason.TEXT_REMAINS}
+    assert not any(word in finding.detail for finding in found.findings for word in ("JANE", "40417723"))
+
+
+def test_a_header_that_is_too_faint_to_follow_is_withheld_until_it_is_covered_by_hand(mask):
+    picture, _ = burned(110 + TISSUE // 6, HEADER, (40, 40), 16, 152)
+    assert faults(mask(picture)) == {"text_distinct": Reason.TEXT_REMAINS}
+    assert faults(mask(picture, (Rect(x=0, y=0, w=0.5, h=0.35),))) == {}
+
+
+@pytest.mark.parametrize(
+    ("flag", "words", "is_withheld"), [("YES", "", True), ("YES", HEADER, False), ("NO", "", False)]
+)
+def test_text_that_dicom_declares_has_to_be_found(mask, flag, words, is_withheld):
+    found = mask(dicom(burned(TISSUE, words, (20, 20), 16, 255)[0], BurnedInAnnotation=flag))
+    assert faults(found) == ({"annotation_found": Reason.TEXT_REMAINS} if is_withheld else {})
+
+
+def test_a_withheld_fetal_image_is_in_no_release(tmp_path):
+    for name in ("normal", "benign", "malignant"):
+        save(tmp_path / "data" / name / "0.png", speckle(name, 0))
+    (tmp_path / "data/normal/0.png").write_bytes(dicom(TISSUE, BurnedInAnnotation="YES"))
+    root = image_project(tmp_path / "project", "fetal", tmp_path / "data", masks={"enabled": True})
+    api.build(root)
+    assert verdicts(root)["data/normal/0.png"] == ["text_remains"]
+    assert len(list(root.glob("store/images/**/*.png"))) == 2
+
+
+def test_a_withheld_film_gives_way_and_the_others_show_no_header_in_any_picture(tmp_path):
+    films = tmp_path / "films"
+    for number, ratio in enumerate((0.4, 0.41, 0.6, 0.61)):
+        write_case(films, f"heart{number}", only=("heart", "left lung", "right lung"), cardiothoracic=ratio)
+        file = films / f"images/heart{number}.png"
+        pixels = read_picture(file).pixels
+        lettered, inked = burned(pixels, HEADER, (8, 6), 12, 255)
+        file.write_bytes(encoded(lettered) if number else dicom(pixels, BurnedInAnnotation="YES"))
+    root = image_project(tmp_path / "project", "chest", films, masks={"enabled": True})
+    api.build(root)
+    found = verdicts(root, "cardiomegaly")
+    assert (set(found["films/images/heart0.png"]), set(found["films/images/heart1.png"])) == (
+        {"text_remains"},
+        {"kept"},
+    )
+    pictures = list(root.glob("releases/v1/images/*"))
+    assert {picture.suffix for picture in pictures} == {".png", ".jpg"}
+    for picture in pictures:
+        assert np.median(read_picture(picture).pixels[inked]) < 8

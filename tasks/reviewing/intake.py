@@ -46,6 +46,8 @@ def read_intake(store: Store, command: Command) -> Intake:
 
 def with_intake(project: Project, command: Command, run: Callable[[], BuildResult]) -> BuildResult:
     """Runs a whole build or repair, and records how it ended. The caller holds the project's lock."""
+    for release in list_releases(project.root)[-1:]:
+        _ = release.manifest  # Refuses a newer program's release, before anything is written.
     before = read_intake(project.store, command)
 
     def record(intake: Intake, problem: str | None) -> None:
@@ -60,7 +62,10 @@ def with_intake(project: Project, command: Command, run: Callable[[], BuildResul
         is_explained = isinstance(error, SonoforgeError | OSError)
         # On a full disk, the build's own error is the one to tell.
         with suppress(OSError):
-            record(before, str(error) if is_explained else f"It met a fault in sonoforge: {error!r}")
+            record(
+                before,
+                str(error) if is_explained else f"It met a fault in sonoforge ({type(error).__name__}).",
+            )
         raise
     if result.awaiting:
         record(before, "It waits for a model's answers to its batch files.")

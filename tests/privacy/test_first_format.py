@@ -73,7 +73,7 @@ def test_the_next_release_has_new_ids_and_all_else_as_it_was(root, kind):
         assert (history.release, [each.state for each in history.reviews]) == (release or "v3", ["standing"])
     # Old ids outlast the secret.
     shutil.rmtree(root / "private")
-    assert api.decide(root, old_id, "reject", reviewer="Ana").question_id in {
+    assert api.decide(root, old_id, "reject", reviewer="Ana", reason="Blurred").question_id in {
         row["question_id"] for row in new
     }
     api.build(root, allow_loss=True)

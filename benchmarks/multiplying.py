@@ -14,8 +14,12 @@ def renamed(value, copy):
     return value and hashlib.sha256(f"{value} {copy}".encode()).hexdigest()[:12]
 
 
+def release_tables(root):
+    return [*root.glob("releases/*/*/*.parquet"), *root.glob("private/releases/*/*.parquet")]
+
+
 def multiply(root, copies):
-    for file in [*root.glob("releases/*/*/*.parquet"), *root.glob("store/tables/*/*.parquet")]:
+    for file in [*release_tables(root), *root.glob("store/tables/*/*.parquet")]:
         table = pq.read_table(file)
         large = pa.concat_tables([table] * copies).combine_chunks()
         for name in set(IDS) & set(table.column_names):

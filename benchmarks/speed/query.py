@@ -4,7 +4,7 @@ import statistics
 
 import pyarrow.parquet as pq
 
-from benchmarks.multiplying import multiply
+from benchmarks.multiplying import multiply, release_tables
 from benchmarks.speed.timing import say, sonoforge
 from sonoforge import api
 from tests.operations.lab import count, make_lessons, new_lab, questions
@@ -22,7 +22,7 @@ def make(root, wanted):
         new_lab(root, model, make_lessons(root.with_name("videos")))
         api.build(root)
     multiply(root, -(-wanted // len(questions(root))))
-    for file in root.glob("releases/*/*/*.parquet"):
+    for file in release_tables(root):
         if "question_id" in (table := pq.read_table(file)).column_names:
             # As a build writes them.
             rows = table.sort_by("question_id")

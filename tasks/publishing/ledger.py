@@ -14,6 +14,7 @@ from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.lots import narrated_lot, video_lot
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.publishing.identity import identify
 from sonoforge.tasks.reviewing.applying import apply_reviews
@@ -115,7 +116,7 @@ def _candidates(
     for draft in work.drafts:
         narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
         subject = (source.video_id, narration, draft.question_type)
-        lot = int(digest(project.settings.seed, subject, length=8), 16) / 16**8
+        lot = int(digest(project.settings.seed, (video_lot(source), *subject[1:]), length=8), 16) / 16**8
         for form in Format:
             if form is Format.MCQ or lot < project.settings.drafting.free_response_share:
                 candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
@@ -134,6 +135,9 @@ def _candidate(
 ) -> Candidate:
     candidate = new_candidate(
         question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
+    )
+    candidate.lot = narrated_lot(
+        source, draft.events[0].start_s, draft.events[-1].end_s, draft.question_type, form
     )
     candidate.clip_path = draft.clip.path if draft.clip else None
     if work.transcript:

@@ -3,20 +3,23 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import pyarrow.compute as pc
+
 from sonoforge.schemas.catalog import Seen, Vocabulary
 from sonoforge.schemas.events import Event, EventKind, Move, Tags
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
-from sonoforge.schemas.questions import Finding, Format, Reason, Wording
-from sonoforge.schemas.tables import EventEntry, Log, QuestionEntry, SceneEntry
+from sonoforge.schemas.questions import Finding, Format, Reason, Status, Wording
+from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEntry, SceneEntry
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.lots import imported_lot, narrated_lot
 from sonoforge.tasks.publishing.ledger import Ledger, logged_event, new_candidate
 from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.drafting.subjects import length_finding
 from sonoforge.warehouse.former_ids import under_public_ids
-from sonoforge.warehouse.releases import Release
+from sonoforge.warehouse.releases import Release, written_by
 
 _LOGGED = ("seen", "call_id", "target", "question_type", "episode", "corrections")
 # For a log that does not say of what kind its events are.
@@ -33,7 +36,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
-    reviews, candidates = load_decisions(kit.project), []
+    reviews, candidates, lots = load_decisions(kit.project), [], _lots(release, log)
     for question in questions:
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
@@ -45,6 +48,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             events[question.source_id],
             evidence=question.evidence,
         )
+        candidate.lot = lots.get(question.question_id, question.question_id)
         if question.file_name:
             candidate.clip_path = f"releases/{release.name}/{question.file_name}"
         candidate.revise(
@@ -67,6 +71,22 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             candidate.require([length_finding(candidate.spec, kit.settings.clips)])
         candidates.append(candidate)
     return Ledger(log, [], candidates)
+
+
+def _lots(release: Release, log: Log) -> dict[str, str]:
+    """Those that its questions had, so that the same sets are asked about in the same words."""
+    is_imported = written_by(release.root, release.manifest.origin).startswith("import")
+    sources, events = (
+        {each.source_id: each for each in log.sources},
+        {each.event_id: each for each in log.events},
+    )
+    lots = {}
+    for row in release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value):
+        told = [] if is_imported else [events[name] for name in row.event_ids if name in events]
+        times = (told[0].start_s, told[-1].end_s) if told else (row.start_s, row.end_s)
+        lot_of = narrated_lot if told else imported_lot
+        lots[row.question_id] = lot_of(sources[row.source_id], *times, row.question_type, row.format)
+    return lots
 
 
 def events_by_source(

@@ -15,6 +15,7 @@ from sonoforge.schemas.tables import Log, SourceEntry
 from sonoforge.schemas.work import SourceStatus, Stage
 from sonoforge.tasks.benchmarks.rexsonovqa import RexQuestion, RexSegment, read_rexsonovqa
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.lots import imported_lot
 from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.publishing.identity import segment_id
 from sonoforge.tasks.publishing.ledger import (
@@ -140,6 +141,7 @@ def _candidate(
         log,
         evidence=published.groundtruth,
     )
+    candidate.lot = imported_lot(source, span.start_s, span.end_s, kind, form)
     candidate.revise(Wording(stem=question.stem, answer=question.answer, options=question.options), "import")
     verdict = Finding(
         check_name="import",

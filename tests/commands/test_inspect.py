@@ -72,7 +72,7 @@ def test_why_takes_an_image_with_several_questions(tmp_path_factory, tmp_path, c
 def test_an_images_name_comes_before_the_start_of_another_images_id(tmp_path_factory, tmp_path):
     root = fetal_copy(tmp_path_factory, tmp_path / "fetal")
     first, *_, last = api.sql(root, "FROM questions ORDER BY source_uri")
-    name, file = first["question_id"][:5], root / "releases/v1/audit/sources.parquet"
+    name, file = first["question_id"][:5], next(root.glob("private/releases/v1-*/sources.parquet"))
     sources = [
         each.model_copy(update={"uri": f"planes/{name}.png"}) if each.source_id == last["source_id"] else each
         for each in read_rows(file, SourceEntry)

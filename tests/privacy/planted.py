@@ -16,14 +16,14 @@ from tests.projects import SETTINGS_LESSON, configure, list_source, make_lesson,
 from tests.video.makers import run_ffmpeg
 
 INSIDE = "Quillfeather"
-"""Written into the files themselves, so it is part of their checksums."""
+"""Written into files and requests themselves, so it is part of their checksums."""
 NUMBER = "73310946"
 _HASH = re.compile(r"(?<![0-9a-f])[0-9a-f]{11,}")
 
 
 def video(root, name, model):
     new_project(root, model, masks={"enabled": False}, guards={"max_loss": 1, "thin_category": 0})
-    options = {"temperature": 0, "user": name}
+    options = {"temperature": 0, "user": INSIDE}
     configure(root, models={"writer": model.settings() | {"options": options}})
     (root / name).mkdir()
     lesson = make_lesson(root / name / "plain.mp4", SETTINGS_LESSON, seed=1)

@@ -22,7 +22,6 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.marking import read_reply
 from sonoforge.tasks.evaluation.sections import people_sections
 from sonoforge.warehouse.evals import RunFolder, folder_of, people_runs
-from sonoforge.warehouse.parquet import read_table
 from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.snapshot import among, among_openings, records
 from sonoforge.warehouse.visits import Visits
@@ -51,7 +50,7 @@ class Paper:
 
     @cached_property
     def _rows(self) -> Any:
-        rows = pa.concat_tables(read_table(file) for file in self.release.data_files).combine_chunks()
+        rows = pa.concat_tables(map(self.release.question_table, self.release.data_files)).combine_chunks()
         rows = rows.filter(pc.field("turn").is_null() | among_openings())
         names = rows["question_id"].to_pylist()
         lots = [hashlib.sha256(f"{self.seed} {name}".encode()).digest() for name in names]

@@ -16,6 +16,7 @@ from sonoforge.tasks.screening.gate.judge import run_gate
 from sonoforge.tasks.screening.held_out import score_blind
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.renaming import renamed
 
 Judge = Callable[[Sequence[Candidate], Settings], GateReport]
 """Runs the gate on the candidates that are kept, and gives each its finding."""
@@ -64,7 +65,7 @@ def apply_gate(project: Project, candidates: Sequence[Candidate], judge: Judge =
 def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateReport:
     items = [
         GateItem(
-            question_id=each.question_id,
+            question_id=each.lot,
             question=each.wording.stem,
             options=each.wording.options,
             answer_index=each.wording.options.index(each.answer),
@@ -73,9 +74,10 @@ def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateRepo
             set_id=each.set_id,
             duration_s=None if each.spec.is_still else each.spec.duration_s,
         )
-        for each in sorted(_gated(candidates), key=lambda each: each.question_id)
+        for each in sorted(_gated(candidates), key=lambda each: each.lot)
     ]
-    return run_gate(items, settings.gate, settings.seed)
+    ids = {each.lot: each.question_id for each in _gated(candidates)}
+    return renamed(run_gate(items, settings.gate, settings.seed), ids)
 
 
 def _gated(candidates: Sequence[Candidate]) -> list[Candidate]:

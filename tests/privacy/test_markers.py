@@ -91,6 +91,8 @@ def test_no_id_can_be_recomputed_from_the_name(built, kind, model, tmp_path, mon
         found.append(hashes(*(root / each for each in LEAVING)))
     own = hashes(*(built[0] / each for each in ("releases/v1", "splits.csv", "ids.csv")))
     assert (own & found[0]) - found[1] == set()
+    words = "SELECT split, question, options, answer FROM questions WHERE release = 'v1' ORDER BY ALL"
+    assert api.sql(tmp_path / NAME / "project", words) == api.sql(built[0], words)
     ids = api.sql(built[0], "SELECT question_id, set_id, source_id, video_id FROM questions")
     assert found[0].isdisjoint(value.lstrip("ipsv") for row in ids for value in row.values() if value)
 

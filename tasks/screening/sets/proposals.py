@@ -14,6 +14,7 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
 from sonoforge.tasks.core.candidate import Candidate, tidy_option
+from sonoforge.tasks.core.lots import video_lot
 from sonoforge.tasks.llm.replies import Reply
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.sets.member import Member, affinity, are_compatible, scopes_shared
@@ -130,6 +131,6 @@ def _packed(
 
 def _blocks(pool: Sequence[Member]) -> Iterator[Sequence[Member]]:
     """An organ's questions stay together, and within it a video's."""
-    pool = sorted(pool, key=lambda each: (each.candidate.organ or "", each.candidate.source.video_id))
+    pool = sorted(pool, key=lambda each: (each.candidate.organ or "", video_lot(each.candidate.source)))
     count = -(-len(pool) // BLOCK)
     return (pool[len(pool) * index // count : len(pool) * (index + 1) // count] for index in range(count))

@@ -36,11 +36,11 @@ class Trial:
 
 def try_set(kit: Toolkit, proposal: Proposal) -> Trial:
     """Raises ModelFaultError."""
-    members = tuple(sorted(proposal, key=lambda each: each.question_id))
+    members = tuple(sorted(proposal, key=lambda each: each.lot))
     kind, exclusion = kit.project.question_types[members[0].question_type], Exclusion(kit.tagger)
     names_actions = all(each.written_set or exclusion.claim(each.answer).is_tagged for each in members)
     stems = kind.stems if names_actions else kind.open_stems or kind.stems
-    stem = ordered(stems, kit.settings.seed, _set_id(members))[0]
+    stem = ordered(stems, kit.settings.seed, _set_lot(members))[0]
     try:
         return Trial(members, stem, read(kit, stem, members, [each.answer for each in members]))
     except ModelRefusalError as error:
@@ -104,7 +104,7 @@ def _left_out(trial: Trial, member: Candidate) -> Finding:
 
 def _form(kit: Toolkit, trial: Trial, members: Sequence[Candidate]) -> None:
     set_id, scope = _set_id(members), _scope(members)
-    options = ordered((tidy_option(each.answer) for each in members), kit.settings.seed, set_id)
+    options = ordered((tidy_option(each.answer) for each in members), kit.settings.seed, _set_lot(members))
     ids = ", ".join(each.question_id for each in members)
     detail = f"In set {set_id}, from one {scope}: each option is the answer for one of {ids}."
     verdict = Finding(check_name="balanced_set", passed=True, detail=detail)
@@ -117,6 +117,10 @@ def _form(kit: Toolkit, trial: Trial, members: Sequence[Candidate]) -> None:
 
 def _set_id(members: Sequence[Candidate]) -> str:
     return digest("set", [each.question_id for each in members], length=12)
+
+
+def _set_lot(members: Sequence[Candidate]) -> str:
+    return digest("set", [each.lot for each in members], length=12)
 
 
 def _scope(members: Sequence[Candidate]) -> SetScope:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from sonoforge.schemas.errors import SonoforgeError
@@ -81,6 +81,6 @@ def awaiting(project: Project, intake: Intake, remarks: Sequence[Remark]) -> fro
     taken, releases = set(intake.remarks or ()), list_releases(project.root)
     if releases and (intake.remarks is None or intake.latest_release != releases[-1].name):
         # The release was built on another machine, or by a program that kept no such record.
-        ended = releases[-1].manifest.created_at
-        taken |= set(map(id_of, live([each for each in remarks if each.created_at <= ended])))
+        ended = releases[-1].manifest.created_at + timedelta(seconds=1)  # It is cut to whole seconds.
+        taken |= set(map(id_of, live([each for each in remarks if each.created_at < ended])))
     return frozenset(taken ^ set(map(id_of, live(remarks))))

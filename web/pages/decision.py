@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import Response
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import Kind
@@ -28,7 +28,7 @@ _UNSAVED = (
 
 
 class DecisionForm(BaseModel):
-    action: Action = Action.UNDO
+    action: Action
     undo: str = ""
     """The id of the decision or mark whose button was pressed, like `restore`."""
     restore: str = ""
@@ -44,6 +44,12 @@ class DecisionForm(BaseModel):
     wrong: list[str] = []
     shown: list[str] = []
     """What the editor's fields held when the page was made."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_a_button(cls, fields: dict[str, object]) -> dict[str, object]:
+        """The buttons beside a decision or a mark send no `action`."""
+        return {**fields, "action": Action.UNDO} if fields.get("undo") or fields.get("restore") else fields
 
     @property
     def texts(self) -> list[str]:

@@ -95,9 +95,6 @@ answer_supported:
 worth_asking:
   passed: The answer is clear, can be seen and is worth asking for
   failed: The answer is garbled, cannot be seen or is not worth asking for
-option_true: # Only in releases of format 1.
-  passed: The answer fits what happens in the clip
-  failed: The answer does not fit what happens in the clip
 option_false:
   passed: One of the wrong options is really wrong for this clip
   failed: One of the wrong options may be true of this clip too
@@ -167,3 +164,17 @@ labels_agree:
 region:
   passed: The structure's outline can be used
   failed: The structure's outline is missing, empty or unusable
+
+# Only releases of format 1 hold these.
+anatomy:
+  passed: The narration names the organs that the answer names
+  failed: The answer names an organ that the narration hardly names, or never
+other_manoeuvre:
+  passed: The answer has the same manoeuvre as the narration
+  failed: The answer has another manoeuvre than the narration
+reverses_direction:
+  passed: The answer has the same direction as the narration
+  failed: The answer has the opposite direction to the narration
+option_true:
+  passed: The answer fits what happens in the clip
+  failed: The answer does not fit what happens in the clip

@@ -6,7 +6,8 @@ const SENT = "sonoforge-sent";
 const NAME = "sonoforge-name";
 const drafts = JSON.parse(sessionStorage.getItem(DRAFTS) ?? "{}");
 const saveDrafts = () => sessionStorage.setItem(DRAFTS, JSON.stringify(drafts));
-const isTypedIn = (field) => field.value.trim() !== field.dataset.shown.trim();
+const read = (field, text) => (field.type === "number" && text ? Number(text) : text.trim());
+const isTypedIn = (field) => read(field, field.value) !== read(field, field.dataset.shown);
 
 // The app redirects a form that it has stored, and only such a one.
 const arrival = performance.getEntriesByType("navigation")[0];

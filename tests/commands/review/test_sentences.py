@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from sonoforge.schemas.calls import CallStatus
@@ -81,6 +82,12 @@ def test_every_check_in_the_source_has_its_sentences():
         if name not in KNOWN or not all(getattr(KNOWN[name], each) for each in needs)
     }
     assert lacking == set(), "Add them to web/sentences/checks.yaml or chest.yaml."
+
+
+def test_every_check_in_a_stored_release_has_a_sentence():
+    trails = list(ROOT.glob("tests/compatibility/format-*/*/releases/*/audit/decisions.parquet"))
+    names = {name for each in trails for name in pq.read_table(each)["check_name"].to_pylist()}
+    assert ("reverses_direction" in names, names - set(KNOWN)) == (True, set())
 
 
 @pytest.mark.parametrize(

@@ -185,6 +185,7 @@ def test_a_form_that_is_sent_twice_is_stored_once(app, copy, find):
         return read_reviews(copy)[-1].review_id
 
     twice(action="accept")
+    assert app.post(address_of(row), data=own).status_code == 400
     rejection = twice(action="reject", note="Blurred")
     twice(undo=rejection)
     twice(restore=rejection)

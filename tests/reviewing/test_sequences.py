@@ -46,11 +46,15 @@ class Team:
     def work(self):
         what, (history, seen) = self.dice.choice(ACTS), self.dice.choice(list(self.pages.values()))
         reviewer, name = self.dice.choice(("Ana", "Ben")), history.candidate.question_id
+        project = Project.open(self.root)
         # Such as an acceptance of an edit that no build has screened. A refusal stores nothing.
         with suppress(api.InputError):
             if what == "mark":
-                spot_check.mark(Project.open(self.root), history, reviewer, False, "")
-                self.oracle.acts.append(Act(what, seen, {seen.key}))
+                mark = spot_check.mark(project, api.why(self.root, name), reviewer, False, "")
+                self.oracle.acts.append(self.acts.setdefault(mark.mark_id, Act(what, seen, {seen.key})))
+            elif what == "undo" and (page := api.why(self.root, name)).wrong_marks:
+                spot_check.undo_mark(project, page, mark_id := page.wrong_marks[-1].mark_id, reviewer)
+                self.acts[mark_id].is_undone = True
             elif what == "undo":
                 undone = self.acts[api.decide(self.root, name, what, reviewer=reviewer).undoes]
                 assert undone.seen.subject == seen.subject or self.world.has_moved

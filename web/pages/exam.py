@@ -125,7 +125,7 @@ def _next_page(
         sitting.exam,
         progress,
         error,
-        question=question,
+        question,
         number=len(progress.done) + 1,
         typed=form.reply if form and form.question_id == question.question_id else "",
         is_answered=False,
@@ -139,16 +139,22 @@ def _answered_page(
     progress = taker.progress(wanted)
     for number, (question, given) in enumerate(progress.done, 1):
         if question.question_id == question_id:
-            values = {"typed": given.reply or "", "is_answered": True, "is_resumed": False}
-            return _question_page(
-                request, taker, wanted, progress, error, question=question, number=number, **values
-            )
+            values: dict[str, object] = {"typed": given.reply or "", "is_answered": True, "is_resumed": False}
+            return _question_page(request, taker, wanted, progress, error, question, number=number, **values)
     return None
 
 
 def _question_page(
-    request: Request, taker: Taker, taken: Exam, progress: Progress, error: str | None, **values: object
+    request: Request,
+    taker: Taker,
+    taken: Exam,
+    progress: Progress,
+    error: str | None,
+    question: QuestionEntry,
+    **values: object,
 ) -> Response:
+    own_address = address("/test", dict(taken), name=taker.name, question=question.question_id)
+    values |= {"question": question, "own_address": own_address}
     values |= {"name": taker.name, "exam": taken, "progress": progress, "release": taker.paper.release.name}
     return page(request, "test", 400 if error else 200, error=error, **values)
 

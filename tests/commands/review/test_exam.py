@@ -151,6 +151,16 @@ def test_what_a_test_has_shown_is_not_asked_in_a_harder_one(visit, copy):
     assert asked(tab, copy) != told
 
 
+def test_a_written_answer_outlasts_a_look_at_another_page(visit, copy):
+    tab = start(visit(copy), "Ana", blind=True, size=1, form="free")
+    tab.get_by_role("textbox").fill("The gain goes up")
+    tab.locator("nav a[href='/questions']").click()
+    tab.get_by_role("link", name="Go on").click()
+    expect(tab.get_by_role("textbox")).to_have_value("The gain goes up")
+    tab.get_by_role("button", name="Answer").click()
+    expect(tab.locator("#people")).to_contain_text("1 not marked yet")
+
+
 def test_answers_stored_under_two_spellings_are_one_persons(visit, copy):
     release = find_release(copy, "v1")
     first, second, third = exam.Paper(release, 0).questions(3)

@@ -25,16 +25,24 @@ def under_public_ids(release: Release) -> Release:
     """As builds and exports see it."""
     if not release.predates_allow_list:
         return release
-    return release.under(
-        _successors(
-            release, load_secret(release.root), newest_with_public_ids(release.root), _stamp(release.root)
+    root = release.root
+    if release.manifest.kind.has_images:
+        return release.under(
+            _successors(release, load_secret(root), newest_with_public_ids(root), _stamp(root))
         )
-    )
+    # Only a file that could not be read has an id that hashes its path.
+    unread = [
+        each
+        for each in release.audit_rows("sources", SourceEntry)
+        if each.checksum is None and "://" not in each.uri
+    ]
+    names = {name for each in unread for name in (each.source_id, each.video_id)}
+    return release.under({name: name[0] + load_secret(root).keyed(name, 11) for name in names})
 
 
 def under_ids_of(release: Release, other: Release) -> Release:
     """For comparing the two, which needs no project."""
-    if not release.predates_allow_list or other.predates_allow_list:
+    if other.predates_allow_list or not (release.predates_allow_list and release.manifest.kind.has_images):
         return release
     secret = find_secret(release.root) if (release.root / SETTINGS_FILE).is_file() else None
     return release.under(_successors(release, secret or NO_SECRET, other, _stamp(release.root)))
@@ -91,9 +99,6 @@ def _public_ids(root: Path, secret: Secret, stamp: object) -> PublicIds:
 @lru_cache(maxsize=16)
 def _successors(release: Release, secret: Secret, peer: Release | None, stamp: object) -> dict[str, str]:
     ids, sources = PublicIds(release.root, secret), release.audit_rows("sources", SourceEntry)
-    if not release.manifest.kind.has_images:
-        unread = [each for each in sources if each.checksum is None and "://" not in each.uri]
-        return {name: ids.keyed(name) for each in unread for name in (each.source_id, each.video_id)}
     if peer:
         ids.learn(peer)
     new = _assigned(ids, [Unnamed.image(each.source_id, each.checksum) for each in sources])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.versions import Exposure
 from sonoforge.tasks.core.candidate import REVIEW
 from sonoforge.tasks.disclosure.contents import project_of, public_contents
@@ -29,7 +30,11 @@ def exposures(release: Release) -> tuple[Exposure, ...]:
 def _exposed(release: Release) -> Iterator[str]:
     """The kind of each thing that an export would change."""
     own = release.contents(with_trail=True)
-    public = public_contents(own, project_of(release))
+    try:
+        public = public_contents(own, project_of(release))
+    except InputError:
+        # A mistake in the project's files is no fault of the release. Typed titles then count as names.
+        public = public_contents(own, None)
     for was, now in zip(own.log.sources, public.log.sources, strict=True):
         is_named = (was.uri, was.title, was.category) != (now.uri, now.title, now.category)
         yield from ["names"] * is_named + ["messages"] * bool(was.detail)

@@ -34,7 +34,7 @@ def under_public_ids(release: Release) -> Release:
     unread = [
         each
         for each in release.audit_rows("sources", SourceEntry)
-        if each.checksum is None and "://" not in each.uri
+        if each.reason and not each.checksum and "://" not in each.uri
     ]
     names = {name for each in unread for name in (each.source_id, each.video_id)}
     return release.under({name: name[0] + load_secret(root).keyed(name, 11) for name in names})

@@ -28,8 +28,9 @@ class Editor:
         return cls(shown, [typed.get(place, text) for place, text in enumerate(shown)])
 
     @property
-    def is_changed(self) -> bool:
-        return bool(differences(self.shown, self.values))
+    def changed(self) -> list[int]:
+        """The places of the fields that were typed in."""
+        return list(differences(self.shown, self.values))
 
 
 def differences(shown: Sequence[str], typed: Sequence[str]) -> dict[int, str]:

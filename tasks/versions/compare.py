@@ -25,6 +25,7 @@ _OF_THE_PICTURE = {
     Reason.CLIP_MOTIONLESS,
     Reason.NOT_SHOWN,
     Reason.TEXT_LEGIBLE,
+    Reason.TEXT_REMAINS,
     Reason.TOO_MUCH_MASKED,
 }
 _CLIP = {"start_s", "end_s", "roi", "masks", "file_name", "clip"}

@@ -125,7 +125,7 @@ def test_a_key_that_a_spot_check_found_wrong_waits_for_a_person(copy, cli):
         assert "It is depth" in " ".join(cli("-C", copy, "why", twin["question_id"]).out.split())
         assert "It is depth" in app.get(f"/questions/{twin['question_id']}").text
         count = re.search(r"another look: 1\. Questions that they concern: (\d+)", note)[1]
-        assert f">{count} stale" in app.get("/").text
+        assert f">{count} in need of another look" in app.get("/").text
     api.decide(copy, twin["question_id"], "edit", reviewer="Ben", answer=RIGHT)
     api.build(copy)
     assert (on_zoom(copy, "free")["status"], on_zoom(copy, "free")["answer"]) == ("kept", RIGHT)

@@ -184,7 +184,9 @@ def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):
     hearts(data, 0.62, first=3)
     api.build(root)
     diff = api.diff(root, "v1", "v2")
-    assert (diff.changed, diff.removed, len(openings(root, "v2"))) == ((), (), 4)
+    # More cases may settle the gate's verdict.
+    assert {column.name for change in diff.changed for column in change.columns} <= {"headline"}
+    assert (diff.removed, len(openings(root, "v2"))) == ((), 4)
     assert causes(diff.added) == {"source_added", "was_rejected", "set_changed"}
 
     case_id = openings(root, "v2")["heart1"]["question_id"]

@@ -86,5 +86,8 @@ def test_the_pages_name_the_event_and_its_kind(root):
             )
         )
     assert "wipe the screen (never written)" in listing
-    assert ("done wipe the screen" in source, "pointing point at the liver" in source) == (True, True)
-    assert ("pointing point at the liver" in question, "never written" in question) == (True, True)
+    assert ("carried out wipe the screen" in source, "pointed out point at the liver" in source) == (
+        True,
+        True,
+    )
+    assert ("pointed out point at the liver" in question, "never written" in question) == (True, True)

@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 IDS = ("question_id", "option_of", "source_id", "video_id", "set_id", "event_id", "event_ids", "siblings")
+# Copies with one checksum would be one video, on which every decision bears.
+IDS += ("checksum",)
 
 
 def renamed(value, copy):

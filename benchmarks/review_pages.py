@@ -3,6 +3,7 @@
 ./run bench review_pages [QUESTIONS]
 """
 
+import gc
 import statistics
 import sys
 import tempfile
@@ -74,6 +75,7 @@ def main():
         add_decisions(root, originals)
         started = time.perf_counter()
         with served(root) as app:
+            gc.freeze()  # As `sonoforge review` does.
             print(f"{copies * len(originals)} questions, read in {time.perf_counter() - started:.1f} s")
             return measure(app, next(each for each in originals if each.set_id)) > LIMIT_MS
 

@@ -1,5 +1,6 @@
 """Runs the review app until it is interrupted."""
 
+import gc
 import os
 import secrets
 import socket
@@ -27,6 +28,8 @@ def serve(project: Path, host: str, port: int, announce: Callable[[str], None]) 
     with listen(host, port) as listener, TemporaryDirectory(prefix="sonoforge-review-") as scratch:
         desk = Desk(root, Path(scratch))
         desk.warm_up()
+        # Otherwise a full collection walks all that was just loaded, which stalls a page now and then.
+        gc.freeze()
         # No access log: the first address holds the token.
         config = uvicorn.Config(
             make_app(desk, token),

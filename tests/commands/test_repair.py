@@ -65,7 +65,9 @@ def test_import_then_repair_gives_balanced_sets_and_accounts_for_every_question(
 
 
 def test_a_full_repair_rewrites_what_is_solvable_and_keeps_the_clips(copy, model):
-    models = {role: model.settings() for role in ("events", "writer", "blind", "judge")}
+    models = {role: model.settings() for role in ("events", "writer", "judge")}
+    # The same model at another address would not be asked again.
+    models["blind"] = model.settings("sharper")
     model.script["blind_answer"] = lambda call: {"answer": "Zoom in to inspect a small detail"}
     configure(copy, models=models)
     result = api.repair(copy, "v1")

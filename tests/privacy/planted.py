@@ -71,7 +71,7 @@ def chest(root, name, model):
         )
         tags = {"PatientName": INSIDE, "PatientID": f"{NUMBER}{number}", "InstitutionName": INSIDE}
         pixels = speckle("film", number, size=(256, 256))
-        (films / f"{film}.dcm").write_bytes(dicom(pixels, StudyInstanceUID=f"1.2.{NUMBER}", **tags))
+        (films / f"{film}.dcm").write_bytes(dicom(pixels, SOPInstanceUID=f"1.2.{NUMBER}.{number}", **tags))
     write_case(films, f"{name} bare", 256, view=name, image=False, only=masks)
     save(films / f"{name} unmasked.png", speckle("unmasked"))
     return image_project(root, "chest", films, chest={"picture_side": 256}, guards={"max_loss": 1})

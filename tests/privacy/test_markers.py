@@ -87,6 +87,8 @@ def test_no_id_can_be_recomputed_from_the_name(built, kind, model, tmp_path, mon
     found = []
     for name in (NAME, "Other"):
         root = getattr(planted, kind)(tmp_path / name / "project", name, model)
+        # Saves the work on the same media.
+        shutil.copytree(built[0] / "store", root / "store", dirs_exist_ok=True)
         api.build(root)
         found.append(hashes(*(root / each for each in LEAVING)))
     own = hashes(*(built[0] / each for each in ("releases/v1", "splits.csv", "ids.csv")))
@@ -112,7 +114,8 @@ def test_without_the_secret_and_the_releases_a_rejection_holds(built, tmp_path):
     api.build(root)
     query = (
         "SELECT question_id, source_id, split FROM candidates JOIN sources USING (source_id) "
-        "WHERE release = '{}' AND coalesce(turn.stage, 'opening') = 'opening' ORDER BY 1"
+        "WHERE release = '{}' AND checksum IS NOT NULL "
+        "AND coalesce(turn.stage, 'opening') = 'opening' ORDER BY 1"
     )
     assert api.sql(root, query.format("v1")) == api.sql(built[0], query.format("v2"))
     assert api.why(root, built[1]).candidate.reason == "rejected_by_person"

@@ -172,6 +172,11 @@ class ScreenSettings(Record):
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     """A hub repository or a folder with `onnx/model.onnx` and `tokenizer.json`."""
 
+    @property
+    def largest_first(self) -> list[int]:
+        """The allowed sizes of a set."""
+        return sorted(set(self.set_sizes), reverse=True)
+
 
 class GuardSettings(Record):
     max_loss: float = Field(default=0.2, ge=0, le=1)

@@ -27,7 +27,8 @@ from sonoforge.tasks.core.standing import Standing
 
 REVIEW = "review"
 """The check that people make."""
-_KEY_CHECKS = ("answer_supported", "worth_asking")
+KEY_CHECK, WORTH_CHECK = KEY_CHECKS = ("answer_supported", "worth_asking")
+"""The checks of a key, which no other stem or options can mend."""
 
 
 @dataclass(eq=False, slots=True)
@@ -169,7 +170,7 @@ class Candidate:
         if finding.reason in (None, *PENDING_REASONS, *FINAL_REASONS):
             return None
         review = self.acceptance
-        if finding.check_name in _KEY_CHECKS:
+        if finding.check_name in KEY_CHECKS:
             seen = (
                 self.reviews.acceptance(each.revision)
                 for each in self.revisions
@@ -195,15 +196,6 @@ class Candidate:
                 **finding.model_dump(),
             )
         )
-
-
-def open_by_format(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The order that keeps a hosted model busiest.
-
-    Multiple choice comes first, since it takes the most calls in a row. Apart from it, a clip's free-response
-    question finds their shared replies stored, where beside it it would only wait for them.
-    """
-    return sorted((each for each in candidates if each.is_open), key=lambda each: each.format is Format.FREE)
 
 
 def ordered(options: Iterable[str], *salt: object) -> tuple[str, ...]:

@@ -22,11 +22,15 @@ _UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.25, 0.1
 def fits(kit: Toolkit, clip: Candidate, option: str) -> Choice:
     """Doubt counts against the question: towards no for its own answer, and towards yes for any other."""
     settings, exclusion = kit.settings.screening, Exclusion(kit.tagger)
-    prompt = kit.prompt("also_true", log=clip.log, option=option)
+    prompt = kit.prompt("also_true", log=clip.log, option=option, doubt=None)
     if option == tidy_option(clip.answer):
         doubt = exclusion.contradiction(option, clip.log) or _invention(kit, clip)
         threshold = max(settings.key_probability, _DOUBTED_KEY_PROBABILITY if doubt else 0)
-        return _ask(kit, prompt, threshold, doubt)
+        choice = _ask(kit, prompt, threshold, doubt)
+        if doubt and choice.label == YES and choice.probability is None:
+            # A hosted judge does not say how sure it is, so it must stand by its yes when told of the doubt.
+            return _ask(kit, kit.prompt("also_true", log=clip.log, option=option, doubt=doubt), threshold)
+        return choice
     claim, happenings = exclusion.claim(option), exclusion.happenings(clip)
     threshold = settings.fit_probability
     if not exclusion.rules_out(claim, happenings):

@@ -7,13 +7,11 @@ from functools import partial
 from sonoforge.schemas.calls import NoAnswerError, Role
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.core.candidate import Candidate, tidy_option, unanswered
+from sonoforge.tasks.core.candidate import KEY_CHECK, KEY_CHECKS, Candidate, tidy_option, unanswered
 from sonoforge.tasks.llm.meter import charged_to
 from sonoforge.tasks.screening import blind, rewriter, rules
-from sonoforge.tasks.screening.reading import KEY_CHECK, WORTH_CHECK, read
+from sonoforge.tasks.screening.reading import read
 from sonoforge.tasks.toolkit import Toolkit
-
-_KEY_CHECKS = (KEY_CHECK, WORTH_CHECK)
 
 
 def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) -> None:
@@ -49,7 +47,7 @@ def _settle(
         return
     while candidate.is_open:
         faults = _screen_once(kit, candidate, examples, twin)
-        final = [fault for fault in faults if fault.check_name in _KEY_CHECKS]
+        final = [fault for fault in faults if fault.check_name in KEY_CHECKS]
         # No model rewrites a person's words.
         if faults and (final or candidate.round >= rewrites or candidate.reviews.edit):
             candidate.close((final or faults)[0])
@@ -76,7 +74,7 @@ def _screen_once(
     # A small judge's reading costs a call for each option, so it is spared options that will be replaced.
     if not (faults and kit.is_small(Role.JUDGE)):
         faults += _noted(candidate, KEY_CHECK, _reading(kit, candidate, twin), missing)
-        candidate.key_checked = not missing and not any(each.check_name in _KEY_CHECKS for each in faults)
+        candidate.key_checked = not missing and not any(each.check_name in KEY_CHECKS for each in faults)
     # One round of a batch serves both the judge and the solver.
     if not faults and all(each.reason in (Reason.AWAITING_BATCH, Reason.POOL_WAITING) for each in missing):
         faults += _noted(candidate, "blind", blind.attempts(kit, candidate.wording), missing)
@@ -118,7 +116,7 @@ def _rules(kit: Toolkit, candidate: Candidate, examples: Sequence[str]) -> list[
 def _reading(kit: Toolkit, candidate: Candidate, twin: Candidate | None) -> Iterator[Finding]:
     wording = candidate.wording
     if twin and wording.stem == twin.revisions[0].question:
-        rows = [row for row in twin.decisions if row.check_name in _KEY_CHECKS and row.passed is not None]
+        rows = [row for row in twin.decisions if row.check_name in KEY_CHECKS and row.passed is not None]
         if rows:
             fields = set(Finding.model_fields)
             yield from dict.fromkeys(Finding(**row.model_dump(include=fields)) for row in rows)

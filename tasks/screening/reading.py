@@ -13,12 +13,11 @@ from pydantic import Field, create_model, field_validator
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.questions import Finding, Reason
-from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option
+from sonoforge.tasks.core.candidate import KEY_CHECK, WORTH_CHECK, Candidate, ordered, tidy_option
 from sonoforge.tasks.llm.replies import Reply
 from sonoforge.tasks.screening import judge
 from sonoforge.tasks.toolkit import Toolkit
 
-KEY_CHECK, WORTH_CHECK = "answer_supported", "worth_asking"
 _FAULTS = {"garbled": Reason.DOUBTFUL_NARRATION, "trivial": Reason.TRIVIAL, "invisible": Reason.NOT_VISIBLE}
 _TOKENS_PER_CLIP = 120
 

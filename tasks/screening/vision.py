@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from sonoforge.schemas.calls import NoAnswerError, Role
-from sonoforge.schemas.questions import Finding, Reason
-from sonoforge.tasks.core.candidate import Candidate, open_by_format, unanswered
+from sonoforge.schemas.questions import Finding, Format, Reason
+from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.evaluation.frames import frames_of
 from sonoforge.tasks.llm.gateway import Choice
 from sonoforge.tasks.screening.judge import NO, YES
@@ -15,7 +15,8 @@ _CHECK = "answer_shown"
 
 def check_clips(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
     if kit.settings.models.vision:
-        due = open_by_format(candidates)
+        # Asked later, a clip's free-response question finds their shared reply stored and need not wait.
+        due = sorted((each for each in candidates if each.is_open), key=lambda each: each.format is Format.FREE)
         kit.gateway.map(lambda candidate: _check(kit, candidate), due, "look at clips")
 
 

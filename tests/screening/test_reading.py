@@ -8,7 +8,7 @@ from sonoforge.tasks.screening.reading import read
 from sonoforge.tasks.screening.sets.matching import match
 from tests.projects import candidate
 from tests.screening.questions import FOUR, SIX, objects, sizes, video, written
-from tests.scripted_model import HONEST, STEM, Finish, Http, reading, wrong_at_first
+from tests.scripted_model import HONEST, STEM, Finish, Http, choice, reading, wrong_at_first
 
 
 def test_the_request_is_the_same_whichever_option_is_the_key_of_which_clip(kit, model):
@@ -198,6 +198,13 @@ def test_word_lists_only_set_how_sure_a_small_judge_must_be(small_kit, monkeypat
     for odds, label in ((0.9, "no" if is_doubted else "yes"), (0.995, "yes")):
         monkeypatch.setattr(small_kit.gateway, "choose", lambda *_, odds=odds: Choice("yes", "call", odds))
         assert judge.fits(small_kit, question, question.answer).label == label
+
+
+@pytest.mark.parametrize(("narration", "label"), [("I turn up the gain.", "yes"), ("I lower the gain.", "no")])
+def test_a_small_judge_without_probabilities_is_told_of_a_doubt(small_kit, model, narration, label):
+    model.script["also_true"] = lambda call: choice("no" if 'the narration "less"' in call.text else "yes")
+    question = candidate(small_kit, "Increase the gain", log=narration)
+    assert judge.fits(small_kit, question, question.answer).label == label
 
 
 def test_a_small_judge_is_asked_about_each_clip_and_option(small_kit, model):

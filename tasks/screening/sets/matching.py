@@ -6,7 +6,6 @@ groups across videos. Each pass also tries what a search by tags can make of the
 
 import threading
 from collections.abc import Collection, Sequence
-from itertools import combinations
 
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, Role
 from sonoforge.schemas.grouping import grouped
@@ -14,7 +13,7 @@ from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.sets.member import can_share_a_set, has_own_wording, members_of, pool_key
+from sonoforge.tasks.screening.sets.member import has_own_wording, largest_part, members_of, pool_key
 from sonoforge.tasks.screening.sets.proposals import BLOCK, Earlier, Proposal, by_tags, by_writer
 from sonoforge.tasks.screening.sets.trial import Trial, pair_entries, settle, try_set
 from sonoforge.tasks.toolkit import Toolkit
@@ -116,11 +115,7 @@ class _Pool:
 
     def _readable(self, group: Sequence[Candidate]) -> Proposal:
         """The largest part of a writer's set that has an allowed size, and no clip or answer twice."""
-        sizes = sorted(self._kit.settings.screening.set_sizes, reverse=True)
-        parts = (part for size in sizes for part in combinations(group[: 2 * sizes[0]], size))
-        return next(
-            (part for part in parts if all(can_share_a_set(*two) for two in combinations(part, 2))), ()
-        )
+        return largest_part(self._kit, group[: 2 * max(self._kit.settings.screening.set_sizes)])
 
     def _ask_writer(self, free: Sequence[Candidate]) -> tuple[list[Candidate], bool]:
         """Has it group each organ's leftovers. Gives the other questions, and whether it answered."""

@@ -1,7 +1,8 @@
 """A question as the search by tags sees it, and which two may share a set as far as code can tell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def _tells_where(kit: Toolkit, claim: Claim) -> bool:
     return any(move.by_target for move in moves) and bool(claim.particulars & kit.tagger.structures)
 
 
-def organ_texts(kit: Toolkit) -> list[str]:
+def _organ_texts(kit: Toolkit) -> list[str]:
     return [", ".join(names).replace("/", ", ") for names in kit.project.vocabulary.organs.values()]
 
 
@@ -59,7 +60,7 @@ def members_of(kit: Toolkit, candidates: Sequence[Candidate], exclusion: Exclusi
     if not fit:
         return []
     organs = kit.project.vocabulary.organs
-    texts = [each.answer for each, _ in fit] + organ_texts(kit)
+    texts = [each.answer for each, _ in fit] + _organ_texts(kit)
     vectors, organ_vectors = np.split(embed(kit, texts), [len(fit)])
     return [
         Member(
@@ -85,6 +86,19 @@ def can_share_a_set(one: Candidate, other: Candidate) -> bool:
     is_same_video = one.source.video_id == other.source.video_id
     overlap = is_same_video and one.spec.overlap_s(other.spec) > 0.001
     return not overlap and stems(one.answer) != stems(other.answer)
+
+
+def largest_part(
+    kit: Toolkit, group: Sequence[Candidate], clashes: Collection[frozenset[Candidate]] = ()
+) -> tuple[Candidate, ...]:
+    """Of an allowed size, in which every two may share a set. Empty if there is none."""
+    parts = (
+        part
+        for size in kit.settings.screening.largest_first
+        for part in combinations(group, size)
+        if all(frozenset(pair) not in clashes and can_share_a_set(*pair) for pair in combinations(part, 2))
+    )
+    return next(parts, ())
 
 
 def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:

@@ -11,7 +11,7 @@ from pydantic import Field, create_model
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
+from sonoforge.schemas.questions import CLIP_SCOPES, SetScope, Status
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
 from sonoforge.tasks.core.candidate import Candidate, tidy_option
 from sonoforge.tasks.core.lots import video_lot
@@ -54,9 +54,9 @@ class Earlier:
         candidates = release.audit_rows("candidates", CandidateEntry)
         return cls(
             {each.question_id: tidy_option(each.answer or "") for each in candidates},
-            frozenset(each.question_id for each in candidates if each.status == "kept"),
+            frozenset(each.question_id for each in candidates if each.status == Status.KEPT),
             proposals,
-            frozenset(each.question_id for each in candidates if each.status == "pending"),
+            frozenset(each.question_id for each in candidates if each.status == Status.PENDING),
         )
 
     def knows(self, candidate: Candidate) -> bool:
@@ -75,7 +75,7 @@ def by_writer(kit: Toolkit, leftovers: Sequence[Candidate]) -> list[Proposal]:
     prompt = kit.prompt(
         "group",
         stem=kit.project.question_types[leftovers[0].question_type].stems[0],
-        sizes=sorted(set(kit.settings.screening.set_sizes), reverse=True),
+        sizes=kit.settings.screening.largest_first,
         clips=leftovers,
     )
     reply = kit.gateway.ask(Role.WRITER, prompt, _grouping_of(len(leftovers)), room=50 + 8 * len(leftovers))
@@ -93,7 +93,7 @@ def by_tags(
 ) -> list[Proposal]:
     """As many of the largest sets as can be had, then of the next size. `clashes` are pairs that failed."""
     proposals: list[Proposal] = []
-    for size in sorted(set(kit.settings.screening.set_sizes), reverse=True):
+    for size in kit.settings.screening.largest_first:
         # What the blocks of a large pool leave over may still fit together.
         for _ in range(1 + (len(members) > BLOCK)):
             groups = [group for block in _blocks(members) for group in _packed(kit, block, size, clashes)]

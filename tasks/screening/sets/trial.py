@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import permutations
 
 from sonoforge.schemas.calls import ModelRefusalError
 from sonoforge.schemas.questions import Finding, SetScope, Wording
@@ -11,7 +11,7 @@ from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unanswered
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.reading import Reading, read
-from sonoforge.tasks.screening.sets.member import can_share_a_set
+from sonoforge.tasks.screening.sets.member import largest_part
 from sonoforge.tasks.screening.sets.proposals import Proposal
 from sonoforge.tasks.toolkit import Toolkit
 
@@ -52,14 +52,8 @@ def settle(kit: Toolkit, trial: Trial) -> None:
     for member in trial.members:
         if member.is_open and isinstance(trial.outcome, Reading):
             member.key_checked = member.require(trial.outcome.of_key(member))
-    standing, clashes = [member for member in trial.members if member.is_open], trial.clashes
-    parts = (
-        part
-        for size in sorted(kit.settings.screening.set_sizes, reverse=True)
-        for part in combinations(standing, size)
-        if all(frozenset(pair) not in clashes and can_share_a_set(*pair) for pair in combinations(part, 2))
-    )
-    kept = next(parts, ())
+    standing = [member for member in trial.members if member.is_open]
+    kept = largest_part(kit, standing, trial.clashes)
     for member in standing:
         if member not in kept:
             member.failed_sets += 1

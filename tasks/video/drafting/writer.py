@@ -98,7 +98,7 @@ def _write_sets(kit: Toolkit, lesson: _Lesson, window: range) -> list[Draft]:
         steps=steps,
         types=types,
         category=lesson.category,
-        sizes=sorted(set(screening.set_sizes), reverse=True) if screening.sets else [],
+        sizes=screening.largest_first if screening.sets else [],
         clips=clips,
     )
     try:

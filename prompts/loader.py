@@ -25,6 +25,8 @@ _NEEDED = {
     "also_true": "log",
     "events": "lines",
     "events_small": "lines",
+    "done_small": "said",
+    "garbled_small": "step",
     "draft": "steps",
     "draft_small": "steps",
     "group": "clips",

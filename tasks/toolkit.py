@@ -19,8 +19,8 @@ from sonoforge.warehouse.tables import read_text
 # For each job: its role, the prompts that a large model is given, and those that a small one is given.
 _JOBS = (
     (Role.EVENTS, {"mend"}, {"mend_small"}),
-    (Role.EVENTS, {"events"}, {"events_small"}),
-    (Role.WRITER, {"draft", "group"}, {"draft_small"}),
+    (Role.EVENTS, {"events"}, {"events_small", "done_small"}),
+    (Role.WRITER, {"draft", "group"}, {"draft_small", "garbled_small"}),
     (Role.WRITER, {"distractors"}, {"distractors_small"}),
     (Role.JUDGE, {"read"}, {"also_true"}),
 )

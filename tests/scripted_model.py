@@ -27,6 +27,8 @@ PROMPTS = {
     "mend_small": "may have misheard a teacher",
     "events": "You log a narrated",
     "events_small": "You log what the operator does",
+    "done_small": "doing the step now",
+    "garbled_small": "You proofread phrases",
     "draft": "You write exam questions for experts",
     "draft_small": "You write the answer to an exam question",
     "group": "You sort exam questions",
@@ -202,6 +204,8 @@ HONEST = {
             {"lines": [n], "action": action, "aim": aim, "kind": "done"} for n, action, aim in _steps(call)
         ]
     },
+    "done_small": lambda call: choice("tip"),
+    "garbled_small": lambda call: choice("right"),
     "draft": _draft,
     "draft_small": _answer,
     "group": lambda call: {"sets": []},

@@ -59,6 +59,11 @@ class Choice:
     reasoning: str = ""
     """From a hosted one, or why a local one's label was changed."""
 
+    def odds(self, label: str) -> float:
+        """The probability of one of two labels. A model that gives none is taken at its word."""
+        sure = 1.0 if self.probability is None else self.probability
+        return sure if self.label == label else 1 - sure
+
     def __str__(self) -> str:
         if self.reasoning or self.probability is None:
             return f"{self.label}{': ' if self.reasoning else ''}{self.reasoning}"

@@ -61,7 +61,7 @@ def _ask(kit: Toolkit, prompt: Prompt, threshold: float, doubt: str | None = Non
     choice = kit.gateway.choose(Role.JUDGE, prompt, (YES, NO))
     if choice.probability is None:
         return choice
-    odds = choice.probability if choice.label == YES else 1 - choice.probability
+    odds = choice.odds(YES)
     if (odds >= threshold) == (choice.label == YES):
         return choice
     reasoning = f"The judge gives yes p={odds:.2f}, and here a yes counts from p={threshold:g}. {doubt or ''}"

@@ -22,11 +22,11 @@ class Step:
     """Settings that `prompts` tell the model of."""
 
 
-EVENTS = Step("events", ("mend", "events"), small_prompts=("mend_small", "events_small"))
+EVENTS = Step("events", ("mend", "events"), small_prompts=("mend_small", "events_small", "done_small"))
 DRAFT = Step(
     "writer",
     ("draft",),
-    small_prompts=("draft_small",),
+    small_prompts=("draft_small", "garbled_small"),
     quoted=("screening.sets", "screening.set_sizes", "clips.min_s", "clips.max_s", "clips.crop"),
 )
 DISTRACTORS = Step("writer", ("distractors",), small_prompts=("distractors_small",))

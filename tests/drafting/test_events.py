@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from sonoforge.schemas.media import Word
 from sonoforge.schemas.sources import PassingSourceError, SourceError
+from sonoforge.tasks.llm.gateway import Choice
 from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.narration.phrases import phrases_of, text_of, windows_of
 from tests.drafting.lessons import DEPTH, GAIN, bare, in_a_row, scenes, spoken, work
@@ -259,6 +260,47 @@ def test_only_a_plain_first_person_overrules_a_small_model(small_kit, model, sai
     step = {"lines": [1], "action": "lower the frequency", "aim": "", "kind": "advised"}
     model.script["events_small"] = lambda call: {"steps": [step]}
     assert [event.kind for event in log_events(small_kit, work(spoken(at1=said))).events] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("action", "as_logged", "odds", "kind"),
+    [
+        ("tilt the probe", "advised", 0.2, "done"),
+        ("tilt the probe", "pointing", 0.2, "done"),
+        ("tilt the probe", "advised", 0.1, "advised"),
+        ("tilt the probe", "done", 0.1, "done"),
+        ("tilt the probe", "done", 0.01, "advised"),
+        ("watch the dome", "done", 0.9, "pointing"),
+    ],
+)
+def test_a_small_model_is_asked_apart_whether_a_step_is_done(
+    small_kit, model, monkeypatch, action, as_logged, odds, kind
+):
+    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice("tip", "call", 1 - odds))
+    words = spoken(at1="As we tilt the probe, watch the dome.")
+    [event] = logged(small_kit, model, words, bare(1, action=action, kind=as_logged))
+    assert event.kind == kind
+
+
+@pytest.mark.parametrize(
+    ("said", "action", "is_kept"),
+    [
+        ("There is the spleen, breathe out.", "breathe out", False),
+        ("So breathe out. The spleen is next.", "breathe out", False),
+        ("Breathe out, so that the spleen shows.", "breathe out", True),
+        ("Slide further back. There is the spleen.", "slide further back", True),
+        ("I lower the gain, and there is the spleen.", "lower the gain", True),
+        ("I slide to the spleen.", "slide to the spleen", False),
+    ],
+)
+def test_an_aim_that_a_small_model_borrowed_from_nearby_is_dropped(small_kit, model, said, action, is_kept):
+    [event] = logged(small_kit, model, spoken(at1=said), bare(1, action=action, aim="to see the spleen"))
+    assert bool(event.interpretation) == is_kept
+
+
+def test_a_line_that_a_small_model_cites_after_a_step_and_does_not_use_is_left_out(small_kit, model):
+    words = spoken(at1="I tilt the probe.", at5="Good, thank you.")
+    assert [event.quote for event in logged(small_kit, model, words, bare(1, 2))] == ["I tilt the probe."]
 
 
 def test_a_step_that_a_small_model_miscounts_goes_to_the_line_that_holds_it(small_kit, model):

@@ -4,7 +4,7 @@ from sonoforge.schemas.sources import PassingSourceError
 from sonoforge.tasks.video.drafting.writer import write_drafts
 from sonoforge.tasks.video.narration.events import log_events
 from tests.drafting.lessons import DEPTH, GAIN, bare, in_a_row, scenes, spoken, work
-from tests.scripted_model import HONEST, Finish, Http, lesson, step, wrong_at_first
+from tests.scripted_model import HONEST, Finish, Http, choice, lesson, step, wrong_at_first
 
 ROTATE = "I rotate the probe, to see more."
 WRONG = ["a) tilt it.", "Freeze it", "Press on it"]
@@ -110,6 +110,16 @@ def test_an_aim_that_only_repeats_the_action_is_none(small_kit, model):
     step = {"lines": [1], "action": "adjust gain", "aim": "to bring the gain down", "kind": "done"}
     model.script["events_small"] = lambda call: {"steps": [step]}
     assert list(map(reasons, drafts(small_kit, spoken(at1="I bring the gain down.")))) == [["trivial"]]
+
+
+def test_a_step_that_a_small_writer_finds_garbled_is_worded_for_review_and_rejected(small_kit, model):
+    model.script["garbled_small"] = lambda call: choice("wrong" if "spleen pool" in call.text else "right")
+    said = ["I tilt the probe, to see the spleen pool.", "I press down, to flatten the cyst.", ROTATE]
+    found = drafts(small_kit, in_a_row(said))
+    assert list(map(reasons, found)) == [["doubtful_narration"], [], []]
+    assert found[0].wording.answer == "Tilt the probe to see the spleen pool"
+    # The last step has only words that the vocabulary knows.
+    assert len(model.asked("garbled_small")) == 2
 
 
 def test_a_small_writer_sees_one_clip_at_a_time(small_kit, model):

@@ -32,6 +32,8 @@ from sonoforge.tasks.video.drafting.subjects import (
 _TOKENS_PER_ANSWER = 45
 # An event takes about as much of a prompt as this many words of narration.
 _WORDS_PER_EVENT = 50
+# A false alarm only loses a question, so a phrase is doubted well before the model would call it wrong.
+_GARBLED = 0.15
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,7 @@ def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
     kind = kit.project.question_types[draft.question_type]
     prompt = kit.prompt("draft_small", type=kind, category=lesson.category, steps=draft.events)
     try:
+        draft = _with(draft, *(_proofread(kit, event) for event in draft.events if _may_be_garbled(kit, event)))
         reply = kit.gateway.ask(Role.WRITER, prompt, BareAnswer, 2 * _TOKENS_PER_ANSWER)
     except ModelRefusalError as error:
         return _with(draft, unanswered("draft", error))
@@ -175,6 +178,21 @@ def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
     problem = None if says_why or len(draft.events) > 1 else "The answer gives an action without its aim."
     draft = _with(draft, Finding.of("answer_has_aim", Reason.TRIVIAL, problem))
     return _worded(kit, draft, answer, reply.call_id)
+
+
+def _may_be_garbled(kit: Toolkit, event: Event) -> bool:
+    """It was heard rather than imported, and has telling words that the vocabulary does not know."""
+    unknown = kit.tagger.particulars(event.log_line) - set(kit.tagger.tags(event.log_line).targets)
+    return bool(event.quote and unknown - kit.tagger.structures)
+
+
+def _proofread(kit: Toolkit, event: Event) -> Finding:
+    """A small model cannot say what was meant, but can tell that a short phrase makes no sense."""
+    step = tidy_option(event.log_line)
+    choice = kit.gateway.choose(Role.WRITER, kit.prompt("garbled_small", step=step), ("right", "wrong"))
+    problem = f'"{step}" seems to hold a misheard word.' if choice.odds("wrong") >= _GARBLED else None
+    finding = Finding.of("heard_clearly", Reason.DOUBTFUL_NARRATION, problem)
+    return finding.model_copy(update={"call_id": choice.call_id})
 
 
 def _worded(kit: Toolkit, draft: Draft, answer: str, call_id: str) -> Draft:

@@ -119,7 +119,7 @@ def _read(
         bare = kit.gateway.ask(
             Role.EVENTS, kit.prompt("events_small", lines=texts), bare_steps_citing(len(window)), room
         )
-        return [list(tagged_steps(bare.value.steps, texts, kit.tagger))], bare.call_id
+        return [list(tagged_steps(kit, bare.value.steps, texts))], bare.call_id
     vocabulary, types = kit.project.vocabulary, kit.project.question_types
     prompt = kit.prompt(
         "events",

@@ -102,9 +102,7 @@ def _odds_of_term(kit: Toolkit, words: Sequence[Word], suspect: Mishearing) -> f
         term=suspect.meant,
         after=text_of(words[place.stop : place.stop + _CONTEXT_WORDS]),
     )
-    choice = kit.gateway.choose(Role.EVENTS, prompt, ("A", "B"))
-    sure = 1.0 if choice.probability is None else choice.probability
-    return sure if choice.label == "B" else 1 - sure
+    return kit.gateway.choose(Role.EVENTS, prompt, ("A", "B")).odds("B")
 
 
 def _terms(kit: Toolkit, words: Sequence[Word], category: Category) -> Iterator[str]:

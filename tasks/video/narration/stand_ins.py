@@ -4,19 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from sonoforge.schemas.calls import Role
 from sonoforge.tasks.core.tagger import Tagger
-from sonoforge.tasks.core.words import content, words
+from sonoforge.tasks.core.words import content, stem, words
+from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.narration.steps import NONE, BareStep, Step, TaggedMove
 
 _CHANNEL_TALK = re.compile(
     r"\b(hello|hi|hey|welcome|goodbye|bye|thanks?( you)? for|subscribe|see you|my name is|sponsor\w*"
-    r"|(that is|that's) (all|it)|(in|for) (this|today's) (video|lesson|tutorial)|today,? (we|I))\b",
+    r"|(that is|that's) (all|it)|(this|today's) (video|lesson|tutorial|course)|today,? (we|I))\b",
     re.IGNORECASE,
 )
 _HEDGE = re.compile(r"\b(if|whenever|unless|usually|sometimes|often|normally|in case)\b", re.IGNORECASE)
 # Not "In obese patients I…" or "Later I…".
 _OPENING = r"(?:^|[.!?] |\b(?:so|now|then|next|first|finally|here|and),? )"
+_SENTENCE_END = re.compile(r"(?<!\.)[.!?] ")
+_LOOKING = ("see", "show", "point")
 _INSTRUMENT = re.compile(r"\b(probe|transducer|scanner)\b", re.IGNORECASE)
+# The default model leans far towards "tip": it gives most real tips under 0.03, and most steps over 0.1.
+_DONE_AS_LOGGED, _DONE_AGAINST_LOG = 0.05, 0.15
 
 
 def is_channel_talk(line: str, tagger: Tagger) -> bool:
@@ -25,17 +31,16 @@ def is_channel_talk(line: str, tagger: Tagger) -> bool:
     return bool(_CHANNEL_TALK.search(line)) and is_idle
 
 
-def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger) -> Iterator[Step]:
+def tagged_steps(kit: Toolkit, steps: Sequence[BareStep], lines: Sequence[str]) -> Iterator[Step]:
+    """Raises NoAnswerError."""
+    tagger = kit.tagger
     for step in steps:
         first, last = _cited(step, lines)
         cited = lines[first - 1 : last]
         quote, near = " ".join(cited), " ".join(lines[max(first - 2, 0) : last + 1])
         if all(is_channel_talk(line, tagger) for line in cited) or not _is_grounded(step.action, near):
             continue
-        # Asked for an aim that is in the action already, or that was never given, it repeats the action.
-        adds_nothing = tagger.has_goal(step.action) or not tagger.particulars(step.aim)
-        is_repeat = adds_nothing and bool(content(step.aim) & content(step.action))
-        aim = step.aim if _is_grounded(step.aim, near) and not is_repeat else ""
+        aim = step.aim if _is_grounded(step.aim, near) and _is_its_aim(step, quote, tagger) else ""
         tags = tagger.tags(step.action, aim)
         is_posture = step.kind == "posture" and not _INSTRUMENT.search(step.action)
         # "Move" and "place" are said of the patient's arm too.
@@ -47,7 +52,7 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
             last_words="",
             action=step.action,
             aim=aim,
-            kind=_kind(step, quote),
+            kind=_kind(kit, step, quote, bool(aim)),
             seen="hand" if step.kind == "posture" and not moves else "scan",
             moves=[TaggedMove(manoeuvre=move.manoeuvre, direction=move.direction or NONE) for move in moves],
             organ=next(iter(tags.organs), NONE),
@@ -56,21 +61,50 @@ def tagged_steps(steps: Sequence[BareStep], lines: Sequence[str], tagger: Tagger
         )
 
 
+def _is_its_aim(step: BareStep, quote: str, tagger: Tagger) -> bool:
+    """Where no aim was given, a small model repeats the action or borrows words from nearby.
+
+    What follows a move of the probe, or the teacher's own act, is its result. What follows "Breathe out" or
+    the like is just the next remark, unless the sentence itself gives it as the reason.
+    """
+    aim, action = content(step.aim), content(step.action)
+    adds_nothing = tagger.has_goal(step.action) or tagger.particulars(step.aim) <= tagger.particulars(step.action)
+    if adds_nothing and aim & action:
+        return False
+    sentence = max(_SENTENCE_END.split(quote), key=lambda each: len(content(each) & action))
+    said = words(sentence)
+    onwards = " ".join(said[next((at for at, word in enumerate(said) if stem(word) in action), 0) :])
+    moves_probe = any(tagger.manoeuvre(move).by_target for move in tagger.actions(step.action))
+    return moves_probe or bool({"i", "we", "me"} & set(said)) or tagger.says_why(onwards)
+
+
 def _cited(step: BareStep, lines: Sequence[str]) -> tuple[int, int]:
     """Small models miscount lines, which would put one step's key on another's clip."""
     first, last = min(step.lines), max(step.lines)
     if _is_grounded(step.action, " ".join(lines[first - 1 : last])):
+        while last > first and not content(lines[last - 1]) & content(f"{step.action} {step.aim}"):
+            last -= 1
         return first, last
     holding = [number for number, line in enumerate(lines, 1) if _is_grounded(step.action, line)]
     nearest = min(holding, key=lambda number: abs(number - first), default=None)
     return (first, last) if nearest is None else (nearest, nearest)
 
 
-def _kind(step: BareStep, quote: str) -> Literal["done", "advised", "pointing"]:
+def _kind(kit: Toolkit, step: BareStep, quote: str, has_aim: bool) -> Literal["done", "advised", "pointing"]:
+    """The kind in a small model's log is little better than a guess, so it is asked about the step alone."""
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
     is_owned = re.search(rf"{_OPENING}I(?: now)? {verb}\b", quote, re.IGNORECASE) and not _HEDGE.search(quote)
-    return "done" if step.kind == "posture" or is_owned else step.kind
+    if step.kind == "posture" or is_owned:
+        return "done"
+    passive = [kit.tagger.manoeuvre(move).passive for move in kit.tagger.tags(step.action).moves]
+    if all(passive) and (passive or verb.lower() in _LOOKING or (step.kind == "pointing" and not has_aim)):
+        return "pointing"
+    prompt = kit.prompt("done_small", said=quote, action=step.action)
+    odds = kit.gateway.choose(Role.EVENTS, prompt, ("now", "tip")).odds("now")
+    if odds >= (_DONE_AS_LOGGED if step.kind == "done" else _DONE_AGAINST_LOG):
+        return "done"
+    return "advised" if step.kind == "done" else step.kind
 
 
 def _is_grounded(text: str, narration: str) -> bool:

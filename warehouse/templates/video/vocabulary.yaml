@@ -82,7 +82,8 @@ manoeuvres:
     by_target: true
   change_window:
     words: [intercostal approach, intercostal position, subcostal approach, change window, change approach,
-      change acoustic window, change to intercostal, another window, adjacent window]
+      change acoustic window, change to intercostal, another window, adjacent window, intercostal view,
+      intercostal window, transcostal, subcostal view, subcostal window]
     families: [travel, pivot]
   rotate:
     words: [rotate, rotation, twist, turn the probe, turn the transducer, turn the scanner, pivot, change planes,
@@ -158,7 +159,8 @@ directions:
 
 # Per organ, its own name first, then its structures and signs. Synonyms share an entry, parted by /.
 organs:
-  liver: [liver/hepatic, portal vein/portal venous/porta hepatis, hepatic vein, caudate lobe, left lobe, right lobe,
+  liver: [liver/hepatic, portal vein/portal venous/porta hepatis, hepatic vein, caudate lobe,
+    left lobe/left liver lobe/left hepatic lobe, right lobe/right liver lobe/right hepatic lobe,
     ligamentum teres/falciform ligament, Morison's pouch/hepatorenal]
   gallbladder: [gallbladder/gall bladder, gallstone, bile duct/CBD/common duct, cystic duct, Murphy's sign]
   pancreas: [pancreas/pancreatic, pancreatic head/head of the pancreas, pancreatic tail/tail of the pancreas,

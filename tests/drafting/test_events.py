@@ -252,6 +252,8 @@ def test_an_aim_that_the_action_holds_already_is_not_given_twice(small_kit, mode
     ("said", "kind"),
     [
         ("So I lower the frequency.", "done"),
+        ("Once that is done, I lower the frequency.", "done"),
+        ("If it is deep, I lower the frequency.", "advised"),
         ("In obese patients I lower the frequency.", "advised"),
         ("Later I lower the frequency.", "advised"),
     ],

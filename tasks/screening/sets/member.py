@@ -9,7 +9,7 @@ import numpy as np
 from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.core.words import stems
+from sonoforge.tasks.core.words import has_phrase, stems
 from sonoforge.tasks.screening.embeddings import Vectors, embed
 from sonoforge.tasks.screening.exclusion import Claim, Exclusion, Happenings
 from sonoforge.tasks.toolkit import Toolkit
@@ -131,6 +131,8 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
     for claim, clip in ((one.claim, other.clip), (other.claim, one.clip)):
         if not (exclusion.rules_out(claim, clip) or exclusion.aims_elsewhere(claim, clip)):
             return False
+    if _goes_where_said(one, other) or _goes_where_said(other, one):
+        return False
     # The long axis of an organ may be the short axis of the body, so two turns are never told apart by it.
     if _turns(one) & _turns(other):
         return False
@@ -138,6 +140,13 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
         any(move.direction for step in each.claim.steps for move in step.moves) for each in (one, other)
     )
     return directed or float(one.vector @ other.vector) < _TOO_ALIKE
+
+
+def _goes_where_said(option: Member, clip: Member) -> bool:
+    """People say in many untagged ways that they move somewhere, so a clip that names the place may too."""
+    place = option.candidate.answer.rpartition(" the ")[2]
+    said = (event.quote for event in clip.candidate.context)
+    return option.tells_where and any(has_phrase(each, place) for each in said)
 
 
 def _turns(member: Member) -> set[str]:

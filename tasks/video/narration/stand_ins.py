@@ -18,6 +18,8 @@ _CHANNEL_TALK = re.compile(
 _HEDGE = re.compile(r"\b(if|whenever|unless|usually|sometimes|often|normally|in case)\b", re.IGNORECASE)
 # Not "In obese patients I…" or "Later I…".
 _OPENING = r"(?:^|[.!?] |\b(?:so|now|then|next|first|finally|here|and),? )"
+# "Once I have done that," is only a long way to say "then".
+_THEN = re.compile(r"\b(after that|(when|once|if|having) (\S+ ){0,2}done( that| this)?),", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\.)[.!?] ")
 _LOOKING = ("see", "show", "point")
 _INSTRUMENT = re.compile(r"\b(probe|transducer|scanner)\b", re.IGNORECASE)
@@ -94,7 +96,8 @@ def _kind(kit: Toolkit, step: BareStep, quote: str, has_aim: bool) -> Literal["d
     """The kind in a small model's log is little better than a guess, so it is asked about the step alone."""
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
-    is_owned = re.search(rf"{_OPENING}I(?: now)? {verb}\b", quote, re.IGNORECASE) and not _HEDGE.search(quote)
+    plain = _THEN.sub("then", quote)
+    is_owned = re.search(rf"{_OPENING}I(?: now)? {verb}\b", plain, re.IGNORECASE) and not _HEDGE.search(plain)
     if step.kind == "posture" or is_owned:
         return "done"
     passive = [kit.tagger.manoeuvre(move).passive for move in kit.tagger.tags(step.action).moves]

@@ -82,14 +82,14 @@ manoeuvres:
     by_target: true
   change_window:
     words: [intercostal approach, intercostal position, subcostal approach, change window, change approach,
-      change acoustic window, change to intercostal, another window, adjacent window, intercostal view,
-      intercostal window, transcostal, subcostal view, subcostal window]
+      change acoustic window, change to intercostal, another window, adjacent window]
     families: [travel, pivot]
   rotate:
     words: [rotate, rotation, twist, turn the probe, turn the transducer, turn the scanner, pivot, change planes,
       clockwise, counterclockwise, anticlockwise, switch to transverse, switch to longitudinal,
       switch to sagittal, switch from, return to transverse,
-      return to longitudinal, return to sagittal]
+      return to longitudinal, return to sagittal, go into transverse, go into longitudinal, go into sagittal,
+      go into long axis, go into short axis, go into long section, go into cross-section]
     directions: [long_axis, short_axis]
   compress:
     words: [compress, compression, press, pressure, push]
@@ -159,8 +159,7 @@ directions:
 
 # Per organ, its own name first, then its structures and signs. Synonyms share an entry, parted by /.
 organs:
-  liver: [liver/hepatic, portal vein/portal venous/porta hepatis, hepatic vein, caudate lobe,
-    left lobe/left liver lobe/left hepatic lobe, right lobe/right liver lobe/right hepatic lobe,
+  liver: [liver/hepatic, portal vein/portal venous/porta hepatis, hepatic vein, caudate lobe, left lobe, right lobe,
     ligamentum teres/falciform ligament, Morison's pouch/hepatorenal]
   gallbladder: [gallbladder/gall bladder, gallstone, bile duct/CBD/common duct, cystic duct, Murphy's sign]
   pancreas: [pancreas/pancreatic, pancreatic head/head of the pancreas, pancreatic tail/tail of the pancreas,

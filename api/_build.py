@@ -39,7 +39,8 @@ def build(
 
     `retry_failed` also tries again what failed for good, such as a corrupt download or a refusal.
     `refresh` first looks for new, removed and edited sources.
-    `allow_loss` publishes even if more than `guards.max_loss` of the last release is lost.
+    `allow_loss` publishes even if more than `guards.max_loss` of the last release is lost, or
+    something moves to another split.
     `pilot` names a category, whose first three sources are tried without publishing.
     `progress` is called from several threads with a label, the amount done, and the total or None.
     """

@@ -60,7 +60,10 @@ def build(
         bool, typer.Option("--refresh", help="First look for new, removed and edited sources.")
     ] = False,
     allow_loss: Annotated[
-        bool, typer.Option("--allow-loss", help="Publish even if much of the last release is lost.")
+        bool,
+        typer.Option(
+            "--allow-loss", help="Publish even if much of the last release is lost or changes its split."
+        ),
     ] = False,
     plan: Annotated[
         bool, typer.Option("--plan", help="Only say what would run, why, and at what cost.")

@@ -16,7 +16,9 @@ _CHECK = "answer_shown"
 def check_clips(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
     if kit.settings.models.vision:
         # Asked later, a clip's free-response question finds their shared reply stored and need not wait.
-        due = sorted((each for each in candidates if each.is_open), key=lambda each: each.format is Format.FREE)
+        due = sorted(
+            (each for each in candidates if each.is_open), key=lambda each: each.format is Format.FREE
+        )
         kit.gateway.map(lambda candidate: _check(kit, candidate), due, "look at clips")
 
 

@@ -6,6 +6,7 @@ Run it once, when the format's number has been raised. The projects of earlier f
 """
 
 import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -77,6 +78,7 @@ def chest(root):
 def main():
     target = HERE / f"format-{FORMAT_VERSION}"
     target.mkdir()
+    os.environ["SONOFORGE_SECRET"] = "the secret of the tests"
     with tempfile.TemporaryDirectory() as scratch:
         for make in (video, fetal, chest):
             root = Path(scratch, make.__name__)

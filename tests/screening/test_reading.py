@@ -200,7 +200,9 @@ def test_word_lists_only_set_how_sure_a_small_judge_must_be(small_kit, monkeypat
         assert judge.fits(small_kit, question, question.answer).label == label
 
 
-@pytest.mark.parametrize(("narration", "label"), [("I turn up the gain.", "yes"), ("I lower the gain.", "no")])
+@pytest.mark.parametrize(
+    ("narration", "label"), [("I turn up the gain.", "yes"), ("I lower the gain.", "no")]
+)
 def test_a_small_judge_without_probabilities_is_told_of_a_doubt(small_kit, model, narration, label):
     model.script["also_true"] = lambda call: choice("no" if 'the narration "less"' in call.text else "yes")
     question = candidate(small_kit, "Increase the gain", log=narration)

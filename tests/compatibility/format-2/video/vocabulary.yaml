@@ -88,7 +88,8 @@ manoeuvres:
     words: [rotate, rotation, twist, turn the probe, turn the transducer, turn the scanner, pivot, change planes,
       clockwise, counterclockwise, anticlockwise, switch to transverse, switch to longitudinal,
       switch to sagittal, switch from, return to transverse,
-      return to longitudinal, return to sagittal]
+      return to longitudinal, return to sagittal, go into transverse, go into longitudinal, go into sagittal,
+      go into long axis, go into short axis, go into long section, go into cross-section]
     directions: [long_axis, short_axis]
   compress:
     words: [compress, compression, press, pressure, push]

@@ -1,7 +1,7 @@
 # Says how a collection is laid out. It is a guess: check each line, and edit it as you like.
 # - The images are "images/{file}", by labels.csv.
 # - Labels for diagnosis come from the column "label".
-# - The column "patient" is the patient or recording.
+# - The column "patient" is the patient.
 # - Nothing says whether these are phantom images. Set "phantom", and the licence.
 format: 1
 folder: ../data/diagnoses
@@ -19,6 +19,7 @@ group: patient
 # group: patient                # a column, or a {name} in a pattern
 # path_pattern: "P{patient}_*"  # takes names from the end of each image's path
 # split: {column: fold, values: {1: train, 2: test}}
+# ignore_columns: [batch]       # neither the patient nor the split
 # diagnosis: {column: finding, values: {0: normal, 1: benign, 2: malignant}}
 # visual_grounding: {constant: head, mask: "masks/{stem}.png"}
 # Drafted for data/diagnoses

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.exports import ExportResult, MaterializeResult
@@ -37,9 +38,17 @@ def export(
     name = f"{found.name}-{format}{media * with_clips}{'-blind' * hide_answers}"
     target = (opened.root / "exports" / name if out is None else Path(out).expanduser()).resolve()
     check_vacant(target, opened.root)
-    return export_release(
-        opened, found, format, target, with_clips=with_clips, hide_answers=hide_answers, progress=progress
-    )
+    with TemporaryDirectory(prefix="sonoforge-") as scratch:
+        return export_release(
+            opened,
+            found,
+            format,
+            target,
+            Path(scratch),
+            with_clips=with_clips,
+            hide_answers=hide_answers,
+            progress=progress,
+        )
 
 
 def materialize(

@@ -85,7 +85,7 @@ class Exposure(Record):
     """Something in a release that would stay in the project today. It is no damage."""
 
     kind: str
-    """`names`, `reviews`, `messages`, `ids` or `settings`."""
+    """`names`, `reviews`, `messages`, `ids`, `pictures` or `settings`."""
     where: str
     count: int
     detail: str

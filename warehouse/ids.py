@@ -88,7 +88,7 @@ class PublicIds:
             for key in ((line.keyed_name, line.content), (line.keyed_name, None), (None, line.content)):
                 earlier[key].append(line.id)
         ids, taken = [""] * len(things), {""}
-        for by_name, by_content in ((True, True), (True, False), (False, True)):
+        for by_name, by_content in ((True, True), (False, True), (True, False)):
             for place, (name, thing) in enumerate(zip(names, things, strict=True)):
                 if by_name or thing.content:
                     free = earlier.get((name if by_name else None, thing.content if by_content else None))

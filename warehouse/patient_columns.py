@@ -1,4 +1,4 @@
-"""Finds the column of a table that holds the patient, by its heading and its values."""
+"""Finds the patient: in the column of a table, by its heading and its values, or in a path."""
 
 import re
 from collections import defaultdict
@@ -23,6 +23,7 @@ _PERSONS = _any_of(
 )
 _RECORDS = _any_of(
     "mrn pid uhid empi nhs nhc ipp medicalrecord medrec prontuario historiaclinica dossier pseudonym "
+    "usubjid anonid "
     "病历号 病歷號 住院号 门诊号 등록번호 カルテ番号"
 )
 # These are the patient only with a word such as "id".
@@ -46,13 +47,21 @@ _NEITHER = re.compile(
     r"\b(age|ga|weeks?|days?|years?|date|dob|birth\w*|time\w*|sex|gender|weight|height|width|size|bmi|area|"
     r"length|rows|columns|pixels?|spacing|depth|gain|mm|cm|[xywh](min|max|tl|br)?|left|right|top|bottom|"
     r"frame|slice|position|orientation|view|plane|label|class|category|finding\w*|diagnos\w+|icd|snomed|"
+    r"transducer|grade|parity|gravid\w*|"
     r"procedure|protocol|score|count|machine|device|scanner|probe|model|manufacturer|station|serial|version|"
     r"operator|sonographer|reader|rater|rad|annotator|doctor|physician|site|cent(er|re)|clinic|institution|"
     r"country|zip|batch|fold|mask|licen[cs]e|title|notes?|comments?|channel|playlist|course|author|uploader)\b"
 )
+# Alone they name no patient, but "site patient id" and "subject label" may.
+_QUALIFIERS = frozenset(words("site center centre clinic institution country label serial"))
+_SURNAMES = _any_of("surname lastname familyname nachname familienname apellido apellidos cognome фамилия")
 _NO_ID = re.compile(
     r"-?\d+[.,]\d*[1-9]\d*|(19|20)\d\d[01]\d[0-3]\d|\d+[-/.]\d+[-/.]\d{2,4}\b.*|\d+:\d\d.*|\d+ ?[a-z%]{1,5}|"
     r"\d+ ?[w+x] ?\d+d?",
+    re.IGNORECASE,
+)
+_PATIENT_IN_PATH = re.compile(
+    r"(?<![a-z])(?:patient|paciente|subject|sub|pat|pid|mrn)[ _-]?\d+(?![a-z\d])|(?<![^/])p\d{5,}(?=/)",
     re.IGNORECASE,
 )
 _FEWEST_PATIENTS = 4
@@ -89,6 +98,11 @@ def find_patients(columns: Columns, images: Sequence[str], choices: Choices, vis
         if best := next((name for name in usable if _kind(name) is kind), None):
             return Patients(best, kind is _Heading.VISIT, rivals_of(best, free.pop(best), free, choices))
     return Patients(doubts=_doubts(free, images, only_headed=False))
+
+
+def patient_in_path(path: str) -> str | None:
+    """As in CheXpert's folder patient00001, or in a file such as MRN_4711_femur.png."""
+    return found[0] if (found := _PATIENT_IN_PATH.search(path)) else None
 
 
 def is_visit(heading: str) -> bool:
@@ -133,6 +147,8 @@ def _kind(heading: str) -> _Heading:
         return _Heading.PATIENT
     if _VISIT.fullmatch("".join(parts)[:60]):
         return _Heading.VISIT
+    if any(re.fullmatch(f"{_PERSONS}|{_RECORDS}", part) for part in parts):
+        parts = [part for part in parts if part not in _QUALIFIERS]
     return _Heading.NEITHER if _NEITHER.search(" ".join(parts)) or not parts else _Heading.OTHER
 
 
@@ -157,7 +173,7 @@ def _looks_like_ids(heading: str, cells: Sequence[str]) -> bool:
 
     if mostly(_NO_ID) or any(map(split_words, sample)):
         return False
-    if any(re.fullmatch(rf"{_ID}|{_PERSONS}\w*|{_RECORDS}", word) for word in words(heading)):
+    if any(re.fullmatch(rf"{_ID}|{_PERSONS}\w*|{_RECORDS}|{_SURNAMES}", word) for word in words(heading)):
         return True
     if mostly(r"\d{5,}(\.0)?|0\d{2,}|(?=.*\d)(?=.*[^\W\d])[\w.-]+|\d+-\d{3,}|\w+\^[\w^ ]+"):
         return True

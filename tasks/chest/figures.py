@@ -10,7 +10,7 @@ import numpy as np
 from sonoforge.schemas.chest import ChestTask, Overlay
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.media import WHOLE_FRAME, Rect
-from sonoforge.schemas.questions import Finding
+from sonoforge.schemas.questions import FINAL_REASONS, Finding
 from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
@@ -34,7 +34,7 @@ class Figures(NamedTuple):
     paths: dict[str, str]
     """Relative to the project folder, by `PLAIN`, an overlay, or the task of a guided picture.
 
-    Empty if a finding withholds the radiograph.
+    Empty if a finding withholds the radiograph, and no reviewer can overrule it.
     """
 
     def path(self, key: str, task: ChestTask) -> str:
@@ -50,7 +50,7 @@ def make_figures(project: Project, film: Film, cases: Sequence[Case], thresholds
     masks, _, findings = find_masks(project, film.sighting, loader(film.sighting))
     if masks:
         findings += (check_hidden(masks, WHOLE_FRAME, project.settings.masks.max_hidden),)
-    if any(finding.reason for finding in findings):
+    if any(finding.reason in FINAL_REASONS for finding in findings):
         return Figures(masks, findings, {})
     side = project.settings.chest.picture_side
     key = digest(_VERSION, film.radiograph, film.stamps, thresholds, side, masks)

@@ -98,13 +98,20 @@ def _draw(
         own = (each.opening for each in drafts.values() if each.film is film and each.opening.is_open)
         if isinstance(result, SourceFault):
             lose_image(film.sighting, result, own)
-        elif not result.paths:
+            continue
+        if any(finding.reason for finding in result.findings):
             for opening in own:
-                opening.spec = opening.spec.model_copy(update={"masks": result.masks})
-                opening.require(result.findings)
-        else:
+                _check_masks(opening, result)
+        if all(drafts[case.subject.case_id].opening.is_open for case in films[film]):
             figures[film] = result
     return figures if len(figures) == len(films) else None
+
+
+def _check_masks(opening: Candidate, figures: Figures) -> None:
+    """Once, though a radiograph is drawn again whenever another has to give way."""
+    made = {row.check_name for row in opening.decisions}
+    opening.spec = opening.spec.model_copy(update={"masks": figures.masks})
+    opening.require([each for each in figures.findings if each.check_name not in made])
 
 
 def _scopes(choice: Choice, drafts: Mapping[str, Draft]) -> Iterator[tuple[str, SetScope]]:
@@ -116,8 +123,7 @@ def _scopes(choice: Choice, drafts: Mapping[str, Draft]) -> Iterator[tuple[str, 
 def _staged(case: Case, opening: Candidate, scope: SetScope, figures: Figures) -> Staged:
     staged = Staged(case, opening)
     opening.set_id, opening.set_scope = case.set_id, scope
-    opening.spec = opening.spec.model_copy(update={"masks": figures.masks})
-    opening.note(figures.findings)
+    _check_masks(opening, figures)
     for asked in case.turns:
         if asked.question_id == opening.question_id:
             candidate, detail = opening, f"It is in set {case.set_id}, with a case of the other label."

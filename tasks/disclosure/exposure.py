@@ -10,18 +10,22 @@ from sonoforge.tasks.disclosure.contents import project_of, public_contents
 from sonoforge.warehouse.releases import Release
 
 _TEXTS = {
-    "names": ("README.md, data/ and audit/", "sources go by the name of a local file, folder or server"),
-    "reviews": ("audit/", "decisions name their reviewer, with any reason that was typed"),
-    "messages": ("audit/", "messages may quote a file's name, a label or an error"),
-    "ids": ("data/ and audit/", "ids can be recomputed from a file's name or a patient's number"),
-    "settings": ("manifest.json", "sections of the settings name a path, a variable or a model's option"),
+    "names": ("README.md, data/ and audit/", "Sources that go by the name of a local file, folder or server"),
+    "reviews": ("audit/", "Decisions that name their reviewer, with any reason that was typed"),
+    "messages": ("audit/", "Messages that may quote a file's name, a label or an error"),
+    "ids": ("data/ and audit/", "Ids that can be recomputed from a file's name or a patient's number"),
+    "pictures": ("clips/ or images/", "Pictures whose masks may leave a header legible"),
+    "settings": (
+        "manifest.json",
+        "Sections of the settings that name a path, variable or model's option",
+    ),
 }
 
 
 def exposures(release: Release) -> tuple[Exposure, ...]:
     counts = Counter(_exposed(release)) if release.predates_allow_list else Counter()
     return tuple(
-        Exposure(kind=kind, where=where, count=counts[kind], detail=f"{counts[kind]} {text}.")
+        Exposure(kind=kind, where=where, count=counts[kind], detail=f"{text}: {counts[kind]}.")
         for kind, (where, text) in _TEXTS.items()
         if counts[kind]
     )
@@ -43,5 +47,6 @@ def _exposed(release: Release) -> Iterator[str]:
         if before.passed is False or before.check_name == REVIEW:
             kind = "reviews" if before.check_name == REVIEW else "messages"
             yield from [kind] * (before.detail != after.detail)
+    yield from ["pictures"] * len({each.file_name for each in own.questions if each.file_name})
     settings = public.manifest.settings
     yield from ("settings" for name, value in own.manifest.settings.items() if value != settings[name])

@@ -4,8 +4,9 @@ import ipaddress
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from sonoforge.schemas.errors import InputError
@@ -14,20 +15,23 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceReason, collection_name, is_transcript
 from sonoforge.schemas.tables import SourceEntry
-from sonoforge.tasks.fetal.layouts.known import LAYOUTS
-from sonoforge.tasks.fetal.layouts.layout import Layout
 from sonoforge.tasks.sources.addresses import canonical_url, is_signed, is_url
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.yaml_files import read_yaml
 
-_INTRANET = re.compile(r"[^.:]*|.*\.(local|localdomain|lan|home|corp|intern|internal|intra|intranet|arpa)")
+if TYPE_CHECKING:
+    from sonoforge.tasks.fetal.layouts.layout import Layout
+
+_INTRANET = re.compile(
+    r"[^.:]*|.*\.(local|localhost|localdomain|lan|home|corp|intern|internal|intra|intranet|arpa)"
+)
 _NAMES_A_VIDEO = re.compile(r"(?i)v|vid|(video|file|media|entry)?[-_]?id|video|file")
 # A hospital's own images may be laid out like a public collection, but are hardly named like its files.
 _COLLECTIONS_WORDS = re.compile(
-    r"(?i)(?:[\W_]|\d{1,5}+(?!\d)|images?|img|png|jpe?g|train(?:ing)?|validation|test(?:ing)?|set"
+    r"(?i)(?!.*\d[-.]\d+[-.]\d)"
+    r"(?:[\W_]|\d{1,5}+(?!\d)|images?|img|png|jpe?g|train(?:ing)?|validation|test(?:ing)?|set"
     r"|patient|plane|of|hc|p|algeria|egypt|ghana|malawi|uganda|alg|egy|gha|mal|mwi|uga)*+"
 )
-_KNOWN = {(layout.title, layout.credit): layout for layout in LAYOUTS}
 
 
 class SourceNames:
@@ -100,11 +104,19 @@ class SourceNames:
         return titles
 
 
-def _layout(source: SourceEntry) -> Layout | None:
-    return _KNOWN.get((source.title or "", source.uploader or ""))
+@cache
+def _known() -> "dict[tuple[str, str], Layout]":
+    # Imported here, so that a video project does not wait for the readers of images.
+    from sonoforge.tasks.fetal.layouts.known import LAYOUTS
+
+    return {(layout.title, layout.credit): layout for layout in LAYOUTS}
 
 
-def _label(folder: str, layout: Layout | None, number: int) -> str:
+def _layout(source: SourceEntry) -> "Layout | None":
+    return _known().get((source.title or "", source.uploader or ""))
+
+
+def _label(folder: str, layout: "Layout | None", number: int) -> str:
     """A folder's name is the user's own, even where the collection in it is public."""
     if layout and plain(folder) in (plain(layout.name), plain(layout.title)):
         return folder
@@ -119,9 +131,7 @@ def _stand_in(source: SourceEntry) -> str:
 
 
 def _is_intranet(host: str) -> bool:
-    """Not this machine, whose address names no network, and serves a mirror to whoever runs one."""
     try:
-        address = ipaddress.ip_address(host)
+        return not ipaddress.ip_address(host).is_global
     except ValueError:
-        return host != "localhost" and bool(_INTRANET.fullmatch(host.rstrip(".")))
-    return not (address.is_global or address.is_loopback)
+        return bool(_INTRANET.fullmatch(host.rstrip(".")))

@@ -9,6 +9,7 @@ from sonoforge.schemas.report import Section
 from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.tasks.disclosure.settings import public_model
 from sonoforge.tasks.evaluation.layout import origins
 from sonoforge.tasks.evaluation.sheet import Entrant
 from sonoforge.warehouse.releases import Release
@@ -49,7 +50,11 @@ def caveats(
         )
     every_judge: set[str] = set()
     for entrant in entrants:
-        judges = {answer.judge for each in questions if (answer := entrant.answer_to(each)) and answer.judge}
+        judges = {
+            public_model(answer.judge, None)
+            for each in questions
+            if (answer := entrant.answer_to(each)) and answer.judge
+        }
         if entrant.run.kind == "model":
             notes += conflicts(release, entrant.run.model, sorted(judges))
         every_judge |= judges

@@ -11,6 +11,7 @@ from sonoforge.schemas.gate import GateTable
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import JudgeErrors, RotationScore, Section, Standing
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
+from sonoforge.tasks.disclosure.settings import public_model
 from sonoforge.tasks.evaluation import comparisons, whole_sets
 from sonoforge.tasks.evaluation.agreement import agreements
 from sonoforge.tasks.evaluation.sheet import Entrant, Sheet, entrants_of
@@ -156,4 +157,4 @@ def _judge_errors(sheet: Sheet, entrant: Entrant) -> Iterator[JudgeErrors]:
     )
     for judge in sorted({judge or "" for judge, _ in counts}):
         kinds = {kind.value: counts[judge or None, kind] for kind in ErrorType}
-        yield JudgeErrors(run=entrant.label, judge=judge, **kinds)
+        yield JudgeErrors(run=entrant.label, judge=public_model(judge, None), **kinds)

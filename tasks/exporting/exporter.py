@@ -13,6 +13,7 @@ from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.disclosure.contents import shareable
 from sonoforge.tasks.exporting.examiner import PortableExaminer
+from sonoforge.tasks.exporting.remasking import Remasked, remask
 from sonoforge.tasks.materialize.recipes import recipes
 from sonoforge.tasks.materialize.sketch import sketch_of
 from sonoforge.tasks.sources.addresses import is_url
@@ -34,11 +35,13 @@ def export_release(
     release: Release,
     format_name: str,
     target: Path,
+    scratch: Path,
     *,
     with_clips: bool,
     hide_answers: bool,
     progress: Progress,
 ) -> ExportResult:
+    """`scratch` is an empty folder for files that are needed until the export is written."""
     form, kind = FORMATS[format_name], release.manifest.kind
     _check_fit(release, format_name, hide_answers)
     public = shareable(release, project)
@@ -63,6 +66,18 @@ def export_release(
         )
     # The store would gain a file for each picture.
     _check_intact(release, list(found.values()), checksum if kind.has_images else project.store.checksum)
+    remasked = Remasked()
+    if with_clips and release.predates_allow_list and project.settings.masks.enabled:
+        remasked = remask(project, questions, found, scratch, progress)
+    with_text = len(questions) - len(questions := _complete(questions, remasked.withheld))
+    if not questions:
+        raise InputError(
+            f"Every set of {release.name} shows text that cannot be hidden whole. Build it anew."
+        )
+    if with_text:
+        left = {name for each in questions for name in (file_name(each), *picture_names(each))}
+        found = {name: file for name, file in found.items() if name in left}
+    found = {name: remasked.copies.get(name, file) for name, file in found.items()}
     hide_sources = hide_answers and with_clips and not form.needs_sources
     kept = _complete(questions, missing) if hide_sources else questions
     if not kept:
@@ -85,6 +100,7 @@ def export_release(
     )
     for_readers = (
         *_from_transcripts(every, with_clips),
+        *_from_remasking(len(remasked.copies), with_text),
         *_caveats(bundle, len(questions) - len(kept), len(missing)),
     )
     write_export(target, bundle, form, manifest, for_readers)
@@ -152,6 +168,13 @@ def _from_transcripts(questions: Sequence[QuestionEntry], with_clips: bool) -> I
     if unseen := sum(is_transcript(each.source_uri) for each in questions):
         fate = "They are left out." if with_clips else "No clips can be made for them."
         yield f"{unseen} question(s) come from transcripts, and no picture was seen for them. {fate}"
+
+
+def _from_remasking(changed: int, left_out: int) -> Iterator[str]:
+    if changed:
+        yield f"{changed} file(s) differ from the release's: text that it had left in them is hidden."
+    if left_out:
+        yield f"{left_out} question(s) are left out, because their sets show text that cannot be hidden."
 
 
 def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:

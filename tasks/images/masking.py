@@ -15,6 +15,7 @@ from sonoforge.warehouse.project import Project
 
 # Raise it when the same picture would give other masks.
 _VERSION = 3
+_SHORTEST_IDENTIFIER = 4
 _NOT_FOUND = (
     "Its DICOM header says that text is burned in (BurnedInAnnotation: YES), and none was found. "
     "If you see none either, save the picture as PNG."
@@ -34,20 +35,29 @@ class _Found(Record):
     faint: tuple[Rect, ...]
     legible: tuple[TextLine, ...] | None
     has_annotation: bool
+    has_words: bool
+    """More was found than a side marker or a scrap of tissue."""
 
 
 def find_masks(project: Project, sighting: Sighting, load: Callable[[], Still]) -> Masking:
-    settings, given = project.settings.masks, sighting.listing.row.masks
+    return masks_of(project, sighting.look and sighting.look.checksum, sighting.listing.row.masks, load)
+
+
+def masks_of(
+    project: Project, checksum: str | None, given: tuple[Rect, ...], load: Callable[[], Still]
+) -> Masking:
+    """`given` are hidden whatever is found."""
+    settings = project.settings.masks
     if not settings.enabled:
         return Masking(merged(given))
-    key = digest("image", _VERSION, sighting.look and sighting.look.checksum, given, settings.reread)
+    key = digest("image", _VERSION, checksum, given, settings.reread)
     found = project.store.result("masks", key, _Found, lambda: _search(load(), given, settings.reread))
     findings = [check_text_distinct(found.faint, given)]
     if found.legible is not None:
         findings.append(check_text_gone([line.rect for line in found.legible]))
     if found.has_annotation:
         findings.append(
-            Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.rects else _NOT_FOUND)
+            Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.has_words else _NOT_FOUND)
         )
     return Masking(merged((*given, *found.rects)), found.legible, tuple(findings))
 
@@ -69,4 +79,5 @@ def _search(still: Still, given: tuple[Rect, ...], reread: bool) -> _Found:
         faint=tuple(line.rect for line in lines if line.is_faint),
         legible=left if reread else None,
         has_annotation=still.has_annotation,
+        has_words=any(sum(map(str.isalnum, line.text)) >= _SHORTEST_IDENTIFIER for line in lines),
     )

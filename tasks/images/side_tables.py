@@ -36,10 +36,6 @@ UNREAD_TABLES = (".csv.gz", ".xlsx", ".xls", ".ods")
 _NIH_LISTS = {"test_list.txt": "test", "train_val_list.txt": "train"}
 _LOOSE_NAMES = ("external", "eval", "validate", "unseen")
 _FOLDERS = "folders"
-_PATIENT_IN_PATH = re.compile(
-    r"(?<![a-z])(?:patient|paciente|subject|sub|pat|pid|mrn)[ _-]?\d+(?![a-z\d])|(?<![^/])p\d{5,}(?=/)",
-    re.IGNORECASE,
-)
 _MAX_TABLE_BYTES = 300_000_000
 ViewReader = Callable[[Columns, int], str | None]
 
@@ -62,11 +58,6 @@ def split_of_file(name: str) -> str | None:
 
 def is_split_list(name: str) -> bool:
     return name.lower().endswith(".txt") and split_of_file(name) is not None
-
-
-def patient_in_path(path: str) -> str | None:
-    """As in CheXpert's folder patient00001, or in a file such as MRN_4711_femur.png."""
-    return found[0] if (found := _PATIENT_IN_PATH.search(path)) else None
 
 
 def splits_of_folders(root: Path, paths: Collection[str], choices: Choices) -> dict[str, str]:

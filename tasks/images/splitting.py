@@ -181,7 +181,7 @@ def split_notes(sightings: Sequence[Sighting]) -> Iterator[str]:
                 "chosen theirs. If they are held out, write that into its table."
             )
         nameless = sum(not each.patient for each in images)
-        if 0 < nameless < len(images) and len({each.split for each in images}) > 1:
+        if nameless and (dealt or nameless < len(images)) and len({each.split for each in images}) > 1:
             yield (
                 f"{collection} names no patient for {nameless} of its {len(images)} images, so each is split "
                 "by itself. Name their patients in its table."

@@ -11,9 +11,11 @@ from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus, SourceWork
 from sonoforge.tasks.publishing.video_splits import Sighting, known_aliases, register
+from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.copies import find_originals, says_the_same
 from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.sources.same_lesson import find_repeats, match_new_files
+from sonoforge.warehouse.patient_columns import patient_in_path
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import CONTENT, Alias
 
@@ -110,6 +112,7 @@ def _sighting(work: SourceWork, originals: Mapping[str, str], splits: Mapping[st
     address, video = shown(work.row.uri), work.video
     if video is None:
         return Sighting((address,), work.row.category, needs_split=False)
+    patient = work.row.patient or (None if is_url(address) else patient_in_path(address))
     return Sighting(
         (CONTENT + video.checksum, address),
         work.row.category,
@@ -117,7 +120,7 @@ def _sighting(work: SourceWork, originals: Mapping[str, str], splits: Mapping[st
         split=splits.get(video.checksum),
         original=CONTENT + originals[video.checksum] if video.checksum in originals else None,
         listed_split=work.row.split,
-        patient=work.row.patient and f"{work.row.numbering or ''}: {patient_key(work.row.patient)}",
+        patient=patient and f"{work.row.numbering or ''}: {patient_key(patient)}",
     )
 
 

@@ -18,6 +18,7 @@ from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.video.drafting.subjects import length_finding
+from sonoforge.tasks.video.masked_clips import masked_again
 from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.releases import Release, written_by
 
@@ -55,6 +56,8 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             Wording(stem=question.question, answer=question.answer, options=question.options), release.name
         )
         apply_reviews(candidate, reviews, kit.settings.seed)
+        if candidate.is_open and release.predates_allow_list and kit.settings.masks.enabled:
+            _hide_text_left(kit, candidate)
         if (
             carry_free_response
             and question.format is Format.FREE
@@ -71,6 +74,19 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             candidate.require([length_finding(candidate.spec, kit.settings.clips)])
         candidates.append(candidate)
     return Ledger(log, [], candidates)
+
+
+def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
+    if candidate.clip_path is None:
+        return
+    made = masked_again(kit.project, kit.project.root / candidate.clip_path, candidate.source.category)
+    if made.spec.masks:
+        masks = (*candidate.spec.masks, *(each.within(candidate.spec.roi) for each in made.spec.masks))
+        candidate.spec, candidate.clip_path = (
+            candidate.spec.model_copy(update={"masks": masks}),
+            made.clip.path,
+        )
+    candidate.require(made.findings)
 
 
 def _lots(release: Release, log: Log) -> dict[str, str]:

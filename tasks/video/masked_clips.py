@@ -1,17 +1,21 @@
 """Makes a clip with its text hidden, and checks it. Each step is kept in the store."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from sonoforge.schemas.media import ClipFacts, ClipSpec, Rect, Span, TextLine
+from sonoforge.schemas.media import WHOLE_FRAME, ClipFacts, ClipSpec, Rect, Scene, Span, TextLine
 from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import Clip, SourceWork, Video
 from sonoforge.tasks.video.clips import crop_of, cut_clip
 from sonoforge.tasks.video.frames import picture_of
 from sonoforge.tasks.video.leftovers import find_leftovers
 from sonoforge.tasks.video.lettering import read_lettering
 from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, clear_of, merged, stretches
+from sonoforge.tasks.video.probe import probe
+from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 
 # Raise a number when its step would give another result for the same input.
@@ -64,6 +68,18 @@ def masked_clip(
     if made.legible is not None:
         findings.append(check_text_gone([line.rect.within(crop) for line in made.legible]))
     return made._replace(findings=tuple(findings))
+
+
+def masked_again(project: Project, clip: Path, category: str) -> MaskedClip:
+    """Searches a clip of the first format, whose masks may have left text. Masks are in its own frame."""
+    info = probe(clip)
+    whole = ClipSpec(start_s=0, end_s=info.duration_s, roi=WHOLE_FRAME)
+    work = SourceWork(
+        row=SourceRow(uri=str(clip), category=category),
+        video=Video(path=str(clip), checksum=checksum(clip), info=info, origin=Origin(title="")),
+        scenes=(Scene(start_s=0, end_s=info.duration_s, is_scan=True, roi=WHOLE_FRAME),),
+    )
+    return masked_clip(project, work, whole)
 
 
 def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:

@@ -69,7 +69,7 @@ def read_rows(picture: Rgb, rows: Iterable[Row], known: Sequence[Rect]) -> list[
         left, top, right, bottom = row.box.grown(2 * margin, margin, picture.shape[1], picture.shape[0])
         corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
         outline = Outline(corners, 0)
-        if false == _FALSE_ROWS or found.covers(outline):
+        if (false >= _FALSE_ROWS and row.prominence <= _PROMINENT) or found.covers(outline):
             continue
         strip = _strip(picture, outline)
         reading = read_line(stretched(strip))

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from contextlib import suppress
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -8,9 +9,13 @@ from PIL import Image
 
 from sonoforge import api
 from sonoforge.schemas.chest import ChestTask
+from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.media import Rect
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest import conclusion
+from sonoforge.tasks.images.masking import Masking
 from sonoforge.tasks.scheduling.outcome import as_markdown, of_result
+from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.releases import find_release
 from tests.chest.phantom import write_case, write_collection
 from tests.evaluation.chest_models import Player, always_right, unsure_at_first
@@ -175,6 +180,23 @@ def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
     summary = as_markdown(of_result("project", api.build(root)))
     assert "| Cases drafted | Kept |" in summary
     assert "| v1 | 3 | 36 | 2 |" in summary
+
+
+def test_a_case_with_large_masks_is_published_once_a_reviewer_accepts_it(tmp_path, monkeypatch):
+    def find_masks(project, sighting, load):
+        is_large = sighting.look.checksum == checksum(next(data.rglob("heart1.png")))
+        return Masking((Rect(x=0, y=0, w=1, h=0.25),) * is_large)
+
+    data = hearts(tmp_path / "data", 0.42, 0.58)
+    root = image_project(tmp_path / "project", "chest", data)
+    monkeypatch.setattr("sonoforge.tasks.chest.figures.find_masks", find_masks)
+    with suppress(SonoforgeError):
+        api.build(root)
+    [case] = api.sql(
+        root, "FROM candidates WHERE reason = 'too_much_masked' AND question_type = 'cardiomegaly'"
+    )
+    api.decide(root, case["question_id"], "accept", reviewer="A")
+    assert len(openings(root, api.build(root).release)) == 2
 
 
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):

@@ -54,7 +54,7 @@ def test_rejecting_a_member_breaks_up_its_set_and_undo_brings_it_back(copy, cli)
 
 def test_accepting_overrules_a_check_on_that_revision_only(copy, model):
     model.script["read"] = lambda call: reading(call, lambda key, said: key != ZOOM and is_said(key, said))
-    configure(copy, models={"judge": model.settings()})
+    configure(copy, models={"judge": model.settings("stricter")})
     api.build(copy)
     free, choices = find(copy, ZOOM, "free"), find(copy, ZOOM)
     assert not {free, choices} & latest(copy).keys()

@@ -98,15 +98,18 @@ class TestFigures:
         free = [question(0, None)]
         publish(project, free)
         add_run(
-            project, "m", "video", [(free[0], {"score": 1, "judge": "x", "error_type": "wrong_conclusion"})]
+            project,
+            "m",
+            "video",
+            [(free[0], {"score": 1, "judge": "vllm//home/jane/x", "error_type": "wrong_conclusion"})],
         )
         add_run(project, "Ann", "video", [(free[0], {"score": 2, "judge": "y"})], kind="person")
         report = api.report(project)
         [section] = report.sections
         assert [row.run for row in section.leaderboard] == ["m, video", "Ann (person), video"]
         assert figures(section.difficulty, "right", "models") == [(0, 1)]
-        assert figures(section.judge_errors, "judge", "wrong_conclusion", "none") == [("x", 1, 0)]
-        assert any("different judges (x, y)" in note for note in report.notes)
+        assert figures(section.judge_errors, "judge", "wrong_conclusion", "none") == [("vllm/x", 1, 0)]
+        assert any("different judges (vllm/x, y)" in note for note in report.notes)
 
     def test_a_run_of_a_newer_format_is_named_and_breaks_nothing_else(self, project, cli):
         publish(project, [question(0)])

@@ -19,11 +19,17 @@ class Built:
     site: FileServer
 
 
+def as_if_public(monkeypatch):
+    """The site stands for one on the internet, whose addresses are published."""
+    monkeypatch.setattr("sonoforge.tasks.disclosure.sources._is_intranet", lambda host: False)
+
+
 @pytest.fixture(scope="session")
 def _built(tmp_path_factory, lessons):
     served, local = lessons
     with FileServer(served.parent) as site:
-        with ScriptedModel() as model:
+        with ScriptedModel() as model, pytest.MonkeyPatch.context() as patch:
+            as_if_public(patch)
             folder = tmp_path_factory.mktemp("built") / "project"
             root = new_project(folder, model, splits={"test": 1}, screening={"set_sizes": [4]})
             list_source(root, site.url(served.name), served.with_suffix(".vtt"))
@@ -33,8 +39,9 @@ def _built(tmp_path_factory, lessons):
 
 
 @pytest.fixture
-def built(_built, lessons, tmp_path):
+def built(_built, lessons, tmp_path, monkeypatch):
     """A copy of the project, and of what its site serves, for one test to change."""
+    as_if_public(monkeypatch)
     site = _built.site
     site.folder = shutil.copytree(lessons[0].parent, tmp_path / "site")
     site.statuses, site.break_at, site.requests = {}, None, []

@@ -145,8 +145,8 @@ def test_what_is_transparent_is_black(file):
 
 
 def test_dicom_gives_its_view_and_patient(file):
-    assert read_picture(file(dicom(GREY, ViewPosition="PA", PatientID="7 ")))[1:] == ("PA", "7")
-    assert read_picture(file(dicom(GREY, ViewPosition="")))[1:] == (None, None)
+    assert read_picture(file(dicom(GREY, ViewPosition="PA", PatientID="7 ")))[1:3] == ("PA", "7")
+    assert read_picture(file(dicom(GREY, ViewPosition="")))[1:3] == (None, None)
 
 
 def test_a_written_png_holds_pixels_alone(file):

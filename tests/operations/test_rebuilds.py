@@ -103,7 +103,7 @@ def test_a_plan_knows_every_request_of_a_local_writer(lab, model):
     assert api.build(lab, until="draft").model_calls > len(Project.open(lab).sources)
     (lab / "unused-3b.gguf").write_bytes(b"GGUF")
     configure(lab, models={"writer": "local/unused-3b.gguf"})
-    assert api.plan(lab, until="draft").known_calls == len(model.calls)
+    assert api.plan(lab, until="draft").known_calls == len(model.asked("draft_small"))
 
 
 def test_a_changed_model_redoes_only_its_own_role(lab, model):

@@ -44,7 +44,7 @@ def test_verify_says_what_is_exposed_and_exports_and_reports_are_clean(root, kin
     outcome = cli("-C", root, "verify")
     assert (outcome.status, "name their reviewer" in outcome.out) == (0, True)
     kinds = {each.kind for each in api.verify(root, "v2").releases[0].exposes}
-    assert kinds == {"names", "reviews"} | ({"ids"} if kind != "video" else set())
+    assert kinds == {"names", "reviews", "pictures"} | ({"ids"} if kind != "video" else set())
     api.export(root, "v2", format="hf", with_clips=True)
     api.export(root, "v2", format="croissant")
     api.report(root, "v2")

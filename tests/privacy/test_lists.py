@@ -47,6 +47,8 @@ def test_every_published_field_has_been_decided_on():
         ("http://pacs/jane.mp4", False),
         ("https://pacs.clinic.local:8042/jane.mp4", False),
         ("http://10.2.0.7/jane.mp4", False),
+        ("http://localhost:8000/jane.mp4", False),
+        ("http://127.0.0.1:8000/jane.mp4", False),
         ("http://[fd00::7]/jane.mp4", False),
         ("ftp://files.example.org/jane.mp4", False),
         ("videos/jane.mp4", False),
@@ -100,6 +102,11 @@ def test_an_image_keeps_its_id_through_a_new_secret_name_or_content(tmp_path):
     both = assigned(tmp_path, b"two", a="4", d="3")
     assert both["d"] == first["a"] != both["a"]
     assert assigned(tmp_path, b"two", d="3", a="4") == both
+
+
+def test_images_that_are_numbered_anew_keep_their_own_ids(tmp_path):
+    first = assigned(tmp_path, b"one", a="1", b="2", c="3")
+    assert assigned(tmp_path, b"one", a="2", b="3") == {"a": first["b"], "b": first["c"]}
 
 
 def test_the_marks_of_a_merge_are_refused_by_line(tmp_path):

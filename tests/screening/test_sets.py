@@ -162,6 +162,14 @@ def test_sets_and_verdicts_do_not_depend_on_how_many_calls_are_in_flight(make_ki
     assert any(each.set_id for each in questions)
 
 
+@pytest.mark.parametrize(("place", "scope"), [("portal vein", None), ("caudate lobe", "video")])
+def test_a_move_is_no_option_for_a_clip_whose_narration_names_its_goal(make_kit, place, scope):
+    kit = make_kit(screening={"set_sizes": [2]})
+    said = f"I ask for a deep breath to see more, and go on to the {place}."
+    breath = candidate(kit, "Ask for a deep breath to see more", at=10, log=said)
+    assert scopes(kit, [candidate(kit, "Slide over to reach the portal vein"), breath]) == [scope] * 2
+
+
 def test_one_objection_of_the_judge_puts_another_member_in(any_kit, model):
     objects(model, lambda option, clip: "Rotate" in option)
     assert scopes(any_kit, video(any_kit, (*FOUR, "Tilt the probe to avoid gas"))) == [None] + ["video"] * 4

@@ -107,6 +107,8 @@ def test_the_coarsest_study_stands_in_for_the_patient():
     [
         ("Kennung", CODES),
         ("hospital_id", CODES),
+        *((heading, CODES) for heading in ("site_patient_id", "Center MRN", "subject_label")),
+        ("Surname", cycled("Lima", "Chen", "Roe", "Poe")),
         ("who", [str(row // 3 + 1) for row in ROWS]),
         ("akte", [str(1_000_003 + row % 20 * 991) for row in ROWS]),
         ("ID", cycled("5", "9", "14", "31", "77")),
@@ -132,6 +134,7 @@ def test_columns_that_are_plainly_neither_are_left_alone():
     columns = {
         "Patient Age": [str(20 + row // 3) for row in ROWS],
         "PatientSex": cycled("F", "M"),
+        "parity": cycled("G1P0", "G2P1", "G3P1", "G3P2"),
         "Patient Position": cycled("HFS", "FFS"),
         "GA": cycled("20w3d", "21w0d", "33w1d", "28w6d"),
         "gestation": cycled("20+3", "21+0", "33+1", "28+6"),

@@ -163,6 +163,15 @@ def test_a_video_that_leaves_the_split_of_a_format_1_release_is_refused(tmp_path
         api.build(root)
 
 
+def test_videos_that_are_named_for_one_patient_share_a_split(project):
+    rows = (
+        f"{name}_MRN_{7000 + place // 2}.mp4,abdominal" for place, name in enumerate("abcdefghijklmnopqrst")
+    )
+    write(project / "sources.csv", "uri,category", *rows)
+    splits = [split for _, split in identified(project)]
+    assert (splits[::2], splits.count("dev")) == (splits[1::2], 4)
+
+
 def test_videos_take_their_splits_and_patients_from_sources_csv(project, monkeypatch):
     rows = [
         f"{name}-doe.mp4,abdominal,{7000 + place // 2}," for place, name in enumerate("abcdefghijklmnopqrst")

@@ -103,6 +103,7 @@ def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> R
         if wanted := sitting.question or min(left, key=sample.index, default=None):
             history = desk.history(wanted)
             candidate, of_images = history.candidate, desk.kind.has_images
+            decided = desk.docket.decided.get(wanted)
             place = sample.index(wanted) if wanted in sample else None
             return page(
                 request,
@@ -117,6 +118,8 @@ def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> R
                 evidence=pictures_of(desk, history, impartial=True)
                 if of_images
                 else evidence_of(desk, history),
+                # Passing over it would leave the likeliest wrong keys out of the sample.
+                is_corrected=bool(decided and decided.wording and decided.wording.answer != candidate.answer),
                 own=marked.get((wanted, candidate.revision)),
                 number=None if place is None else place + 1,
                 previous=sample[place - 1] if place else None,

@@ -21,10 +21,10 @@ from sonoforge.tasks.images.side_tables import (
     VISIT,
     SideTables,
     first_facts,
-    patient_in_path,
     splits_of_folders,
 )
 from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, still_open
+from sonoforge.warehouse.patient_columns import patient_in_path
 
 logger = logging.getLogger(__name__)
 

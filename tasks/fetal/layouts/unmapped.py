@@ -16,11 +16,10 @@ from sonoforge.tasks.images.side_tables import (
     SideTables,
     first_facts,
     is_split_list,
-    patient_in_path,
     splits_of_folders,
 )
 from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, quoted, still_open
-from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, rivals_of
+from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, patient_in_path, rivals_of
 from sonoforge.warehouse.split_columns import find_splits
 
 logger = logging.getLogger(__name__)

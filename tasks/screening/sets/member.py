@@ -29,6 +29,8 @@ class Member:
     vector: Vectors
     leanings: Mapping[str, float]
     """How close in meaning the answer is to each organ."""
+    travels: bool
+    """The answer moves the probe to another place."""
     tells_where: bool
     """The answer says what the probe is moved to, if only as "a vein"."""
 
@@ -40,9 +42,8 @@ def has_own_wording(kit: Toolkit, candidate: Candidate) -> bool:
     return bool(candidate.reviews.edit and (wording.options or wording.stem not in given))
 
 
-def _tells_where(kit: Toolkit, claim: Claim) -> bool:
-    moves = [kit.tagger.manoeuvre(move) for step in claim.steps for move in step.moves]
-    return any(move.by_target for move in moves) and bool(claim.particulars & kit.tagger.structures)
+def _travels(kit: Toolkit, claim: Claim) -> bool:
+    return any(kit.tagger.manoeuvre(move).by_target for step in claim.steps for move in step.moves)
 
 
 def _organ_texts(kit: Toolkit) -> list[str]:
@@ -69,7 +70,8 @@ def members_of(kit: Toolkit, candidates: Sequence[Candidate], exclusion: Exclusi
             exclusion.happenings(each),
             vector,
             dict(zip(organs, organ_vectors @ vector, strict=True)),
-            _tells_where(kit, claim),
+            _travels(kit, claim),
+            _travels(kit, claim) and bool(claim.particulars & kit.tagger.structures),
         )
         for (each, claim), vector in zip(fit, vectors, strict=True)
     ]
@@ -144,9 +146,9 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
 
 def _goes_where_said(option: Member, clip: Member) -> bool:
     """People say in many untagged ways that they move somewhere, so a clip that names the place may too."""
-    place = option.candidate.answer.rpartition(" the ")[2]
+    _, article, place = option.candidate.answer.rpartition(" the ")
     said = (event.quote for event in clip.candidate.context)
-    return option.tells_where and any(has_phrase(each, place) for each in said)
+    return option.travels and bool(article) and any(has_phrase(each, place) for each in said)
 
 
 def _turns(member: Member) -> set[str]:

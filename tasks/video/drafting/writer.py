@@ -168,10 +168,10 @@ def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
     kind = kit.project.question_types[draft.question_type]
     prompt = kit.prompt("draft_small", type=kind, category=lesson.category, steps=draft.events)
     try:
+        reply = kit.gateway.ask(Role.WRITER, prompt, BareAnswer, 2 * _TOKENS_PER_ANSWER)
         draft = _with(
             draft, *(_proofread(kit, event) for event in draft.events if _may_be_garbled(kit, event))
         )
-        reply = kit.gateway.ask(Role.WRITER, prompt, BareAnswer, 2 * _TOKENS_PER_ANSWER)
     except ModelRefusalError as error:
         return _with(draft, unanswered("draft", error))
     answer, aim = reply.value.answer, kit.tagger.particulars(draft.events[-1].interpretation)

@@ -26,7 +26,7 @@ def test_a_rejection_is_found_overruled_and_published(page, copy, model, find):
         return reply | {"clips": [each | {"explanation": "Nobody presses"} for each in reply["clips"]]}
 
     model.script["read"] = doubts_the_pressing
-    configure(copy, models={"judge": model.settings()})
+    configure(copy, models={"judge": model.settings("stricter")})
     assert aside(api.build, copy).release == "v2"
     question = find(PRESS, "free")["question_id"]
 

@@ -190,6 +190,14 @@ def test_a_spot_check_hides_the_verdict_and_reaches_the_data_card(app, copy):
     assert re.search(r"\| (Kept|Rejected) \| 1 of [123] \|", (copy / "releases/v2/README.md").read_text())
 
 
+def test_a_spot_check_says_that_a_correction_waits(app, copy):
+    address = "/spot-check?name=Ana&size=3"
+    page = app.get(address)
+    assert "waits for the next build" not in page.text
+    api.decide(copy, field(page, "question_id"), "edit", reviewer="Bo", answer="Tilt to avoid a rib")
+    assert "A correction of it waits for the next build" in app.get(address).text
+
+
 def test_a_project_that_was_never_built_has_every_page(project):
     with served(project) as app:
         for address in ("/", "/questions", "/sources", "/test?name=Ana", "/spot-check?name=Ana", "/next"):

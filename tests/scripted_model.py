@@ -204,7 +204,7 @@ HONEST = {
             {"lines": [n], "action": action, "aim": aim, "kind": "done"} for n, action, aim in _steps(call)
         ]
     },
-    "done_small": lambda call: choice("tip"),
+    "done_small": lambda call: choice("now" if call.text.startswith("I ") else "tip"),
     "garbled_small": lambda call: choice("right"),
     "draft": _draft,
     "draft_small": _answer,

@@ -47,7 +47,7 @@ def release(root, tmp_path):
     files = {each.file_name: tmp_path / f"{each.answer_index}.png" for each in CONFORMITY + GROUNDING}
     for file in files.values():
         Image.new("L", (40, 30), int(file.stem)).save(file)
-    return publish(root, CONFORMITY + GROUNDING, files, kind="fetal")
+    return publish(root, CONFORMITY + GROUNDING, files, kind="fetal", format_version=2)
 
 
 def sent(body):

@@ -99,7 +99,8 @@ def _kind(kit: Toolkit, step: BareStep, quote: str, has_aim: bool) -> Literal["d
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
     plain = _THEN.sub("then", quote)
-    is_owned = re.search(rf"{_OPENING}I(?: now)? {verb}\b", plain, re.IGNORECASE) and not _HEDGE.search(plain)
+    is_first_person = re.search(rf"{_OPENING}I(?: now| [^.!?]* and)? {verb}\b", plain, re.IGNORECASE)
+    is_owned = is_first_person and not _HEDGE.search(plain)
     if step.kind == "posture" or is_owned:
         return "done"
     passive = [kit.tagger.manoeuvre(move).passive for move in kit.tagger.tags(step.action).moves]

@@ -17,6 +17,7 @@ from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.lots import narrated_lot, video_lot
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.publishing.identity import identify
+from sonoforge.tasks.publishing.video_splits import as_first_seen
 from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
 from sonoforge.warehouse.project import Project
@@ -68,8 +69,12 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
 
 def candidates_of(project: Project, works: Sequence[tuple[SourceEntry, SourceWork]]) -> list[Candidate]:
     taken: set[str] = set()
-    reviews = load_decisions(project)
-    return [each for source, work in works for each in _candidates(project, source, work, taken, reviews)]
+    reviews, first = load_decisions(project), as_first_seen(project, (source for source, _ in works))
+    return [
+        each
+        for source, work in works
+        for each in _candidates(project, source, first[source.source_id], work, taken, reviews)
+    ]
 
 
 def new_question_id(taken: set[str], *origin: object) -> str:
@@ -109,6 +114,7 @@ def _organ(events: Sequence[Event], context: Sequence[Event]) -> str | None:
 def _candidates(
     project: Project,
     source: SourceEntry,
+    first_seen: SourceEntry,
     work: SourceWork,
     taken: set[str],
     reviews: Decisions,
@@ -116,10 +122,11 @@ def _candidates(
     for draft in work.drafts:
         narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
         subject = (source.video_id, narration, draft.question_type)
-        lot = int(digest(project.settings.seed, (video_lot(source), *subject[1:]), length=8), 16) / 16**8
+        lot = int(digest(project.settings.seed, (video_lot(first_seen), *subject[1:]), length=8), 16) / 16**8
         for form in Format:
             if form is Format.MCQ or lot < project.settings.drafting.free_response_share:
                 candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
+                candidate.lot = narrated_lot(first_seen, *narration, draft.question_type, form)
                 if draft.wording:
                     apply_reviews(candidate, reviews, project.settings.seed)
                 # A person who gives another answer has replaced what this check was about.
@@ -135,9 +142,6 @@ def _candidate(
 ) -> Candidate:
     candidate = new_candidate(
         question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
-    )
-    candidate.lot = narrated_lot(
-        source, draft.events[0].start_s, draft.events[-1].end_s, draft.question_type, form
     )
     candidate.clip_path = draft.clip.path if draft.clip else None
     if work.transcript:

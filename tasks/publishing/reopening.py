@@ -14,6 +14,7 @@ from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEn
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.lots import imported_lot, narrated_lot
 from sonoforge.tasks.publishing.ledger import Ledger, logged_event, new_candidate
+from sonoforge.tasks.publishing.video_splits import as_first_seen
 from sonoforge.tasks.reviewing.applying import apply_reviews
 from sonoforge.tasks.reviewing.decisions import load_decisions
 from sonoforge.tasks.toolkit import Toolkit
@@ -37,7 +38,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
-    reviews, candidates, lots = load_decisions(kit.project), [], _lots(release, log)
+    reviews, candidates, lots = load_decisions(kit.project), [], _lots(kit, release, log)
     for question in questions:
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
@@ -89,13 +90,10 @@ def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
     candidate.require(made.findings)
 
 
-def _lots(release: Release, log: Log) -> dict[str, str]:
+def _lots(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
     """Those that its questions had, so that the same sets are asked about in the same words."""
     is_imported = written_by(release.root, release.manifest.origin).startswith("import")
-    sources, events = (
-        {each.source_id: each for each in log.sources},
-        {each.event_id: each for each in log.events},
-    )
+    sources, events = as_first_seen(kit.project, log.sources), {each.event_id: each for each in log.events}
     lots = {}
     for row in release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value):
         told = [] if is_imported else [events[name] for name in row.event_ids if name in events]

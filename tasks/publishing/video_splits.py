@@ -1,7 +1,7 @@
 """Gives every video its id and its split, for good."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import split_named
 from sonoforge.schemas.record import digest
+from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.released_splits import released_splits
@@ -48,6 +49,16 @@ def known_aliases(project: Project) -> list[Alias]:
             ]
             seen.update(aliases)
     return known
+
+
+def as_first_seen(project: Project, sources: Iterable[SourceEntry]) -> dict[str, SourceEntry]:
+    """By source id, with the checksum that its video first had. Draws go by that, so an edit moves none."""
+    contents = (each for each in reversed(known_aliases(project)) if each.alias.startswith(CONTENT))
+    first = {each.video_id: each.alias.removeprefix(CONTENT) for each in contents}
+    return {
+        each.source_id: each.model_copy(update={"checksum": first.get(each.video_id, each.checksum)})
+        for each in sources
+    }
 
 
 def register(project: Project, sightings: Sequence[Sighting]) -> list[tuple[str, str | None]]:

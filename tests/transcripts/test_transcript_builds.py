@@ -118,5 +118,7 @@ def test_the_review_app_asks_for_no_picture(tried):
             page = app.get(address).text
             assert "The source is a transcript" in page
             assert "/media/" not in page
+    # In another browser, which has not been shown these keys.
+    with served(tried) as app:
         assert "Take the test blind" in app.get("/test?name=Ana&mode=video").text
         assert "Question 1 of" in app.get("/test?name=Ana&mode=blind").text

@@ -40,7 +40,8 @@ class _Found(Record):
 
 
 def find_masks(project: Project, sighting: Sighting, load: Callable[[], Still]) -> Masking:
-    return masks_of(project, sighting.look and sighting.look.checksum, sighting.listing.row.masks, load)
+    checksum = sighting.look.checksum if sighting.look else None
+    return masks_of(project, checksum, sighting.listing.row.masks, load)
 
 
 def masks_of(

@@ -28,6 +28,8 @@ class Media(Record):
     mime_type: str
     sha256: str
     data: bytes = Field(default=b"", exclude=True, repr=False)
+    fps: float | None = Field(default=None, exclude_if=lambda fps: fps is None)
+    """How many of a clip's frames a second the provider is told to look at."""
 
     @classmethod
     def of(cls, data: bytes, mime_type: str) -> "Media":
@@ -60,6 +62,8 @@ class Prompt(Record):
 class CallStatus(StrEnum):
     OK = "ok"
     REFUSED = "refused"
+    CUT_OFF = "cut_off"
+    """A reply in the model's own words that used up its room. It is stored, and not attempted again."""
     INVALID = "invalid"
     """A reply came, but it was empty, cut off or not what was asked for."""
     ERROR = "error"
@@ -75,6 +79,8 @@ class ModelCall(Record):
     """As the provider reports it; as configured, if no reply came."""
     request: str
     """The messages, as JSON."""
+    sent: str | None = None
+    """The settings that the request carried, such as its temperature, as JSON. None if it was not seen."""
     reply: str | None = None
     probability: float | None = None
     """Of the reply among the allowed ones, when a local model chose between labels."""

@@ -138,6 +138,8 @@ class Exchange:
         self.line.answered()
         if reply.refused or reads_as_refusal(reply.text):
             return self._note(CallStatus.REFUSED, started, reply)
+        if reply.is_cut_off and not (self.request.schema or self.request.labels):
+            return self._note(CallStatus.CUT_OFF, started, reply)
         try:
             self.validate(reply.text)
         except BadReplyError as error:
@@ -209,7 +211,7 @@ class Exchange:
         request: Request | None = None,
     ) -> ModelCall:
         messages = (request or self._next).messages
-        is_final = status in (CallStatus.OK, CallStatus.REFUSED)
+        is_final = status in (CallStatus.OK, CallStatus.REFUSED, CallStatus.CUT_OFF)
         self._last_id = self.key if is_final else f"{self.key}-{uuid.uuid4().hex[:8]}"
         call = ModelCall(
             call_id=self._last_id,
@@ -217,6 +219,7 @@ class Exchange:
             prompt=self.prompt,
             model=reply.model if reply else self.model.public_name,
             request=json.dumps([message.model_dump() for message in messages], ensure_ascii=False),
+            sent=json.dumps(reply.sent) if reply and reply.sent is not None else None,
             reply=reply.text.encode(errors="replace").decode() if reply else None,
             probability=reply.probability if reply else None,
             status=status,

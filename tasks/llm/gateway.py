@@ -142,15 +142,15 @@ class Gateway:
         call = self._call(role, prompt.name, request, lambda text: parse(text, record))
         return Answer(parse(call.reply or "", record), call.call_id)
 
-    def say(self, role: Role, prompt: Prompt, room: int = 300) -> ModelCall:
-        """A reply in the model's own words."""
+    def say(self, role: Role, prompt: Prompt, room: int = 300, variant: tuple[object, ...] = ()) -> ModelCall:
+        """A reply in the model's own words, which may be cut off. Another `variant` is another request."""
 
         def validate(text: str) -> None:
             if not text.strip():
                 raise BadReplyError("the reply is empty", needs_room=True)
 
         tokens = room if self._model(role).is_local else max(room, _HOSTED_TOKENS)
-        return self._call(role, prompt.name, Request(prompt.messages, tokens), validate)
+        return self._call(role, prompt.name, Request(prompt.messages, tokens), validate, *variant)
 
     def choose(self, role: Role, prompt: Prompt, labels: Sequence[str]) -> Choice:
         """One of a few one-token labels. A local model gives it without reasoning, which is far quicker."""
@@ -217,10 +217,10 @@ class Gateway:
         return self._subject if role is Role.SUBJECT and self._subject else self._models.of(role)
 
     def _call(
-        self, role: Role, prompt: str, request: Request, validate: Callable[[str], object]
+        self, role: Role, prompt: str, request: Request, validate: Callable[[str], object], *variant: object
     ) -> ModelCall:
         model = self._model(role)
-        key = digest(self._identity(role, model), request.messages, request.schema, request.labels)
+        key = digest(self._identity(role, model), request.messages, request.schema, request.labels, *variant)
         with self._lock:
             same_request = self._in_flight[key]
         with same_request:
@@ -262,7 +262,7 @@ class Gateway:
         call = self._store.get("calls", key, ModelCall)
         if call is None:
             return None
-        if call.status is CallStatus.REFUSED:
+        if call.status in (CallStatus.REFUSED, CallStatus.CUT_OFF):
             if not self._store.retry_failed or key in self._asked_anew:
                 return call
         else:

@@ -16,6 +16,7 @@ from sonoforge.schemas.calls import MediaRefusedError, Message
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.llm.local import Endpoint
 from sonoforge.tasks.llm.media import VIDEO_TERMS, denies_media, media_of, on_the_wire
+from sonoforge.tasks.llm.sent_settings import Listener, Sent, context_arguments
 from sonoforge.tasks.privacy import without_secrets
 
 _SEES = "supports_vision"
@@ -64,6 +65,8 @@ class Completion:
     prompt_tokens: int | None
     completion_tokens: int | None
     cost: float | None
+    is_cut_off: bool = False
+    sent: Sent | None = None
 
 
 @cache
@@ -86,6 +89,8 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
     arguments = {"max_tokens": request.max_tokens, **_destination(model, local), **model.options}
     arguments.pop(_SEES, None)
     provider, media = provider_of(model), media_of(request.messages)
+    arguments |= context_arguments(model, provider)
+    listener = Listener()
     if media:
         require_sight(model, video=any(each.is_video for each in media))
     if request.schema:
@@ -101,6 +106,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
             num_retries=0,
             max_retries=0,
             drop_params=True,
+            logger_fn=listener,
             **arguments,
         )
         choice = response.choices[0]
@@ -124,6 +130,10 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         completion_tokens=getattr(usage, "completion_tokens", None),
         # litellm reports an unknown price as None or as zero.
         cost=0.0 if local else response._hidden_params.get("response_cost") or None,
+        # Some providers report a reply that used its last token as finished.
+        is_cut_off=choice.finish_reason == "length"
+        or getattr(usage, "completion_tokens", None) == arguments["max_tokens"],
+        sent=listener.sent,
     )
 
 

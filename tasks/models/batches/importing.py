@@ -42,7 +42,7 @@ def import_replies(project: Project, files: Sequence[ReplyFile], price: Price | 
     counts = Counter(call.status for call in calls)
     return ImportResult(
         replies=counts[CallStatus.OK],
-        failed=counts[CallStatus.ERROR] + counts[CallStatus.INVALID],
+        failed=counts[CallStatus.ERROR] + counts[CallStatus.INVALID] + counts[CallStatus.CUT_OFF],
         refused=counts[CallStatus.REFUSED],
         known=len(lines) - len(calls),
         unreadable=sum(len(file.unreadable) for file in files),
@@ -100,6 +100,8 @@ def _outcome(line: ReplyLine, wants_json: bool) -> tuple[CallStatus, str | None,
     text = choice.message.content or choice.message.refusal or ""
     if choice.message.refusal or choice.finish_reason == "content_filter" or reads_as_refusal(text):
         return CallStatus.REFUSED, text, None
+    if choice.finish_reason == "length" and not wants_json:
+        return CallStatus.CUT_OFF, text, None
     try:
         if wants_json:
             parse(text, Reply)

@@ -40,11 +40,11 @@ class BatchQueue:
         self._store, self._records, self._attempts = store, BatchRecords(store), attempts
 
     def imported(self, key: str, validate: Validate) -> ModelCall | None:
-        """The first valid reply, or else a refusal. It is stored as the request's answer from now on."""
+        """The first valid reply, or else a refused or cut-off one. It is stored as the answer."""
         record = self._records.request(key)
         attempts = record.attempts if record else ()
         calls = [self._checked(call, validate) for attempt in attempts for call in self._calls(attempt)]
-        for status in (CallStatus.OK, CallStatus.REFUSED):
+        for status in (CallStatus.OK, CallStatus.REFUSED, CallStatus.CUT_OFF):
             if call := next((each for each in calls if each.status is status), None):
                 answer = call.model_copy(update={"call_id": key})
                 self._store.put("calls", key, answer)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from string import ascii_uppercase
 
-from sonoforge.tasks.llm.replies import without_thinking
+from sonoforge.warehouse.replies.thinking import without_thinking
 
 # Models expect A to D. Where fewer are offered, "C" is still the reply's choice, and no other is looked for.
 _USUAL_LETTERS = 4

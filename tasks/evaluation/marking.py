@@ -8,10 +8,11 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.letters import chosen_option
-from sonoforge.tasks.llm.replies import reads_as_refusal, without_thinking
+from sonoforge.tasks.llm.replies import reads_as_refusal
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.weights.chat_models import on_disk
 from sonoforge.warehouse.evals import RunFolder
+from sonoforge.warehouse.replies.thinking import without_thinking
 
 _JUDGE_PROMPT = "eval_judge"
 # A longer reply that opens with an apology goes on to answer.

@@ -9,10 +9,11 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.letters import chosen_option
 from sonoforge.tasks.exporting.standalone import standalone
-from sonoforge.tasks.llm.replies import reads_as_refusal, without_thinking
+from sonoforge.tasks.llm.replies import reads_as_refusal
 from sonoforge.tasks.toolkit import load_prompts
 from sonoforge.warehouse.exports.harness import REPLY
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.replies.thinking import without_thinking
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,12 @@ class VideoTerms:
     max_bytes: int
     """Of the clip itself. Base64 adds a third."""
     min_s: float
+    max_fps: float | None = None
+    """None where the server samples the frames at a rate of its own."""
 
 
 VIDEO_TERMS = {
-    "gemini": VideoTerms("file", 14_000_000, 1),
+    "gemini": VideoTerms("file", 14_000_000, 1, max_fps=24),
     "hosted_vllm": VideoTerms("file", 14_000_000, 1),
     "dashscope": VideoTerms("video_url", 7_000_000, 2),
 }
@@ -72,5 +74,6 @@ def _part(media: Media, provider: str) -> dict[str, Any]:
     if not media.is_video:
         return {"type": "image_url", "image_url": {"url": url}}
     if VIDEO_TERMS[provider].part == "file":
-        return {"type": "file", "file": {"file_data": url, "format": media.mime_type}}
+        rate = {"video_metadata": {"fps": media.fps}} if media.fps else {}
+        return {"type": "file", "file": {"file_data": url, "format": media.mime_type, **rate}}
     return {"type": "video_url", "video_url": {"url": url}}

@@ -16,9 +16,10 @@ from sonoforge.tasks.chest.conversation.choices import all_of, one_of
 from sonoforge.tasks.chest.conversation.numbers import numbers_in
 from sonoforge.tasks.evaluation.asking import reply_to
 from sonoforge.tasks.evaluation.stills import IN_CONVERSATION, NoPictureError, still_of
-from sonoforge.tasks.llm.replies import reads_as_refusal, without_thinking
+from sonoforge.tasks.llm.replies import reads_as_refusal
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.releases import Release
+from sonoforge.warehouse.replies.thinking import without_thinking
 
 _PROMPT = "eval_turn"
 # A range's ends are sums of floats, and far coarser than this.

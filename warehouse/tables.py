@@ -1,79 +1,123 @@
-"""Text files and tables, read as editors and spreadsheets save them and extended in the same form."""
+"""Tables, read as editors and spreadsheets save them and extended in the same form."""
 
-import codecs
 import csv
 import errno
 import io
-import logging
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.warehouse.text_files import MAX_BYTES, Form, read_with_form
+from sonoforge.warehouse.text_files import read_text as read_text
+from sonoforge.warehouse.workbooks import MAX_CELLS, Sheet, is_workbook, read_sheets
 
-logger = logging.getLogger(__name__)
-
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = ",;\t|"
-_LINE_END = re.compile(r"\r+\n|\r|\n")
 _FORMULA = re.compile(r"'*[=+\-@]")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff\x1a"
 _MAX_TITLE_LINES = 50
+_MAX_HEADER_CHARS = 1_000_000
+_MAX_LINES = 5_000_000
+IsHeader = Callable[[Sequence[str]], bool]
+
+# A cell may hold a whole picture. The size of the file is limited instead.
+csv.field_size_limit(2**31 - 1)
 
 
-@dataclass(frozen=True)
-class Form:
-    """How a text file is stored."""
-
-    encoding: str
-    mark: bytes
-    newline: str
+class NoHeaderError(InputError):
+    """A file holds no table of the kind that was looked for."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     line: int
-    """Where the row starts, counted from 1 as in an editor."""
+    """Where the row starts, counted from 1 as in an editor or a spreadsheet."""
     cells: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
-    text: str
-    form: Form
-    separator: str
     header: Row
     rows: tuple[Row, ...]
     """Each as wide as the header. Empty rows, comments and repeats of the header are left out."""
+    sheet: str | None = None
+    """Its name, in a workbook. The fields below are those of a text file."""
+    text: str = ""
+    form: Form = field(default_factory=Form)
+    separator: str = ","
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, without a BOM and with newlines as line ends."""
-    return _read(path)[0]
+def read_table(path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES) -> Table:
+    """The rows below the first line that `is_header` accepts. `expected` is a header to suggest."""
+    first, *others = read_tables(path, is_header, expected, max_bytes)
+    if others:
+        names = ", ".join(f'"{table.sheet}"' for table in (first, *others))
+        raise InputError(
+            f"{path.name} has such a table on each of the sheets {names}. "
+            "Put all rows on one sheet, or hide the sheets that are not meant."
+        )
+    return first
 
 
-def read_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Table:
-    """The rows below the first line that `is_header` accepts, with whichever separator makes it so."""
-    text, form = _read(path)
-    lines = io.StringIO(text).readlines()
-    for skipped, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        for separator in _SEPARATORS:
+def read_tables(path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES) -> list[Table]:
+    """The table of a text file, or that of each sheet of a workbook which has one. Never an empty list."""
+    if is_workbook(path):
+        found = [table for sheet in read_sheets(path) if (table := _on_sheet(path, sheet, is_header))]
+        if found:
+            return [table for table in found if table.rows] or found[:1]
+    elif table := _in_text(path, is_header, max_bytes):
+        return [table]
+    raise NoHeaderError(f'{path.name} line 1: there is no header. Start the file with the line "{expected}".')
+
+
+def _in_text(path: Path, is_header: IsHeader, max_bytes: int) -> Table | None:
+    """With whichever separator makes a line a header."""
+    text, form = read_with_form(path, max_bytes)
+    for skipped, line in enumerate(islice(_lines(text), _MAX_TITLE_LINES)):
+        for separator in _SEPARATORS if len(line) <= _MAX_HEADER_CHARS else ():
             if _is_header_line(line, separator, is_header):
-                header, *rows = _split(path, lines, skipped, separator)
-                filled = (_fit(path, row, header, separator) for row in rows if _holds_data(row, header))
-                return Table(path, text, form, separator, header, tuple(filled))
-    raise InputError(f'{path.name} line 1: there is no header. Start the file with the line "{expected}".')
+                if text.count("\n") > _MAX_LINES or text.count(separator) > MAX_CELLS:
+                    raise _too_large(path)
+                header, rows = _fitted(path, _split(path, text, skipped, separator), separator)
+                return Table(path, header, rows, None, text, form, separator)
+    return None
+
+
+def _on_sheet(path: Path, sheet: Sheet, is_header: IsHeader) -> Table | None:
+    for skipped, cells in enumerate(sheet.rows[:_MAX_TITLE_LINES]):
+        if cells and is_header(_clean(cells)):
+            if sheet.uncalculated:
+                raise InputError(
+                    f'{path.name}, sheet "{sheet.name}": the formula in {sheet.uncalculated} has no stored '
+                    "result. Open the file in a spreadsheet, let it calculate, and save it."
+                )
+            # A column without a heading is as harmless here as in the CSV file that a spreadsheet saves.
+            cells += [""] * (max(map(len, sheet.rows[skipped:])) - len(cells))
+            rows = (Row(line, _clean(each)) for line, each in enumerate(sheet.rows[skipped:], skipped + 1))
+            return Table(path, *_fitted(path, rows, ","), sheet.name)
+    return None
+
+
+def _fitted(path: Path, rows: Iterator[Row], separator: str) -> tuple[Row, tuple[Row, ...]]:
+    header = next(rows)
+    filled = (_fit(path, row, header, separator) for row in rows if _holds_data(row, header))
+    kept = tuple(islice(filled, MAX_CELLS // max(len(header.cells), 1)))
+    if next(filled, None):
+        raise _too_large(path)
+    return header, kept
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} has more than {_MAX_LINES:,} lines or {MAX_CELLS:,} cells. "
+        "Keep only the rows and columns that are needed."
+    )
 
 
 def append_rows(table: Table, rows: Sequence[Sequence[str]], new_columns: Sequence[str] = ()) -> None:
@@ -96,58 +140,30 @@ def set_cell(table: Table, row: Row, place: int, value: str, new_columns: Sequen
 
 
 def _save(table: Table, text: str) -> None:
-    text = text.replace("\n", table.form.newline)
-    try:
-        data = table.form.mark + text.encode(table.form.encoding)
-    except UnicodeEncodeError:
-        logger.warning("%s is now UTF-8, because Windows-1252 cannot hold the new rows.", table.path.name)
-        data = text.encode("utf-8-sig")
-    _replace(table.path, data)
+    if table.sheet is not None:
+        raise InputError(f'{table.path.name} is a workbook, and has to be changed. Save it as "CSV UTF-8".')
+    replace_file(table.path, (table.form.mark + text.replace("\n", table.form.newline)).encode())
 
 
-def _read(path: Path) -> tuple[str, Form]:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read: {error.strerror}. Check the path and its rights."
-        ) from error
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        raise InputError(f'{path.name} is a workbook or an archive, not text. Save it as "CSV UTF-8".')
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    for encoding in [_MARKS[mark]] if mark else _likely_encodings(data):
-        try:
-            text = data.removeprefix(mark).decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            first_end = _LINE_END.search(text)
-            return _LINE_END.sub("\n", text), Form(encoding, mark, first_end[0][-2:] if first_end else "\n")
-    raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(text))
 
 
-def _likely_encodings(data: bytes) -> list[str]:
-    # Mostly Latin text in UTF-16 has a zero in every other byte.
-    for encoding, high_bytes in (("utf-16-le", data[1::2]), ("utf-16-be", data[::2])):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            return [encoding]
-    return ["utf-8", "cp1252"]
-
-
-def _is_header_line(line: str, separator: str, is_header: Callable[[Sequence[str]], bool]) -> bool:
+def _is_header_line(line: str, separator: str, is_header: IsHeader) -> bool:
     try:
         return is_header(_clean(next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
     except csv.Error:
         return False
 
 
-def _split(path: Path, lines: Sequence[str], skipped: int, separator: str) -> Iterator[Row]:
+def _split(path: Path, text: str, skipped: int, separator: str) -> Iterator[Row]:
     # The empty last line is a row of its own unless an open quotation mark swallows it.
-    reader = csv.reader([*lines[skipped:], ""], delimiter=separator, skipinitialspace=True)
-    line = skipped + 1
+    lines = chain(islice(_lines(text), skipped, None), [""])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line, last = skipped + 1, text.count("\n") + (not text.endswith("\n"))
     try:
         for cells in reader:
-            if cells and skipped + reader.line_num > len(lines):
+            if cells and skipped + reader.line_num > last:
                 raise csv.Error("a quotation mark is never closed")
             yield Row(line, _clean(cells))
             line = skipped + reader.line_num + 1
@@ -155,10 +171,10 @@ def _split(path: Path, lines: Sequence[str], skipped: int, separator: str) -> It
         raise InputError(f"{path.name} line {line}: {error}. Check the row's quotation marks.") from error
 
 
-def _clean(cells: Sequence[str]) -> tuple[str, ...]:
+def _clean(cells: Iterable[str]) -> tuple[str, ...]:
     """Without the invisible characters that come with pasted text, or the apostrophe of `_as_text`."""
-    bare = (re.sub(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff\x1a]+$", "", cell) for cell in cells)
-    return tuple(cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in bare)
+    bare = [cell.strip(_INVISIBLE) for cell in cells]
+    return tuple([cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in bare])
 
 
 def _as_text(cell: str) -> str:
@@ -174,6 +190,8 @@ def _holds_data(row: Row, header: Row) -> bool:
 
 def _fit(path: Path, row: Row, header: Row, separator: str) -> Row:
     width = len(header.cells)
+    if len(row.cells) == width:
+        return row
     if any(row.cells[width:]):
         raise InputError(
             f"{path.name} line {row.line}: the row has {len(row.cells)} cells, but the header has {width}. "
@@ -195,7 +213,8 @@ def _widen(text: str, table: Table, columns: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def _replace(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes) -> None:
+    """Keeps its rights, and a link that leads to it."""
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:

@@ -8,7 +8,6 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.warehouse.sources_csv import HEADER, append_sources, read_sources
-from sonoforge.warehouse.tables import read_text
 
 CATEGORIES = ("cardiac", "lung")
 CLEAN = "uri,category,start,roi\nhépar.mp4,lung,83.5,0.4 0.1 0.5 0.8\nb.mp4,cardiac,,\n"
@@ -20,12 +19,9 @@ SAVED = {
     "clean": CLEAN.encode(),
     "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "bare cr": CLEAN.replace("\n", "\r").encode(),
-    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "tabs": CLEAN.replace(",", "\t").encode(),
     "no last line end": CLEAN.strip().encode(),
-    "german": "sep=;\nURI;Category;Start (s);ROI\nhépar.mp4;Lung;83,5;0,4 0,1 0,5 0,8\nb.mp4;cardiac".encode(
-        "cp1252"
-    ),
+    "german": "sep=;\nURI;Category;Start (s);ROI\nhépar.mp4;Lung;83,5;0,4 0,1 0,5 0,8\nb.mp4;cardiac".encode(),
     "title, gaps and notes": (
         'My "videos,,\n,,\n,notes,Category,URL,roi,start\n,"two\nlines",lung,'
         ' hépar.mp4 ,"0.4,0.1,0.5,0.8",1:23.5\n'
@@ -149,7 +145,7 @@ def test_a_bad_row_is_named_by_its_line(path, row, message):
         (b"uri,category,start,Start\n", "appears twice"),
         (b"uri,category,start (min)\n", "another unit"),
         (b"PK\x03\x04....", "workbook"),
-        (b"\x81\x00\x8d\x01\x02\x03\x04\x05", "not text"),
+        (b"\x81\x00\x8d\x01\x02\x03\x04\x05", "not UTF-8 text"),
     ],
 )
 def test_a_file_that_is_no_table_of_sources(path, data, message):
@@ -164,12 +160,11 @@ def test_a_misspelt_column_is_not_ignored_in_silence(path, caplog):
     assert caplog.messages == ['sources.csv line 1: column "langauge" is ignored. Did you mean "language"?']
 
 
-def test_appending_adds_a_needed_column_and_leaves_an_encoding_that_is_too_small(path, caplog):
-    path.write_bytes("uri;category;notes\r\né.mp4;lung;mine\r\n".encode("cp1252"))
+def test_appending_adds_a_needed_column_in_the_files_own_form(path):
+    path.write_bytes("uri;category;notes\r\né.mp4;lung;mine\r\n".encode("utf-8-sig"))
     append_sources(path, [SourceRow(uri="肺.mp4", category="lung", end=2.5)])
     expected = "uri;category;notes;end\r\né.mp4;lung;mine\r\n肺.mp4;lung;;2,5\r\n"
     assert path.read_bytes() == codecs.BOM_UTF8 + expected.encode()
-    assert "now UTF-8" in caplog.text
 
 
 @given(stem=st.text("=+-@'\",;# é1", max_size=6).map(str.lstrip))
@@ -181,8 +176,8 @@ def test_odd_names_come_back_and_are_never_formulas(tmp_path_factory, stem):
     assert path.read_text("utf-8").splitlines()[1].removeprefix('"')[0] not in "=+-@"
 
 
-def test_read_text(path):
-    path.write_bytes("a: é\r\nb: 2\r".encode("utf-16"))
-    assert read_text(path) == "a: é\nb: 2\n"
-    with pytest.raises(InputError, match="cannot be read"):
-        read_text(path.with_name("absent.yaml"))
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "koi8-r"])
+def test_another_encoding_is_refused_with_how_to_save_it(path, encoding):
+    path.write_bytes("uri,category\nпечень.mp4,lung\n".encode(encoding))
+    with pytest.raises(InputError, match=r'^sources\.csv is not UTF-8 text, as line [12] .* "CSV UTF-8"'):
+        read_sources(path, CATEGORIES)

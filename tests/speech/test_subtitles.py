@@ -47,7 +47,7 @@ def test_empty_lines_lose_no_words(tmp_path):
     assert read(tmp_path, named.encode()) == [("Stop", 2, 3)]
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r"), ("utf-8", "\r\n")])
 def test_srt_keeps_a_true_repetition_and_drops_what_is_not_spoken(tmp_path, encoding, newline):
     assert read(tmp_path, SRT.replace("\n", newline).encode(encoding)) == [
         ("Fan", 1, 1.5),
@@ -87,7 +87,7 @@ def test_json3_words_end_where_the_next_begins(tmp_path):
         (b"Just a transcript.", "no timed words"),
         (b"1\n00:00:05,000 --> 00:00:01,000\nBack.", "line 2"),
         (b'{"events": [{"segs": [', "json3"),
-        (b"\x00\x01\x81\x02", "not text"),
+        (b"\x00\x01\x81\x02", "not UTF-8 text"),
     ],
 )
 def test_what_is_not_subtitles(tmp_path, data, cause):

@@ -29,10 +29,9 @@ def test_the_variable_stands_in_for_the_file(tmp_path, monkeypatch):
     assert not (tmp_path / "b").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_secret_saved_by_another_editor_is_the_same(tmp_path, encoding):
+def test_a_secret_saved_by_another_editor_is_the_same(tmp_path):
     expected, path = load_secret(tmp_path).keyed("1234"), tmp_path / "private/secret"
-    path.write_bytes(f" {path.read_text().strip()}\r\n".encode(encoding))
+    path.write_bytes(f" {path.read_text().strip()}\r\n".encode("utf-8-sig"))
     assert load_secret(tmp_path).keyed("1234") == expected
 
 

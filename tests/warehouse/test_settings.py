@@ -21,7 +21,7 @@ def test_a_new_project_states_the_defaults(tmp_path):
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_settings_as_editors_save_them(tmp_path, encoding):
     text = "name: Écho\r\nseed:\xa0010\r\nspeech:\r\n  # model: tiny\r\nclips: {crop: No}\r\n"
     assert settings(tmp_path, text, encoding) == Settings(name="Écho", seed=10, clips={"crop": False})

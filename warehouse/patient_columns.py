@@ -1,4 +1,4 @@
-"""Finds the patient: in the column of a table, by its heading and its values, or in a path."""
+"""Finds the column of a table that holds the patient, by its heading and its values."""
 
 import re
 from collections import defaultdict
@@ -60,10 +60,6 @@ _NO_ID = re.compile(
     r"\d+ ?[w+x] ?\d+d?",
     re.IGNORECASE,
 )
-_PATIENT_IN_PATH = re.compile(
-    r"(?<![a-z])(?:patient|paciente|subject|sub|pat|pid|mrn)[ _-]?\d+(?![a-z\d])|(?<![^/])p\d{5,}(?=/)",
-    re.IGNORECASE,
-)
 _FEWEST_PATIENTS = 4
 _FEW_ROWS = 30
 _MOST_IMAGES_EACH = 200
@@ -98,11 +94,6 @@ def find_patients(columns: Columns, images: Sequence[str], choices: Choices, vis
         if best := next((name for name in usable if _kind(name) is kind), None):
             return Patients(best, kind is _Heading.VISIT, rivals_of(best, free.pop(best), free, choices))
     return Patients(doubts=_doubts(free, images, only_headed=False))
-
-
-def patient_in_path(path: str) -> str | None:
-    """As in CheXpert's folder patient00001, or in a file such as MRN_4711_femur.png."""
-    return found[0] if (found := _PATIENT_IN_PATH.search(path)) else None
 
 
 def is_visit(heading: str) -> bool:

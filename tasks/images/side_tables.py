@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +17,12 @@ from sonoforge.schemas.names import (
     patient_key,
     plain,
     split_named,
-    split_words,
     usual_split,
     words,
 )
 from sonoforge.tasks.images.pairing import ID_COLUMNS, Name, pair, parts_of
-from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
+from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
+from sonoforge.warehouse.path_clues import are_splits
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.split_columns import find_splits
 from sonoforge.warehouse.tables import Table, read_table, read_text
@@ -35,7 +34,6 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 UNREAD_TABLES = (".csv.gz", ".xlsx", ".xls", ".ods")
 _NIH_LISTS = {"test_list.txt": "test", "train_val_list.txt": "train"}
 _LOOSE_NAMES = ("external", "eval", "validate", "unseen")
-_FOLDERS = "folders"
 _MAX_TABLE_BYTES = 300_000_000
 ViewReader = Callable[[Columns, int], str | None]
 
@@ -58,25 +56,6 @@ def split_of_file(name: str) -> str | None:
 
 def is_split_list(name: str) -> bool:
     return name.lower().endswith(".txt") and split_of_file(name) is not None
-
-
-def splits_of_folders(root: Path, paths: Collection[str], choices: Choices) -> dict[str, str]:
-    """By path. One folder called train is no split: there must be another, in the collection or beside it."""
-    if choices.get(_FOLDERS) == IGNORE:
-        return {}
-    places = {path.rpartition("/")[0] for path in paths}
-    named = {place: next(filter(split_words, place.split("/")), "") for place in places}
-    if not _are_splits(named.values()):
-        named = {}
-        with suppress(OSError):
-            if split_words(root.name) and _are_splits([each.name for each in root.parent.glob("*/")]):
-                named = dict.fromkeys(places, root.name)
-    splits = {path: split_named(named.get(path.rpartition("/")[0], "")) for path in paths}
-    return {path: split for path, split in splits.items() if split}
-
-
-def _are_splits(names: Collection[str]) -> bool:
-    return any(map(is_surely_split, names)) and len({tuple(split_words(name)) for name in names} - {()}) > 1
 
 
 class SideTables:
@@ -151,7 +130,7 @@ class SideTables:
 
     def splits_of_files(self) -> dict[Name, str]:
         """As from train.csv and valid.csv. Of trainval.txt and val.txt, the more held-out one counts."""
-        if not (self._has_lists or _are_splits({split for each in self._files.values() for split in each})):
+        if not (self._has_lists or are_splits({split for each in self._files.values() for split in each})):
             return {}
         return {name: max(splits, key=held_out_rank) for name, splits in self._files.items() if splits}
 

@@ -1,13 +1,15 @@
 """Makes each line of sources.csv a row of `sources`, and finds the lines that repeat another."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import inf
+from pathlib import Path
 
 from sonoforge.schemas.names import patient_key
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import public_path
-from sonoforge.schemas.sources import SourceReason
+from sonoforge.schemas.sources import SourceReason, SourceRow
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus, SourceWork
 from sonoforge.tasks.publishing.video_splits import Sighting, known_aliases, register
@@ -15,7 +17,8 @@ from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.copies import find_originals, says_the_same
 from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.sources.same_lesson import find_repeats, match_new_files
-from sonoforge.warehouse.patient_columns import patient_in_path
+from sonoforge.warehouse.columns import read_choices
+from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import CONTENT, Alias
 
@@ -105,22 +108,43 @@ def _sightings(project: Project, works: Sequence[SourceWork], aliases: Sequence[
         project.store, new=[checksum for checksum in checksums if checksum not in known], known=list(known)
     )
     splits = {checksum: known[match.checksum] for checksum, match in matches.items() if not match.shares_id}
-    return [_sighting(work, originals, splits) for work in works]
+    rows = _with_path_clues(project, [work.row for work in works])
+    return [_sighting(work, row, originals, splits) for work, row in zip(works, rows, strict=True)]
 
 
-def _sighting(work: SourceWork, originals: Mapping[str, str], splits: Mapping[str, str]) -> Sighting:
+def _with_path_clues(project: Project, rows: Sequence[SourceRow]) -> list[SourceRow]:
+    """With the patients and splits that local files' paths give, where sources.csv gives none."""
+    choices, root = read_choices(project.root), project.root.resolve()
+    # The folders that hold the project too, such as /home/pat1, say nothing about a video.
+    paths = [
+        "" if is_url(row.uri) else Path(os.path.relpath(root / Path(row.uri).expanduser(), root)).as_posix()
+        for row in rows
+    ]
+    by_folder = {} if any(row.split for row in rows) else splits_of_folders(paths, choices)
+    splits = [row.split or by_folder.get(path) for row, path in zip(rows, paths, strict=True)]
+    patients = [row.patient or patient_in_path(path, choices) for row, path in zip(rows, paths, strict=True)]
+    if not any(patients):
+        patients = groups_in_paths(paths, patients, splits, choices)
+    return [
+        row.model_copy(update={"patient": patient, "split": split})
+        for row, patient, split in zip(rows, patients, splits, strict=True)
+    ]
+
+
+def _sighting(
+    work: SourceWork, row: SourceRow, originals: Mapping[str, str], splits: Mapping[str, str]
+) -> Sighting:
     address, video = shown(work.row.uri), work.video
     if video is None:
         return Sighting((address,), work.row.category, needs_split=False)
-    patient = work.row.patient or (None if is_url(address) else patient_in_path(address))
     return Sighting(
         (CONTENT + video.checksum, address),
         work.row.category,
         needs_split=video.info.picture is not None or work.row.is_transcript,
         split=splits.get(video.checksum),
         original=CONTENT + originals[video.checksum] if video.checksum in originals else None,
-        listed_split=work.row.split,
-        patient=patient and f"{work.row.numbering or ''}: {patient_key(patient)}",
+        listed_split=row.split,
+        patient=row.patient and f"{row.numbering or ''}: {patient_key(row.patient)}",
     )
 
 

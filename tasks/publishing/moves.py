@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from sonoforge.schemas.names import split_named
 from sonoforge.schemas.questions import Status
@@ -15,6 +16,10 @@ from sonoforge.warehouse.released_splits import Released, released_splits
 
 _CAUSES_SHOWN = 8
 _COPY, _FILE, _ID = "copy", "file", "id"
+
+
+class MoveError(LossError):
+    """The release would have moved something to another split."""
 
 
 def refuse_moves(
@@ -44,7 +49,7 @@ def refuse_moves(
         "Scores would no longer compare, and a model may have been trained on what is now held out. "
         "Undo the cause and build again, or publish with `build --allow-loss`."
     )
-    return LossError("\n".join([fault, *lines, fix, *([str(loss)] if loss else [])]))
+    return MoveError("\n".join([fault, *lines, fix, *([str(loss)] if loss else [])]))
 
 
 def _moves(project: Project, ledger: Ledger) -> Iterator[tuple[SourceEntry, Released, str]]:
@@ -76,4 +81,6 @@ def _cause(project: Project, source: SourceEntry, link: str, given: Mapping[str,
         return f"{given[source.source_id]} says so"
     if any(row.split and shown(row.uri) == source.uri for row in project.sources):
         return "sources.csv says so"
+    if any(split_named(each) == split_named(source.split or "") for each in Path(source.uri).parent.parts):
+        return 'its folder is called so (the line "folders: ignore" in columns.yaml turns that off)'
     return "splits.csv now says so, as after an edit or a git merge"

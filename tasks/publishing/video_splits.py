@@ -29,7 +29,7 @@ class Sighting:
     original: str | None = None
     """The first name of a video that it is a re-encoded copy of, or of the same lesson's transcript."""
     listed_split: str | None = None
-    """From sources.csv. It comes before any other."""
+    """From sources.csv, or its folder. It comes before any other."""
     patient: str | None = None
 
 
@@ -115,8 +115,8 @@ def _listed_splits(videos: Sequence[tuple[str, Sighting]]) -> dict[str, str]:
             and (other := first.setdefault(video_id, each)).listed_split != each.listed_split
         ):
             raise InputError(
-                f'sources.csv puts {other.names[-1]} in "{other.listed_split}" and {each.names[-1]} in '
-                f'"{each.listed_split}", but they are one video. Give both lines one split.'
+                f'{other.names[-1]} is listed in "{other.listed_split}" and {each.names[-1]} in '
+                f'"{each.listed_split}", but they are one video. Give both one split in sources.csv.'
             )
     return {video_id: each.listed_split for video_id, each in first.items() if each.listed_split}
 
@@ -142,8 +142,9 @@ def _dealt(
         if len(held) > 1:
             places = " and ".join(f'{name} is in "{split}"' for split, name in held.items())
             raise InputError(
-                f"{places}, but sources.csv gives them one patient. Write one split for all of that "
-                'patient\'s videos in a column "split" of sources.csv, or delete the held-out ones.'
+                f"{places}, but they have one patient, by sources.csv or their paths. Write one split for "
+                'all that patient\'s videos in a column "split" of sources.csv, or delete the held-out ones. '
+                'If the paths name no patients, add the line "paths: ignore" to columns.yaml.'
             )
         if split := next(iter(held), None) or next(filter(None, map(earlier.get, tied)), None):
             splits |= dict.fromkeys(tied, split)

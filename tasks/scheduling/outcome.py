@@ -11,10 +11,12 @@ from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.privacy import without_secrets
 from sonoforge.tasks.publishing.guards import LossError
+from sonoforge.tasks.publishing.moves import MoveError
 from sonoforge.warehouse.project import BusyError
 
 _ROWS_SHOWN = 50
 _KINDS = {
+    MoveError: "Nothing was published, as something would move to another split.",
     LossError: "Nothing was published, as too many questions would be lost.",
     BudgetError: "The budget is spent, or cannot be kept.",
     ModelAccessError: "A model cannot be used.",

@@ -9,6 +9,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs import finding as chest
 from sonoforge.tasks.fetal.layouts import finding as fetal
 from sonoforge.tasks.images.splitting import split_notes
+from sonoforge.warehouse.path_clues import groups_in_paths
 from tests.fetal.collections import DIAGNOSES, MAKERS, make_class_folders, save, speckle, write
 from tests.splits.making import assert_whole, by_row, collection, project_of, settled
 
@@ -228,3 +229,36 @@ def test_columns_that_a_user_adds_to_a_chexmask_table_are_used(tmp_path):
     table = write(tmp_path / "masks.csv", header, "a.png,,,,9,9,7,1", "b.png,,,,9,9,8,0")
     found = chest.read_collection(table).radiographs
     assert [(each.patient, each.split) for each in found] == [("7", "test"), ("8", "train")]
+
+
+@kinds
+@pytest.mark.parametrize("place", ["500003{}_", "20240131_AB1000{}_", "p1{}-"])
+def test_a_code_that_names_share_keeps_them_in_one_split(tmp_path, kind, place):
+    data = collection(kind, tmp_path / "data", {}, place=lambda row: place.format(row // 3))
+    assert_whole(by_row(project_of(kind, tmp_path / "project", data)))
+
+
+@kinds
+@pytest.mark.parametrize(("choice", "held_out"), [(0, "split_conflict"), (1, "test")])
+def test_the_build_asks_about_a_code_that_is_in_two_given_splits(tmp_path, kind, choice, held_out):
+    data = collection(
+        kind, tmp_path / "data", {"split": third("test")}, place=lambda row: f"500003{row // 3}_"
+    )
+    root = project_of(kind, tmp_path / "project", data)
+    with pytest.raises(InputError, match="may be one patient's") as error:
+        settled(root)
+    answer(root, error, choice)
+    assert by_row(root) == [held_out, "train", "train"] * 4
+
+
+@pytest.mark.parametrize(
+    ("paths", "studies"),
+    [
+        (["femur/00001.png", "brain/00001.png", "femur/00002.png"], [None] * 3),
+        (["20240131_1.png", "20240131_2.png", "20240201_1.png"], [None] * 3),
+        (["export_88213/a.png", "export_88213/b.png"], [None] * 2),
+        (["10001_1.png", "10001_2.png", "10002_1.png"], ["one study"] * 3),
+    ],
+)
+def test_counters_dates_and_series_are_no_patients(paths, studies):
+    assert groups_in_paths(paths, studies, [None] * len(paths), {}) == studies

@@ -16,7 +16,7 @@ from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import read_lines
 from tests.compatibility.making import HERE
 from tests.fetal.collections import save, speckle, write
-from tests.projects import configure
+from tests.projects import configure, new_project
 from tests.splits.making import by_row, collection, project_of, settled
 from tests.transcripts.test_same_lesson import video
 
@@ -163,13 +163,34 @@ def test_a_video_that_leaves_the_split_of_a_format_1_release_is_refused(tmp_path
         api.build(root)
 
 
-def test_videos_that_are_named_for_one_patient_share_a_split(project):
+@pytest.mark.parametrize("label", ["MRN_", "500"])
+def test_videos_that_are_named_for_one_patient_share_a_split(project, label):
     rows = (
-        f"{name}_MRN_{7000 + place // 2}.mp4,abdominal" for place, name in enumerate("abcdefghijklmnopqrst")
+        f"{name}_{label}{7000 + place // 2}.mp4,abdominal"
+        for place, name in enumerate("abcdefghijklmnopqrst")
     )
     write(project / "sources.csv", "uri,category", *rows)
     splits = [split for _, split in identified(project)]
     assert (splits[::2], splits.count("dev")) == (splits[1::2], 4)
+
+
+def test_videos_take_their_splits_from_their_folders(project):
+    rows = ("a/train/x.mp4", "b/holdout/x.mp4", "c/x.mp4")
+    write(project / "sources.csv", "uri,category", *(f"{each},abdominal" for each in rows))
+    assert [split for _, split in identified(project)] == ["train", "holdout", "test"]
+
+
+def test_a_folder_above_the_project_is_no_patient(tmp_path, model):
+    project = new_project(tmp_path / "pat1" / "project", model)
+    names = "abcdefghij"
+    write(
+        project / "sources.csv", "uri,category", *(f"{project.parent}/{name}.mp4,abdominal" for name in names)
+    )
+    opened = Project.open(project)
+    works = [
+        video(name).model_copy(update={"row": row}) for name, row in zip(names, opened.sources, strict=True)
+    ]
+    assert [each.split for each in identify(opened, works)].count("dev") == 2
 
 
 def test_videos_take_their_splits_and_patients_from_sources_csv(project, monkeypatch):

@@ -21,10 +21,9 @@ from sonoforge.tasks.images.side_tables import (
     VISIT,
     SideTables,
     first_facts,
-    splits_of_folders,
 )
 from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, still_open
-from sonoforge.warehouse.patient_columns import patient_in_path
+from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
 
 logger = logging.getLogger(__name__)
 
@@ -211,14 +210,25 @@ def _radiographs(
     found = {}
     for name, item in _named(items):
         values, problem = first_facts(name, side.facts.get(item.name, ()))
-        path = "/".join(item.name)
-        found[name] = item, values, item.problem or problem, values.get(PATIENT) or patient_in_path(path)
+        patient = values.get(PATIENT) or patient_in_path("/".join(item.name), choices)
+        found[name] = item, values, item.problem or problem, patient
     by_patient = side.splits_of_patients([patient for *_, patient in found.values() if patient])
     by_file = side.splits_of_files()
-    by_folder = splits_of_folders(folder, ["/".join(item.name) for item in items], choices)
+    paths = ["/".join(item.name) for item in items]
+    by_folder = splits_of_folders(paths, choices, folder)
     # A table may divide anew what the folders divide.
     if by_patient or any(SPLIT in values for _, values, _, _ in found.values()):
         by_file, by_folder = {}, {}
+    splits = [
+        values.get(SPLIT)
+        or by_patient.get(patient_key(patient or ""))
+        or by_file.get(item.name)
+        or by_folder.get(path)
+        for path, (item, values, _, patient) in zip(paths, found.values(), strict=True)
+    ]
+    studies = [values.get(VISIT) for _, values, _, _ in found.values()]
+    if not any(patient for *_, patient in found.values()):
+        studies = groups_in_paths(paths, studies, splits, choices)
     return tuple(
         Radiograph(
             image_id=name,
@@ -227,12 +237,11 @@ def _radiographs(
             offset=item.offset,
             view=values.get(VIEW),
             patient=patient,
-            study=values.get(VISIT),
-            split=values.get(SPLIT)
-            or by_patient.get(patient_key(patient or ""))
-            or by_file.get(item.name)
-            or by_folder.get("/".join(item.name)),
+            study=study,
+            split=split,
             problem=problem,
         )
-        for name, (item, values, problem, patient) in found.items()
+        for (name, (item, values, problem, patient)), study, split in zip(
+            found.items(), studies, splits, strict=True
+        )
     )

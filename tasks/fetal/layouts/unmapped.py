@@ -16,10 +16,10 @@ from sonoforge.tasks.images.side_tables import (
     SideTables,
     first_facts,
     is_split_list,
-    splits_of_folders,
 )
 from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, quoted, still_open
-from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, patient_in_path, rivals_of
+from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
+from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, rivals_of
 from sonoforge.warehouse.split_columns import find_splits
 
 logger = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Unmapped:
         facts = [first_facts(path, side.facts.get(name, ())) for path, name in zip(paths, names, strict=True)]
         if not has_patients:
             told = [
-                values.get(PATIENT) or patient_in_path(path)
+                values.get(PATIENT) or patient_in_path(path, choices)
                 for path, (values, _) in zip(paths, facts, strict=True)
             ]
             has_patients = any(told)
@@ -69,7 +69,7 @@ class Unmapped:
             ]
         if not any(splits) and not self.mapping.split:
             by_patient, by_file = side.splits_of_patients(groups), side.splits_of_files()
-            by_folder = splits_of_folders(self.folder.path, paths, choices)
+            by_folder = splits_of_folders(paths, choices, self.folder.path)
             splits = [
                 values.get(SPLIT)
                 or by_patient.get(patient_key(group))
@@ -77,6 +77,8 @@ class Unmapped:
                 or by_folder.get(path)
                 for path, group, (values, _) in zip(paths, groups, facts, strict=True)
             ]
+        if not has_patients:
+            groups = [each or "" for each in groups_in_paths(paths, groups, splits, choices)]
         spellings: dict[str, str] = {}
         done = []
         for image, name, split, (_, problem) in zip(images, groups, splits, facts, strict=True):

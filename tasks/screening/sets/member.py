@@ -70,8 +70,8 @@ def members_of(kit: Toolkit, candidates: Sequence[Candidate], exclusion: Exclusi
             exclusion.happenings(each),
             vector,
             dict(zip(organs, organ_vectors @ vector, strict=True)),
-            _travels(kit, claim),
-            _travels(kit, claim) and bool(claim.particulars & kit.tagger.structures),
+            travels := _travels(kit, claim),
+            travels and bool(claim.particulars & kit.tagger.structures),
         )
         for (each, claim), vector in zip(fit, vectors, strict=True)
     ]

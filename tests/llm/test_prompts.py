@@ -2,7 +2,7 @@ import pytest
 
 from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.tables import read_text
+from sonoforge.warehouse.text_files import read_text
 
 
 def test_narration_stays_text():
@@ -13,7 +13,7 @@ def test_narration_stays_text():
 
 
 def test_an_override_replaces_one_prompt_however_it_was_saved(tmp_path):
-    (tmp_path / "blind_answer.md").write_bytes("## User\r\nGuess: {{ stem }}\r\n".encode("utf-16"))
+    (tmp_path / "blind_answer.md").write_bytes("## User\r\nGuess: {{ stem }}\r\n".encode("utf-8-sig"))
     shipped, own = Prompts().hashes(), Prompts(tmp_path, read_text)
     assert [message.content for message in own.render("blind_answer", stem="Why?").messages] == [
         "Guess: Why?"

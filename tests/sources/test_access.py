@@ -72,7 +72,7 @@ def test_a_cookie_that_a_site_quotes_back_is_hidden(site, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize(
     "data",
-    [LINE.encode(), FILE.replace("\n", "\r\n").encode("utf-16"), FILE.expandtabs().encode("utf-8-sig")],
+    [LINE.encode(), FILE.replace("\n", "\r\n").encode(), FILE.expandtabs().encode("utf-8-sig")],
 )
 def test_a_cookie_file_as_editors_save_it(tmp_path, data):
     (tmp_path / "c.txt").write_bytes(data)

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model
 
-_THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
-# A chat template may open the block itself, and a cut-off reply never closes it.
-_LOOSE_THINKING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL)
+from sonoforge.warehouse.replies.thinking import without_thinking
+
 _REFUSAL = re.compile(
     r"\W*(I['\u2019]?m sorry|I am sorry|sorry|I apologi[sz]e)?\W*(but )?"
     r"I ?(can['\u2019]?t|cannot|won['\u2019]t|"
@@ -44,17 +43,13 @@ class BadReplyError(Exception):
         self.needs_room = needs_room
 
 
-def without_thinking(text: str) -> str:
-    return _LOOSE_THINKING.sub("", text)
-
-
 def reads_as_refusal(text: str) -> bool:
     return "{" not in text and _REFUSAL.match(text) is not None
 
 
 def parse(text: str, record: type[R]) -> R:
     """Finds the JSON among fences and chatter. Half an object is cut off, whatever the provider says."""
-    text = _THINKING.sub("", text)
+    text = without_thinking(text)
     if not text.strip():
         raise BadReplyError("the reply was empty", needs_room=True)
     # Only the outermost object counts: an inner one may be whole in a reply that is not.

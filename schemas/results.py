@@ -41,6 +41,8 @@ class SourceNews(Record):
 
     added: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
+    doubted: tuple[str, ...] = ()
+    """Called removed or private by their site on one day only, and so still published."""
     withdrawn: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

@@ -43,7 +43,7 @@ _LISTED = {
     "BuildResult": "release latest_release until model_calls failed_sources empty_sources partial_sources "
     "unanswered_calls funnel screening cost thin_categories refresh awaiting",
     "ThinCategory": "category questions sources",
-    "SourceNews": "added changed withdrawn",
+    "SourceNews": "added changed doubted withdrawn",
     "Cost": "dollars total_dollars per_kept_question stages",
     "StageCost": "stage calls dollars total_calls total_dollars",
     "Awaiting": "requests round files submitted repeated can_submit",

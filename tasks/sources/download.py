@@ -9,7 +9,7 @@ from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason
 from sonoforge.tasks.sources.addresses import canonical_url, without_credentials
 from sonoforge.tasks.sources.edition import edition
-from sonoforge.tasks.sources.ytdlp import client
+from sonoforge.tasks.sources.ytdlp import ask_site
 from sonoforge.warehouse.files import remove, write_text
 
 _STEM = "media"
@@ -26,25 +26,23 @@ def download(
     name = _checked_name(url)
     folder.mkdir(parents=True, exist_ok=True)
     meter = _Meter(name, settings, progress)
+
+    def transfer(ydl: Any) -> tuple[Path, Origin]:
+        info = describe(ydl, url)
+        _check_announced(info, name, settings)
+        _resume_only(edition(ydl, info), folder)
+        done = ydl.process_ie_result(info, download=True)
+        path = Path(done["requested_downloads"][0]["filepath"])
+        _check_size(path.stat().st_size, name, settings)
+        return path, _origin(info, url)
+
+    paths = {"home": str(folder.absolute())}
     try:
-        with client(
-            url,
-            settings,
-            **_options(settings),
-            paths={"home": str(folder.absolute())},
-            progress_hooks=[meter],
-        ) as ydl:
-            info = describe(ydl, url)
-            _check_announced(info, name, settings)
-            _resume_only(edition(ydl, info), folder)
-            done = ydl.process_ie_result(info, download=True)
-            path = Path(done["requested_downloads"][0]["filepath"])
-            _check_size(path.stat().st_size, name, settings)
+        return ask_site(url, settings, transfer, **_options(settings), paths=paths, progress_hooks=[meter])
     except SourceError as error:
         if error.reason is SourceReason.TOO_LARGE:
             _empty(folder)
         raise
-    return path, _origin(info, url)
 
 
 def edition_in(folder: Path) -> str:
@@ -55,9 +53,12 @@ def edition_in(folder: Path) -> str:
 def look_up(url: str, settings: DownloadSettings) -> tuple[str, Origin]:
     """The edition that a download would give now."""
     _checked_name(url)
-    with client(url, settings, **_options(settings)) as ydl:
+
+    def look(ydl: Any) -> tuple[str, Origin]:
         info = describe(ydl, url)
         return edition(ydl, info), _origin(info, url)
+
+    return ask_site(url, settings, look, **_options(settings))
 
 
 def describe(ydl: Any, url: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.tasks.sources.addresses import canonical_url, is_playlist, is_url
-from sonoforge.tasks.sources.ytdlp import client
+from sonoforge.tasks.sources.ytdlp import ask_site
 
 # A channel lists its tabs, a tab may list playlists, and those list videos.
 _MAX_DEPTH = 3
@@ -13,8 +13,9 @@ _MAX_DEPTH = 3
 
 def list_videos(url: str, limit: int, settings: DownloadSettings) -> list[str]:
     """The addresses of the first `limit` videos, in the list's order."""
-    videos: dict[str, str] = {}
-    with client(url, settings, playlistend=limit, lazy_playlist=True) as ydl:
+
+    def listed(ydl: Any) -> list[str]:
+        videos: dict[str, str] = {}
         info = ydl.extract_info(url, download=False)
         if "entries" not in info:
             return [url]
@@ -22,7 +23,9 @@ def list_videos(url: str, limit: int, settings: DownloadSettings) -> list[str]:
             videos.setdefault(canonical_url(address), address)
             if len(videos) == limit:
                 break
-    return list(videos.values())
+        return list(videos.values())
+
+    return ask_site(url, settings, listed, playlistend=limit, lazy_playlist=True)
 
 
 def _addresses(ydl: Any, playlist: dict[str, Any], depth: int) -> Iterator[str]:

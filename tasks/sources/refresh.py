@@ -20,7 +20,7 @@ from sonoforge.warehouse.sources_csv import append_sources
 
 # A site that is down would otherwise cost a time-out for each of its videos.
 _FAULTS_IN_A_ROW = 3
-_Finding = tuple[Literal["added", "changed", "withdrawn", "notes"], str]
+_Finding = tuple[Literal["added", "changed", "doubted", "withdrawn", "notes"], str]
 
 
 class Refresh(Record):
@@ -28,14 +28,22 @@ class Refresh(Record):
     """New rows of sources.csv."""
     changed: tuple[str, ...] = ()
     """URLs that were re-edited, or that are back."""
+    doubted: tuple[str, ...] = ()
+    """URLs that their site calls removed or private. They stay until it says so on another day too."""
     withdrawn: tuple[str, ...] = ()
-    """URLs that have just been found removed or private."""
+    """URLs that have just been found removed or private on a second day."""
     notes: tuple[str, ...] = ()
-    """Sentences on what could not be checked, and on why a URL was withdrawn."""
+    """Sentences on what could not be checked, and on why a URL is doubted or withdrawn."""
 
 
 class _State(Record):
     token: str
+
+
+class _Unchecked(Record):
+    """What the last refresh did not come to. It goes first, so that a few bad videos hold up no others."""
+
+    names: tuple[str, ...] = ()
 
 
 def refresh(project: Project, progress: Progress) -> Refresh:
@@ -91,26 +99,27 @@ def _downloads(project: Project, progress: Progress) -> Iterator[_Finding]:
     def before_change() -> None:
         project.store.put("refreshes", "last", _State(token=uuid.uuid4().hex))
 
+    overdue = (project.store.get("refreshes", "unchecked", _Unchecked) or _Unchecked()).names
     faults: Counter[str] = Counter()
-    skipped: Counter[str] = Counter()
-    for done, (name, url) in enumerate(reversed(urls.items())):
+    skipped: list[str] = []
+    for done, name in enumerate(each for each in dict.fromkeys((*overdue, *reversed(urls))) if each in urls):
         progress("downloaded videos", done, len(urls))
-        site = site_of(url)
+        site = site_of(name)
         if faults[site] >= _FAULTS_IN_A_ROW:
-            skipped[site] += 1
+            skipped.append(name)
             continue
         try:
-            change = RemoteVideo(project, url, progress).recheck(before_change)
+            found = RemoteVideo(project, urls[name], progress).recheck(before_change)
         except SourceError as error:
             faults[site] = faults[site] + 1 if isinstance(error, PassingSourceError) else 0
             yield "notes", f"{name} could not be checked, so it stays as it was. {error}"
             continue
         faults[site] = 0
-        if change and change.withdrawal:
-            yield "withdrawn", name
-            yield "notes", change.withdrawal.detail
-        elif change:
-            yield "changed", name
+        if found:
+            yield found.kind, name
+        if found and found.note:
+            yield "notes", found.note
     progress("downloaded videos", len(urls), len(urls))
-    for site, count in skipped.items():
+    project.store.put("refreshes", "unchecked", _Unchecked(names=tuple(skipped)))
+    for site, count in Counter(map(site_of, skipped)).items():
         yield "notes", f"{site} keeps failing, so {count} more of its videos were not checked, and stay."

@@ -1,10 +1,10 @@
 """yt-dlp, set up to print nothing and to need nothing from the system."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 from deno import find_deno_bin  # type: ignore[import-untyped, unused-ignore]
 from imageio_ffmpeg import get_ffmpeg_exe
@@ -15,13 +15,27 @@ from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
 from sonoforge.tasks.sources.addresses import is_youtube, without_credentials
 from sonoforge.tasks.sources.cookies import read_cookies
-from sonoforge.tasks.sources.pacing import pause_s, wait_turn
-from sonoforge.tasks.sources.refusals import explain
+from sonoforge.tasks.sources.pacing import note_success, pause_s, wait_turn
+from sonoforge.tasks.sources.refusals import IntermittentError, explain
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_S = 15.0
 _BETWEEN_PAGES_S = 0.75
+_TRIES = 3
+T = TypeVar("T")
+
+
+def ask_site(url: str, settings: DownloadSettings, work: Callable[[Any], T], **options: Any) -> T:
+    """Gives `work` a YoutubeDL, and a new one after a refusal that comes and goes.
+
+    yt-dlp's own retries reuse the refused link, and none follows an HTTP 403 on a whole file.
+    """
+    for _ in range(_TRIES - 1):
+        with suppress(IntermittentError), client(url, settings, **options) as ydl:
+            return work(ydl)
+    with client(url, settings, **options) as ydl:
+        return work(ydl)
 
 
 @contextmanager
@@ -57,6 +71,7 @@ def client(url: str, settings: DownloadSettings, **options: Any) -> Iterator[Any
     except Exception as error:  # An extractor that meets an unexpected page can raise anything.
         # The original is not chained, because its text can hold the address's secrets.
         raise explain(error, url, secrets) from None
+    note_success(url)
 
 
 def check_javascript(ydl: Any) -> None:

@@ -97,7 +97,7 @@ def test_a_changed_source_gives_no_clip(built, exported, cli, filters, detail):
     assert not clips_in(exported)
 
 
-@pytest.mark.parametrize(("status", "state"), [(404, "gone"), (401, "gone"), (403, "failed")])
+@pytest.mark.parametrize(("status", "state"), [(404, "gone"), (401, "gone"), (451, "failed")])
 def test_a_source_that_cannot_be_fetched_does_not_stop_the_others(built, exported, lessons, status, state):
     built.site.statuses["settings.mp4"] = status
     result = api.materialize(".", exported, videos=[lessons[1]])

@@ -18,6 +18,7 @@ from sonoforge.warehouse.project import Project
 from tests.operations.lab import add_lesson, questions
 from tests.operations.mishaps import COMMAND, on_shared_server
 from tests.projects import configure
+from tests.sources.clock import Clock
 from tests.sources.file_server import FileServer
 from tests.video.makers import card, write_video
 
@@ -77,7 +78,8 @@ def test_a_run_that_fails_or_meets_another_build_says_so(lab, hook):
     assert "SECRET" not in summary
 
 
-def test_a_passing_fault_withdraws_nothing_and_a_removal_does(lab):
+def test_a_passing_fault_withdraws_nothing_and_a_removal_does(lab, monkeypatch):
+    clock = Clock(monkeypatch)
     configure(lab, guards={"max_loss": 1})
     with FileServer(lab / "videos") as site:
         with (lab / "sources.csv").open("a") as file:
@@ -87,7 +89,9 @@ def test_a_passing_fault_withdraws_nothing_and_a_removal_does(lab):
         site.statuses["extra.mp4"] = 503
         assert (run(lab)[0].name, questions(lab)) == ("Unchanged", whole)
         site.statuses["extra.mp4"] = 404
-        assert "withdrawn" in run(lab)[1]
+        assert ("| doubted |" in run(lab)[1], questions(lab)) == (True, whole)
+        clock.advance(days=1)
+        assert "| withdrawn |" in run(lab)[1]
     assert set(questions(lab)) == {each for each in whole if "extra" not in each.source_uri} != set(whole)
 
 

@@ -1,13 +1,16 @@
 import pytest
 
-from sonoforge.tasks.sources import pacing
+from tests.sources.clock import Clock
 from tests.sources.file_server import FileServer
 
 
 @pytest.fixture(autouse=True)
-def _fresh_start(monkeypatch):
-    monkeypatch.setattr(pacing, "_left_alone", {})
-    monkeypatch.setattr(pacing, "_next_turn", {})
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
+@pytest.fixture(autouse=True)
+def _no_cookies(monkeypatch):
     for name in ("SONOFORGE_COOKIES", "SONOFORGE_COOKIES_FROM_BROWSER"):
         monkeypatch.delenv(name, raising=False)
 

@@ -26,6 +26,8 @@ class FileServer:
         self.requests = []
         self.statuses = {}
         """File names that are answered with this status instead."""
+        self.refuses = lambda request: None
+        """Gives the status that a single request is answered with instead, if any."""
         self.retry_after = None
         """Sent with those statuses."""
         self.needs_cookie = None
@@ -58,8 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
         name = unquote(urlsplit(self.path).path).lstrip("/")
         if files.stalls:
             files.closed.wait()
-        elif name in files.statuses:
-            self.send_response(files.statuses[name])
+        elif status := files.statuses.get(name) or files.refuses(files.requests[-1]):
+            self.send_response(status)
             if files.retry_after:
                 self.send_header("Retry-After", files.retry_after)
             self.end_headers()

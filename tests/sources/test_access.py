@@ -109,10 +109,20 @@ def test_each_site_s_videos_take_turns(monkeypatch):
     assert waits == [2, 4]
 
 
-@pytest.mark.parametrize("retry_after", ["120", "Fri, 01 Jan 2100 00:00:00 GMT"])
-def test_retry_after_stops_requests_to_the_site(site, retry_after):
+@pytest.mark.parametrize("retry_after", ["120", "Fri, 01 Jan 2100 00:00:00 GMT", None, "soon"])
+def test_a_429_stops_requests_to_the_site_for_a_while(site, clock, retry_after):
     site.statuses["a.mp4"], site.retry_after = 429, retry_after
     for name, message in (("a.mp4", "HTTP 429"), ("b.mp4", "asked for fewer requests")):
         with pytest.raises(PassingSourceError, match=message):
             look_up(site.url(name), DownloadSettings())
     assert len(site.requests) == 1
+    clock.advance(hours=6)
+    (site.folder / "b.mp4").write_bytes(b"video")
+    assert look_up(site.url("b.mp4"), DownloadSettings())[1].title == "b"
+
+
+def test_a_short_wait_that_a_site_asks_for_is_sat_out(site, clock):
+    (site.folder / "a.mp4").write_bytes(b"video")
+    site.refuses, site.retry_after = lambda _: len(site.requests) == 1 and 503, "38"
+    assert look_up(site.url("a.mp4"), DownloadSettings())[1].title == "a"
+    assert clock.sleeps == [38]

@@ -8,8 +8,6 @@ from datetime import date
 import av
 import pytest
 from imageio_ffmpeg import get_ffmpeg_exe
-from yt_dlp.extractor.generic import GenericIE
-from yt_dlp.utils import ExtractorError
 
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceError
@@ -180,27 +178,31 @@ def test_the_length_limit_applies_before_the_transfer(server, fetch, tmp_path):
     assert not list((tmp_path / "100% scratch").iterdir())
 
 
-@pytest.mark.parametrize(
-    ("words", "expected", "asks_again"),
-    [
-        ("Private video. Sign in if you've been granted access", ("private", False), True),
-        ("Video unavailable. This video has been removed by the uploader", ("removed", False), True),
-        ("Video unavailable. It is not available in your country", ("blocked", False), True),
-        ("Video unavailable. This content isn't available, try again later", ("unreachable", True), False),
-        ("Sign in to confirm you're not a bot. Use --cookies for the login", ("blocked", False), False),
-    ],
-)
-def test_a_site_s_own_refusals(server, fetch, monkeypatch, words, expected, asks_again):
-    asked = []
+@pytest.mark.parametrize("status", [403, 401, 404])
+def test_no_refusal_in_mid_download_is_final(server, fetch, status):
+    server.break_at = 600_000
+    server.refuses = lambda request: "Range" in request.headers and status
+    assert isinstance(failure(fetch, server.url("a.mp4") + "?sig=hush"), PassingSourceError)
 
-    def refuse(self, url):
-        asked.append(url)
-        raise ExtractorError(words, expected=True)
 
-    monkeypatch.setattr(GenericIE, "_real_extract", refuse)
-    error = failure(fetch, server.url("a.mp4"))
-    assert kind(error) == expected
-    assert "--cookies" not in str(error)
-    second = failure(fetch, server.url("b.mp4"))
-    assert len(asked) == 1 + asks_again
-    assert kind(second) == (expected if asks_again else (expected[0], True))
+def test_after_a_403_in_mid_download_the_transfer_goes_on_where_it_was(server, fetch, clock):
+    def refuse_once(request):
+        if "Range" in request.headers and server.break_at:
+            server.break_at = None
+            return 403
+        return None
+
+    server.break_at, server.refuses = 600_000, refuse_once
+    assert fetch(server.url("a.mp4"))[0].read_bytes() == DATA
+    assert clock.sleeps == [5]
+    assert server.requests[-1].headers["Range"] != "bytes=0-"
+
+
+@pytest.mark.parametrize(("status", "sleeps", "is_asked"), [(403, [5, 15, 30], True), (429, [], False)])
+def test_a_refused_fragment_pauses_the_site(server, fetch, clock, status, sleeps, is_asked):
+    parts = "#EXTINF:1,\nb.ts\n"
+    (server.folder / "all.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n{parts}#EXT-X-ENDLIST\n")
+    server.statuses["b.ts"] = status
+    assert isinstance(failure(fetch, server.url("all.m3u8")), PassingSourceError)
+    failure(fetch, server.url("other.mp4"))
+    assert (clock.sleeps, server.requests[-1].target == "/other.mp4") == (sleeps, is_asked)

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -141,9 +142,14 @@ def test_a_re_edited_video_replaces_its_copy_only_once_it_is_whole(project, site
 
 
 @pytest.mark.parametrize(("status", "reason"), [(404, "removed"), (401, "private")])
-def test_a_video_is_withdrawn_until_it_is_back(project, site, url, status, reason):
+def test_a_video_is_withdrawn_on_the_second_day_until_it_is_back(project, site, url, clock, status, reason):
     states = [state(project)]
     site.statuses["a.mp4"] = status
+    first = look(project)
+    assert first == Refresh(doubted=(url,), notes=first.notes)
+    assert "stays published for now, and is withdrawn if a refresh after 2027-03-02 00:00" in first.notes[0]
+    assert (outcomes(project), state(project)) == ([1], states[0])
+    clock.advance(hours=23)
     assert look(project).withdrawn == (url,)
     states.append(state(project))
     assert look(project) == Refresh()
@@ -157,8 +163,56 @@ def test_a_video_is_withdrawn_until_it_is_back(project, site, url, status, reaso
     assert states[0] != states[1]
 
 
-def test_retry_failed_asks_after_a_withdrawn_video(project, site, url):
+@pytest.mark.parametrize(
+    ("looks", "is_withdrawn"),
+    [
+        ([(21.9, 404), (0.2, 404)], False),  # Minutes apart, around midnight
+        ([(0, 404), (21, 404)], False),  # Early and late on one date
+        ([(0, 404), (12, 404), (12, 410)], True),
+        ([(0, 404), (12, None), (12, 404)], False),
+        ([(0, 404), (24, 503)], False),
+        ([(0, 404), (24, 503), (24, 404)], True),
+        ([(9000, 404), (-9000, 404), (24, 404)], True),  # A wrong clock that is set right
+    ],
+)
+def test_what_counts_as_a_second_day(project, site, url, clock, looks, is_withdrawn):
+    for hours, status in looks:
+        clock.advance(hours=hours)
+        site.statuses["a.mp4"] = status
+        look(project)
+    assert outcomes(project) == ["removed" if is_withdrawn else 1]
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause", "outcome"),
+    [
+        ("removed", "Video unavailable. This content isn\u2019t available", 1),
+        ("removed", "Video unavailable. Playback on other websites has been disabled by the video owner", 1),
+        ("removed", "Video unavailable", 1),
+        ("private", "Sign in to confirm your age", 1),
+        ("removed", "Video unavailable. This video has been removed by the uploader", "removed"),
+        ("removed", "the server answered HTTP 404", "removed"),
+        ("private", "Private video. Sign in if you've been granted access to this video", "private"),
+    ],
+)
+def test_what_format_1_withdrew_on_weak_evidence_is_back(project, site, url, reason, cause, outcome):
+    fix = {
+        "removed": "Check the address, or remove its row from sources.csv.",
+        "private": "It needs a login. Set downloads.cookies if you have one, or add it as a file.",
+    }[reason]
+    [file] = (project / "store/standings").rglob("*.json")
+    fault = {"reason": reason, "detail": f"{url} could not be fetched: {cause}. {fix}", "passing": False}
+    file.write_text(json.dumps({"edition": json.loads(file.read_text())["edition"], "withdrawal": fault}))
+    site.requests.clear()
+    assert (outcomes(project), site.requests) == ([outcome], [])
+    look(project)
+    assert outcomes(project) == [1]
+
+
+def test_retry_failed_asks_after_a_withdrawn_video(project, site, url, clock):
     site.statuses["a.mp4"] = 404
+    look(project)
+    clock.advance(days=1)
     look(project)
     assert outcomes(project, retry_failed=True) == ["removed"]
     site.statuses["a.mp4"] = 503
@@ -167,30 +221,35 @@ def test_retry_failed_asks_after_a_withdrawn_video(project, site, url):
     assert outcomes(project, retry_failed=True) == [1]
 
 
-@pytest.mark.parametrize("fault", [403, 429, 503, "silence", "bot check", "another page"])
-def test_a_passing_fault_withdraws_nothing(project, site, url, monkeypatch, fault):
+@pytest.mark.parametrize("fault", [403, 429, 503, "silence", "wording", "another page"])
+def test_a_passing_fault_withdraws_nothing(project, site, url, monkeypatch, clock, fault):
     def refuse(*_):
-        raise ExtractorError("Video unavailable. Sign in to confirm you're not a bot", expected=True)
+        raise ExtractorError("Video unavailable. This content isn't available.", expected=True)
 
     before = state(project)
-    if fault == "bot check":
+    if fault == "wording":
         monkeypatch.setattr(GenericIE, "_real_extract", refuse)
     elif fault == "silence":
         monkeypatch.setattr(ytdlp, "TIMEOUT_S", 0.2)
         site.stalls = True
     else:
         site.statuses["a.mp4"] = 200 if fault == "another page" else fault
+    look(project)
+    clock.advance(days=1)
     found = look(project)
     assert found == Refresh(notes=found.notes)
     assert "stays as it was" in found.notes[0]
     assert (outcomes(project), state(project)) == ([1], before)
 
 
-def test_a_link_whose_credentials_expire_withdraws_nothing(project, site, videos):
+@pytest.mark.parametrize("status", [401, 410])
+def test_a_link_whose_credentials_expire_withdraws_nothing(project, site, videos, clock, status):
     (site.folder / "a.mp4").write_bytes(videos[0])
     api.add(project, site.url("a.mp4") + "?token=hush-hush")
     outcomes(project)
-    site.statuses["a.mp4"] = 401
+    site.statuses["a.mp4"] = status
+    look(project)
+    clock.advance(days=1)
     found = look(project)
     assert (found.withdrawn, len(found.notes), outcomes(project)) == ((), 1, [1])
 
@@ -205,6 +264,9 @@ def test_a_site_that_is_down_is_not_asked_for_every_video(project, site, videos)
     site.requests.clear()
     assert "2 more of its videos were not checked" in look(project).notes[-1]
     assert {request.target for request in site.requests} == {"/0.mp4", "/1.mp4", "/2.mp4"}
+    site.requests.clear()
+    look(project)
+    assert {request.target for request in site.requests} == {"/3.mp4", "/4.mp4", "/0.mp4"}
 
 
 def test_a_video_that_was_private_from_the_start_is_found_once_it_is_public(project, site, videos):

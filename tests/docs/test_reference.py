@@ -94,3 +94,9 @@ def test_links_lead_somewhere(path):
 
 def test_the_readme_lists_every_page():
     assert [path.name for path in PAGES if path.name not in PAGES[ROOT / "README.md"]] == ["README.md"]
+
+
+def test_the_command_for_cxas_runs_without_a_gpu():
+    """Its option -g is "0" by default, with which it sends every picture to a CUDA device."""
+    (command,) = re.findall(r"`(cxas_segment .*?)`", page("chest-measurements.md"))
+    assert command.endswith("-g cpu")

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server on loopback that plays every role by script.
+"""A server on loopback that plays every role by script.
 
 `model.script[PROMPT] = function` replaces how one prompt is answered. The function gets a `Call`, and returns
 a dict to send as JSON, a string to send as it is, or an `Http` or `Finish` to fail as providers do.
@@ -6,20 +6,19 @@ a dict to send as JSON, a string to send as it is, or an `Http` or `Finish` to f
 By default it stands for a large model. As `model.settings("scripted-3b")`, it gets the small prompts.
 """
 
-import contextlib
 import itertools
 import json
 import random
 import re
 import threading
 import time
-from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import dataclass
 
 from sonoforge.schemas.catalog import Vocabulary
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.warehouse.templating import TEMPLATES
 from sonoforge.warehouse.yaml_files import read_yaml
+from tests.loopback import ChatServer, Finish, Http
 
 # A phrase from each shipped prompt, by which its requests are recognised.
 PROMPTS = {
@@ -50,20 +49,6 @@ _OTHER_ACTIONS = (
 
 
 @dataclass
-class Http:
-    status: int
-    message: str = "scripted fault"
-    headers: dict = field(default_factory=dict)
-
-
-@dataclass
-class Finish:
-    text: str | None
-    reason: str = "stop"
-    after_s: float = 0
-
-
-@dataclass
 class Call:
     prompt: str
     body: dict
@@ -83,8 +68,8 @@ class Call:
         return dict(re.findall(r"^([A-J])\. (.*)$", self.text, re.MULTILINE))
 
 
-def choice(label, reasoning="scripted"):
-    return {"reasoning": reasoning, "answer": label}
+def choice(label, explanation="scripted"):
+    return {"explanation": explanation, "answer": label}
 
 
 def pick(call, wanted):
@@ -264,26 +249,25 @@ def with_faults(script, share, seed, late_s, dealt):
     return dict.fromkeys(script, answer)
 
 
-class ScriptedModel:
+class ScriptedModel(ChatServer):
     def __init__(self):
+        super().__init__()
         self.script = dict(HONEST)
         self.calls = []
-        self.prompt_tokens = 11
+        self.prompt_tokens, self.completion_tokens = 11, 7
         self.delay_s = 0
         self.most_at_once = 0
         self._at_once = 0
         self._lock = threading.Lock()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.model = self
 
     def settings(self, name="scripted"):
-        return {"name": f"openai/{name}", "api_base": f"http://127.0.0.1:{self._server.server_port}/v1"}
+        return {"name": f"openai/{name}", "api_base": f"{self.address}/v1"}
 
     def asked(self, prompt):
         return [call for call in self.calls if call.prompt == prompt]
 
     def answer(self, body, key):
-        system = body["messages"][0]["content"]
+        system = str(body.get("system") or body.get("messages", [body])[0])
         prompt = next((name for name, phrase in PROMPTS.items() if phrase in system), "other")
         call = Call(prompt, body, key, time.monotonic())
         with self._lock:
@@ -296,53 +280,8 @@ class ScriptedModel:
             self._at_once -= 1
         return reply
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
+    def usage(self, body):
+        return self.prompt_tokens, self.completion_tokens
 
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Server(ThreadingHTTPServer):
-    # Past the default of 5, a burst's connections are dropped and come again a second later.
-    request_queue_size = 512
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = self.server.model.answer(body, self.headers.get("Authorization", "").removeprefix("Bearer "))
-        if isinstance(reply, Http):
-            return self._send(reply.status, {"error": {"message": reply.message}}, reply.headers)
-        if not isinstance(reply, Finish):
-            reply = Finish(reply if isinstance(reply, str) else json.dumps(reply))
-        tokens = self.server.model.prompt_tokens
-        message = {"role": "assistant", "content": reply.text}
-        completion = {
-            "id": "scripted",
-            "object": "chat.completion",
-            "created": 0,
-            "model": f"{body['model']}-2026",
-            "choices": [{"index": 0, "message": message, "finish_reason": reply.reason}],
-            "usage": {"prompt_tokens": tokens, "completion_tokens": 7, "total_tokens": tokens + 7},
-        }
-        return self._send(200, completion, {})
-
-    def _send(self, status, payload, headers):
-        data = json.dumps(payload).encode()
-        # A client that has timed out is gone.
-        with contextlib.suppress(ConnectionError):
-            self.send_response(status)
-            for name, value in {
-                "Content-Type": "application/json",
-                "Content-Length": len(data),
-                **headers,
-            }.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
+    def reported_name(self, body):
+        return f"{body.get('model')}-2026"

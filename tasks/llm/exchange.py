@@ -1,7 +1,7 @@
-"""One request, attempted until it gives a valid reply. This is the only layer that retries."""
+"""One request, attempted until it gives a valid reply."""
 
 import json
-import random
+import logging
 import time
 import uuid
 import zlib
@@ -10,12 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
-
 from sonoforge.schemas.calls import (
     CallStatus,
     MediaRefusedError,
-    Message,
     ModelAccessError,
     ModelCall,
     ModelFaultError,
@@ -27,17 +24,22 @@ from sonoforge.tasks.halt import Halt
 from sonoforge.tasks.llm.line import Line
 from sonoforge.tasks.llm.local import LocalServers
 from sonoforge.tasks.llm.media import could_be_text_alone, media_of, with_filler
+from sonoforge.tasks.llm.provider_errors import TransportError, Trouble
 from sonoforge.tasks.llm.replies import BadReplyError, reads_as_refusal
-from sonoforge.tasks.llm.transport import Completion, Request, TransportError, Trouble, complete
-from sonoforge.tasks.models.context import context_tokens
+from sonoforge.tasks.llm.reply_store import Validate
+from sonoforge.tasks.llm.requests import Request, repaired
+from sonoforge.tasks.llm.retrying import pause_s, retrying
+from sonoforge.tasks.llm.transport import Completion, complete
+from sonoforge.tasks.models.context import context_tokens, token_limit
 
-_MAX_WAIT_S = 600
-_MAX_BACKOFF_S = 60
+logger = logging.getLogger(__name__)
+
 _LOCAL_TIMEOUT_S = 1800
 # calls.timeout_s is for a reply of this length. A whole lesson's log gets longer in proportion.
 _TIMED_TOKENS = 4096
-# Room for the reply doubles when it was cut off, up to this many times the first allowance.
-_MAX_ROOM = 4
+# Where the room for the reply does not fit beside the prompt, it is halved down to this.
+_LEAST_ROOM = 256
+_NOTICEABLE_WAIT_S = 5
 _CONTROL_TOKENS = 16
 # Prose and JSON of a reply's length shrink to about a half.
 _LOOP_RATIO = 4
@@ -52,8 +54,7 @@ class Exchange:
     prompt: str
     model: ModelSettings
     request: Request
-    validate: Callable[[str], object]
-    """Raises BadReplyError."""
+    validate: Validate
     settings: CallSettings
     line: Line
     servers: LocalServers
@@ -67,29 +68,26 @@ class Exchange:
         self._next = self.request
         self._last_id: str | None = None
         self._unkept: list[ModelCall] = []
+        self._excused, self._answers_seen = 0, self.line.answers
 
     def run(self) -> ModelCall:
         """The attempt that answered or refused."""
         if self.line.is_down:
             raise ModelFaultError(f"{self.model.public_name} was not asked, since it has stopped answering")
-        retrying = Retrying(
-            retry=retry_if_exception(_is_worth_retrying),
-            stop=stop_after_attempt(self.settings.attempts),
-            wait=self._wait_s,
-            sleep=self.halt.sleep,
-            reraise=True,
-        )
         try:
-            return retrying(self._attempt)
+            return retrying(self.settings, self.halt.sleep, excused=lambda: self._excused)(self._attempt)
         except (TransportError, BadReplyError) as error:
             if isinstance(error, BadReplyError) and self.model.is_local:
                 # It samples nothing, so the next build would only get the same replies again.
                 with self._keeping():
                     return self._note(CallStatus.REFUSED, time.monotonic(), error=error)
-            if isinstance(error, TransportError) and error.trouble is Trouble.PASSING:
+            cause = str(error)
+            if isinstance(error, TransportError) and error.trouble.may_pass:
                 self.line.gave_up()
+            elif isinstance(error, TransportError) and error.trouble is Trouble.TOO_LONG:
+                cause = f"{error.cause}. {error.fix(setting_of(self.role))}"
             raise ModelFaultError(
-                f"{self.model.public_name} gave no usable reply: {error}", self._last_id
+                f"{self.model.public_name} gave no usable reply: {cause}", self._last_id
             ) from error
 
     def _attempt(self) -> ModelCall:
@@ -115,24 +113,20 @@ class Exchange:
         )
         request = self._next if self.line.takes_schema else replace(self._next, schema=None)
         started = time.monotonic()
-        timeout_s = (
-            _LOCAL_TIMEOUT_S
-            if local
-            else self.settings.timeout_s * max(self.request.max_tokens / _TIMED_TOKENS, 1)
-        )
+        scale = max(token_limit(self.model, request.max_tokens) / _TIMED_TOKENS, 1)
+        timeout_s = _LOCAL_TIMEOUT_S if local else self.settings.timeout_s * scale
         try:
             reply = self.halt.unless_interrupted(lambda: complete(self.model, local, request, timeout_s))
         except TransportError as error:
             if error.trouble is Trouble.REFUSED:
                 return self._note(CallStatus.REFUSED, started, error=error)
             self._note(CallStatus.ERROR, started, error=error)
-            if error.trouble is Trouble.NO_SCHEMA and request.schema:
-                # The prompt spells the schema out too, and every reply is validated here.
-                self.line.takes_schema = False
+            if not local and self._adapt_to(error, request):
                 return self._send()
-            self._stop_if_hopeless(error)
-            self.line.keep_quiet(min(error.retry_after_s or 0, _MAX_WAIT_S))
+            self._react_to(error)
             raise
+        if reply.prompt_may_be_cut:
+            self._refuse_cut_prompt(started, reply)
         if sees and not local and not reply.refused:
             self._confirm_sight(request, started, reply)
         self.line.answered()
@@ -147,6 +141,7 @@ class Exchange:
                 # With more room it would only go round for longer.
                 return self._note(CallStatus.REFUSED, started, reply, Exception("the reply repeats itself"))
             self._note(CallStatus.INVALID, started, reply, error)
+            error.needs_room |= reply.is_cut_off and not local
             self._next = repaired(self.request, self._next, reply.text, error)
             raise
         return self._note(CallStatus.OK, started, reply)
@@ -166,6 +161,7 @@ class Exchange:
         except TransportError as error:
             self._note(CallStatus.ERROR, control_started, error=error, request=control)
             self._note(CallStatus.INVALID, started, reply, Exception("the media may not have been read"))
+            self._react_to(error)
             raise
         self._note(CallStatus.INVALID, control_started, counted, Exception("only a token count"), control)
         if (counted.prompt_tokens or 0) > (reply.prompt_tokens or 0):
@@ -178,6 +174,48 @@ class Exchange:
             raise dropped
         _cleared.add(subject)
 
+    def _refuse_cut_prompt(self, started: float, reply: Completion) -> None:
+        cut = ModelAccessError(
+            f'"{self.model.name}" is served by Ollama\'s OpenAI-compatible API, which cuts a prompt of this '
+            f"length to 4,096 tokens by default. Name it ollama_chat/{self.model.name.partition('/')[2]}, "
+            "with an api_base that lacks /v1. Or set OLLAMA_CONTEXT_LENGTH on the server, and the same "
+            f"`context` for {setting_of(self.role)}."
+        )
+        self._note(CallStatus.INVALID, started, reply, cut)
+        raise cut
+
+    def _adapt_to(self, error: TransportError, request: Request) -> bool:
+        """Whether the request could be changed to one that the server may take."""
+        if error.trouble is Trouble.NO_SCHEMA and request.schema:
+            # The prompt spells the schema out too, and every reply is validated here.
+            logger.warning("%s gets the JSON schema in its prompt only, since: %s", self.model.name, error)
+            self.line.takes_schema = False
+            return True
+        room = request.max_tokens // 2
+        is_less = token_limit(self.model, room) < token_limit(self.model, request.max_tokens)
+        if error.blames_the_room and room >= _LEAST_ROOM and is_less:
+            self._next = replace(self._next, max_tokens=room)
+            return True
+        return False
+
+    def _react_to(self, error: TransportError) -> None:
+        """Stops the run, or holds back every call to the model, where the error is not this request's own."""
+        self._stop_if_hopeless(error)
+        if error.trouble is Trouble.RATE_LIMITED:
+            # Others have used up the limit, so this request's turn will come.
+            self._excused += self.line.answers > self._answers_seen
+            self._answers_seen = self.line.answers
+        if error.trouble is Trouble.RATE_LIMITED or (error.trouble.may_pass and error.wait_s):
+            seconds = pause_s(self.settings, error)
+            self.line.keep_quiet(seconds)
+            if (
+                seconds >= _NOTICEABLE_WAIT_S
+                and self.settings.attempts > 1
+                and not self.line.has_told_of_a_wait
+            ):
+                self.line.has_told_of_a_wait = True
+                logger.warning("%s is at its limit, so its calls wait %.0f s.", self.model.name, seconds)
+
     def _stop_if_hopeless(self, error: TransportError) -> None:
         if error.trouble is Trouble.NO_MEDIA:
             media = media_of(self.request.messages)
@@ -186,21 +224,11 @@ class Exchange:
                 f'"{self.model.name}" does not take the media: {str(error).rstrip(".")}. '
                 f"Name a vision model{', or send frames instead of video' if media[0].is_video else fix}."
             ) from error
-        setting = "--model" if self.role is Role.SUBJECT else f"models.{self.role} in sonoforge.yaml"
-        never_worked = error.trouble is not Trouble.PASSING and not self.line.has_ever_answered
-        if error.trouble is Trouble.NO_ACCESS or never_worked:
+        if error.trouble.dooms_every_request or not (error.trouble.may_pass or self.line.has_ever_answered):
             raise ModelAccessError(
-                f'The {self.role} model "{self.model.name}" cannot be used: {str(error).rstrip(".")}. '
-                f"Check the API key in your environment and {setting}, "
-                "then try again. What was finished is stored."
+                f'The {self.role} model "{self.model.name}" cannot be used: {error.cause}. '
+                f"{error.fix(setting_of(self.role))}. Then run this again: what was finished is stored."
             ) from error
-
-    def _wait_s(self, state: RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        if not isinstance(error, TransportError) or error.retry_after_s is not None:
-            return 0
-        doubled = self.settings.backoff_s * 2.0 ** (state.attempt_number - 1)
-        return min(doubled, _MAX_BACKOFF_S) * random.uniform(0.75, 1.25)
 
     def _note(
         self,
@@ -235,23 +263,11 @@ class Exchange:
         return call
 
 
-def repaired(first: Request, last: Request, text: str, error: BadReplyError) -> Request:
-    """The attempt that follows a bad reply to `last`: with more room, or told what was wrong."""
-    if error.needs_room and last.max_tokens < first.max_tokens * _MAX_ROOM:
-        return replace(last, max_tokens=last.max_tokens * 2)
-    correction = (
-        Message(role="assistant", content=text[:1000].strip() or "…"),
-        Message(role="user", content=f"That cannot be used: {error}. Answer again, briefly."),
-    )
-    return replace(last, messages=first.messages + correction)
+def setting_of(role: Role) -> str:
+    """Where the user names the role's model."""
+    return "--model" if role is Role.SUBJECT else f"models.{role} in sonoforge.yaml"
 
 
 def _is_looping(text: str) -> bool:
     data = text.encode(errors="replace")
     return len(data) > _LOOP_RATIO * len(zlib.compress(data))
-
-
-def _is_worth_retrying(error: BaseException) -> bool:
-    return isinstance(error, BadReplyError) or (
-        isinstance(error, TransportError) and error.trouble is Trouble.PASSING
-    )

@@ -1,6 +1,5 @@
 """The one way to a language model: by role, validated, cached per request, and within limits and budget."""
 
-import json
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +12,6 @@ from typing import Generic, TypeVar
 from sonoforge.schemas.calls import (
     AwaitingBatchError,
     CallStatus,
-    Message,
     ModelCall,
     ModelFaultError,
     ModelRefusalError,
@@ -25,23 +23,21 @@ from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import CallSettings, Models, ModelSettings
 from sonoforge.tasks.halt import Halt
+from sonoforge.tasks.llm import requests
 from sonoforge.tasks.llm.addresses import Addresses
 from sonoforge.tasks.llm.exchange import Exchange
 from sonoforge.tasks.llm.line import Lane, Line
 from sonoforge.tasks.llm.local import LocalServers
 from sonoforge.tasks.llm.meter import STAGE, Meter, charged_to
-from sonoforge.tasks.llm.replies import BadReplyError, R, choice_among, parse, schema_of
-from sonoforge.tasks.llm.transport import Request
+from sonoforge.tasks.llm.replies import BadReplyError, R, parse
+from sonoforge.tasks.llm.reply_store import ReplyStore, Validate
+from sonoforge.tasks.llm.requests import Request
 from sonoforge.tasks.models.batches.queue import BatchQueue
-from sonoforge.tasks.models.context import context_tokens, reply_tokens
-from sonoforge.tasks.weights.chat_models import on_disk
 from sonoforge.warehouse.store import Store
 
 In = TypeVar("In")
 Out = TypeVar("Out")
-# Hosted models may spend thousands of tokens on thinking before they answer.
-_HOSTED_TOKENS = 4096
-_SHORT_REPLY_TOKENS = 1000
+_USUAL_ROOM = 150
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ class Choice:
     call_id: str
     probability: float | None = None
     """From a local model."""
-    reasoning: str = ""
+    explanation: str = ""
     """From a hosted one, or why a local one's label was changed."""
 
     def odds(self, label: str) -> float:
@@ -65,8 +61,8 @@ class Choice:
         return sure if self.label == label else 1 - sure
 
     def __str__(self) -> str:
-        if self.reasoning or self.probability is None:
-            return f"{self.label}{': ' if self.reasoning else ''}{self.reasoning}"
+        if self.explanation or self.probability is None:
+            return f"{self.label}{': ' if self.explanation else ''}{self.explanation}"
         return f"{self.label} (p={self.probability:.2f})"
 
 
@@ -89,7 +85,8 @@ class Gateway:
         """Requests that got no answer, for a reason that may pass."""
         self.batches = BatchQueue(store, settings.attempts)
         self.addresses = Addresses(store)
-        self._models, self._settings, self._store, self._root = models, settings, store, root
+        self._models, self._settings, self._store = models, settings, store
+        self._replies = ReplyStore(store, root, self.addresses)
         self._report, self._subject = progress, subject
         self._servers = LocalServers(root, self.progress)
         hosted, local = Lane(settings.concurrency, settings.per_minute), Lane(1)
@@ -109,7 +106,6 @@ class Gateway:
         self._askers = ThreadPoolExecutor(threads)
         self._lock = threading.Lock()
         self._in_flight: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._asked_anew: set[str] = set()
 
     @property
     def new_calls(self) -> int:
@@ -129,16 +125,9 @@ class Gateway:
     def close(self) -> None:
         self._servers.close()
 
-    def ask(self, role: Role, prompt: Prompt, record: type[R], room: int = 150) -> Answer[R]:
+    def ask(self, role: Role, prompt: Prompt, record: type[R], room: int = _USUAL_ROOM) -> Answer[R]:
         """`room` is the tokens that a good reply takes at most."""
-        schema, model = schema_of(record), self._model(role)
-        if model.is_local:
-            # llama.cpp enforces the schema, so the prompt needn't spend tokens on it.
-            request = Request(prompt.messages, min(room, context_tokens(model) // 2), schema)
-        else:
-            rule = f"Reply with one JSON object that follows this schema: {json.dumps(schema)}"
-            tokens = reply_tokens(model, _HOSTED_TOKENS + room * (room > _SHORT_REPLY_TOKENS))
-            request = Request(_with_rule(prompt.messages, rule), tokens, schema)
+        request = requests.for_record(self._model(role), prompt, record, room)
         call = self._call(role, prompt.name, request, lambda text: parse(text, record))
         return Answer(parse(call.reply or "", record), call.call_id)
 
@@ -149,22 +138,22 @@ class Gateway:
             if not text.strip():
                 raise BadReplyError("the reply is empty", needs_room=True)
 
-        tokens = room if self._model(role).is_local else max(room, _HOSTED_TOKENS)
-        return self._call(role, prompt.name, Request(prompt.messages, tokens), validate, *variant)
+        request = requests.for_prose(self._model(role), prompt, room)
+        return self._call(role, prompt.name, request, validate, *variant)
 
     def choose(self, role: Role, prompt: Prompt, labels: Sequence[str]) -> Choice:
-        """One of a few one-token labels. A local model gives it without reasoning, which is far quicker."""
-        if not self._model(role).is_local:
-            answer = self.ask(role, prompt, choice_among(tuple(labels)))
-            fields = answer.value.model_dump()
-            return Choice(fields["answer"], answer.call_id, reasoning=" ".join(fields["reasoning"].split()))
+        """One of a few one-token labels. A local model gives it unexplained, which is far quicker."""
+        if self.is_hosted(role):
+            vote = self._vote(role, prompt, tuple(labels))
+            return Choice(
+                vote.value.answer, vote.call_id, explanation=" ".join(vote.value.explanation.split())
+            )
 
         def validate(text: str) -> None:
             if text not in labels:
                 raise BadReplyError(f"the reply must be one of {', '.join(labels)}", needs_room=True)
 
-        messages = _with_rule(prompt.messages, f"Reply only {' or '.join(labels)}.")
-        call = self._call(role, prompt.name, Request(messages, 1, labels=tuple(labels)), validate)
+        call = self._call(role, prompt.name, requests.for_label(prompt, labels), validate)
         return Choice(call.reply or "", call.call_id, call.probability)
 
     def map(self, work: Callable[[In], Out], items: Sequence[In], label: str | None = None) -> list[Out]:
@@ -216,28 +205,36 @@ class Gateway:
     def _model(self, role: Role) -> ModelSettings:
         return self._subject if role is Role.SUBJECT and self._subject else self._models.of(role)
 
+    def _vote(self, role: Role, prompt: Prompt, labels: tuple[str, ...]) -> Answer[requests.Vote]:
+        """A vote that format 1 asked for in other words is not paid for again, unless it was refused."""
+        model, record = self._model(role), requests.vote_among(labels)
+        earlier = requests.for_record(model, prompt, requests.format_1_vote_among(labels), _USUAL_ROOM)
+        call = self._replies.answered(self._replies.key(role, model, earlier), partial(parse, record=record))
+        if call is None:
+            return self.ask(role, prompt, record)
+        self._count_as_used(call, role)
+        return Answer(parse(call.reply or "", record), call.call_id)
+
     def _call(
-        self, role: Role, prompt: str, request: Request, validate: Callable[[str], object], *variant: object
+        self, role: Role, prompt: str, request: Request, validate: Validate, *variant: object
     ) -> ModelCall:
         model = self._model(role)
-        key = digest(self._identity(role, model), request.messages, request.schema, request.labels, *variant)
+        key = self._replies.key(role, model, request, *variant)
         with self._lock:
             same_request = self._in_flight[key]
         with same_request:
-            call = self._stored(key, validate)
+            call = self._replies.standing(key, validate)
             if call is None and model.is_batch and (call := self.batches.imported(key, validate)):
-                self._asked_anew.add(key)
+                self._replies.asked_anew.add(key)
             if call is None:
                 call = self._exchange(key, role, prompt, request, validate)
-            self.meter.reuse(call if call.cost is not None else _priced(call, model), role)
+            self._count_as_used(call, role)
         if call.status is CallStatus.REFUSED:
             cause = " ".join((call.reply or call.error or "content filter").split())[:200]
             raise ModelRefusalError(f"{model.public_name} declined: {cause}", call.call_id)
         return call
 
-    def _exchange(
-        self, key: str, role: Role, prompt: str, request: Request, validate: Callable[[str], object]
-    ) -> ModelCall:
+    def _exchange(self, key: str, role: Role, prompt: str, request: Request, validate: Validate) -> ModelCall:
         model = self._model(role)
         exchange = Exchange(
             key, role, prompt, model, request, validate,
@@ -253,34 +250,13 @@ class Gateway:
             with self._lock:
                 self.faults += not isinstance(error, AwaitingBatchError)
             raise
-        self._asked_anew.add(key)
+        self._replies.asked_anew.add(key)
         # This very call may have shown that the budget cannot be kept.
         self.halt.check()
         return _priced(call, model)
 
-    def _stored(self, key: str, validate: Callable[[str], object]) -> ModelCall | None:
-        call = self._store.get("calls", key, ModelCall)
-        if call is None:
-            return None
-        if call.status in (CallStatus.REFUSED, CallStatus.CUT_OFF):
-            if not self._store.retry_failed or key in self._asked_anew:
-                return call
-        else:
-            try:
-                validate(call.reply or "")
-                return call
-            except BadReplyError:
-                pass
-        # The new reply takes this one's place, but the attempt was made and stays on record.
-        old_id = f"{key}-{digest(call, length=8)}"
-        self._store.put("calls", old_id, call.model_copy(update={"call_id": old_id}))
-        return None
-
-    def _identity(self, role: Role, model: ModelSettings) -> object:
-        """What makes two models give the same replies. A file may be replaced under its old name."""
-        path = on_disk(model.name, self._root) if model.is_local else None
-        weights = self._store.weights(path) if path else []
-        return model.name, self.addresses.home(role, model), model.options, weights
+    def _count_as_used(self, call: ModelCall, role: Role) -> None:
+        self.meter.reuse(call if call.cost is not None else _priced(call, self._model(role)), role)
 
     def _keep(self, call: ModelCall) -> None:
         self._store.put("calls", call.call_id, call)
@@ -291,11 +267,3 @@ def _priced(call: ModelCall, model: ModelSettings) -> ModelCall:
     if model.price is None or call.reply is None:
         return call
     return call.model_copy(update={"cost": model.price.of(call.prompt_tokens, call.completion_tokens)})
-
-
-def _with_rule(messages: tuple[Message, ...], rule: str) -> tuple[Message, ...]:
-    """Adds to the system message, so that requests of one kind share as long a start as they can."""
-    first, *rest = messages
-    if first.role != "system":
-        return Message(role="system", content=rule), *messages
-    return Message(role="system", content=f"{first.content}\n{rule}"), *rest

@@ -42,8 +42,9 @@ class Line:
         `admit` raises if the budget does not cover another attempt.
         """
         self.takes_schema = True
+        self.answers = 0
+        self.has_told_of_a_wait = False
         self._proof = proof
-        self._has_answered = False
         self._lane = lane
         self._admit = admit
         self._halt = halt
@@ -60,23 +61,23 @@ class Line:
         return self._proof.exists()
 
     def answered(self) -> None:
-        if not self._has_answered:
+        if not self.answers:
             write_text(self._proof, "")
-        self._has_answered, self._failures = True, 0
+        self.answers, self._failures = self.answers + 1, 0
 
     def gave_up(self) -> None:
         self._failures += 1
 
     def keep_quiet(self, seconds: float) -> None:
-        """A provider's Retry-After holds for every call, not only for the one that got it."""
+        """A provider's wait holds for every call, not only for the one that got it."""
         self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Until the model has answered once, calls go one by one, so that a bad key is sent only once."""
-        if not self._has_answered:
+        if not self.answers:
             with self._first:
-                if not self._has_answered:
+                if not self.answers:
                     with self._slot():
                         yield
                     return

@@ -3,9 +3,9 @@
 import json
 import re
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from sonoforge.warehouse.replies.thinking import without_thinking
 
@@ -70,10 +70,3 @@ def parse(text: str, record: type[R]) -> R:
 @cache
 def schema_of(record: type[Reply]) -> dict[str, Any]:
     return record.model_json_schema()
-
-
-@cache
-def choice_among(labels: tuple[str, ...]) -> type[Reply]:
-    """Reasoning comes first, so that it leads to the answer."""
-    answer: Any = Literal.__getitem__(labels)
-    return create_model("Choice", __base__=Reply, reasoning=(str, ...), answer=(answer, ...))

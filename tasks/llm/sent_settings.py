@@ -5,9 +5,6 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.models.context import context_tokens
-
 Sent = dict[str, JsonValue]
 
 # Our name for each setting, and what the providers' APIs call it.
@@ -54,17 +51,6 @@ def dropped_options(options: Mapping[str, JsonValue], sent: Sent) -> list[str]:
         for key, value in options.items()
         if value is not None and _NAMES.get(key, "") not in {"", *arrived}
     ]
-
-
-def context_arguments(model: ModelSettings, provider: str) -> dict[str, Any]:
-    """Ollama's own context may be 4,096 tokens, and it cuts what does not fit unless it is told not to."""
-    if provider not in ("ollama", "ollama_chat"):
-        return {}
-    own = model.options.get("extra_body")
-    return {
-        "num_ctx": model.options.get("num_ctx", context_tokens(model)),
-        "extra_body": {"truncate": False, "shift": False, **(own if isinstance(own, dict) else {})},
-    }
 
 
 def _settings(value: object) -> Iterator[tuple[str, JsonValue]]:

@@ -1,59 +1,30 @@
-"""One attempt at one request through litellm, with its many errors sorted into a few kinds."""
+"""One attempt at one request through litellm."""
 
 import logging
 import math
 import os
-import re
-import time
 import warnings
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from enum import Enum, auto
 from functools import cache
 from typing import Any
 
-from sonoforge.schemas.calls import MediaRefusedError, Message
+from sonoforge.schemas.calls import MediaRefusedError
 from sonoforge.schemas.settings import ModelSettings
+from sonoforge.tasks.llm import ollama
 from sonoforge.tasks.llm.local import Endpoint
 from sonoforge.tasks.llm.media import VIDEO_TERMS, denies_media, media_of, on_the_wire
-from sonoforge.tasks.llm.sent_settings import Listener, Sent, context_arguments
-from sonoforge.tasks.privacy import without_secrets
+from sonoforge.tasks.llm.provider_errors import TransportError, Trouble, as_transport_error
+from sonoforge.tasks.llm.requests import Request
+from sonoforge.tasks.llm.sent_settings import Listener, Sent
+from sonoforge.tasks.models.context import token_limit
 
 _SEES = "supports_vision"
 _VERSION = "api_version"
 # Of other providers, litellm lists many vision models without saying that they see.
 _WELL_LISTED = ("openai", "anthropic", "gemini", "dashscope", "deepseek")
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing details", re.IGNORECASE)
-_NO_SCHEMA = re.compile(r"response_format|json_schema|response_?schema|structured output", re.IGNORECASE)
-
-
-class Trouble(Enum):
-    PASSING = auto()
-    """Worth another attempt."""
-    REFUSED = auto()
-    BAD_REQUEST = auto()
-    NO_SCHEMA = auto()
-    """The server takes no JSON schema."""
-    NO_ACCESS = auto()
-    """The key or the name is wrong, so nothing will work."""
-    NO_MEDIA = auto()
-    """The model takes no pictures, or not so many."""
-
-
-class TransportError(Exception):
-    def __init__(self, trouble: Trouble, message: str, retry_after_s: float | None = None) -> None:
-        super().__init__(without_secrets(" ".join(message.split()))[:500])
-        self.trouble = trouble
-        self.retry_after_s = retry_after_s
-
-
-@dataclass(frozen=True)
-class Request:
-    messages: tuple[Message, ...]
-    max_tokens: int
-    schema: dict[str, Any] | None = None
-    labels: tuple[str, ...] = ()
-    """For llama.cpp: the reply is one of these, and comes with its probability."""
+_BASE_NAMES = ("API_BASE", "BASE_URL")
+# Others may sign in some other way, which only a real request can tell.
+_KEY_ONLY_PROVIDERS = ("openai", "anthropic", "gemini")
 
 
 @dataclass(frozen=True)
@@ -65,18 +36,23 @@ class Completion:
     prompt_tokens: int | None
     completion_tokens: int | None
     cost: float | None
-    is_cut_off: bool = False
-    sent: Sent | None = None
+    is_cut_off: bool
+    sent: Sent | None
+    prompt_may_be_cut: bool
 
 
 @cache
 def _litellm() -> Any:
+    # Otherwise it fetches both from GitHub.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     # Otherwise importing it loads whichever .env file lies nearby.
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     import litellm
 
     litellm.suppress_debug_info = True
+    # To count a Llama model's tokens, it would download a tokenizer.
+    litellm.disable_hf_tokenizer_download = True
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "Pydantic serializer warnings")
@@ -86,11 +62,15 @@ def _litellm() -> Any:
 
 def complete(model: ModelSettings, local: Endpoint | None, request: Request, timeout_s: float) -> Completion:
     litellm = _litellm()
-    arguments = {"max_tokens": request.max_tokens, **_destination(model, local), **model.options}
+    limit = token_limit(model, request.max_tokens)
+    arguments = {**_destination(model, local), **model.options}
+    # OpenAI refuses a request that has both.
+    if "max_completion_tokens" not in arguments:
+        arguments.setdefault("max_tokens", limit)
     arguments.pop(_SEES, None)
-    provider, media = provider_of(model), media_of(request.messages)
-    arguments |= context_arguments(model, provider)
-    listener = Listener()
+    provider, media, listener = provider_of(model), media_of(request.messages), Listener()
+    if provider in ollama.PROVIDERS:
+        arguments |= ollama.context_arguments(model)
     if media:
         require_sight(model, video=any(each.is_video for each in media))
     if request.schema:
@@ -102,7 +82,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         response = litellm.completion(
             messages=[on_the_wire(message, provider) for message in request.messages],
             timeout=timeout_s,
-            # The gateway does all the retrying.
+            # Retries are up to retrying.py.
             num_retries=0,
             max_retries=0,
             drop_params=True,
@@ -111,11 +91,12 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         )
         choice = response.choices[0]
     except Exception as error:
-        cause, trouble = _cause(error, model), _trouble(error)
-        if media and trouble is Trouble.BAD_REQUEST and denies_media(cause):
-            trouble = Trouble.NO_MEDIA
-        raise TransportError(trouble, cause, _retry_after_s(error)) from error
+        failure = as_transport_error(error, model)
+        if media and failure.trouble is Trouble.BAD_REQUEST and denies_media(str(failure)):
+            failure.trouble = Trouble.NO_MEDIA
+        raise failure from error
     usage = getattr(response, "usage", None)
+    read, written = getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None)
     extra = getattr(choice.message, "provider_specific_fields", None) or {}
     refusal = getattr(choice.message, "refusal", None) or extra.get("refusal")
     text, probability = choice.message.content or refusal or "", None
@@ -126,14 +107,16 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         model=model.public_name if local else response.model or model.name,
         refused=bool(refusal) or choice.finish_reason == "content_filter",
         probability=probability,
-        prompt_tokens=getattr(usage, "prompt_tokens", None),
-        completion_tokens=getattr(usage, "completion_tokens", None),
+        prompt_tokens=read,
+        completion_tokens=written,
         # litellm reports an unknown price as None or as zero.
         cost=0.0 if local else response._hidden_params.get("response_cost") or None,
         # Some providers report a reply that used its last token as finished.
-        is_cut_off=choice.finish_reason == "length"
-        or getattr(usage, "completion_tokens", None) == arguments["max_tokens"],
+        is_cut_off=choice.finish_reason == "length" or written == limit,
         sent=listener.sent,
+        prompt_may_be_cut=provider not in ollama.PROVIDERS
+        and response.system_fingerprint == ollama.FINGERPRINT
+        and ollama.may_have_cut(model, request.messages, read),
     )
 
 
@@ -144,23 +127,19 @@ def call_api(operation: str, model: ModelSettings, timeout_s: float, arguments: 
     try:
         return getattr(_litellm(), operation)(**arguments, **access, timeout=timeout_s, max_retries=0)
     except Exception as error:
-        raise TransportError(_trouble(error), _cause(error, model)) from error
+        raise as_transport_error(error, model) from error
 
 
 def response_format(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": schema["title"], "schema": schema, "strict": True}}
 
 
-def denies_schema(error: str) -> bool:
-    return _NO_SCHEMA.search(error) is not None
-
-
-def body_parameters(model: ModelSettings, max_tokens: int, openai_name: str | None) -> dict[str, Any]:
+def body_parameters(model: ModelSettings, room: int, openai_name: str | None) -> dict[str, Any]:
     """For a request that litellm does not send. With `openai_name`, as that model of OpenAI's takes them."""
     options: dict[str, Any] = {
         key: model.options[key] for key in model.options if key not in (_SEES, _VERSION)
     }
-    limit = options.pop("max_completion_tokens", options.pop("max_tokens", max_tokens))
+    limit = options.pop("max_completion_tokens", options.pop("max_tokens", token_limit(model, room)))
     if openai_name and options:
         options = _litellm().get_optional_params(
             model=openai_name, custom_llm_provider="openai", drop_params=True, **options
@@ -177,7 +156,7 @@ def provider_of(model: ModelSettings) -> str:
         return str(_litellm().get_llm_provider(model.name, api_base=model.api_base)[1])
     except Exception as error:
         raise TransportError(
-            Trouble.NO_ACCESS, "litellm knows no provider by that name; write it as PROVIDER/MODEL"
+            Trouble.NO_MODEL, "litellm knows no provider by that name; write it as PROVIDER/MODEL"
         ) from error
 
 
@@ -228,11 +207,6 @@ def _destination(model: ModelSettings, local: Endpoint | None) -> dict[str, Any]
     return arguments
 
 
-_BASE_NAMES = ("API_BASE", "BASE_URL")
-# Others may sign in some other way, which only a real request can tell.
-_KEY_ONLY_PROVIDERS = ("openai", "anthropic", "gemini")
-
-
 def _likeliest(choice: Any, labels: tuple[str, ...]) -> tuple[str, float] | None:
     """Sums over spellings, since a model would rather write "Yes" than the "yes" that the grammar allows."""
     tokens = getattr(getattr(choice, "logprobs", None), "content", None)
@@ -243,39 +217,3 @@ def _likeliest(choice: Any, labels: tuple[str, ...]) -> tuple[str, float] | None
                 mass[label] += math.exp(candidate.logprob)
     best = max(mass, key=lambda label: mass[label])
     return (best, mass[best] / sum(mass.values())) if mass[best] else None
-
-
-def _trouble(error: Exception) -> Trouble:
-    litellm = _litellm()
-    status = getattr(error, "status_code", None)
-    if isinstance(error, litellm.ContentPolicyViolationError):
-        return Trouble.REFUSED
-    if status in (401, 402, 403, 404) or (status in (400, 429) and _NO_CREDIT.search(str(error))):
-        # Gemini words a per-minute limit like an empty account, but says when to try again.
-        return Trouble.PASSING if status == 429 and "retry" in str(error).lower() else Trouble.NO_ACCESS
-    if status in (400, 413, 422):
-        return Trouble.NO_SCHEMA if denies_schema(str(error)) else Trouble.BAD_REQUEST
-    return Trouble.PASSING
-
-
-def _cause(error: Exception, model: ModelSettings) -> str:
-    message = str(error).split("Traceback (most recent")[0]
-    if model.api_key_env:
-        message = message.replace(os.environ[model.api_key_env], "[hidden]")
-    return re.sub(r"^(litellm\.)?(\w+(Error|Exception)(:| -) )+", "", message) or type(error).__name__
-
-
-def _retry_after_s(error: Exception) -> float | None:
-    response = getattr(error, "response", None)
-    for headers in (getattr(error, "litellm_response_headers", None), getattr(response, "headers", None)):
-        if value := (headers or {}).get("retry-after"):
-            try:
-                seconds = (
-                    float(value)
-                    if value[0].isdigit()
-                    else parsedate_to_datetime(value).timestamp() - time.time()
-                )
-            except ValueError:
-                continue
-            return max(seconds, 0)
-    return None

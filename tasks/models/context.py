@@ -20,11 +20,15 @@ _REPLY_TOKENS_PER_WORD = 3
 _MAX_WINDOW_WORDS = 5000
 # More than this, and a small model skips steps whatever its context.
 _SMALL_WINDOW_WORDS = 150
+# The thinking budgets that litellm makes of `reasoning_effort`, for older Claude and Gemini models.
+_THINKING_TOKENS = {"minimal": 1024, "low": 1024, "medium": 2048, "high": 4096, "xhigh": 8192, "max": 16384}
 
 
 def context_tokens(model: ModelSettings) -> int:
     if model.context or model.is_local:
         return model.context or _LOCAL_CONTEXT
+    if isinstance(ollama_context := model.options.get("num_ctx"), int):
+        return ollama_context
     return int(listed(model.name).get("max_input_tokens") or _UNLISTED_CONTEXT)
 
 
@@ -40,6 +44,22 @@ def reply_tokens(model: ModelSettings, wanted: int) -> int:
     if model.context:
         # A server such as vLLM counts the prompt and the longest reply against one limit.
         wanted = min(wanted, (model.context - _PROMPT_TOKENS) * _REPLY_TOKENS_PER_WORD // _TOKENS_PER_WORD)
+    return min(wanted, int(listed(model.name).get("max_output_tokens") or wanted))
+
+
+def thinking_tokens(model: ModelSettings) -> int:
+    """The budget for thinking that its options ask for."""
+    thinking, effort = model.options.get("thinking"), model.options.get("reasoning_effort")
+    if isinstance(thinking, dict) and isinstance(budget := thinking.get("budget_tokens"), int):
+        return max(budget, 0)
+    return _THINKING_TOKENS.get(str(effort.get("effort") if isinstance(effort, dict) else effort), 0)
+
+
+def token_limit(model: ModelSettings, room: int) -> int:
+    """The `max_tokens` that leaves a reply this room. Thinking counts against it too."""
+    if isinstance(own := model.options.get("max_completion_tokens", model.options.get("max_tokens")), int):
+        return own
+    wanted = room + (0 if model.is_local else thinking_tokens(model))
     return min(wanted, int(listed(model.name).get("max_output_tokens") or wanted))
 
 

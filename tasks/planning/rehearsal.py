@@ -14,7 +14,8 @@ from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceRea
 from sonoforge.schemas.work import SourceWork, Stage
 from sonoforge.tasks.llm.gateway import Gateway, In, Out
 from sonoforge.tasks.llm.meter import STAGE, charged_to
-from sonoforge.tasks.llm.transport import Request
+from sonoforge.tasks.llm.reply_store import Validate
+from sonoforge.tasks.llm.requests import Request
 from sonoforge.tasks.sources.listing import shown
 from sonoforge.tasks.toolkit import Toolkit, open_toolkit
 from sonoforge.warehouse.project import Project
@@ -83,9 +84,7 @@ class _SilentGateway(Gateway):
             raise missing
         return iter(results)
 
-    def _exchange(
-        self, key: str, role: Role, prompt: str, request: Request, validate: Callable[[str], object]
-    ) -> ModelCall:
+    def _exchange(self, key: str, role: Role, prompt: str, request: Request, validate: Validate) -> ModelCall:
         tokens = sum(
             len(message.content) / _CHARACTERS_PER_TOKEN + len(message.media) * _TOKENS_PER_PICTURE
             for message in request.messages

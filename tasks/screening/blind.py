@@ -68,7 +68,7 @@ def _rotations(kit: Toolkit, wording: Wording, mode: str, stem: str) -> Iterator
     if len(hits) < needed:
         yield Finding(check_name=mode, passed=True, detail=tally)
         return
-    reasoning, call_id = hits[0].reasoning, hits[0].call_id
+    reasoning, call_id = hits[0].explanation, hits[0].call_id
     if not reasoning:
         prompt = kit.prompt("blind_reason", stem=stem, answer=wording.answer, distractors=wording.distractors)
         explanation = kit.gateway.ask(Role.BLIND, prompt, Explanation)

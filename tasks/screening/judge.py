@@ -64,6 +64,6 @@ def _ask(kit: Toolkit, prompt: Prompt, threshold: float, doubt: str | None = Non
     odds = choice.odds(YES)
     if (odds >= threshold) == (choice.label == YES):
         return choice
-    reasoning = f"The judge gives yes p={odds:.2f}, and here a yes counts from p={threshold:g}. {doubt or ''}"
+    why = f"The judge gives yes p={odds:.2f}, and here a yes counts from p={threshold:g}. {doubt or ''}"
     label, probability = (YES, odds) if odds >= threshold else (NO, 1 - odds)
-    return replace(choice, label=label, probability=probability, reasoning=reasoning.strip())
+    return replace(choice, label=label, probability=probability, explanation=why.strip())

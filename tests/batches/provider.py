@@ -1,24 +1,21 @@
 """A server on loopback that speaks OpenAI's protocol for files and batches, at Azure's paths too."""
 
 import json
-import threading
 from email import message_from_bytes
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from tests.loopback import Http, Loopback
 
-class BatchProvider:
+
+class BatchProvider(Loopback):
     def __init__(self):
+        super().__init__()
         self.files, self.batches, self.keys = {}, {}, set()
         self.fault = None
         """An HTTP status for requests to start a batch."""
         self.starts_anyway = False
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.provider = self
-
-    @property
-    def address(self):
-        return f"http://127.0.0.1:{self._server.server_port}"
+        self.errors = []
+        """An `Http` for each of the next requests of any kind, or None to let one through."""
 
     def requests(self, batch_id):
         return [json.loads(line) for line in self.files[self.batches[batch_id]["input_file_id"]].splitlines()]
@@ -43,49 +40,29 @@ class BatchProvider:
         self.batches[batch["id"]] = batch | terms
         return batch | terms
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
+    def respond(self, path, headers, data):
+        if self.errors and (error := self.errors.pop(0)):
+            return error
+        return self._get(urlsplit(path)) if data is None else self._post(urlsplit(path), headers, data)
 
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        provider, data = self.server.provider, self.rfile.read(int(self.headers["Content-Length"]))
-        provider.keys.add(self.headers["api-key"] or self.headers["Authorization"].removeprefix("Bearer "))
-        if urlsplit(self.path).path.endswith("/files"):
-            form = message_from_bytes(f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode() + data)
+    def _post(self, address, headers, data):
+        self.keys.add(headers["api-key"] or headers["Authorization"].removeprefix("Bearer "))
+        if address.path.endswith("/files"):
+            form = message_from_bytes(f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode() + data)
             [file] = [part for part in form.get_payload() if part.get_filename()]
-            file_id = provider.add_file(file.get_payload(decode=True))
+            file_id = self.add_file(file.get_payload(decode=True))
             about = {"filename": file.get_filename(), "purpose": "batch", "status": "processed"}
-            return self._send({"id": file_id, "object": "file", "bytes": 1, "created_at": 0, **about})
-        batch = provider.add_batch(json.loads(data)) if provider.starts_anyway or not provider.fault else None
-        if provider.fault:
-            return self._send({"error": {"message": f"No, {', '.join(provider.keys)}"}}, provider.fault)
-        return self._send(batch)
+            return {"id": file_id, "object": "file", "bytes": 1, "created_at": 0, **about}
+        batch = self.add_batch(json.loads(data)) if self.starts_anyway or not self.fault else None
+        return Http(self.fault, f"No, {', '.join(self.keys)}") if self.fault else batch
 
-    def do_GET(self):
-        provider, address = self.server.provider, urlsplit(self.path)
+    def _get(self, address):
         *_, before, last = address.path.split("/")
         if last == "batches":
             # Newest first, and one to a page.
-            ids = list(reversed(provider.batches))
+            ids = list(reversed(self.batches))
             rest = ids[ids.index(after[0]) + 1 :] if (after := parse_qs(address.query).get("after")) else ids
-            page = [provider.batches[each] for each in rest[:1]]
-            return self._send({"object": "list", "data": page, "has_more": len(rest) > 1})
-        found = provider.files.get(before) if last == "content" else provider.batches.get(last)
-        return self._send(found) if found else self._send({"error": {"message": "Not found"}}, 404)
-
-    def _send(self, payload, status=200):
-        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
+            page = [self.batches[each] for each in rest[:1]]
+            return {"object": "list", "data": page, "has_more": len(rest) > 1}
+        found = self.files.get(before) if last == "content" else self.batches.get(last)
+        return found or Http(404, "Not found")

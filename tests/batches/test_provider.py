@@ -6,10 +6,13 @@ from sonoforge import api
 from sonoforge.schemas.calls import AwaitingBatchError
 from sonoforge.schemas.cost import BudgetError
 from sonoforge.schemas.settings import ModelSettings
+from sonoforge.tasks.halt import Halt
 from sonoforge.tasks.models.batches.provider_api import ProviderApi
 from sonoforge.tasks.planning.prices import price_of
 from tests.batches.answering import ask, failure, statuses, take, use_batches, word, written
 from tests.batches.provider import BatchProvider
+from tests.llm.provider_errors import openai
+from tests.loopback import Http
 from tests.projects import configure
 
 KEY = "a-key-for-tests"
@@ -108,6 +111,25 @@ def test_a_batch_that_started_behind_a_server_error_is_not_started_again(project
     with pytest.raises(api.SonoforgeError, match="Try again"):
         api.batch_submit(project)
     assert (api.batch_submit(project).running, len(provider.batches)) == (1, 1)
+
+
+def test_faults_are_waited_out_as_for_any_call(project, provider, monkeypatch):
+    monkeypatch.setattr(Halt, "sleep", lambda _, seconds: waits.append(seconds))
+    waits, [line] = [], written(project, "a")
+    # The upload fails once, and then the start meets a limit.
+    provider.errors = [Http(500), None, Http(429, headers={"Retry-After": "40"})]
+    assert [batch.batch_id for batch in api.batch_submit(project).batches] == ["batch_0"]
+    provider.end("batch_0", output=[word(line)])
+    provider.errors = [Http(503, headers={"Retry-After": "7"})]
+    assert (api.batch_fetch(project).replies, waits) == (1, [0, 40, 7])
+
+
+def test_a_spent_account_is_named_and_leaves_the_file_to_send(project, provider):
+    ask(project, "a")
+    provider.errors = [None, openai(400, "billing_hard_limit_reached", "Billing hard limit has been reached")]
+    with pytest.raises(api.SonoforgeError, match=r"no credit left.*Add credit"):
+        api.batch_submit(project)
+    assert [batch.requests for batch in api.batch_submit(project).batches] == [1]
 
 
 def test_a_refused_key_is_hidden_and_leaves_the_file_to_send(project, provider, cli):

@@ -9,7 +9,6 @@ from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.evaluation.marking import setup_of
 from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
-from tests import scripted_model
 from tests.compatibility.making import HERE
 from tests.scripted_model import ScriptedModel
 
@@ -17,13 +16,8 @@ PING = Prompt(name="ping", messages=(Message(role="user", content="ping"),))
 
 
 @pytest.fixture
-def serve(monkeypatch):
+def serve():
     """Starts a server that gives this reply, and has this entry in its list of models."""
-
-    def list_models(handler):
-        handler._send(200, {"data": handler.server.model.listed}, {})
-
-    monkeypatch.setattr(scripted_model._Handler, "do_GET", list_models, raising=False)
     with ExitStack() as stack:
 
         def start(reply, **entry):

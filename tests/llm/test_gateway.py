@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -11,10 +13,11 @@ from sonoforge.schemas.calls import (
     Prompt,
     Role,
 )
+from sonoforge.schemas.record import digest
 from sonoforge.tasks.llm.local import Endpoint, LocalServers
 from sonoforge.tasks.llm.replies import Line, Reply
 from sonoforge.tasks.toolkit import open_toolkit
-from tests.scripted_model import Finish, Http, in_turn
+from tests.scripted_model import Finish, Http, choice, in_turn
 
 PONG = {"answer": "pong"}
 
@@ -103,12 +106,6 @@ def test_there_is_one_retry_layer_and_a_fault_is_not_cached(make_kit, model, fau
     assert [call.status for call in stored(kit)] == ["error"] * 2
     assert ask(make_kit(calls={"timeout_s": 60})) == "pong"
     assert len(model.calls) == 3
-
-
-def test_retry_after_is_waited_for(kit, model):
-    model.script["other"] = in_turn(Http(429, headers={"Retry-After": "1"}), PONG)
-    ask(kit)
-    assert model.calls[1].at - model.calls[0].at >= 1
 
 
 @pytest.mark.parametrize(
@@ -206,3 +203,29 @@ def test_a_damaged_cache_entry_is_asked_for_again(kit, model):
     ask(kit)
     kit.project.store.path("calls", stored(kit)[0].call_id).write_text('{"call_id": "tr')
     assert (ask(kit), len(model.calls)) == ("pong", 2)
+
+
+@pytest.mark.parametrize(("status", "label", "calls"), [("ok", "no", 0), ("refused", "yes", 1)])
+def test_a_vote_of_the_first_release_is_used_unless_it_was_refused(kit, model, status, label, calls):
+    schema = {
+        "additionalProperties": False,
+        "properties": {
+            "reasoning": {"title": "Reasoning", "type": "string"},
+            "answer": {"enum": ["yes", "no"], "title": "Answer", "type": "string"},
+        },
+        "required": ["reasoning", "answer"],
+        "title": "Choice",
+        "type": "object",
+    }
+    rule = f"Reply with one JSON object that follows this schema: {json.dumps(schema)}"
+    question, judge = Message(role="user", content="Is it?"), kit.settings.models.judge
+    key = digest(
+        (judge.name, judge.api_base, {}, []), [Message(role="system", content=rule), question], schema, []
+    )
+    fields = {"role": "judge", "prompt": "grade", "model": "m", "request": "[]", "seconds": 1}
+    reply = '{"reasoning": "It is not.", "answer": "no"}'
+    call = ModelCall(call_id=key, reply=reply, status=status, created_at=datetime.now(UTC), **fields)
+    kit.project.store.put("calls", key, call)
+    model.script["other"] = in_turn(choice("yes"))
+    vote = kit.gateway.choose(Role.JUDGE, Prompt(name="grade", messages=(question,)), ("yes", "no"))
+    assert (vote.label, len(model.calls), vote.call_id == key) == (label, calls, not calls)

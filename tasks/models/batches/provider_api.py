@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
-from sonoforge.tasks.llm.transport import TransportError, Trouble, call_api
+from sonoforge.schemas.settings import BATCH_PREFIX, CallSettings, ModelSettings
+from sonoforge.tasks.halt import Halt
+from sonoforge.tasks.llm.provider_errors import TransportError, Trouble
+from sonoforge.tasks.llm.retrying import retrying
+from sonoforge.tasks.llm.transport import call_api
 from sonoforge.tasks.models.batches.providers import provider_and_name
 
 # Enough to move a file of 200 MB over a slow line.
@@ -34,10 +37,8 @@ class RemoteBatch:
 
 
 class ProviderApi:
-    """Nothing is tried twice here: a request to start a batch may have arrived though its answer did not."""
-
-    def __init__(self, model: ModelSettings) -> None:
-        self._model, self._provider = model, provider_and_name(model)[0]
+    def __init__(self, model: ModelSettings, settings: CallSettings) -> None:
+        self._model, self._provider, self._settings = model, provider_and_name(model)[0], settings
 
     def upload(self, name: str, data: bytes) -> str:
         file = (name, data, "application/jsonl")
@@ -71,17 +72,25 @@ class ProviderApi:
 
     def _call(self, operation: str, purpose: str, /, **arguments: object) -> Any:
         called = self._model.model_copy(update={"name": self._model.name.removeprefix(BATCH_PREFIX)})
+        policy = retrying(self._settings, Halt().sleep)
+        if operation == "create_batch":
+            # After any other fault the batch may have started, though the answer was lost.
+            policy = retrying(self._settings, Halt().sleep, when=_is_rate_limit)
         try:
-            return call_api(operation, called, _TIMEOUT_S, arguments)
+            return policy(call_api, operation, called, _TIMEOUT_S, arguments)
         except TransportError as error:
-            fix = "Check the API key in your environment and the model in sonoforge.yaml, then try again."
-            may_pass = error.trouble is Trouble.PASSING
+            may_pass = error.trouble.may_pass
+            fix = f"{error.fix('the model in sonoforge.yaml')}. Then try again."
             raise ProviderError(
-                f'Could not {purpose} for "{self._model.name}": {str(error).rstrip(".")}. '
+                f'Could not {purpose} for "{self._model.name}": {error.cause}. '
                 f"{'Try again; nothing will be paid for twice.' if may_pass else fix}",
-                getattr(error.__cause__, "status_code", None),
+                error.status,
                 may_pass,
             ) from error
+
+
+def _is_rate_limit(error: BaseException) -> bool:
+    return isinstance(error, TransportError) and error.trouble is Trouble.RATE_LIMITED
 
 
 def _remote(batch: Any) -> RemoteBatch:

@@ -1,19 +1,17 @@
 """The gateway's side of a batch model: it finds imported replies, and collects the requests that lack one."""
 
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sonoforge.schemas.batches import Attempt, BatchRequest
 from sonoforge.schemas.calls import AwaitingBatchError, CallStatus, ModelCall, ModelFaultError, Role
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.llm.exchange import repaired
+from sonoforge.tasks.llm.provider_errors import denies_schema
 from sonoforge.tasks.llm.replies import BadReplyError
-from sonoforge.tasks.llm.transport import Request, denies_schema
+from sonoforge.tasks.llm.reply_store import Validate
+from sonoforge.tasks.llm.requests import Request, repaired
 from sonoforge.tasks.models.batches.records import BatchRecords
 from sonoforge.warehouse.store import Store
-
-Validate = Callable[[str], object]
 
 
 @dataclass(frozen=True)

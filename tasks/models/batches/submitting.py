@@ -55,7 +55,7 @@ def submit(project: Project, price_of: PriceOf) -> SubmitResult:
         if not any(lines for _, _, lines in parts):
             raise BudgetError(f"{allowance.shortfall} Raise it in sonoforge.yaml.")
         notes.append(f"{allowance.shortfall} Run it again to send as much once more, or raise it.")
-    batches = tuple(_send(records, file, model, lines) for file, model, lines in parts if lines)
+    batches = tuple(_send(project, file, model, lines) for file, model, lines in parts if lines)
     unsent = len(seen) - len(running) - sum(batch.requests for batch in batches)
     return SubmitResult(batches=batches, running=len(running), unsent=unsent, notes=tuple(notes))
 
@@ -72,11 +72,11 @@ def confirmed(project: Project, submission: Submission) -> str | None:
 
 def provider_for(project: Project, submission: Submission) -> ProviderApi:
     model = as_set_now(submission.model, submission.role, project.settings.models)
-    return ProviderApi(model or submission.model)
+    return ProviderApi(model or submission.model, project.settings.calls)
 
 
-def _send(records: BatchRecords, file: BatchFile, model: ModelSettings, lines: list[_Line]) -> ProviderBatch:
-    provider = ProviderApi(model)
+def _send(project: Project, file: BatchFile, model: ModelSettings, lines: list[_Line]) -> ProviderBatch:
+    records, provider = BatchRecords(project.store), ProviderApi(model, project.settings.calls)
     # An upload costs nothing, so one that is never recorded does no harm.
     submission = Submission(
         file=file.name,

@@ -1,5 +1,6 @@
 """What a build would do, and how its calls are estimated."""
 
+from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import Usage
 from sonoforge.schemas.record import Record
 
@@ -36,3 +37,5 @@ class Rates(Record):
 
     minutes: float
     usage: tuple[Usage, ...]
+    models: dict[Role, str] = {}
+    """A hash of each role's model and options, which decide how long its replies are."""

@@ -17,7 +17,13 @@ from sonoforge.schemas.settings import BATCH_PREFIX, Settings
 from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.work import SourceStatus, SourceWork, Stage
 from sonoforge.tasks.planning.prices import price_of
-from sonoforge.tasks.planning.rates import DEFAULT_RATES, read_rates
+from sonoforge.tasks.planning.rates import (
+    DEFAULT_RATES,
+    guessed_thinking,
+    is_counted,
+    read_rates,
+    tokens_per_reply,
+)
 from sonoforge.tasks.planning.rehearsal import Rehearsal
 from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.listing import shown
@@ -25,7 +31,6 @@ from sonoforge.tasks.sources.local import local_video
 from sonoforge.warehouse.project import Project
 
 _UNSEEN_MINUTES = 10
-_TOKENS_PER_REPLY = 60
 _ALL_STORED = "A build would apply the stored results and replies anew, and call no model."
 _PER_SOURCE = [stage.value for stage in Kind.VIDEO.stages if Stage.CLIPS.reaches(stage)]
 # Steps that make calls under a name of their own, and the stage that each belongs to.
@@ -67,7 +72,9 @@ def estimate(
                     stage=stage,
                     known_calls=round(met) if stage in _PER_SOURCE or stage == first_across else 0,
                     estimated_calls=round(calls),
-                    estimated_dollars=_dollars(kit.settings, role, calls, unasked.get(key), usual.get(key)),
+                    estimated_dollars=_dollars(
+                        kit.settings, rates, role, calls, unasked.get(key), usual.get(key)
+                    ),
                 )
             )
 
@@ -77,6 +84,7 @@ def estimate(
     whole = _joined("", stages)
     notes = [] if stages else [_ALL_STORED]
     notes += _basis(whole, own_rates, minutes, unseen)
+    notes += _thinking(kit.settings, rates, roles)
     notes += _limits(whole, kit.settings, roles)
     notes += _failures(works)
     return Plan(
@@ -133,12 +141,12 @@ def _by_stage_and_role(usage: Iterable[Usage]) -> dict[tuple[str, Role], Usage]:
 
 
 def _dollars(
-    settings: Settings, role: Role, calls: float, met: Usage | None, usual: Usage | None
+    settings: Settings, rates: Rates, role: Role, calls: float, met: Usage | None, usual: Usage | None
 ) -> float | None:
     price, sample = price_of(settings.models.of(role)), met or usual
     if price is None or sample is None:
         return None
-    written = usual.completion_tokens / usual.calls if usual else _TOKENS_PER_REPLY
+    written = tokens_per_reply(rates, role, settings.models.of(role), usual)
     return price.of(calls * sample.prompt_tokens / sample.calls, calls * written)
 
 
@@ -168,6 +176,15 @@ def _basis(whole: PlannedStage, rates: Rates | None, minutes: float, unseen: int
         )
     if unseen:
         yield f"The length of {unseen} of the sources is a guess, since they are not downloaded yet."
+
+
+def _thinking(settings: Settings, rates: Rates, roles: Iterable[Role]) -> Iterator[str]:
+    models = [
+        settings.models.of(role) for role in roles if not is_counted(rates, role, settings.models.of(role))
+    ]
+    for name, tokens in sorted({(model.name, guessed_thinking(model)) for model in models}):
+        if tokens:
+            yield f'"{name}" is guessed to think for {tokens:,} tokens a call, until a build counts them.'
 
 
 def _failures(works: Sequence[SourceWork]) -> Iterator[str]:

@@ -3,11 +3,18 @@
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import Usage
 from sonoforge.schemas.plan import Rates
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
 from sonoforge.schemas.work import SourceStatus
+from sonoforge.tasks.models.context import listed, thinking_tokens
 from sonoforge.tasks.publishing.ledger import Ledger
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.store import Store
 
+# A hosted model explains even a vote, for which a local one writes one token.
+_LEAST_REPLY_TOKENS = 60
+# Of a model that thinks unasked. This is what `reasoning_effort: medium` allows.
+_USUAL_THINKING_BUDGET = 2048
 # Counted once, with SmolLM3-3B on a minute of densely narrated simulated lessons.
 DEFAULT_RATES = Rates(
     minutes=1.025,
@@ -38,8 +45,44 @@ def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
         for source in ledger.log.sources
         if source.status is SourceStatus.OK
     )
-    rates = Rates(minutes=seconds / 60, usage=kit.gateway.meter.usage())
+    models = {Role(role): _signature(model) for role, model in kit.settings.models if model}
+    rates = Rates(minutes=seconds / 60, usage=kit.gateway.meter.usage(), models=models)
     known = read_rates(store) if is_sample else None
     is_whole = not (kit.gateway.faults or kit.gateway.awaiting)
     if seconds and is_whole and not (known and known.minutes > rates.minutes):
         store.put("builds", "rates", rates)
+
+
+def tokens_per_reply(rates: Rates, role: Role, model: ModelSettings, usual: Usage | None) -> float:
+    """As counted, if that was with this model. Otherwise a guess, with the thinking that is billed too."""
+    counted = usual.completion_tokens / usual.calls if usual else 0
+    if usual and is_counted(rates, role, model):
+        return counted
+    return max(counted, _LEAST_REPLY_TOKENS) + guessed_thinking(model)
+
+
+def is_counted(rates: Rates, role: Role, model: ModelSettings) -> bool:
+    return rates.models.get(role) == _signature(model)
+
+
+def guessed_thinking(model: ModelSettings) -> int:
+    """Tokens a call: half of its budget."""
+    entry, thinking = listed(model.name), model.options.get("thinking")
+    is_off = model.options.get("reasoning_effort") in ("none", "disable") or (
+        isinstance(thinking, dict)
+        and (thinking.get("type") == "disabled" or thinking.get("budget_tokens") == 0)
+    )
+    if is_off or model.is_local:
+        return 0
+    # Older Claude models can think, but only do when they are asked to.
+    unasked = (
+        ("thinking_always_on", "thinking_on_by_default")
+        if "claude" in model.name
+        else ("supports_reasoning",)
+    )
+    thinks = bool(thinking) or any(map(entry.get, unasked))
+    return (thinking_tokens(model) or _USUAL_THINKING_BUDGET * thinks) // 2
+
+
+def _signature(model: ModelSettings) -> str:
+    return digest(model.name.removeprefix(BATCH_PREFIX), model.options, length=8)

@@ -8,9 +8,10 @@ import pytest
 from sonoforge import api
 from sonoforge.prompts.loader import Prompts
 from sonoforge.warehouse.project import Project
+from tests.llm.provider_errors import PER_DAY, USAGE_LIMIT
 from tests.operations.lab import CENT, add_lesson, questions, snapshot
 from tests.projects import configure, list_source
-from tests.scripted_model import Http, is_said, reading
+from tests.scripted_model import HONEST, Http, in_turn, is_said, reading
 
 MEDIA = ("scenes", "transcripts", "clips")
 
@@ -152,6 +153,41 @@ def test_a_plan_knows_list_prices_and_admits_an_unknown_one(fresh, model):
     assert plan.estimated_dollars is None
     assert any('"openai/scripted" is unknown' in note for note in plan.notes)
     assert [stage.stage for stage in api.plan(fresh, until="scenes").stages] == ["scenes"]
+
+
+def test_a_plan_counts_the_words_and_the_thinking_of_a_hosted_judge(fresh, model):
+    def tokens_a_call(name, **options):
+        free = model.settings() | {"price": {"input": 0, "output": 0}}
+        judge = {"name": name, "options": options, "price": {"input": 0, "output": 1e6}}
+        configure(fresh, models=dict.fromkeys(("events", "writer", "blind"), free) | {"judge": judge})
+        plan = api.plan(fresh)
+        [match] = [stage for stage in plan.stages if stage.stage == "match"]
+        guesses = [note for note in plan.notes if "guessed to think" in note]
+        return round(match.estimated_dollars / match.estimated_calls), len(guesses)
+
+    assert tokens_a_call("anthropic/claude-sonnet-4-5") == (60, 0)
+    assert tokens_a_call("anthropic/claude-sonnet-4-5", reasoning_effort="high") == (60 + 2048, 1)
+    assert tokens_a_call("anthropic/claude-sonnet-5-5") == (60 + 1024, 1)
+    assert tokens_a_call("openai/gpt-5.5", reasoning_effort="none") == (60, 0)
+
+
+def test_a_spent_account_stops_a_build_or_an_evaluation_and_loses_no_reply(lab, model, cli):
+    configure(lab, models={"blind": model.settings("stronger")}, calls={"concurrency": 1})
+    vote = HONEST["blind_vote"]
+    model.script["blind_vote"] = in_turn(vote, vote, USAGE_LIMIT, vote)
+    stopped = cli("-C", lab, "build")
+    assert (stopped.status, len(api.releases(lab)), len(model.asked("blind_vote"))) == (1, 1, 3)
+    assert "Add credit" in " ".join(stopped.err.split())
+    api.build(lab)
+    assert Counter(Counter(str(call.body) for call in model.calls).values())[2] == 1
+
+    model.script["other"] = in_turn("A", "A", PER_DAY, "A")
+    run = {"model": model.settings(), "mode": "blind", "format": "mcq"}
+    with pytest.raises(api.SonoforgeError, match=r"quota is used up.*change --model"):
+        api.evaluate(lab, "v1", **run)
+    assert len(model.asked("other")) == 3
+    api.evaluate(lab, "v1", **run)
+    assert Counter(Counter(str(call.body) for call in model.asked("other")).values())[2] == 1
 
 
 def test_a_plan_names_a_source_that_would_fail(lab, cli):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from sonoforge.schemas.cost import total
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.health import Diagnosis, Health
 from sonoforge.schemas.settings import Settings
@@ -11,8 +12,11 @@ from sonoforge.tasks.sources.addresses import is_url, is_youtube
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 
 
-def doctor(project: str | Path = ".") -> Health:
-    """Checks what a build needs, without the network. Outside a project it goes by the default settings."""
+def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
+    """Checks what a build needs. Outside a project it goes by the default settings.
+
+    It uses no network unless it is `live`, and then makes one small paid call for each role.
+    """
     from sonoforge.tasks.doctor import machine, programs
     from sonoforge.tasks.doctor.models import check_models
     from sonoforge.tasks.doctor.project_files import check_files
@@ -49,8 +53,16 @@ def doctor(project: str | Path = ".") -> Health:
     if opened:
         checks.append(machine.check_folder("disk", root, 0, "move the project"))
         checks += [*machine.check_links(root), *check_files(opened)]
+    called = []
+    if live and settings and is_video:
+        from sonoforge.tasks.doctor.live import check_live
+
+        called = list(check_live(settings, opened or Project(root)))
+        checks += [each.diagnosis for each in called]
     return Health(
         ok=all(check.status != "problem" for check in checks),
         project=str(root) if opened else None,
         checks=tuple(checks),
+        model_calls=sum(each.calls for each in called),
+        dollars=total(each.dollars for each in called),
     )

@@ -31,3 +31,7 @@ class Health(Record):
     """There is no problem, though there may be warnings."""
     project: str | None
     checks: tuple[Diagnosis, ...]
+    model_calls: int = 0
+    """Made by a live check."""
+    dollars: float | None = 0
+    """What they cost. None if a price is unknown."""

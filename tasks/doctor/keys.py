@@ -17,7 +17,6 @@ _VARIABLES = {
     "xai": ("XAI_API_KEY",),
 }
 _BARE_NAMES = {"gpt-": "openai", "claude-": "anthropic"}
-_UNTRIED = "It was not tried."
 
 
 def check_key(label: str, model: ModelSettings) -> Diagnosis:
@@ -34,10 +33,10 @@ def check_key(label: str, model: ModelSettings) -> Diagnosis:
             if key != key.strip(" \t\r\n'\"") or not key.isascii():
                 detail = f"{model.name}: {variable} has a space, quotation mark or odd character in it."
                 return Diagnosis.problem(label, detail, f"Set {variable} to the key alone.")
-            return Diagnosis.ok(label, f"{model.name}: {variable} is set. {_UNTRIED}")
+            return Diagnosis.ok(label, f"{model.name}: {variable} is set.")
     addresses = (os.environ.get(f"{provider.upper()}_{end}") for end in ("API_BASE", "BASE_URL"))
     if not model.api_key_env and (model.api_base or any(addresses)):
-        return Diagnosis.ok(label, f"{model.name} is on a server that you name. {_UNTRIED}")
+        return Diagnosis.ok(label, f"{model.name} is on a server that you name.")
     if variables:
         fix = f"Set {variables[0]} where builds run, or name another model in sonoforge.yaml."
         return Diagnosis.problem(label, f"{model.name}: {variables[0]} is not set.", fix)

@@ -48,15 +48,18 @@ def check_models(settings: Settings, speech: SpeechSettings | None, root: Path) 
         if model is not None:
             roles[digest(model.name, model.api_base, model.api_key_env)].append((role, model))
     for alike in roles.values():
-        label, model = f"model for {', '.join(role for role, _ in alike)}", alike[0][1]
-        try:
-            yield _local(label, model.name, root) if model.is_local else Need(check_key(label, model))
-        except OSError as error:
-            detail = f"{error.filename} cannot be read: {error.strerror}."
-            yield Need(Diagnosis.problem(label, detail, "Give this user the right to read it."))
+        yield check_model(f"model for {', '.join(role for role, _ in alike)}", alike[0][1], root)
     if speech:
         yield _speech(speech)
     yield _embeddings(settings.screening.embedding_model, root)
+
+
+def check_model(label: str, model: ModelSettings, root: Path) -> Need:
+    try:
+        return _local(label, model.name, root) if model.is_local else Need(check_key(label, model))
+    except OSError as error:
+        detail = f"{error.filename} cannot be read: {error.strerror}."
+        return Need(Diagnosis.problem(label, detail, "Give this user the right to read it."))
 
 
 def _local(label: str, name: str, root: Path) -> Need:

@@ -112,7 +112,7 @@ def read(kit: Toolkit, stem: str, clips: Sequence[Candidate], options: Sequence[
         clips=[clip.narration for clip in clips],
         crop=kit.settings.clips.crop,
     )
-    shape = _reading_of(len(clips), tuple(letters))
+    shape = reading_of(len(clips), tuple(letters))
     answer = kit.gateway.ask(Role.JUDGE, prompt, shape, _TOKENS_PER_CLIP * (len(clips) + 1))
     fits = {
         (clips[each.clip - 1], option): _fit(each, letter, answer.call_id)
@@ -142,7 +142,7 @@ def _fit(clip: ClipReply, letter: str, call_id: str) -> Fit:
 
 
 @cache
-def _reading_of(clips: int, letters: tuple[str, ...]) -> type[ReadingReply]:
+def reading_of(clips: int, letters: tuple[str, ...]) -> type[ReadingReply]:
     letter: Any = Literal.__getitem__(letters)
     clip: Any = create_model(
         "Clip",

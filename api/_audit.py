@@ -18,6 +18,7 @@ def audit(
     *,
     project: str | Path = ".",
     model: str | None = None,
+    keys: str | Path | None = None,
     question: str | None = None,
     options: str | None = None,
     answer: str | None = None,
@@ -30,7 +31,8 @@ def audit(
 ) -> AuditResult:
     """`target` is a file, a folder, or the name of one of the project's releases.
 
-    `model` adds a blind solver. The arguments after it name columns that cannot be found from the file.
+    `model` adds a blind solver. `keys` is a second file with the answers, which are joined by id.
+    The arguments after it name columns that cannot be found from the file.
     """
     from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
     from sonoforge.tasks.screening.gate.judge import run_gate
@@ -59,7 +61,7 @@ def audit(
             opened.settings.gate,
             opened.settings.seed,
         )
-    benchmark = read_benchmark(path, columns)
+    benchmark = read_benchmark(path, columns, Path(keys).expanduser() if keys else None)
     report = run_gate(benchmark.items, settings, seed)
     if not model:
         return AuditResult(**dict(report), notes=benchmark.notes)

@@ -22,13 +22,16 @@ def audit(
     context: typer.Context,
     target: Annotated[str, typer.Argument(metavar="RELEASE|PATH")],
     model: Annotated[str | None, typer.Option(help="Also let this model answer blind.")] = None,
+    keys: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A second file with the answers, joined by id.")
+    ] = None,
     question: Annotated[str | None, _column("the stem")] = None,
     options: Annotated[str | None, typer.Option(help="One column, or several separated by commas.")] = None,
     answer: Annotated[str | None, _column("the key")] = None,
     answer_kind: Annotated[str | None, typer.Option(help="letter, index or text.")] = None,
     answer_base: Annotated[int | None, typer.Option(help="0 or 1: the first option's index.")] = None,
     id: Annotated[str | None, _column("a name for each question")] = None,
-    group: Annotated[str | None, _column("the video or patient")] = None,
+    group: Annotated[str | None, _column("the video, image or patient")] = None,
     type: Annotated[str | None, _column("the type of question")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -41,6 +44,7 @@ def audit(
             target,
             project=context.obj,
             model=model,
+            keys=keys,
             progress=progress,
             question=question,
             options=options,

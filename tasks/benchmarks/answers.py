@@ -13,9 +13,14 @@ from sonoforge.tasks.benchmarks.options import Choices
 from sonoforge.tasks.benchmarks.records import AnswerKind, Columns
 
 _LETTER = re.compile(
-    r"(?:(?:option|choice|answer)[\s_:]*)?[(\[]?(?P<label>[a-z]|\d+)(?:[.):\]]+\s*(?P<text>.*))?",
+    r"(?:(?:the )?(?:correct )?(?:option|choice|answer|caption|sentence|statement|description)"
+    r"(?: is)?[\s_:]*)?[(\[]?(?P<label>[a-z]|\d+)(?:[.):\]]++\s*+(?P<text>.*))?",
     re.IGNORECASE | re.DOTALL,
 )
+# After any other word, a letter counts only together with the option's text: "Vitamin B" is no letter.
+_NAMED = re.compile(r"[a-z]+ \(?(?P<label>[a-z]|\d+)[.):]++\s*+(?P<text>.+)", re.IGNORECASE | re.DOTALL)
+_WRAPPED = re.compile(r"\$?\\boxed\{(.*)\}\$?|\*\*(.*)\*\*")
+_LIST_OF_ONE = re.compile(r"""\[['"](\w)['"]\]""")
 _WHOLE_NUMBER = re.compile(r"\[?(\d{1,3})(?:[.,]0+)?\]?")
 
 Question = tuple[Row, Choices]
@@ -49,7 +54,11 @@ def read_answers(file: str, questions: Sequence[Question], names: Sequence[str],
         raise InputError(
             f"--answer-base is for numbered answers, and --answer-kind is {flags.answer_kind}. Drop one."
         )
-    tried = [_read(questions, name, way) for name in names for way in ways]
+    given = {name: [answer_text(row, name) for row, _ in questions] for name in names}
+    choices = [each for _, each in questions]
+    tried = [
+        Reading(name, way, tuple(map(way.resolve, given[name], choices))) for name in names for way in ways
+    ]
     whole = [reading for reading in tried if not reading.misfits]
     if not whole:
         raise _no_fit(questions, tried)
@@ -71,21 +80,20 @@ def read_answers(file: str, questions: Sequence[Question], names: Sequence[str],
 
 def answer_text(row: Row, column: str) -> str:
     value = row.cells.get(column)
-    return text_of(value[0] if isinstance(value, list) and len(value) == 1 else value).strip()
+    text = text_of(value[0] if isinstance(value, list) and len(value) == 1 else value).strip()
+    if text.endswith("</answer>"):
+        text = text.removesuffix("</answer>").rpartition("<answer>")[2].strip()
+    return text
 
 
 def _differences(one: Reading, other: Reading) -> int:
     return sum(first != second for first, second in zip(one.indexes, other.indexes, strict=True))
 
 
-def _read(questions: Sequence[Question], column: str, way: Way) -> Reading:
-    return Reading(
-        column, way, tuple(way.resolve(answer_text(row, column), choices) for row, choices in questions)
-    )
-
-
 def _by_letter(answer: str, choices: Choices) -> int | None:
-    match = _LETTER.fullmatch(answer)
+    if wrapped := _WRAPPED.fullmatch(answer) or _LIST_OF_ONE.fullmatch(answer):
+        answer = "".join(wrapped.groups(""))
+    match = _LETTER.fullmatch(answer) or _NAMED.fullmatch(answer)
     if not match or match["label"].lower() not in choices.labels:
         return None
     index = choices.labels.index(match["label"].lower())

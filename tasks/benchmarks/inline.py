@@ -1,7 +1,8 @@
-"""Options that are written inside a text, after A., A), (A), [A] or A:."""
+"""Options that are written inside a text, after A., A), (A), [A], A: or "Caption A:"."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from string import ascii_lowercase
 
@@ -11,7 +12,13 @@ _MARK = r"(?P<open>[(\[])?(?P<letter>[A-Za-z])(?P<close>[)\]]|[.:](?={after}))[.
 # At the start of a line the space may be missing, but "A.M." and "e.g." are no marks.
 _AT_LINE_START = re.compile(r"^[ \t]*" + _MARK.format(after=r"\s|\w(?!\.[\sA-Za-z,])"), re.MULTILINE)
 _ANYWHERE = re.compile(r"(?<!\S)" + _MARK.format(after=r"\s"))
-_HEADING = re.compile(r"\b(options|choices)\s*:\s*$", re.IGNORECASE)
+# In a list of options, each of which starts with its letter, anything may follow the mark.
+_LEADING = re.compile(r"\s*(?:[A-Z][a-z]+ )?" + _MARK.format(after=r"\W|\w(?!\.[\sA-Za-z,])"))
+_NUMBERED = re.compile(
+    r"^[ \t]*(?P<word>[A-Za-z]+ )?\(?(?P<number>\d\d?)(?:\)|[.:](?=\s))[ \t]*", re.MULTILINE
+)
+_LAST_WORD = re.compile(r"(?:(?<=\s)[A-Z][a-z]+|(?<=\n)[a-z]+) \Z")
+_HEADING = re.compile(r"\b(answer )?(options|choices)\s*:\s*$", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?<=\s)[A-Z]\S*(?:\s+\S+){2,}$")
 # Fewer different options may end alike by chance.
 _MIN_QUESTIONS = 5
@@ -20,13 +27,54 @@ _MIN_QUESTIONS = 5
 def split_options(text: str) -> tuple[str, list[str]]:
     """The stem and the options, of which there may be none."""
     marks = _marks(text)
+    words = {_word_before(mark) for mark in marks}
+    label = len(words.pop()) if len(words) == 1 else 0
+    return _split_at(text, [(mark.start() - label, mark.end()) for mark in marks])
+
+
+def split_numbered(text: str, needs_word: bool) -> tuple[str, list[str], list[str]]:
+    """The stem, options and numbers of lines that start with "Option 1:" or, unless `needs_word`, "1."."""
+    marks = list(_NUMBERED.finditer(text))
+    numbers, words = [mark["number"] for mark in marks], {mark["word"] for mark in marks}
+    runs = ([str(number + first) for number in range(len(marks))] for first in (0, 1))
+    if len(marks) < 2 or numbers not in runs or len(words) > 1 or (needs_word and None in words):
+        return text, [], []
+    return *_split_at(text, [mark.span() for mark in marks]), numbers
+
+
+def without_copy(stem: str, options: Sequence[str]) -> str:
+    """A stem that repeats the options would overlap with all of them alike."""
+    bare = [option.strip() for option in options]
+    if not all(option in stem for option in bare):
+        return stem
+    with suppress(UnusableRowError):
+        if (found := split_options(stem))[1] == bare:
+            return found[0]
+    # The known texts tell the options apart also where their letters would not, as in "(A) A (B) B".
+    mark = r"[(\[]?(?:%s|%d)[)\].:]{1,2}\s{0,9}"
+    marked = (
+        mark % (letter, n) + re.escape(text)
+        for n, (letter, text) in enumerate(zip(ascii_lowercase, bare, strict=False), 1)
+    )
+    copy = re.search(r"(?<!\S)" + r"[\s,;|]{1,20}".join(marked), stem, re.IGNORECASE)
+    if not copy:
+        return stem
+    return f"{_HEADING.sub('', stem[: copy.start()]).strip()}\n{stem[copy.end() :].strip()}".strip()
+
+
+def _word_before(mark: re.Match[str]) -> str:
+    before = f"\n{mark.string[max(mark.start() - 30, 0) : mark.start()]}"
+    return word[0] if (word := _LAST_WORD.search(before)) else ""
+
+
+def _split_at(text: str, marks: Sequence[tuple[int, int]]) -> tuple[str, list[str]]:
     if not marks:
         return text, []
-    ends = [*(mark.start() for mark in marks[1:]), len(text)]
-    options = [text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=True)]
+    ends = [*(start for start, _ in marks[1:]), len(text)]
+    options = [text[start:end].strip() for (_, start), end in zip(marks, ends, strict=True)]
     if {option[-1:] for option in options[:-1]} in ({","}, {";"}, {"|"}):
         options[:-1] = [option[:-1].rstrip() for option in options[:-1]]
-    stem = _HEADING.sub("", text[: marks[0].start()]).strip()
+    stem = _HEADING.sub("", text[: marks[0][0]]).strip()
     # An instruction below the list would make the last option the longest in every question.
     wrapped = any("\n" in option for option in options[:-1])
     last, _, below = options[-1].partition("\n\n" if wrapped else "\n")
@@ -35,7 +83,7 @@ def split_options(text: str) -> tuple[str, list[str]]:
 
 def without_letters(options: list[str]) -> tuple[list[str], str]:
     """Options that each start with their own letter, without it, and those letters in the order given."""
-    marks = [mark for option in options if (mark := _AT_LINE_START.match(option))]
+    marks = [mark for option in options if (mark := _LEADING.match(option))]
     letters = "".join(mark["letter"] for mark in marks).lower()
     if sorted(letters) != list(ascii_lowercase[: len(options)]):
         return options, ""

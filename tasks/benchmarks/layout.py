@@ -2,32 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.tasks.benchmarks.cells import plain_name
+from sonoforge.tasks.benchmarks import column_names as known
+from sonoforge.tasks.benchmarks.cells import Row, is_blank, listed, plain_name, text_of
+from sonoforge.tasks.benchmarks.groups import divide_alike, outer_roles, varies
 from sonoforge.tasks.benchmarks.options import ordinals
 from sonoforge.tasks.benchmarks.records import Columns
 
-# Names are in plain form. A later group of names is used only if no earlier one is present.
-QUESTION = ("question questions", "questiontext stem", "prompt query problem", "q")
-OPTIONS = ("options choices answerchoices answeroptions", "candidates endings option choice")
-ANSWER = (
-    "answer answerindex answeridx answerkey answerletter answerlabel answertext correctanswer correctoption "
-    "correctchoice correctindex",
-    "correct cop gold goldanswer gtanswer ans",
-    "label target solution groundtruth gt key answers",
-)
-ID = ("questionid", "qid", "id", "uid", "quid")
-GROUP = (
-    *("sourceid", "sourcevideo", "patientid", "videoid", "youtubeurl", "videourl", "videoname", "videopath"),
-    *("video", "group", "imageid", "imagepath", "imagename"),
-)
-TYPE = ("questiontype", "tasktype", "type", "task", "category", "subject")
-DURATION = ("durations", "duration")
-SPANS = (("starts", "ends"), ("timestart", "timeend"), ("starttime", "endtime"))
-_OPTION_COLUMN = re.compile(r"(options?|choices?|opt|op|answer|ans|ending|a|)([a-z]|\d{1,2})")
+_MAX_COLUMNS = 2000
+_OPTION_COLUMN = re.compile(r"(options?|choices?|opt|op|answer|ans|ending|candidate|a|)([a-z]|\d{1,2})")
+_DISTRACTOR_COLUMN = re.compile(r"(distractor|(incorrect|wrong)(answer|option|choice)?)\d")
 
 
 @dataclass(frozen=True)
@@ -37,79 +24,129 @@ class Layout:
     """One column of lists, a column per option, or none where the options are inside the question."""
     answers: tuple[str, ...]
     """Files often give the answer twice, as text and as a letter."""
+    is_unordered: bool
+    """The file gives the right answer and the wrong ones apart, so the options have no order."""
     id: str | None
-    group: str | None
+    groups: tuple[str, ...]
+    """A later column stands in where a row has nothing in the earlier ones."""
     type: str | None
     set: str | None
     times: tuple[str, ...]
     """A duration, or a start and an end, or nothing."""
 
 
-def is_question_column(name: str, columns: Columns) -> bool:
-    wanted = [plain_name(columns.question)] if columns.question else " ".join(QUESTION).split()
-    return plain_name(name) in wanted
+class Header:
+    """The columns of a file's rows."""
 
+    def __init__(self, file: str, rows: Sequence[Row], without: Sequence[str] = ()) -> None:
+        self.file, self.rows = file, rows
+        every = dict.fromkeys(name for row in rows for name in row.cells)
+        if len(every) > _MAX_COLUMNS:
+            raise InputError(f"{file} has more than {_MAX_COLUMNS} columns. Check that it is the right file.")
+        self.names = [name for name in every if name not in without]
+        self._plain = {name: plain_name(name) for name in self.names}
 
-def find_layout(file: str, names: Sequence[str], columns: Columns) -> Layout:
-    header = _Header(file, names)
-    question = header.one("question", columns.question, QUESTION) or header.missing("question")
-    options = _option_columns(header, columns.options)
-    rest = _Header(file, [name for name in names if name not in (question, *options)])
-    answers = [header.flagged("answer", columns.answer)] if columns.answer else rest.known(ANSWER)
-    spans = (rest.known([start])[:1] + rest.known([end])[:1] for start, end in SPANS)
-    return Layout(
-        question=question,
-        options=options,
-        answers=tuple(answers or [header.missing("answer")]),
-        id=header.one("id", columns.id, ID),
-        group=header.one("group", columns.group, GROUP),
-        type=header.one("type", columns.type, TYPE),
-        set=next(iter(header.known(["setid"])), None),
-        times=tuple(next((span for span in spans if len(span) == 2), rest.known(DURATION)[:1])),
-    )
+    def known(self, ranks: Sequence[str]) -> list[str]:
+        return next(self._by_rank(ranks), [])
 
+    def each(self, flag: str, ranks: Sequence[str]) -> Iterator[str]:
+        """One column of each rank. Two of one rank must be as good as each other."""
+        for first, *others in self._by_rank(ranks):
+            for other in others:
+                if flag == "question" or not divide_alike(self.rows, first, other):
+                    raise InputError(
+                        f'{self.file}: both "{first}" and "{other}" could be the {flag} column. '
+                        f"Choose with --{flag}."
+                    )
+            yield first
 
-@dataclass(frozen=True)
-class _Header:
-    file: str
-    names: Sequence[str]
-
-    def known(self, groups: Sequence[str]) -> list[str]:
-        matches = ([name for name in self.names if plain_name(name) in group.split()] for group in groups)
-        return next(filter(None, matches), [])
-
-    def one(self, flag: str, given: str | None, groups: Sequence[str]) -> str | None:
-        if given:
-            return self.flagged(flag, given)
-        found = self.known(groups)
-        if len(found) > 1:
-            raise InputError(
-                f'{self.file}: both "{found[0]}" and "{found[1]}" could be the {flag} column. '
-                f"Choose with --{flag}."
-            )
-        return found[0] if found else None
+    def one(self, flag: str, given: str | None, ranks: Sequence[str]) -> str | None:
+        return self.flagged(flag, given) if given else next(self.each(flag, ranks), None)
 
     def flagged(self, flag: str, given: str) -> str:
         alike = [given] if given in self.names else self.known([plain_name(given)])
         if len(alike) != 1:
             raise InputError(
                 f'{self.file}: --{flag} names "{given}", which is not a column. '
-                f"{did_you_mean(given, self.names)}"
+                f"{did_you_mean(given, map(text_of, self.names))}"
             )
         return alike[0]
 
     def missing(self, flag: str) -> str:
+        elsewhere = ", or give the file of keys with --keys" * (flag == "answer")
         raise InputError(
-            f"{self.file}: no {flag} column was found among {', '.join(self.names[:30])}. "
-            f"Name it with --{flag}."
+            f"{self.file}: no {flag} column was found among {listed(self.names)}. "
+            f"Name it with --{flag}{elsewhere}."
         )
 
+    def _by_rank(self, ranks: Sequence[str]) -> Iterator[list[str]]:
+        matches = ([name for name in self.names if self._plain[name] in rank.split()] for rank in ranks)
+        return filter(None, matches)
 
-def _option_columns(header: _Header, given: str | None) -> tuple[str, ...]:
+
+def is_question_column(name: str, columns: Columns) -> bool:
+    wanted = [plain_name(columns.question)] if columns.question else " ".join(known.QUESTION).split()
+    return plain_name(name) in wanted
+
+
+def id_column(header: Header, columns: Columns) -> str | None:
+    return header.one("id", columns.id, (*known.ID, plain_name(known.OWN_KEY)))
+
+
+def find_layout(header: Header, columns: Columns) -> Layout:
+    question = header.one("question", columns.question, known.QUESTION) or header.missing("question")
+    options = _option_columns(header, columns.options)
+    rest = Header(header.file, header.rows, without=(question, *options))
+    answers = [header.flagged("answer", columns.answer)] if columns.answer else rest.known(known.ANSWER)
+    answers = answers or header.known(known.ANSWER) or [header.missing("answer")]
+    if not options and (distractors := _distractor_columns(header)):
+        options = (answers[0], *distractors)
+    spans = (rest.known([start])[:1] + rest.known([end])[:1] for start, end in known.SPANS)
+    groups, type_column = _groups_and_type(header, columns)
+    return Layout(
+        question=question,
+        options=options,
+        answers=tuple(answers),
+        is_unordered=len(options) > 1 and answers[0] in options,
+        id=id_column(header, columns),
+        groups=groups,
+        type=type_column,
+        set=next(iter(header.known(["setid"])), None),
+        times=tuple(next((span for span in spans if len(span) == 2), rest.known(known.DURATION)[:1])),
+    )
+
+
+def _groups_and_type(header: Header, columns: Columns) -> tuple[tuple[str, ...], str | None]:
+    rows = header.rows
+    outer_group, outer_type = outer_roles(rows, header.names)
+    groups = [header.flagged("group", columns.group)] if columns.group else _group_columns(header)
+    if columns.type:
+        type_column: str | None = header.flagged("type", columns.type)
+    else:
+        varied = next((each for each in header.each("type", known.TYPE) if varies(rows, each)), None)
+        outer_type = None if outer_type in groups else outer_type
+        type_column = varied or outer_type or header.one("type", None, known.TYPE)
+    if outer_group and not groups and not (type_column and divide_alike(rows, outer_group, type_column)):
+        groups = [outer_group]
+    return tuple(groups), type_column
+
+
+def _group_columns(header: Header) -> list[str]:
+    found, lacking = [], header.rows
+    for column in header.each("group", known.GROUP):
+        rest = [row for row in lacking if is_blank(row.cells.get(column))]
+        if len(rest) < len(lacking) and (plain_name(column) in known.SOURCE or varies(header.rows, column)):
+            found.append(column)
+            if not (lacking := rest):
+                break
+    return found
+
+
+def _option_columns(header: Header, given: str | None) -> tuple[str, ...]:
     if given:
         parts = [given] if given in header.names else given.split(",")
         return tuple(header.flagged("options", part.strip()) for part in parts)
-    found = [(name,) for name in header.known(OPTIONS)] + _lettered_columns(header)
+    found = [(name,) for name in header.known(known.OPTIONS)] + _lettered_columns(header)
     if len(found) > 1:
         raise InputError(
             f"{header.file}: the options could be in {','.join(found[0])} or in {','.join(found[1])}. "
@@ -118,7 +155,12 @@ def _option_columns(header: _Header, given: str | None) -> tuple[str, ...]:
     return found[0] if found else ()
 
 
-def _lettered_columns(header: _Header) -> list[tuple[str, ...]]:
+def _distractor_columns(header: Header) -> list[str]:
+    numbered = [name for name in header.names if _DISTRACTOR_COLUMN.fullmatch(plain_name(name))]
+    return header.known(known.DISTRACTORS)[:1] or numbered
+
+
+def _lettered_columns(header: Header) -> list[tuple[str, ...]]:
     """Runs such as A, B, C or option_1, option_2, each in its own order and not the file's."""
     families: defaultdict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
     for name in header.names:

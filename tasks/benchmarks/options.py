@@ -1,20 +1,23 @@
 """A question's options, from a list, from several columns or from inside the question."""
 
 import ast
-import json
+import random
 import re
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from string import ascii_lowercase
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.cells import Row, UnusableRowError, is_blank, quoted, text_of
-from sonoforge.tasks.benchmarks.inline import split_options, without_letters
+from sonoforge.tasks.benchmarks.cells import PADDING, Row, UnusableRowError, is_blank, quoted, text_of
+from sonoforge.tasks.benchmarks.inline import split_numbered, split_options, without_copy, without_letters
+from sonoforge.warehouse.json_files import parse_json
 
 MAX_OPTIONS = 10
-# What R, pandas, SQL and Excel write into an empty cell.
-_PADDING = ("", "NA", "<NA>", "NaN", "nan", "NULL", "#N/A")
+MAX_CHARACTERS = 200_000
+_LABEL_FIELDS = ("label", "letter", "key", "id", "choice_id", "option_id", "index")
+_TEXT_FIELDS = ("text", "content", "value", "choice", "option", "answer")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _QUOTED_LIST = re.compile(rf"[\[(]\s*(?:(?:{_QUOTED})[\s,]*)+[\])]")
 
@@ -27,18 +30,17 @@ class Choices:
     """What the file calls each option, in lower case: letters, unless it has labels of its own."""
 
 
-def read_choices(row: Row, question: str, columns: Sequence[str]) -> Choices:
-    if isinstance(row.cells.get(question), list | dict):
-        raise InputError(
-            f'{row.place}: "{question}" does not hold text. Name the right column with --question.'
-        )
-    stem = text_of(row.cells.get(question))
+def read_choices(row: Row, question: str, columns: Sequence[str], plain_numbers: bool = False) -> Choices:
+    """With `plain_numbers`, lines of the question that start with "1.", "2." and so on are its options."""
+    stem = _stem(row, question)
     labels: Sequence[str] = ascii_lowercase
     if not columns:
         stem, options = split_options(stem)
+        if not options:
+            stem, options, labels = split_numbered(stem, needs_word=not plain_numbers)
     elif len(columns) > 1:
         options = _texts(row, [row.cells.get(column) for column in columns])
-        while options and options[-1] in _PADDING:
+        while options and options[-1] in PADDING:
             options.pop()
     else:
         labels, values = _listed(row, row.cells.get(columns[0]))
@@ -52,16 +54,44 @@ def read_choices(row: Row, question: str, columns: Sequence[str]) -> Choices:
             if is_inside
             else "no options, as in free response"
         )
-    if not all(options):
-        raise UnusableRowError("an empty option before a filled one")
-    if not 2 <= len(options) <= MAX_OPTIONS:
-        raise UnusableRowError(f"fewer than 2 or more than {MAX_OPTIONS} options")
+    _check_options(options)
     if columns:
         options, letters = without_letters(options)
         if letters and letters != ascii_lowercase[: len(letters)]:
             labels = letters
-        stem = _without_copy(stem, options)
+        stem = without_copy(stem, options)
     return Choices(stem, tuple(options), tuple(labels[: len(options)]))
+
+
+def read_unordered(row: Row, question: str, answer: str, wrong: Sequence[str]) -> Choices:
+    """A right answer and wrong ones, shuffled: in the file's order, the key would always have one place."""
+    cells = [row.cells.get(column) for column in wrong]
+    is_list = len(cells) == 1 and (isinstance(cells[0], list) or text_of(cells[0]).startswith("["))
+    others = [
+        text for text in _texts(row, _listed(row, cells[0])[1] if is_list else cells) if text not in PADDING
+    ]
+    if is_blank(row.cells.get(answer)):
+        raise UnusableRowError("no answer")
+    stem, options = _stem(row, question), sorted([*_texts(row, [row.cells[answer]]), *others])
+    _check_options(options)
+    # The seed does not depend on which of the options is right.
+    random.Random("\n".join([stem, *options])).shuffle(options)
+    return Choices(stem, tuple(options), ())
+
+
+def _stem(row: Row, column: str) -> str:
+    if isinstance(row.cells.get(column), list | dict):
+        raise InputError(
+            f'{row.place}: "{column}" does not hold text. Name the right column with --question.'
+        )
+    return _texts(row, [row.cells.get(column)])[0]
+
+
+def _check_options(options: Sequence[str]) -> None:
+    if not all(options):
+        raise UnusableRowError("an empty option before a filled one")
+    if not 2 <= len(options) <= MAX_OPTIONS:
+        raise UnusableRowError(f"fewer than 2 or more than {MAX_OPTIONS} options")
 
 
 def ordinals(labels: Collection[str]) -> list[str]:
@@ -76,14 +106,14 @@ def ordinals(labels: Collection[str]) -> list[str]:
 
 def _listed(row: Row, cell: object) -> tuple[Sequence[str], Sequence[object]]:
     """The labels and values of the options in one cell."""
-    value = _parsed(row, cell.strip()) if isinstance(cell, str) and cell.strip() else cell
+    value = _parsed(row, _texts(row, [cell])[0].strip()) if isinstance(cell, str) and cell.strip() else cell
     if is_blank(value):
         return (), ()
-    if isinstance(value, list) and all(isinstance(entry, dict) and "text" in entry for entry in value):
-        value = {key: [entry.get(key) for entry in value] for key in ("label", "text")}
-    if isinstance(value, dict) and isinstance(texts := value.get("text"), list):
-        labels = [text_of(label) for label in value.get("label") or ()]
-        value = dict(zip(labels, texts, strict=True)) if len(set(labels)) == len(texts) > 1 else texts
+    if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
+        value = {key: [entry.get(key) for entry in value] for key in (*_LABEL_FIELDS, *_TEXT_FIELDS)}
+    if isinstance(value, dict) and (texts := _first_list(value, _TEXT_FIELDS)):
+        labels = [text_of(label).strip("(). ").lower() for label in _first_list(value, _LABEL_FIELDS)]
+        return labels if len(set(labels)) == len(labels) == len(texts) else ascii_lowercase, texts
     if isinstance(value, list | tuple):
         return ascii_lowercase, value
     if isinstance(value, dict):
@@ -93,19 +123,26 @@ def _listed(row: Row, cell: object) -> tuple[Sequence[str], Sequence[object]]:
     raise _unreadable(row, cell)
 
 
+def _first_list(fields: dict[object, object], names: Sequence[str]) -> list[object]:
+    lists = (value for name in names if isinstance(value := fields.get(name), list))
+    return next((value for value in lists if not all(map(is_blank, value))), [])
+
+
 def _parsed(row: Row, text: str) -> object:
     """A list or mapping that was saved as text, by JSON, Python, NumPy or a person."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        pass
+    if text in PADDING or text == "None":
+        return None
+    with suppress(ValueError):
+        return parse_json(text)
     try:
         with warnings.catch_warnings(action="ignore"):
             # NumPy prints no commas, and Python would join its strings into one.
             if _QUOTED_LIST.fullmatch(text):
                 return [ast.literal_eval(part) for part in re.findall(_QUOTED, text)]
             if text[0] in "[{":
-                return ast.literal_eval(text)
+                value = ast.literal_eval(text)
+                str(value)  # A number with too many digits can't be written out.
+                return value
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
         raise _unreadable(row, text) from error
     lead, options = split_options(text)
@@ -121,16 +158,10 @@ def _texts(row: Row, values: Sequence[object]) -> list[str]:
     for value in values:
         if isinstance(value, list | dict):
             raise _unreadable(row, value)
-    return [text_of(value) for value in values]
-
-
-def _without_copy(stem: str, options: list[str]) -> str:
-    """A stem that repeats the options would overlap with all of them alike."""
-    try:
-        bare, repeated = split_options(stem)
-    except UnusableRowError:
-        return stem
-    return bare if repeated == options else stem
+    texts = [text_of(value) for value in values]
+    if sum(map(len, texts)) > MAX_CHARACTERS:
+        raise UnusableRowError(f"a question or options of more than {MAX_CHARACTERS:,} characters")
+    return texts
 
 
 def _unreadable(row: Row, cell: object) -> InputError:

@@ -10,63 +10,79 @@ from dataclasses import replace
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateItem
 from sonoforge.tasks.benchmarks.answers import Question, Reading, answer_text, read_answers
-from sonoforge.tasks.benchmarks.cells import Row, UnusableRowError, is_blank, quoted, text_of
+from sonoforge.tasks.benchmarks.cells import PADDING, Row, UnusableRowError, is_blank, listed, quoted, text_of
+from sonoforge.tasks.benchmarks.groups import group_of_each
 from sonoforge.tasks.benchmarks.inline import common_instruction
-from sonoforge.tasks.benchmarks.layout import Layout, find_layout
-from sonoforge.tasks.benchmarks.options import read_choices
-from sonoforge.tasks.benchmarks.records import Benchmark, Columns
+from sonoforge.tasks.benchmarks.layout import Header, Layout, find_layout
+from sonoforge.tasks.benchmarks.options import Choices, read_choices, read_unordered
+from sonoforge.tasks.benchmarks.records import AnswerKind, Benchmark, Columns
 
-# A list of letters, as a text file holds it. One of numbers may be an option's own text.
-_SEVERAL = re.compile(r"""\[(['"]?[A-J]['"]?[,\s]+)+['"]?[A-J]['"]?\]""")
+# Letters only: a list of numbers may be an option's own text.
+_SEVERAL = re.compile(r"""\[?['"]?[A-J](?:(?:['",;/&|\s]|and){0,7}[A-J]){1,9}['"]?\]?""")
+# What test splits hold in place of a key.
+_WITHHELD = (*PADDING, "?", "-1", "hidden", "N/A", "None", "null")
 
 
-def from_rows(file: str, rows: Sequence[Row], flags: Columns) -> Benchmark:
-    if not rows:
-        raise InputError(f"{file} has no rows. Check that it is the right file.")
-    names = list(dict.fromkeys(name for row in rows for name in row.cells))
-    layout = find_layout(file, names, flags)
+def from_rows(file: str, rows: Sequence[Row], flags: Columns, is_release: bool = False) -> Benchmark:
+    header = Header(file, rows)
+    layout = find_layout(header, flags)
     questions, left_out = _usable(rows, layout)
+    if not questions and not layout.options:
+        questions, left_out = _usable(rows, layout, plain_numbers=True)
     if not questions:
         raise InputError(
-            f"{file} has no multiple-choice question. {' '.join(left_out)} "
-            f"Its columns are {', '.join(names[:30])}: name the right ones with --options and --answer."
+            f"{file} has no multiple-choice question with a key. {' '.join(left_out)} Its columns are "
+            f"{listed(header.names)}: name the right ones with --options and --answer, "
+            "or give the file of keys with --keys."
         )
     questions, moved = _with_instruction_in_stem(questions) if not layout.options else (questions, [])
+    if layout.is_unordered:
+        flags = Columns(answer_kind=AnswerKind.TEXT)
+    if layout.set and not is_release and not _are_sets(questions, layout.set):
+        moved.append(f'Rows that share a "{layout.set}" are no balanced set, and count as a group at most.')
+        layout = replace(layout, set=None, groups=layout.groups or (layout.set,))
     reading = read_answers(file, questions, layout.answers, flags)
+    items = tuple(_items(rows, questions, layout, reading))
+    counted = f"Read {len(items)} multiple-choice questions from {len(rows)} rows."
+    account = _account(layout, reading, header.names, items)
+    return Benchmark(items=items, notes=(counted, *left_out, *moved, *account))
+
+
+def _items(
+    rows: Sequence[Row], questions: Sequence[Question], layout: Layout, reading: Reading
+) -> Iterator[GateItem]:
+    # Of all rows, since one that is left out may hold the picture to which others refer.
+    groups = dict(zip(map(id, rows), group_of_each(rows, layout.groups, layout.id), strict=True))
     ids = [_label(row, layout.id) for row, _ in questions]
     uses = Counter(ids)
-    items = tuple(
-        GateItem(
-            question_id=given
-            if given and uses[given] == 1
-            else f"{given} ({row.place})"
-            if given
-            else row.place,
+    for (row, choices), given, index in zip(questions, ids, reading.indexes, strict=True):
+        assert index is not None
+        yield GateItem(
+            question_id=(given if uses[given] == 1 else f"{given} ({row.place})") if given else row.place,
             question=choices.stem,
             options=choices.options,
             answer_index=index,
             question_type=_label(row, layout.type),
-            group=_label(row, layout.group),
+            group=groups[id(row)],
             set_id=_label(row, layout.set),
             duration_s=_duration(row, layout.times),
         )
-        for (row, choices), given, index in zip(questions, ids, reading.indexes, strict=True)
-        if index is not None
-    )
-    counted = f"Read {len(items)} multiple-choice questions from {len(rows)} rows."
-    return Benchmark(
-        items=items, notes=(counted, *left_out, *moved, *_account(layout, reading, names, items))
-    )
 
 
-def _usable(rows: Sequence[Row], layout: Layout) -> tuple[list[Question], list[str]]:
+def _usable(
+    rows: Sequence[Row], layout: Layout, plain_numbers: bool = False
+) -> tuple[list[Question], list[str]]:
     """The rows that are questions, and a sentence per reason for the others."""
     questions = []
     skipped: defaultdict[str, list[str]] = defaultdict(list)
+    wrong = [column for column in layout.options if column != layout.answers[0]]
     for row in rows:
         try:
-            choices = read_choices(row, layout.question, layout.options)
-            _check_complete(row, layout)
+            if layout.is_unordered:
+                choices = read_unordered(row, layout.question, layout.answers[0], wrong)
+            else:
+                choices = read_choices(row, layout.question, layout.options, plain_numbers)
+            _check_complete(row, choices, layout)
             questions.append((row, choices))
         except UnusableRowError as reason:
             skipped[str(reason)].append(row.place)
@@ -87,20 +103,32 @@ def _with_instruction_in_stem(questions: list[Question]) -> tuple[list[Question]
     return mended, [f"{quoted(instruction)} ends every question, and counts as part of the stem."]
 
 
-def _check_complete(row: Row, layout: Layout) -> None:
+def _check_complete(row: Row, choices: Choices, layout: Layout) -> None:
     if is_blank(row.cells.get(layout.question)):
         raise UnusableRowError("no question")
-    if not any(answer_text(row, column) for column in layout.answers):
+    own = {option.strip().rstrip(".").casefold() for option in choices.options}
+    answers = {column: answer_text(row, column) for column in layout.answers}
+    if any(text and text.casefold() in own for text in answers.values()):
+        return
+    given = {column: text for column, text in answers.items() if text not in _WITHHELD}
+    if not given:
         raise UnusableRowError("no answer")
-    given = [value for column in layout.answers if not is_blank(value := row.cells.get(column))]
-    if all(map(_is_several, given)):
+    if all(_is_several(row.cells[column], text) for column, text in given.items()):
         raise UnusableRowError("several answers")
 
 
-def _is_several(answer: object) -> bool:
-    if isinstance(answer, list):
-        return len(answer) > 1
-    return bool(_SEVERAL.fullmatch(text_of(answer).strip()))
+def _is_several(cell: object, text: str) -> bool:
+    return (isinstance(cell, list) and len(cell) > 1) or bool(_SEVERAL.fullmatch(text))
+
+
+def _are_sets(questions: Sequence[Question], column: str) -> bool:
+    """Whether the column means balanced sets. Then the gate finds the few that are malformed."""
+    members: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
+    for row, choices in questions:
+        if name := _label(row, column):
+            members[name].append(frozenset(choices.options))
+    alike = sum(len(each) > 1 and len(set(each)) == 1 for each in members.values())
+    return alike >= len(members) / 2
 
 
 def _label(row: Row, column: str | None) -> str | None:
@@ -121,22 +149,25 @@ def _duration(row: Row, columns: Sequence[str]) -> float | None:
 def _account(
     layout: Layout, reading: Reading, names: Sequence[str], items: Sequence[GateItem]
 ) -> Iterator[str]:
-    options = f"from {_listed(layout.options)}" if layout.options else "from inside the question"
+    options = f"from {listed(layout.options)}" if layout.options else "from inside the question"
     yield (
         f'The question is from "{layout.question}", the options {options}, and the answer from '
         f'"{reading.column}" as {reading.way.description}.'
     )
-    roles = {"id": layout.id, "group": layout.group, "type": layout.type, "balanced set": layout.set}
+    if layout.is_unordered:
+        yield "The file gives the options no order, so they were shuffled, and position tells nothing here."
+    roles = {"id": layout.id, "type": layout.type, "balanced set": layout.set}
     if found := [f'"{column}" as the {role}' for role, column in roles.items() if column]:
         yield f"Used {', '.join(found)}."
-    if not layout.group:
-        yield "Questions count as independent. If some share a video, name its column with --group."
+    if groups := {item.group for item in items} - {None}:
+        alone = sum(item.group is None for item in items)
+        rest = f", and {alone} questions have none" if alone else ""
+        yield f"There are {len(groups)} groups by {listed(layout.groups)}{rest}."
+    else:
+        yield "Questions count as independent. If some share a video or image, name its column with --group."
     if layout.times and (timed := sum(item.duration_s is not None for item in items)):
-        yield f"Clip lengths in seconds were read from {_listed(layout.times)} for {timed} of {len(items)}."
-    used = {layout.question, *layout.options, reading.column, *roles.values(), *layout.times}
+        yield f"Clip lengths in seconds were read from {listed(layout.times)} for {timed} of {len(items)}."
+    used = {layout.question, *layout.options, reading.column, *roles.values(), *layout.groups}
+    used.update(layout.times if any(item.duration_s for item in items) else ())
     if unused := [name for name in names if name not in used]:
-        yield f"Not used: {_listed(unused)}."
-
-
-def _listed(columns: Sequence[str]) -> str:
-    return ", ".join(f'"{column}"' for column in columns)
+        yield f"Not used: {listed(unused)}."

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks import files
 from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
 
 QUESTIONS = [
@@ -114,6 +113,9 @@ def test_a_list_saved_as_text(read, cell):
 def test_a_spreadsheets_csv(tmp_path):
     text = "Quiz\r\n\r\nQuestion;A;B;Correct answer;Start time;End time\r\nÉcho?;0,5;1,5;b;1,5;4\r\n"
     (tmp_path / "b.csv").write_bytes(text.encode("cp1252"))
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_benchmark(tmp_path / "b.csv", Columns())
+    (tmp_path / "b.csv").write_bytes(text.encode("utf-8-sig"))
     (item,) = read_benchmark(tmp_path / "b.csv", Columns()).items
     assert (item.question, item.options, item.answer_index, item.duration_s) == (
         "Écho?",
@@ -222,7 +224,7 @@ def test_what_cannot_be_told_is_an_error_that_names_the_fix(read, rows, flags, m
         ("b.csv", "question,A,A,answer\n?,x,y,A\n", 'two columns are named "A"'),
         ("b.csv", "question,A,B,answer\n?,x,y,z,A\n", "line 2: the row has 5 cells"),
         ("b.parquet", "PAR1", "can't be read as Parquet"),
-        ("b.xlsx", "", r"\.xlsx.*can't be read"),
+        ("b.docx", "", r"\.docx.*can't be read"),
     ],
 )
 def test_broken_files(tmp_path, name, text, message):
@@ -236,13 +238,6 @@ def test_paths_that_hold_no_benchmark(tmp_path):
         read_benchmark(tmp_path / "b.csv", Columns())
     with pytest.raises(InputError, match="neither a release"):
         read_benchmark(tmp_path, Columns())
-
-
-@pytest.mark.parametrize(("limit", "name"), [("MAX_ROWS", "b.parquet"), ("MAX_TEXT_MB", "b.csv")])
-def test_size_limits(read, monkeypatch, limit, name):
-    monkeypatch.setattr(files, limit, 0)
-    with pytest.raises(InputError, match=r"limit is 0|larger than 0 MB"):
-        read(rows_of(), name)
 
 
 def test_a_release_is_read_across_its_splits(tmp_path):

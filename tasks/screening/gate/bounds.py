@@ -20,11 +20,12 @@ def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSett
     low = high = ceiling = accuracy
     if not exact:
         inflation = _inflation(probe, outcomes)
+        repetition = _repetition(credit - outcomes.chance, outcomes.repeats)
         if probe.learns_one_slot and np.ptp(outcomes.chance) == 0:
             # Out of fold it can't beat the best fixed position, so it counts as one test per position.
-            low, ceiling = _test_bounds(credit, outcomes.chance, 1.0, level * chance)
+            low, ceiling = _test_bounds(credit, outcomes.chance, repetition, level * chance)
         else:
-            low, ceiling = _test_bounds(credit, outcomes.chance, inflation, level)
+            low, ceiling = _test_bounds(credit, outcomes.chance, inflation * repetition, level)
         clustering = _design_effect(credit - outcomes.chance, outcomes.videos)
         high = _clopper_pearson(accuracy, len(credit) / max(inflation, clustering), settings.alpha)[1]
     return ProbeResult(
@@ -57,6 +58,13 @@ def _inflation(probe: Probe, outcomes: Outcomes) -> float:
         # A set's answers are a permutation: in a pair, getting one right gets both right.
         inflation *= float(np.where(outcomes.balanced, 1 / (1 - outcomes.chance), 1).mean())
     return inflation
+
+
+def _repetition(surplus: Floats, repeats: Ints) -> float:
+    """How many times the same luck is counted, as when a question is asked in four wordings."""
+    alone = float(np.square(surplus).sum())
+    together = float(np.square(np.bincount(repeats, surplus)).sum())
+    return together / alone if together > alone + TIE else 1.0
 
 
 def _test_bounds(credit: Floats, chance: Floats, inflation: float, level: float) -> tuple[float, float]:

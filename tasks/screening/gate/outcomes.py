@@ -1,5 +1,6 @@
 """Runs the probes, and holds what each earned on each question."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from sonoforge.schemas.gate import GateItem, MalformedSet
 from sonoforge.tasks.screening.gate.folds import by_label, deal_folds
 from sonoforge.tasks.screening.gate.probes import PROBES, Probe
-from sonoforge.tasks.screening.gate.sheet import Flags, Floats, Ints, Sheet
+from sonoforge.tasks.screening.gate.sheet import Flags, Floats, Ints, Sheet, numbered
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Outcomes:
     """The length of its clip is known."""
     sets: Ints
     videos: Ints
+    repeats: Ints
+    """One number for all the wordings of a question."""
     video_whole: Flags
     """Its video was kept within one fold."""
 
@@ -41,6 +44,7 @@ class Outcomes:
             timed=self.timed[rows],
             sets=self.sets[rows],
             videos=self.videos[rows],
+            repeats=self.repeats[rows],
             video_whole=self.video_whole[rows],
         )
 
@@ -62,6 +66,7 @@ def run_probes(
         timed=np.array([item.duration_s is not None for item in items]),
         sets=by_label([item.set_id for item in items]),
         videos=by_label([item.group for item in items]),
+        repeats=_repeats(items),
         video_whole=np.ones(len(items), dtype=bool),
     )
     for rows in groups:
@@ -74,3 +79,15 @@ def run_probes(
             outcomes.credit[probe][rows] = sheet.picks(scores)[sheet.is_answer]
             outcomes.lead[probe][rows] = sheet.lead(scores)
     return outcomes
+
+
+def _repeats(items: Sequence[GateItem]) -> Ints:
+    """Questions on one video with the same options, in any order, are repeats if all have one answer."""
+    asked = [
+        (item.group, frozenset(item.options)) if item.group and not item.set_id else row
+        for row, item in enumerate(items)
+    ]
+    answers: defaultdict[object, set[str]] = defaultdict(set)
+    for each, item in zip(asked, items, strict=True):
+        answers[each].add(item.options[item.answer_index])
+    return numbered(each if len(answers[each]) == 1 else row for row, each in enumerate(asked))

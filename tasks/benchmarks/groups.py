@@ -1,0 +1,90 @@
+"""Which questions share a video, an image or a patient. Folds must keep them together."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cache
+from itertools import count, takewhile
+
+from sonoforge.tasks.benchmarks.cells import PADDING, Row, text_of
+from sonoforge.tasks.benchmarks.column_names import OUTER_KEY
+
+_SPLIT = re.compile(r"(train|val|dev|test)[a-z]*", re.IGNORECASE)
+_NUMBERED_TYPE = re.compile(r"(task|type|level|category|step|part|tier)[\W_]*\d.*", re.IGNORECASE)
+_MOST_TYPES = 60
+_MOST_QUESTIONS_OF_A_VIDEO = 100
+_LONGEST_NAME = 200
+
+
+def labels(rows: Sequence[Row], column: str) -> list[str]:
+    return [text_of(row.cells.get(column)).strip() for row in rows]
+
+
+def varies(rows: Sequence[Row], column: str) -> bool:
+    """False for a column such as ScienceQA's, which calls every picture image.png."""
+    return len({name for row in rows for name in _names(row.cells.get(column))}) > 1
+
+
+def divide_alike(rows: Sequence[Row], one: str, other: str) -> bool:
+    first, second = labels(rows, one), labels(rows, other)
+    return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
+
+
+def outer_roles(rows: Sequence[Row], names: Sequence[str]) -> tuple[str | None, str | None]:
+    """Which keys of a nested file name its videos, and which its types of question, if any do."""
+    columns = takewhile(names.__contains__, map(OUTER_KEY.format, count(1)))
+    found = {column: set(labels(rows, column)) - {""} for column in columns}
+    levels = {
+        column: keys
+        for column, keys in sorted(found.items(), key=lambda level: -len(level[1]))
+        if 1 < len(keys) < len(rows) and not all(map(_SPLIT.fullmatch, keys))
+    }
+    group = next((column for column, keys in levels.items() if _name_videos(keys, len(rows))), None)
+    if group is None and len(levels) == 2:
+        # Types recur under each video, or videos under each type. A subtype has one type.
+        pairs = set(zip(*(labels(rows, column) for column in levels), strict=True))
+        group = next(iter(levels)) if len(pairs) > max(map(len, levels.values())) else None
+    types = (column for column, keys in levels.items() if column != group and len(keys) <= _MOST_TYPES)
+    return group, next(types, None)
+
+
+def _name_videos(keys: set[str], questions: int) -> bool:
+    if questions > len(keys) * _MOST_QUESTIONS_OF_A_VIDEO or all(map(_NUMBERED_TYPE.fullmatch, keys)):
+        return False
+    return len(keys) > _MOST_TYPES or sum(bool(re.search(r"[\d./]", key)) for key in keys) > len(keys) / 2
+
+
+def group_of_each(rows: Sequence[Row], columns: Sequence[str], id_column: str | None) -> list[str | None]:
+    """From the first of the columns that a row has filled. Questions that share any picture are one group."""
+    named = [next(filter(None, (_names(row.cells.get(column)) for column in columns)), []) for row in rows]
+    leader: dict[str, str] = {}
+
+    def leader_of(name: str) -> str:
+        while (above := leader.get(name, name)) != name:
+            leader[name] = leader.get(above, above)
+            name = above
+        return name
+
+    # MMBench writes a picture once, and in the other rows the index of the row that has it.
+    ids = labels(rows, id_column) if id_column else [""] * len(rows)
+    pictures = {each: names[0] for each, names in zip(ids, named, strict=True) if _is_picture(names)}
+    named = [[pictures.get(name, name) for name in names] for names in named]
+    for names in named:
+        for name in names[1:]:
+            leader[leader_of(name)] = leader_of(names[0])
+    short = cache(_short)
+    return [short(leader_of(names[0])) if names else None for names in named]
+
+
+def _names(cell: object) -> list[str]:
+    texts = (text_of(each).strip() for each in (cell if isinstance(cell, list) else [cell]))
+    return [text for text in texts if text not in (*PADDING, "None", "null", "N/A", "[]")]
+
+
+def _is_picture(names: Sequence[str]) -> bool:
+    """In base64, or the hash that stands for it."""
+    return len(names) == 1 and len(names[0]) >= 64 and "." not in names[0]
+
+
+def _short(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest() if len(name) > _LONGEST_NAME else name

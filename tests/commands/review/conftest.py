@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from sonoforge import api
-from tests.commands.review.serving import aside, chromium, served
+from tests.commands.review.serving import aside, chromium, served, unhurried_tab
 from tests.images.projects import chest_copy, fetal_copy
 from tests.projects import configure
 
@@ -69,7 +69,7 @@ def visit(browser):
             if root not in apps:
                 apps[root] = stack.enter_context(served(root))
             context = stack.enter_context(browser.new_context(base_url=str(apps[root].base_url), **options))
-            tab = context.new_page()
+            tab = unhurried_tab(context)
             tab.on("pageerror", lambda error: faults.append(error))
             tab.on("console", note)
             return tab

@@ -22,6 +22,13 @@ _QUIET = [
     "--no-first-run",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# Playwright waits with a click or a text until the element can be seen.
+_HIDDEN_UNTIL_READY = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("body { visibility: hidden }");
+    document.adoptedStyleSheets = [sheet];
+    addEventListener("DOMContentLoaded", () => (document.adoptedStyleSheets = []));
+}"""
 
 
 @contextmanager
@@ -48,6 +55,20 @@ def chromium(program):
         browser = playwright.chromium.launch(executable_path=program, args=_QUIET)
         yield browser
         browser.close()
+
+
+def unhurried_tab(context):
+    """Like a person, it uses no page before its scripts have run. Playwright is quick enough to."""
+    context.add_init_script(_HIDDEN_UNTIL_READY)
+    tab = context.new_page()
+    press = tab.keyboard.press
+
+    def press_when_ready(key):
+        tab.wait_for_load_state("domcontentloaded")
+        press(key)
+
+    tab.keyboard.press = press_when_ready
+    return tab
 
 
 def aside(work, *arguments, **options):

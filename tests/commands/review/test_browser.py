@@ -15,6 +15,7 @@ def plays(page, video):
         """video => new Promise(done => {
             video.addEventListener("timeupdate", () => video.currentTime > 1.2 && done(video.videoWidth));
             video.addEventListener("error", () => done(0));
+            setTimeout(() => done("It has not played within a minute."), 60_000);
             video.currentTime = 1;
         })"""
     )

@@ -126,7 +126,8 @@ def _ask(gateway: Gateway, settings: Settings, project: Project, role: Role) -> 
 def _record_of(role: Role, is_small: bool, project: Project) -> type[Reply] | None:
     """The most involved reply that the role gives, for one line of narration. None if it only chooses."""
     if is_small:
-        return {Role.EVENTS: bare_steps_citing(1), Role.WRITER: BareAnswer}.get(role)
+        records: dict[Role, type[Reply]] = {Role.EVENTS: bare_steps_citing(1), Role.WRITER: BareAnswer}
+        return records.get(role)
     if role is Role.EVENTS:
         words, types = project.vocabulary, tuple(project.question_types)
         return lesson_citing(1, tuple(words.manoeuvres), tuple(words.directions), tuple(words.organs), types)

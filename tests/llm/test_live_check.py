@@ -63,6 +63,29 @@ def test_each_role_is_asked_once_in_its_own_format_and_the_cost_is_told(project,
     assert sorted(project.rglob("*")) == before
 
 
+def parts_of(value):
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from parts_of(each)
+
+
+@pytest.mark.parametrize("name", [errors.CLAUDE, errors.GPT, errors.GEMINI, errors.VLLM, errors.OLLAMA])
+def test_every_roles_schema_goes_out_as_the_provider_takes_it(project, model, use, name):
+    use(*ROLES, "vision", name=name)
+    assert [check.status for check in live(project).values()] == ["ok"] * 5
+    for call in model.calls:
+        parts = list(parts_of(call.body))
+        objects = [part for part in parts if part.get("type") == "object"]
+        # OpenAI's strict mode and Anthropic take only closed objects, and OpenAI no optional field.
+        assert {
+            (each["additionalProperties"], each["required"] == [*each["properties"]]) for each in objects
+        } == {(False, True)}
+        if name == errors.CLAUDE:
+            assert not {key for part in parts for key in part} & {"minimum", "maximum", "maxItems"}
+
+
 def test_without_the_flag_no_model_is_called(project, model, use):
     assert (api.doctor(project).model_calls, model.calls) == (0, [])
 

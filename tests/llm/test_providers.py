@@ -183,6 +183,13 @@ def test_a_cut_off_reply_in_prose_is_marked(kit_for, model, name):
     assert kit_for(name).gateway.say(Role.JUDGE, prompt()).status is CallStatus.CUT_OFF
 
 
+def test_openais_error_for_a_reply_that_thinking_used_up_gets_more_room(kit_for, model):
+    used_up = "Could not finish the message because max_tokens or model output limit was reached."
+    model.script["other"] = in_turn(errors.openai(400, None, used_up), YES)
+    assert vote(kit_for(GPT)) == "yes"
+    assert [call.body["max_completion_tokens"] for call in model.calls] == [4096, 8192]
+
+
 def test_more_room_ends_at_what_the_model_can_write(kit_for, model):
     kit = kit_for("openai/gpt-4-turbo")
     model.script["other"] = in_turn(Finish(None, "length"), YES)

@@ -147,6 +147,7 @@ def as_transport_error(error: Exception, model: ModelSettings) -> TransportError
     )
     wait_s, message = max(_named_waits_s(body, headers), default=None), _message(body)
     if trouble is Trouble.RATE_LIMITED and wait_s is None and "billing details" in body:
+        # Gemini words a limit for the minute as OpenAI words an empty account.
         trouble = Trouble.RATE_LIMITED if re.search(r"per.?minute", body, re.I) else Trouble.NO_CREDIT
     if trouble.may_pass and wait_s and wait_s > _LONGEST_WAIT_S:
         trouble, message = Trouble.LONG_WAIT, f"it asks for a wait of {wait_s / 60:,.0f} minutes. {message}"
@@ -163,6 +164,9 @@ def _response(error: Exception) -> tuple[int | None, str, Mapping[str, str]]:
     """The status, body and headers that came, from the error that litellm has wrapped, if any did."""
     chain: list[BaseException] = [error]
     while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        if isinstance(inner, TransportError):
+            # That is an earlier request's, which was being handled.
+            break
         chain.append(inner)
     for each in reversed(chain):
         response = getattr(each, "response", None)
@@ -172,11 +176,8 @@ def _response(error: Exception) -> tuple[int | None, str, Mapping[str, str]]:
     status, text = getattr(error, "status_code", None), str(error)
     if status not in _BY_STATUS:
         text = f"no reply could be read ({str(chain[-1]) or type(chain[-1]).__name__})"
-    return (
-        status,
-        re.sub(r"((litellm\.)?\w+(Error|Exception)(:| -) )+", "", text.split("Traceback (most")[0]),
-        {},
-    )
+    text = re.sub(r"((litellm\.)?\w+(Error|Exception)(:| -) )+", "", text.split("Traceback (most")[0])
+    return status, text, {}
 
 
 def _message(body: str) -> str:

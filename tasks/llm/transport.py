@@ -82,7 +82,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         response = litellm.completion(
             messages=[on_the_wire(message, provider) for message in request.messages],
             timeout=timeout_s,
-            # Retries are up to retrying.py.
+            # retrying.py does all the retrying.
             num_retries=0,
             max_retries=0,
             drop_params=True,

@@ -81,6 +81,8 @@ class ProviderApi:
         except TransportError as error:
             may_pass = error.trouble.may_pass
             fix = f"{error.fix('the model in sonoforge.yaml')}. Then try again."
+            if error.status == 404:
+                fix = "Check the model's address, and that the API key is of the same account as before."
             raise ProviderError(
                 f'Could not {purpose} for "{self._model.name}": {error.cause}. '
                 f"{'Try again; nothing will be paid for twice.' if may_pass else fix}",

@@ -22,6 +22,7 @@ from sonoforge.tasks.video.narration.phrases import (
     text_of,
     windows_of,
 )
+from sonoforge.tasks.video.narration.spoken_names import without_names
 from sonoforge.tasks.video.narration.stand_ins import is_channel_talk, tagged_steps
 from sonoforge.tasks.video.narration.steps import Step, bare_steps_citing, lesson_citing
 
@@ -48,7 +49,9 @@ def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
         )
     heard = work.transcript or Transcript(words=(), language=None)
     try:
-        words = mended(kit, heard.words, work.scenes, kit.project.categories[work.row.category])
+        words = mended(
+            kit, without_names(heard.words), work.scenes, kit.project.categories[work.row.category]
+        )
     except ModelFaultError as error:
         raise unanswered_source(error) from error
     except ModelRefusalError as error:

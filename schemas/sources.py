@@ -9,7 +9,7 @@ from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.record import Record
 
-SUBTITLE_SUFFIXES = frozenset({".json3", ".srt", ".vtt", ".webvtt"})
+SUBTITLE_SUFFIXES = frozenset({".ass", ".dfxp", ".json3", ".sbv", ".srt", ".ssa", ".ttml", ".vtt", ".webvtt"})
 # Subtitles are saved under these too, but so is much else that lies in a folder.
 _TEXT_SUFFIXES = frozenset({".json", ".txt"})
 

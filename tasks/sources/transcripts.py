@@ -6,7 +6,7 @@ from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Scene, Transcript, W
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.speech.subtitles import read_subtitles
+from sonoforge.tasks.speech.subtitles import GIVE_A_FILE, read_subtitles
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 
@@ -15,7 +15,7 @@ _WORDS = "transcript_sources"
 
 def probe_transcript(project: Project, uri: str, checksum: str) -> MediaInfo:
     """It lasts until its last word ends. Its words are stored, to know its video by when that is added."""
-    words = read_subtitles(project.locate(uri), fix="Give an SRT, WebVTT or json3 file")
+    words = read_subtitles(project.locate(uri), fix=GIVE_A_FILE)
     if stored_words(project.store, checksum) != words:
         project.store.put(_WORDS, digest(checksum), Transcript(words=words, language=None))
     return MediaInfo(duration_s=words[-1].end_s, picture=None, audio_stream=None)

@@ -14,7 +14,7 @@ from sonoforge.tasks.sources.download import describe
 from sonoforge.tasks.sources.ytdlp import client
 from sonoforge.tasks.speech.subtitles import MAX_BYTES, read_subtitles
 
-_FORMATS = ("json3", "vtt", "srt")
+_FORMATS = ("json3", "vtt", "srt", "ttml", "dfxp", "ass")
 _Tracks = dict[str, dict[str, Any]]
 
 

@@ -86,7 +86,7 @@ def test_json3_words_end_where_the_next_begins(tmp_path):
     [
         (b"Just a transcript.", "no timed words"),
         (b"1\n00:00:05,000 --> 00:00:01,000\nBack.", "line 2"),
-        (b'{"events": [{"segs": [', "json3"),
+        (b'{"events": [{"segs": [', "not valid JSON"),
         (b"\x00\x01\x81\x02", "not UTF-8 text"),
     ],
 )

@@ -52,7 +52,7 @@ def test_the_row_chooses_the_part_and_its_scenes(kit):
 @pytest.mark.parametrize(
     ("text", "columns", "message"),
     [
-        ("I raise the gain.", {}, "it holds no timed words. Give an SRT, WebVTT or json3 file.$"),
+        ("I raise the gain.", {}, "it holds no timed words. Give an SRT, .* or Whisper's JSON.$"),
         (VTT, {"start": 40}, "start is 40 s, but the transcript ends at 30.0 s"),
         (VTT, {"start": 10, "end": 20}, "has no word in the 10 to 20 s"),
         (VTT, {"subtitles": "b.vtt"}, "names other subtitles too"),

@@ -1,0 +1,119 @@
+"""Takes the speakers' names out of subtitles: "Jane Doe:" was not said, but "Step one:" was."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+# At the start of a line or after ">>": a name and a colon, or a name in parentheses on a line of its own.
+_LABEL = re.compile(
+    r"(?m)(?:^ *+(?P<dash>- )?|(?P<arrows>>>) *+)"
+    r"(?:(?P<name>[\w\[][^\n:?!>\N{FULLWIDTH COLON}]{0,79}+)(?::(?!\S)|\N{FULLWIDTH COLON})"
+    r"|\((?P<alone>\w[^\n()]{0,79}+)\)$)"
+)
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_WORD = re.compile(r"[^\W\d_]+(?:['\N{RIGHT SINGLE QUOTATION MARK}][^\W\d_]+)?")
+_MAX_NAME_WORDS = 6
+# So many lines of one label, in a file that is mostly labelled, outweigh what its words mean.
+_SURE_REPEATS = 5
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_TITLES = _set("dr doctor prof professor mr mrs ms mx")
+_ROLES = _set(
+    "speaker spk narrator tutor instructor teacher lecturer presenter host moderator interviewer student "
+    "trainee learner resident audience man woman voice voiceover nurse sonographer volunteer"
+)
+_PARTICLES = _set("al bin da de del della der di du el la le van von")
+_SPOKEN = _set(
+    # What a teacher puts before a colon.
+    "step part tip tips note remember warning caution important rule question answer example case number "
+    "first second third next then finally now so again okay ok pearl pitfall problem solution summary goal "
+    "key point hint reminder option chapter section lesson phase stage figure result findings diagnosis "
+    "the a an this that here and but or in on of for to is are we you i it "
+    # What a teacher names in that way.
+    "view window plane axis sign line lines mode probe gain depth focus doppler colour color zone position "
+    "left right upper lower long short transverse longitudinal sagittal coronal apical parasternal "
+    "subcostal subxiphoid chamber quadrant pouch artery vein nerve valve artifact artefact normal abnormal "
+    "liver kidney spleen bladder gallbladder pancreas aorta heart lung pleura uterus "
+    "ivc svc ruq luq rlq llq plax psax fast efast pocus tgc cbd lv rv lvot rvot dvt aaa bpd hc ac fl crl"
+)
+
+
+class _Label(NamedTuple):
+    name: str
+    is_marked: bool
+    """Whether ">>" announces a new speaker."""
+    opens_sentence: bool
+
+
+def without_speakers(texts: Sequence[str]) -> list[str]:
+    """Of a file's cues, in their order. What is a name shows in the whole file, and not in one cue."""
+    labels = list(_labels(texts))
+    if not labels:
+        return list(texts)
+    said = {word for text in texts for word in _WORD.findall(_LABEL.sub(" ", text))}
+    names = _names(labels, sum(map(bool, texts)), said)
+    return [_LABEL.sub(lambda found: "" if _name(found) in names else found[0], text) for text in texts]
+
+
+def _name(found: re.Match[str]) -> str:
+    return (found["name"] or found["alone"]).strip()
+
+
+def _labels(texts: Sequence[str]) -> Iterator[_Label]:
+    last = ""
+    for text in texts:
+        for found in _LABEL.finditer(text):
+            before = text[max(found.start() - 4, 0) : found.start()].strip() or last
+            opens = bool(found["dash"] or found["arrows"]) or not (
+                before[-1:].isalnum() or before[-1:] == ","
+            )
+            yield _Label(_name(found), bool(found["arrows"]), opens)
+        last = text.strip() or last
+
+
+def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
+    counts = Counter(label.name for label in labels)
+    words = {name: _WORD.findall(_ASIDE.sub("", name)) for name in counts}
+    short = {name for name in counts if len(words[name]) <= _MAX_NAME_WORDS}
+    unspoken = {name for name in short if not _is_spoken(words[name])}
+    unheard = {name for name in unspoken if not _is_term(words[name], said)}
+    # Zoom puts the name before every cue, and it may be any text: "jdoe", "Sim Lab 2", "Ann's iPad".
+    regular = {name for name in short if counts[name] >= (2 if name in unheard else _SURE_REPEATS)}
+    if 2 * sum(counts[name] for name in regular) > cues:
+        is_always = len(labels) >= cues
+        return regular | {
+            name for name in unspoken if is_always or (name in unheard and _is_capitalised(words[name]))
+        }
+    # Others name a speaker only where another one begins.
+    sure, likely = set(), set()
+    for name, is_marked, opens_sentence in labels:
+        own = words[name]
+        has_title = name in short and own and own[0].lower() in _TITLES | _ROLES
+        if _is_capitalised(own[1:] or own) if has_title else not own and name.startswith("["):
+            sure.add(name)
+        elif name in unspoken and opens_sentence and _is_capitalised(own):
+            if is_marked or (name in unheard and (counts[name] > 1 or len(own) > 1 or own[0].isupper())):
+                sure.add(name)
+            elif name in unheard or name.lower() == "patient":
+                likely.add(name)
+    # One word, once, is a name only in a dialogue.
+    return sure | likely if sure else set()
+
+
+def _is_spoken(words: Sequence[str]) -> bool:
+    """A single capital is an initial, or a letter as in "Speaker A"."""
+    return any(word.lower() in _SPOKEN for word in words if len(word) > 1 or word.islower())
+
+
+def _is_term(words: Sequence[str], said: set[str]) -> bool:
+    """A term comes up again in the text, in small letters or as the same abbreviation."""
+    return all(word.lower() in said or (word.isupper() and word in said) for word in words)
+
+
+def _is_capitalised(words: Sequence[str]) -> bool:
+    return bool(words) and all(word[0].isupper() or word in _PARTICLES for word in words)

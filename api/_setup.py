@@ -17,6 +17,7 @@ from sonoforge.tasks.sources.access import download_settings
 from sonoforge.tasks.sources.expand import Expansion, expand
 from sonoforge.tasks.sources.listing import editing, follow, identity, mark_seen, shown
 from sonoforge.tasks.sources.pairing import paired
+from sonoforge.tasks.sources.source_lists import is_source_list, rows_of, unlisted
 from sonoforge.warehouse.followed import read_followed, read_seen
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category, write_project
@@ -82,6 +83,7 @@ def add(project: str | Path, *sources: str | Path, category: str | None = None) 
     Without `category` they go into `general`, which is made if need be. Playlists and folders are also
     put into followed.csv, from which a refresh adds their new videos. A subtitle file is a source too, whose
     questions have no clips, unless it is named like a video beside it: then it is that video's subtitles.
+    A CSV file or a workbook with the columns of sources.csv gives its rows.
 
     In an image project, a source is a collection, a mapping file or a folder of collections. Each
     collection gets a category of its own name, unless `category` is given.
@@ -98,12 +100,16 @@ def add(project: str | Path, *sources: str | Path, category: str | None = None) 
 
         return add_collections(opened, list(map(str, sources)), category and name)
     settings = download_settings(opened)
-    expansions = [expand(str(source), opened.root, settings) for source in sources]
+    names = list(map(str, sources))
+    given = [row for each in names if is_source_list(each) for row in rows_of(opened, each, name)]
+    expansions = [expand(each, opened.root, settings) for each in names if not is_source_list(each)]
     with editing(opened) as now:
-        return _list(now, expansions, name, is_chosen=category is not None)
+        return _list(now, expansions, given, name, is_chosen=category is not None)
 
 
-def _list(opened: Project, expansions: Sequence[Expansion], name: str, is_chosen: bool) -> AddResult:
+def _list(
+    opened: Project, expansions: Sequence[Expansion], given: Sequence[SourceRow], name: str, is_chosen: bool
+) -> AddResult:
     lists = [expansion for expansion in expansions if expansion.listed_by]
     if lists:
         # A mistake in either file shows before anything is written.
@@ -122,7 +128,10 @@ def _list(opened: Project, expansions: Sequence[Expansion], name: str, is_chosen
         if is_chosen and listed[key] != name:
             notes.append(f'{shown(uri)} stays in "{listed[key]}". Edit sources.csv to move it.')
     rows, pairings = paired(opened, [SourceRow(uri=uri, category=name) for uri in added])
-    if (rows or lists) and name not in opened.categories:
+    new = unlisted(opened, rows, given)
+    rows += new
+    known += [row.uri for row in (Counter(given) - Counter(new))]
+    if (lists or any(row.category == name for row in rows)) and name not in opened.categories:
         write_category(opened, name, Category(description="Sources that were added without a category"))
     append_sources(opened.sources_file, rows)
     for expansion in lists:

@@ -83,7 +83,8 @@ def add(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...", help="URLs, playlists, videos, transcripts, folders, image collections."
+            metavar="SOURCE...",
+            help="URLs, playlists, videos, transcripts, folders, tables of them, image collections.",
         ),
     ],
     category: Annotated[

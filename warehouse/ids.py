@@ -13,7 +13,7 @@ from sonoforge.schemas.tables import CandidateEntry, SourceEntry
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.secret import Secret
-from sonoforge.warehouse.tables import read_text
+from sonoforge.warehouse.text_files import read_text
 
 FILE = "ids.csv"
 _HEADER = "id,keyed_name,content,first_format"
@@ -134,9 +134,13 @@ def is_first_turn(row: CandidateEntry) -> bool:
 
 def _read(path: Path) -> Iterable[_Line]:
     for number, text in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
-        if found := _LINE.fullmatch(text.strip()):
+        if not _LINE.fullmatch(text):
+            # As a spreadsheet saves it.
+            cells = [cell.strip(' "').lower() for cell in re.split(r"[,;\t]", text)]
+            text = ",".join([*cells, "", "", ""][: len(_Line._fields)])
+        if found := _LINE.fullmatch(text):
             yield _Line(*found.groups())
-        elif text.strip() not in ("", _HEADER):
+        elif text not in (",,,", _HEADER):
             raise InputError(
                 f"{FILE} line {number} is damaged. After a merge, keep the lines of both sides and delete "
                 "git's marks. Or delete the file, and the next build restores it from the releases."

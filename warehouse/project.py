@@ -17,6 +17,7 @@ from sonoforge.schemas.media_settings import SpeechSettings
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
+from sonoforge.warehouse.first_encodings import migrate
 from sonoforge.warehouse.sources_csv import read_sources
 from sonoforge.warehouse.store import Store
 from sonoforge.warehouse.yaml_files import read_yaml
@@ -65,6 +66,8 @@ class Project:
 
     @cached_property
     def settings(self) -> Settings:
+        # The settings are read before any other file.
+        migrate(self.root)
         return self.read(SETTINGS_FILE, Settings)
 
     @cached_property

@@ -1,6 +1,5 @@
 """reviews/: one file of JSON lines per reviewer, only ever appended to, so that git merges them."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -14,7 +13,8 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.reviews import REVIEWS_FORMAT, FoundCopy, FoundFootage, Review, SpotMark
 from sonoforge.warehouse.files import write_text
-from sonoforge.warehouse.tables import read_text
+from sonoforge.warehouse.json_files import parse_json
+from sonoforge.warehouse.text_files import read_text
 
 Line = TypeVar("Line", Review, SpotMark, FoundFootage, FoundCopy)
 _FOLDERS = {
@@ -70,7 +70,7 @@ def _extend(root: Path, path: Path, lines: Sequence[Record]) -> None:
     with FileLock(root / "store" / "reviews.lock"):
         if not (attributes := root / "reviews" / ".gitattributes").exists():
             write_text(attributes, "*.jsonl merge=union\n")
-        # Written anew rather than in place: no reader meets half a line, and an editor's encoding is undone.
+        # Written anew rather than in place: no reader meets half a line.
         before = read_text(path).rstrip("\r\n") if path.exists() else ""
         added = "\n".join(line.model_dump_json() for line in lines)
         write_text(path, f"{before}\n{added}\n".lstrip("\n"))
@@ -89,7 +89,7 @@ def _read(root: Path, record: type[Line]) -> list[Line]:
 
 def _lines(path: Path, name: str, record: type[Line]) -> Iterator[Line]:
     """A line that can't be read stops the work, since it may hold a rejection."""
-    for number, text in enumerate(re.split(r"\r+\n|\r|\n", read_text(path)), 1):
+    for number, text in enumerate(read_text(path).split("\n"), 1):
         if not text.strip():
             continue
         try:
@@ -110,6 +110,6 @@ def _lines(path: Path, name: str, record: type[Line]) -> Iterator[Line]:
 @lru_cache(maxsize=100_000)
 def _parsed(text: str, record: type[Record]) -> Record | None:
     """None for a newer format. Cached, because the review app reads every line again after each decision."""
-    fields = json.loads(text)
+    fields = parse_json(text)
     is_newer = isinstance(fields, dict) and fields.get("format", 0) > REVIEWS_FORMAT
     return None if is_newer else record.model_validate(fields)

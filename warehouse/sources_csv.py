@@ -22,12 +22,13 @@ from sonoforge.warehouse.source_cells import (
     read_time,
 )
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Table, append_rows, read_table, set_cell
+from sonoforge.warehouse.tables import Table, append_rows, read_table, refuse_rows_above, set_cell
 
 logger = logging.getLogger(__name__)
 
 # The split and the patient go by many headings, and are found as in any other table.
 _COLUMNS = tuple(name for name in SourceRow.model_fields if name not in (SPLIT, PATIENT))
+_MAX_BYTES = 20_000_000
 # A file may be named "# 1 liver.mp4".
 _COMMENT = re.compile(r"#+(\s*https?://|\s(?!.*\.\w{2,4}$))")
 HEADER = ",".join(name for name in _COLUMNS if name != "numbering") + "\n"
@@ -47,15 +48,39 @@ _NO_VALUE = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "nan", 
 
 
 def read_sources(path: Path, categories: Collection[str]) -> tuple[SourceRow, ...]:
-    return _sources(_read(path), categories)
+    return _sources(_read(path), categories, path.parent)
 
 
-def _sources(table: Table, categories: Collection[str]) -> tuple[SourceRow, ...]:
+def read_source_list(
+    path: Path, categories: Collection[str], default: str, root: Path
+) -> tuple[SourceRow, ...]:
+    """A table like sources.csv, whose rows may leave their category to `default`. `root` is the project."""
+    return _sources(_read(path, ("uri",)), categories, root, default)
+
+
+def files_named(path: Path) -> list[tuple[str, str]]:
+    """Each row's uri and subtitles, whatever is wrong with its other cells."""
+    if not path.exists():
+        return []
+    table = _read(path)
+    places = _places(table.header.cells)
+    rows = ({column: row.cells[place] for column, place in places.items()} for row in table.rows)
+    return [(row["uri"], row.get("subtitles", "")) for row in rows if row["uri"]]
+
+
+def _sources(
+    table: Table, categories: Collection[str], root: Path, default: str = ""
+) -> tuple[SourceRow, ...]:
     places = _places(table.header.cells)
     _check_header(table, places)
+    if "category" in places:
+        refuse_rows_above(table, places["category"], lambda cell: cell.lower() in categories)
+    else:
+        refuse_rows_above(table, places["uri"], re.compile(r"https?://\S+|.*\w\.[a-zA-Z]\w\w").fullmatch)
     sources = []
-    for row, found in zip(table.rows, _splits_and_patients(table, places), strict=True):
+    for row, found in zip(table.rows, _splits_and_patients(table, places, root), strict=True):
         cells = {column: row.cells[place] for column, place in places.items()} | found
+        cells["category"] = cells.get("category") or default
         try:
             sources.append(_source(cells, categories, _decimal_mark(table)))
         except ValueError as error:
@@ -63,10 +88,10 @@ def _sources(table: Table, categories: Collection[str]) -> tuple[SourceRow, ...]
     return tuple(sources)
 
 
-def _splits_and_patients(table: Table, places: dict[str, int]) -> Iterator[dict[str, str]]:
+def _splits_and_patients(table: Table, places: dict[str, int], root: Path) -> Iterator[dict[str, str]]:
     own = {table.header.cells[place] for place in places.values()}
     columns = {heading: cells for heading, cells in columns_of(table).items() if heading not in own}
-    choices, uris = read_choices(table.path.parent), [row.cells[places["uri"]] for row in table.rows]
+    choices, uris = read_choices(root), [row.cells[places["uri"]] for row in table.rows]
     # The lessons of a series or a session may show different people.
     patients, splits = find_patients(columns, uris, choices, visits=False), find_splits(columns, choices)
     refuse_unsettled([each.question(table.path.name) for each in (*patients.doubts, *splits.doubts)])
@@ -77,7 +102,7 @@ def _splits_and_patients(table: Table, places: dict[str, int]) -> Iterator[dict[
 
 def set_roi(path: Path, categories: Collection[str], row: SourceRow, roi: Rect | None) -> None:
     table = _read(path)
-    rows, places = _sources(table, categories), _places(table.header.cells)
+    rows, places = _sources(table, categories, path.parent), _places(table.header.cells)
     if row not in rows:
         raise InputError(f"{path.name} has just been changed. Try again.")
     cell = _cells(row.model_copy(update={"roi": roi}), _decimal_mark(table)).get("roi", "")
@@ -93,16 +118,37 @@ def append_sources(path: Path, rows: Sequence[SourceRow]) -> None:
         path.write_text(HEADER, encoding="utf-8")
     table = _read(path)
     written = [_cells(row, _decimal_mark(table)) for row in rows]
-    present = _places(table.header.cells)
-    missing = [name for name in _COLUMNS if name not in present and any(name in each for each in written)]
+    present = _places(table.header.cells) | _places_to_write(table, written)
+    missing = [
+        name
+        for name in (*_COLUMNS, SPLIT, PATIENT)
+        if name not in present and any(name in each for each in written)
+    ]
     header = [*table.header.cells, *missing]
-    names = {place: column for column, place in _places(header).items()}
+    names = {place: column for column, place in present.items()} | dict(
+        enumerate(missing, len(table.header.cells))
+    )
     lines = [[each.get(names.get(place, ""), "") for place in range(len(header))] for each in written]
     append_rows(table, lines, missing)
 
 
-def _read(path: Path) -> Table:
-    table = read_table(path, lambda cells: {"uri", "category"} <= _places(cells).keys(), HEADER.strip())
+def _places_to_write(table: Table, written: Sequence[dict[str, str]]) -> dict[str, int]:
+    """Of the split and the patient. A second column for either would contradict the first."""
+    names, places = [_plain(cell) for cell in table.header.cells], {}
+    for column in (name for name in (SPLIT, PATIENT) if any(name in each for each in written)):
+        found = _splits_and_patients(table, _places(table.header.cells), table.path.parent)
+        if column in names:
+            places[column] = names.index(column)
+        elif any(row[column] for row in found):
+            raise InputError(
+                f"The new rows give a {column}, and {table.path.name} has that under another heading. Call "
+                f'its column "{column}".'
+            )
+    return places
+
+
+def _read(path: Path, needed: Collection[str] = ("uri", "category")) -> Table:
+    table = read_table(path, lambda cells: set(needed) <= _places(cells).keys(), HEADER.strip(), _MAX_BYTES)
     place = _places(table.header.cells)["uri"]
     return replace(table, rows=tuple(row for row in table.rows if not _COMMENT.match(row.cells[place])))
 

@@ -16,7 +16,8 @@ from sonoforge.schemas.record import digest
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import Project, check_name
 from sonoforge.warehouse.secret import PRIVATE, Secret, load_secret, private_folder
-from sonoforge.warehouse.tables import Table, append_rows, read_table, read_text
+from sonoforge.warehouse.tables import Table, append_rows, read_table, refuse_rows_above
+from sonoforge.warehouse.text_files import read_text
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +63,7 @@ def _lines(project: Project, table: Table | None) -> list[Alias]:
     if table is None:
         return []
     places = [_names(table.header.cells).index(column) for column in Alias._fields]
+    refuse_rows_above(table, places[-1], bool)
     lines: list[Alias] = []
     first: dict[str, tuple[str, int]] = {}
     for row in table.rows:

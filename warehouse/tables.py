@@ -8,6 +8,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -46,11 +47,21 @@ class Table:
     header: Row
     rows: tuple[Row, ...]
     """Each as wide as the header. Empty rows, comments and repeats of the header are left out."""
+    titles: tuple[Row, ...] = ()
+    """The lines above the header."""
     sheet: str | None = None
     """Its name, in a workbook. The fields below are those of a text file."""
     text: str = ""
     form: Form = field(default_factory=Form)
     separator: str = ","
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.sheet is None else f'{self.path.name}, sheet "{self.sheet}"'
+
+
+Finder = Callable[[IsHeader], Table | None]
+"""Gives the table below the first line that a test accepts as its header."""
 
 
 def read_table(path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES) -> Table:
@@ -67,25 +78,48 @@ def read_table(path: Path, is_header: IsHeader, expected: str, max_bytes: int = 
 
 def read_tables(path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES) -> list[Table]:
     """The table of a text file, or that of each sheet of a workbook which has one. Never an empty list."""
+    found = [table for find in table_finders(path, max_bytes) if (table := find(is_header))]
+    if not found:
+        raise no_header(path, expected)
+    return [table for table in found if table.rows] or found[:1]
+
+
+def table_finders(path: Path, max_bytes: int = MAX_BYTES) -> list[Finder]:
+    """One for a text file, or one for each sheet. The file is read once, however many headers are tried."""
     if is_workbook(path):
-        found = [table for sheet in read_sheets(path) if (table := _on_sheet(path, sheet, is_header))]
-        if found:
-            return [table for table in found if table.rows] or found[:1]
-    elif table := _in_text(path, is_header, max_bytes):
-        return [table]
-    raise NoHeaderError(f'{path.name} line 1: there is no header. Start the file with the line "{expected}".')
+        return [partial(_on_sheet, path, sheet) for sheet in read_sheets(path)]
+    return [partial(_in_text, path, *read_with_form(path, max_bytes))]
 
 
-def _in_text(path: Path, is_header: IsHeader, max_bytes: int) -> Table | None:
+def no_header(path: Path, expected: str) -> NoHeaderError:
+    return NoHeaderError(
+        f'{path.name} line 1: there is no header. Start the file with the line "{expected}".'
+    )
+
+
+def refuse_rows_above(table: Table, place: int, is_data: Callable[[str], object]) -> None:
+    """Sorting moves the header down, and the rows above it would pass for titles. Told by one column."""
+    for row in table.titles:
+        if len(row.cells) > place and is_data(row.cells[place]) and not row.cells[0].startswith("#"):
+            raise InputError(
+                f"{table.path.name} line {row.line}: this row stands above the header, which is on line "
+                f"{table.header.line}. Move the header to the top."
+            )
+
+
+def _in_text(path: Path, text: str, form: Form, is_header: IsHeader) -> Table | None:
     """With whichever separator makes a line a header."""
-    text, form = read_with_form(path, max_bytes)
     for skipped, line in enumerate(islice(_lines(text), _MAX_TITLE_LINES)):
         for separator in _SEPARATORS if len(line) <= _MAX_HEADER_CHARS else ():
             if _is_header_line(line, separator, is_header):
                 if text.count("\n") > _MAX_LINES or text.count(separator) > MAX_CELLS:
                     raise _too_large(path)
                 header, rows = _fitted(path, _split(path, text, skipped, separator), separator)
-                return Table(path, header, rows, None, text, form, separator)
+                above = enumerate(islice(_lines(text), skipped), 1)
+                titles = tuple(
+                    Row(at, _clean(next(csv.reader([each], delimiter=separator)))) for at, each in above
+                )
+                return Table(path, header, rows, titles, None, text, form, separator)
     return None
 
 
@@ -98,9 +132,11 @@ def _on_sheet(path: Path, sheet: Sheet, is_header: IsHeader) -> Table | None:
                     "result. Open the file in a spreadsheet, let it calculate, and save it."
                 )
             # A column without a heading is as harmless here as in the CSV file that a spreadsheet saves.
-            cells += [""] * (max(map(len, sheet.rows[skipped:])) - len(cells))
-            rows = (Row(line, _clean(each)) for line, each in enumerate(sheet.rows[skipped:], skipped + 1))
-            return Table(path, *_fitted(path, rows, ","), sheet.name)
+            header = cells + [""] * (max(map(len, sheet.rows[skipped:])) - len(cells))
+            lines = enumerate([header, *sheet.rows[skipped + 1 :]], skipped + 1)
+            rows = (Row(line, _clean(each)) for line, each in lines if each)
+            titles = tuple(Row(at, _clean(each)) for at, each in enumerate(sheet.rows[:skipped], 1))
+            return Table(path, *_fitted(path, rows, ","), titles, sheet.name)
     return None
 
 
@@ -216,13 +252,13 @@ def _widen(text: str, table: Table, columns: Sequence[str]) -> str:
 def replace_file(path: Path, data: bytes) -> None:
     """Keeps its rights, and a link that leads to it."""
     target = path.resolve()
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+    temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
-        partial.write_bytes(data)
-        shutil.copymode(target, partial)
-        partial.replace(target)
+        temporary.write_bytes(data)
+        shutil.copymode(target, temporary)
+        temporary.replace(target)
     except OSError as error:
-        partial.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         if error.errno == errno.ENOSPC:
             raise
         raise InputError(

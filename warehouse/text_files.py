@@ -13,6 +13,8 @@ _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an Excel 97 or Word 97 file, or one with a password",
     b"\x1f\x8b": "packed with gzip",
 }
+STAND_INS: dict[Path, bytes] = {}
+"""By real path, the UTF-8 of the first release's files that could not be converted on the disk."""
 
 
 class NotTextError(InputError):
@@ -46,6 +48,8 @@ def with_newlines(text: str) -> str:
 def read_bytes(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
     """A file that is too large is refused unread."""
     try:
+        if STAND_INS and (converted := STAND_INS.get(path.resolve())):
+            return converted
         if path.stat().st_size <= max_bytes:
             with path.open("rb") as file:
                 # A pipe states no size.
@@ -58,6 +62,12 @@ def read_bytes(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
         f"{path.name} is larger than {max_bytes / 1e6:g} MB, the limit for such a file. "
         "Check that it is the right file, and keep only the part that is needed."
     )
+
+
+def ascii_start(path: Path) -> str:
+    """The ASCII in a file's first bytes, in any encoding. It tells what a file is, and is not its text."""
+    with path.open("rb") as file:
+        return file.read(16_384).replace(b"\0", b"").decode("ascii", "ignore")
 
 
 def unreadable(path: Path, error: OSError) -> InputError:

@@ -91,7 +91,8 @@ def _too_large(path: Path, cause: str) -> InputError:
 
 def _scan(source: Any) -> tuple[set[tuple[bytes, bytes, bytes]], bool]:
     """The merged ranges, which openpyxl drops when it reads row by row, and whether there is a formula."""
-    merges, has_formulas, chunk = set(), False, b""
+    merges: set[tuple[bytes, bytes, bytes]] = set()
+    has_formulas, chunk = False, b""
     with source._get_source() as xml:
         while more := xml.read(1 << 20):
             chunk = chunk[-64:] + more

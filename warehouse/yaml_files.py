@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.settings import FORMAT_VERSION
-from sonoforge.warehouse.tables import read_text
+from sonoforge.warehouse.text_files import read_text
 
 T = TypeVar("T", bound=BaseModel)
 _MAX_BYTES = 2_000_000
@@ -21,18 +21,20 @@ _PATTERN_FIXES = {
     "name": "It must not be empty",
     "question": "It must not be empty",
 }
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_MAX_DEPTH = 20
+_MAX_VALUES = 200_000
 _Keys = tuple[str | int, ...]
 
 
 def read_yaml(path: Path, record: type[T], label: str) -> T:
     """`label` is how messages name the file."""
-    if path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{label} is larger than {_MAX_BYTES // 1_000_000} MB, so it is no settings file.")
     lines: dict[_Keys, int] = {}
     try:
         # Text that was copied from a web page has no-break spaces.
-        text = read_text(path).replace("\xa0", " ")
-        root = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        text = read_text(path, _MAX_BYTES).replace("\xa0", " ")
+        _refuse_deep(text, label)
+        root = yaml.compose(text, _LOADER)
         values = (_plain(root, (), lines, label) if root is not None else None) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -59,17 +61,32 @@ def refuse_newer(version: object, label: str) -> None:
         )
 
 
+def _refuse_deep(text: str, label: str) -> None:
+    """libyaml builds its tree by recursion in C, so deep nesting would end the process."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, _LOADER)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH + 1 or count > 3 * _MAX_VALUES:
+            raise _too_much(label)
+
+
+def _too_much(label: str) -> InputError:
+    return InputError(f"{label} nests or repeats too much. Flatten it, and remove any YAML aliases (*name).")
+
+
 def _plain(node: yaml.Node, keys: _Keys, lines: dict[_Keys, int], label: str) -> Any:
     """Leaves scalars as text for the record to convert, or YAML would read the word "no" as false."""
-    if len(keys) > 20 or len(lines) > 200_000:
-        raise InputError(f"{label} nests or repeats too much. Remove the YAML aliases (*name) from it.")
+    if len(keys) > _MAX_DEPTH or len(lines) > _MAX_VALUES:
+        raise _too_much(label)
     lines.setdefault(keys, node.start_mark.line + 1)
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*keys, index), lines, label) for index, item in enumerate(node.value)]
     if isinstance(node, yaml.MappingNode):
         mapping = {}
         for key_node, value in node.value:
-            key, line = str(key_node.value), key_node.start_mark.line + 1
+            key, line = key_node.value, key_node.start_mark.line + 1
+            if not isinstance(key, str):
+                raise InputError(f"{label} line {line}: a key must be text. Put quotation marks around it.")
             if (*keys, key) in lines:
                 first = lines[*keys, key]
                 raise InputError(
@@ -82,8 +99,16 @@ def _plain(node: yaml.Node, keys: _Keys, lines: dict[_Keys, int], label: str) ->
         return mapping
     if node.tag.endswith(":null"):
         return None
-    # Options go to a provider as they are, so they keep YAML's own types.
-    return yaml.constructor.SafeConstructor().construct_object(node) if "options" in keys else node.value
+    if "options" not in keys:
+        return node.value
+    try:
+        # Options go to a provider as they are, so they keep YAML's own types.
+        return yaml.constructor.SafeConstructor().construct_object(node)
+    except (ValueError, LookupError, AttributeError) as error:
+        raise InputError(
+            f"{label} line {lines[keys]}: {node.value[:60]!r} cannot be read as the number or date that it "
+            "looks like. Correct it, or put quotation marks around it."
+        ) from error
 
 
 def _explain(error: ErrorDetails, record: type[BaseModel], lines: dict[_Keys, int], label: str) -> str:

@@ -25,13 +25,15 @@ from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, Columns, Doubt,
 from sonoforge.warehouse.path_clues import are_splits
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Table, read_table, read_text
+from sonoforge.warehouse.tables import Finder, Table, table_finders
+from sonoforge.warehouse.text_files import NotTextError, read_text
+from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
 VISIT, VIEW = "study", "view"
-TABLE_SUFFIXES = (".csv", ".tsv")
-UNREAD_TABLES = (".csv.gz", ".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+UNREAD_TABLES = (".csv.gz", ".xls", ".ods")
 _NIH_LISTS = {"test_list.txt": "test", "train_val_list.txt": "train"}
 _LOOSE_NAMES = ("external", "eval", "validate", "unseen")
 _MAX_TABLE_BYTES = 300_000_000
@@ -52,6 +54,11 @@ def split_of_file(name: str) -> str | None:
     )
     found = list(dict.fromkeys(filter(None, map(split_named, named))))
     return _NIH_LISTS.get(name) or (None if {TRAIN, TEST} <= set(found) else "_".join(found) or None)
+
+
+def is_saved_as_csv(path: Path) -> bool:
+    """Of a workbook and the CSV file that was saved from it, only the second is read."""
+    return path.suffix.lower() in WORKBOOK_SUFFIXES and path.with_suffix(".csv").is_file()
 
 
 def is_split_list(name: str) -> bool:
@@ -75,14 +82,25 @@ class SideTables:
         """A table with the header `unless_like` holds the labels of another collection."""
         if is_split_list(path.name):
             return self._read_list(path)
-        if (table := _open(path)) is None or set(map(plain, table.header.cells)) == set(unless_like):
-            return None
-        columns = columns_of(table)
-        if names := self._names_in(columns):
-            return self.take(path.name, [row.line for row in table.rows], names, columns)
-        return self._unpaired.append(table)
+        for table in _open(path):
+            if set(map(plain, table.header.cells)) == set(unless_like):
+                continue
+            columns = columns_of(table)
+            if names := self._names_in(columns):
+                called = split_of_file(f"{table.sheet or ''}.") or split_of_file(path.name)
+                self.take(table.name, [row.line for row in table.rows], names, columns, called)
+            else:
+                self._unpaired.append(table)
+        return None
 
-    def take(self, table: str, lines: Sequence[int], names: Sequence[Name], columns: Columns) -> None:
+    def take(
+        self,
+        table: str,
+        lines: Sequence[int],
+        names: Sequence[Name],
+        columns: Columns,
+        called: str | None = None,
+    ) -> None:
         """Only the rows about this collection count, so a sample of a large one is quick to read."""
         owners = defaultdict(list)
         for own, listed in pair(self._names, set(names)).items():
@@ -91,7 +109,7 @@ class SideTables:
         rows = [row for row, name in enumerate(names) if name in owners]
         columns = {heading: [cells[row] for row in rows] for heading, cells in columns.items()}
         patients = find_patients(columns, ["/".join(names[row]) for row in rows], self._choices)
-        splits, called = find_splits(columns, self._choices), split_of_file(table)
+        splits, called = find_splits(columns, self._choices), called or split_of_file(table)
         self.doubts += [(table, doubt) for doubt in (*patients.doubts, *splits.doubts)]
         for place, row in enumerate(rows):
             values = {SPLIT: splits.of_row(columns, place)}
@@ -120,7 +138,7 @@ class SideTables:
                 logger.warning(
                     "%s is not used: it names none of the pictures or their patients. It has names like "
                     '"%s", and they "%s".',
-                    *(table.path.name, table.rows[0].cells[0], "/".join(min(self._names, default=()))),
+                    *(table.name, table.rows[0].cells[0], "/".join(min(self._names, default=()))),
                 )
                 continue
             self.doubts += [(table.path.name, doubt) for doubt in splits.doubts]
@@ -179,10 +197,24 @@ def first_facts(name: str, facts: Sequence[Fact]) -> tuple[Mapping[str, str], st
     return {field: fact.value for field, fact in first.items()}, problem
 
 
-def _open(path: Path) -> Table | None:
+def _open(path: Path) -> list[Table]:
+    if is_saved_as_csv(path):
+        return []
     if path.stat().st_size > _MAX_TABLE_BYTES:
         logger.warning("%s is not used: it is over 300 MB. Keep only the columns that are needed.", path.name)
-        return None
+        return []
+    try:
+        finders = table_finders(path)
+    except NotTextError as error:
+        # Passing over it could put one patient's pictures into two splits.
+        raise NotTextError(f"{error} If it is not about these pictures, move it away from them.") from error
+    except InputError as error:
+        logger.warning("Not used: %s", error)
+        return []
+    return [table for table in map(_table_of, finders) if table]
+
+
+def _table_of(find: Finder) -> Table | None:
     headers: list[Sequence[str]] = []
 
     def names_pictures(cells: Sequence[str]) -> bool:
@@ -190,16 +222,11 @@ def _open(path: Path) -> Table | None:
             headers.append(cells)
         return is_header
 
-    for is_header in (names_pictures, lambda cells: sum(map(bool, cells)) > 1):
-        try:
-            return read_table(path, is_header, "image_id,patient_id,split")
-        except InputError as error:
-            # A table of something else is no fault, but one that is nearly ours must not pass unnoticed.
-            if headers and re.search(
-                "view|patient|subject|split|subset|mrn", " ".join(headers[0]), re.IGNORECASE
-            ):
-                raise
-            if "no header" not in str(error):
-                logger.warning("Not used: %s", error)
-                break
-    return None
+    try:
+        return find(names_pictures) or find(lambda cells: sum(map(bool, cells)) > 1)
+    except InputError as error:
+        # A table of something else is no fault, but one that is nearly ours must not pass unnoticed.
+        if headers and re.search("(?i)view|patient|subject|split|subset|mrn", " ".join(headers[0])):
+            raise
+        logger.warning("Not used: %s", error)
+        return None

@@ -2,7 +2,8 @@
 
 import logging
 
-from sonoforge.schemas.media import Span, Transcript
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.media import Span, Transcript, Word
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
@@ -13,6 +14,7 @@ from sonoforge.tasks.sources.local import unreadable
 from sonoforge.tasks.speech.subtitles import read_subtitles
 from sonoforge.tasks.speech.transcribe import transcribe
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.text_files import NotTextError
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def _subtitled(project: Project, work: SourceWork) -> Transcript | None:
             SourceReason.BAD_SUBTITLES,
             f"{name} cannot be read: {cause}. Restore it, or correct subtitles in sources.csv.",
         )
-    words, span = read_subtitles(project.locate(name)), work.span
+    words, span = _words_in(project, name), work.span
     transcript = _within(Transcript(words=words, language=work.row.language), span)
     if not transcript.words:
         raise SourceError(
@@ -67,6 +69,16 @@ def _subtitled(project: Project, work: SourceWork) -> Transcript | None:
             length_s,
         )
     return transcript
+
+
+def _words_in(project: Project, name: str) -> tuple[Word, ...]:
+    try:
+        return read_subtitles(project.locate(name))
+    except SourceError as error:
+        # The first release read such a file, so going on could withdraw the questions that it gave.
+        if project.settings.format == 1 and isinstance(error.__cause__, NotTextError):
+            raise InputError(f"{name}: {error.detail} The build stops, and nothing is withdrawn.") from error
+        raise
 
 
 def site_captions(project: Project, work: SourceWork) -> Transcript | None:

@@ -170,7 +170,7 @@ def test_a_collection_that_cannot_be_read_says_why(tmp_path):
     with pytest.raises(InputError, match="no known layout"):
         read_collection(tmp_path)
     write(tmp_path / "FETAL_PLANES_DB_data.xlsx", "")
-    with pytest.raises(InputError, match="CSV UTF-8"):
+    with pytest.raises(InputError, match="xlsx line 1: there is no header"):
         read_collection(tmp_path)
     with pytest.raises(InputError, match="fetal_planes_db and hc18"):
         read_collection(made.make_hc18(tmp_path))

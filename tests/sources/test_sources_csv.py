@@ -21,7 +21,9 @@ SAVED = {
     "bare cr": CLEAN.replace("\n", "\r").encode(),
     "tabs": CLEAN.replace(",", "\t").encode(),
     "no last line end": CLEAN.strip().encode(),
-    "german": "sep=;\nURI;Category;Start (s);ROI\nhépar.mp4;Lung;83,5;0,4 0,1 0,5 0,8\nb.mp4;cardiac".encode(),
+    "german": (
+        "sep=;\nURI;Category;Start (s);ROI\nhépar.mp4;Lung;83,5;0,4 0,1 0,5 0,8\nb.mp4;cardiac"
+    ).encode(),
     "title, gaps and notes": (
         'My "videos,,\n,,\n,notes,Category,URL,roi,start\n,"two\nlines",lung,'
         ' hépar.mp4 ,"0.4,0.1,0.5,0.8",1:23.5\n'
@@ -144,6 +146,7 @@ def test_a_bad_row_is_named_by_its_line(path, row, message):
         (b"a.mp4,lung\n", "no header"),
         (b"uri,category,start,Start\n", "appears twice"),
         (b"uri,category,start (min)\n", "another unit"),
+        (b"a.mp4,Lung\nuri,category\nz.mp4,lung\n", "line 1: this row stands above the header"),
         (b"PK\x03\x04....", "workbook"),
         (b"\x81\x00\x8d\x01\x02\x03\x04\x05", "not UTF-8 text"),
     ],
@@ -178,6 +181,6 @@ def test_odd_names_come_back_and_are_never_formulas(tmp_path_factory, stem):
 
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "koi8-r"])
 def test_another_encoding_is_refused_with_how_to_save_it(path, encoding):
-    path.write_bytes("uri,category\nпечень.mp4,lung\n".encode(encoding))
+    path.write_bytes("uri,category\nлиц.mp4,lung\n".encode(encoding))
     with pytest.raises(InputError, match=r'^sources\.csv is not UTF-8 text, as line [12] .* "CSV UTF-8"'):
         read_sources(path, CATEGORIES)

@@ -1,6 +1,5 @@
 """CheXmask's tables. They run to gigabytes, so they are streamed, and a row is found again by its offset."""
 
-import codecs
 import csv
 import io
 import re
@@ -21,12 +20,13 @@ from sonoforge.tasks.chest.inputs.masks import Mask, Masks
 from sonoforge.tasks.chest.inputs.region import Region
 from sonoforge.tasks.images.limits import check_size
 from sonoforge.tasks.images.pairing import ID_COLUMNS, parts_of
+from sonoforge.warehouse.text_files import ascii_start, decode
 
 _OUTLINES = {RIGHT_LUNG: slice(0, 44), LEFT_LUNG: slice(44, 94), HEART: slice(94, 120)}
 _RCA = "dicercamean"
 _OWN_COLUMNS = (_RCA, "dicercamax", "landmarks", "leftlung", "rightlung", "heart", "height", "width")
 _MAX_TITLE_LINES = 50
-_MAX_LINE = 2_000_000
+_MAX_ROW = 2_000_000
 _SPREADSHEET_CELL = 32_767
 _FIX = "Download the table again, and do not save it from a spreadsheet."
 
@@ -58,8 +58,7 @@ class _Header:
 
 def is_table(path: Path) -> bool:
     """By its mask columns, in any encoding, so that what else is wrong with it is reported."""
-    with path.open("rb") as file:
-        lines = file.read(16_384).replace(b"\0", b"").decode("latin-1").splitlines()
+    lines = ascii_start(path).splitlines()
     return any(_has_masks(tuple(map(plain, re.split(r"[,;\t|]", line)))) for line in lines[:_MAX_TITLE_LINES])
 
 
@@ -122,26 +121,26 @@ class _Rows:
 
     def __init__(self, file: TextIO, header: _Header, offset: int) -> None:
         self.file, self.offset, self.lines = file, offset, 0
+        self._header, self._start = header, offset
         lines = iter(self._line, "")
         self.reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
 
     def _line(self) -> str:
-        line = self.file.readline(_MAX_LINE)
+        line = self.file.readline(_MAX_ROW)
         self.offset, self.lines = self.offset + len(line), self.lines + 1
+        if self.offset - self._start >= _MAX_ROW:
+            raise csv.Error("the row is too long, or a quotation mark is never closed")
         return line
 
     def read(self) -> list[str] | None:
+        self._start, line = self.offset, self._header.lines + self.lines + 1
         cells = next(self.reader, None)
-        return None if cells is None else [_text(cell) for cell in cells]
+        return None if cells is None else [_text(cell, Path(self.file.name).name, line) for cell in cells]
 
 
-def _text(cell: str) -> str:
-    if not cell.isascii():
-        try:
-            cell = cell.encode("latin-1").decode()
-        except UnicodeDecodeError:
-            cell = cell.encode("latin-1").decode("cp1252", "replace")
-    return cell.strip(" \t\r\n\xa0\u200b\ufeff\x1a")
+def _text(cell: str, name: str, line: int) -> str:
+    text = cell if cell.isascii() else decode(cell.encode("latin-1"), name, line)
+    return text.strip(" \t\r\n\xa0\u200b\ufeff\x1a")
 
 
 def _has_masks(columns: tuple[str, ...]) -> bool:
@@ -151,14 +150,12 @@ def _has_masks(columns: tuple[str, ...]) -> bool:
 def _header(path: Path, file: TextIO) -> _Header:
     end = 0
     for number in range(1, _MAX_TITLE_LINES + 1):
-        end += len(line := file.readline(_MAX_LINE))
+        end += len(line := file.readline(_MAX_ROW))
         if "\0" in line:
             break
-        line = line.removeprefix(codecs.BOM_UTF8.decode("latin-1"))
+        line = decode(line.encode("latin-1"), path.name, number)
         for separator in ",;\t|":
-            header = _Header(
-                tuple(plain(_text(cell)) for cell in line.split(separator)), separator, number, end
-            )
+            header = _Header(tuple(map(plain, line.split(separator))), separator, number, end)
             if not _has_masks(header.columns):
                 continue
             if header.id_column and {"height", "width"} <= set(header.columns):

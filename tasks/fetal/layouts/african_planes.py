@@ -13,7 +13,7 @@ _TABLE = "African_planes_database.csv"
 
 def _entries(folder: Folder) -> Iterator[LabelledImage]:
     columns = ["Patient_num", "Plane", "Train", "Center", "Filename"]
-    table = rows.table_with(folder.path / (folder.find(_TABLE) or _TABLE), columns)
+    table = rows.table_with(folder.path / (rows.find_table(folder, _TABLE) or _TABLE), columns)
 
     def path_of(cells: rows.Cells) -> str:
         return folder.locate(f"{rows.filled(cells, 'Center')}/{rows.filled(cells, 'Filename')}", ".png")
@@ -37,6 +37,6 @@ LAYOUT = Layout(
     credit="Sendra-Balcells et al., Scientific Reports (2023), doi:10.5281/zenodo.7540448",
     licence="CC BY 4.0",
     phantom=False,
-    matches=lambda folder: bool(folder.find(_TABLE)),
+    matches=lambda folder: bool(rows.find_table(folder, _TABLE)),
     entries=_entries,
 )

@@ -20,7 +20,7 @@ from sonoforge.tasks.images.side_tables import split_of_file
 from sonoforge.warehouse.columns import columns_of
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Table
+from sonoforge.warehouse.tables import Finder, NoHeaderError, Table, no_header, table_finders
 
 Guess = str | list[str] | dict[str, "Guess"]
 
@@ -35,6 +35,7 @@ _CORNERS = ("xmin ymin xmax ymax", "x1 y1 x2 y2", "xtl ytl xbr ybr", "left top r
 _SIZES = ("x y w h", "x y width height")
 _SAMPLE = 300
 _MAX_TITLES = 6
+_HEADER = "image,label"
 
 
 @dataclass
@@ -146,7 +147,7 @@ def _task_for(
     texts: Collection[str], vocabulary: FetalVocabulary, column: str = "", has_boxes: bool = False
 ) -> tuple[FetalTask | None, list[str]]:
     """The task that knows most of the texts, and over half, and those that it neither has nor drops."""
-    sample = sorted(texts)[:_SAMPLE]
+    sample = [*{fold(text): text for text in sorted(texts)}.values()][:_SAMPLE]
     # "Yes" and "No" could answer anything.
     if not _CONFORMITY_WORD.search(column) and any(plain(text) in ("yes", "no") for text in sample):
         return None, []
@@ -165,10 +166,22 @@ def _task_for(
 
 def _with_images(path: Path, pictures: dict[str, list[str]]) -> tuple[Table, str, str]:
     """The table, its column of images and the template of their paths."""
+    errors: list[InputError] = []
+    for find in table_finders(path, rows.MAX_TABLE_BYTES):
+        try:
+            return _below_titles(path, find, pictures)
+        except InputError as error:
+            errors.append(error)
+    # The cause that is worth telling is seldom that a sheet has no table.
+    raise min(errors, key=lambda error: isinstance(error, NoHeaderError), default=no_header(path, _HEADER))
+
+
+def _below_titles(path: Path, find: Finder, pictures: dict[str, list[str]]) -> tuple[Table, str, str]:
     errors = []
     for titles in range(_MAX_TITLES):
         try:
-            table = rows.open_table(path, _header_after(titles), "image,label")
+            if (table := find(_header_after(titles))) is None:
+                raise no_header(path, _HEADER)
         except InputError as error:
             errors.append(error)
             continue

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 
-from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask, LabelledImage
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted
 
-_TABLE, _WORKBOOK = "FETAL_PLANES_DB_data.csv", "FETAL_PLANES_DB_data.xlsx"
+_TABLE = "FETAL_PLANES_DB_data.csv"
 
 
 def _entries(folder: Folder) -> Iterator[LabelledImage]:
-    if not (name := folder.find(_TABLE)):
-        raise InputError(f'{folder.path} lacks {_TABLE}. Save {_WORKBOOK} under that name as "CSV UTF-8".')
+    name = rows.find_table(folder, _TABLE) or _TABLE
     table = rows.table_with(
         folder.path / name, ["Image_name", "Patient_num", "Plane", "Brain_plane", "Train"]
     )
@@ -44,6 +42,6 @@ LAYOUT = Layout(
     credit="Burgos-Artizzu et al., Scientific Reports 10:10200 (2020), doi:10.5281/zenodo.3904280",
     licence="CC BY 4.0",
     phantom=False,
-    matches=lambda folder: bool(folder.find(_TABLE) or folder.find(_WORKBOOK)),
+    matches=lambda folder: bool(rows.find_table(folder, _TABLE)),
     entries=_entries,
 )

@@ -18,11 +18,12 @@ from sonoforge.tasks.fetal.layouts.known import LAYOUTS
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
 from sonoforge.tasks.fetal.layouts.mapping import read_mapped
 from sonoforge.tasks.fetal.layouts.unmapped import with_additions
+from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES, is_saved_as_csv
 from sonoforge.warehouse.columns import Choices
-from sonoforge.warehouse.tables import read_text
 from sonoforge.warehouse.templating import render
+from sonoforge.warehouse.text_files import ascii_start
 
-_MAPPINGS, _TABLES = (".yaml", ".yml"), (".csv", ".tsv")
+_MAPPINGS = (".yaml", ".yml")
 _MAX_DEPTH = 5
 _EXAMPLE = """Describe it in a YAML file like this one, and add that file:
   format: 1
@@ -65,7 +66,7 @@ def find_collections(path: Path, vocabulary: FetalVocabulary) -> list[Found]:
     if path.is_file() and path.suffix.lower() in _MAPPINGS:
         read_collection(path)
         return [Found(path=path)]
-    if path.is_file() and path.suffix.lower() not in (*_TABLES, ".txt", ".xml", ".xlsx"):
+    if path.is_file() and path.suffix.lower() not in (*TABLE_SUFFIXES, *UNREAD_TABLES, ".txt", ".xml"):
         raise InputError(f"{path.name} is no collection. Unpack it if it is an archive, and add the folder.")
     if (whole := _whole_download(home)) != home:
         return [Found(path=whole, notes=(f"{path} is a part of {whole}, which is added whole.",))]
@@ -120,8 +121,7 @@ def _search(folder: Folder, vocabulary: FetalVocabulary, depth: int, within: Lay
             search.notes.append(f"{path} cannot be read: {error}")
             search.has_description, search.used = True, set(folder.folders())
     if not search.has_description:
-        tables = [name for name in folder.files() if name.lower().endswith(_TABLES)]
-        search = _from_tables(folder, tables or _tables_set_apart(folder), vocabulary)
+        search = _from_tables(folder, _tables_in(folder) or _tables_set_apart(folder), vocabulary)
     is_claimed = search.has_description
     children = [name for name in folder.folders() if name not in search.used]
     below = [
@@ -164,7 +164,12 @@ def _tables_set_apart(folder: Folder) -> list[str]:
     if not folder.find("images"):
         return []
     places = [name for name in folder.folders() if not folder.pictures(name)]
-    return [file for place in places for file in folder.files(place) if file.lower().endswith(_TABLES)]
+    return [file for place in places for file in _tables_in(folder, place)]
+
+
+def _tables_in(folder: Folder, place: str = "") -> list[str]:
+    tables = (file for file in folder.files(place) if file.lower().endswith(TABLE_SUFFIXES))
+    return [file for file in tables if not is_saved_as_csv(folder.path / file)]
 
 
 def _table_within(table: Path) -> tuple[Folder, list[str]]:
@@ -216,8 +221,8 @@ def _is_mapping(path: Path) -> bool:
     if path.suffix.lower() not in _MAPPINGS or not path.is_file() or path.stat().st_size > 10**6:
         return False
     try:
-        keys = set(re.findall(r"^(\w+) *:", read_text(path), re.MULTILINE))
-    except InputError:
+        keys = set(re.findall(r"^(\w+) *:", ascii_start(path), re.MULTILINE))
+    except OSError:
         return False
     return "image" in keys and not keys.isdisjoint({"format", "table", *FetalTask})
 

@@ -8,7 +8,9 @@ from sonoforge.schemas.names import plain
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted
-from sonoforge.warehouse.tables import read_text
+from sonoforge.warehouse.tables import table_finders
+from sonoforge.warehouse.text_files import ascii_start
+from sonoforge.warehouse.workbooks import is_workbook
 
 _TABLE = "resume.csv"
 _NO_PLANE = "5"
@@ -17,14 +19,20 @@ _VALUES = {"biparietal": "0", "abdominal": "1", "heart": "2", "spine": "3", "fem
 
 def _matches(folder: Folder) -> bool:
     """Other collections may have a table of this name, but hardly this column."""
+    if (name := rows.find_table(folder, _TABLE)) is None:
+        return False
     try:
-        return bool(name := folder.find(_TABLE)) and "studie" in read_text(folder.path / str(name)).lower()
-    except InputError:
+        if is_workbook(path := folder.path / name):
+            return any(find(lambda cells: "studie" in map(plain, cells)) for find in table_finders(path))
+        return "studie" in ascii_start(path).lower()
+    except (InputError, OSError):
         return False
 
 
 def _entries(folder: Folder) -> Iterator[LabelledImage]:
-    table = rows.table_with(folder.path / (folder.find(_TABLE) or _TABLE), ["file_name", "studie", "class"])
+    table = rows.table_with(
+        folder.path / (rows.find_table(folder, _TABLE) or _TABLE), ["file_name", "studie", "class"]
+    )
 
     def path_of(cells: rows.Cells) -> str:
         return folder.locate(f"{rows.filled(cells, 'studie')}/{rows.filled(cells, 'file_name')}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage
 from sonoforge.schemas.names import fold, plain
-from sonoforge.tasks.fetal.layouts.folders import EntryError
+from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
 from sonoforge.warehouse.tables import Table, read_table
 
 MAX_TABLE_BYTES = 100_000_000
@@ -20,9 +20,12 @@ _TRAIN_FLAGS = dict.fromkeys(("1", "true", "yes"), "train") | dict.fromkeys(("0"
 
 
 def open_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Table:
-    if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{path.name} is larger than {MAX_TABLE_BYTES // 10**6} MB. Split it into several.")
-    return read_table(path, is_header, expected)
+    return read_table(path, is_header, expected, MAX_TABLE_BYTES)
+
+
+def find_table(folder: Folder, name: str) -> str | None:
+    """A published CSV file, or else the workbook of that name."""
+    return folder.find(name) or folder.find(name.removesuffix(".csv") + ".xlsx")
 
 
 def table_with(path: Path, columns: Sequence[str]) -> Table:

@@ -21,6 +21,7 @@ from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns
 from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
 from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, rivals_of
 from sonoforge.warehouse.split_columns import find_splits
+from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
@@ -157,9 +158,9 @@ def _side_files(folder: Folder, own: str | None) -> Iterator[str]:
     for place in ("", *(name for name in folder.folders() if not folder.pictures(name))):
         for file in folder.files(place):
             name = file.rpartition("/")[2]
-            if file != folder.find(own or "") and (
-                name.lower().endswith(TABLE_SUFFIXES) or is_split_list(name)
-            ):
+            # A workbook of labels may have other sheets.
+            is_other = file != folder.find(own or "") or name.lower().endswith(WORKBOOK_SUFFIXES)
+            if is_other and (name.lower().endswith(TABLE_SUFFIXES) or is_split_list(name)):
                 yield file
             elif name.lower().endswith(UNREAD_TABLES) and not folder.find(f"{file.rpartition('.')[0]}.csv"):
                 logger.warning("%s is not read. If it gives patients or splits, save it as CSV.", file)

@@ -24,7 +24,7 @@ from sonoforge.tasks.video.masks import check_hidden
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same input would give other pictures.
-_VERSION = 1
+_VERSION = 2
 
 
 class Figures(NamedTuple):

@@ -24,8 +24,8 @@ from sonoforge.warehouse.project import Project
 MAX_RADIOGRAPHS = 10_000
 """Each step of each measurement is held in memory until it is published."""
 # Raise a number when the same files would give another result.
-_LOOK_VERSION = 2
-_MEASURE_VERSION = 2
+_LOOK_VERSION = 3
+_MEASURE_VERSION = 3
 _NO_IMAGE = SourceFault(
     reason=SourceReason.NO_IMAGE,
     detail="There are masks, which are measured, but no radiograph to ask about. Put it beside them.",

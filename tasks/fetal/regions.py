@@ -16,6 +16,7 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.fetal.mask_files import Masks, read_masks
 
 _Corners = tuple[float, float, float, float]
+_Size = tuple[int, int]
 
 _MIN_SIDE_PX = 3
 _MIN_INSIDE = 0.5
@@ -32,8 +33,14 @@ class _NoBoxError(Exception):
     pass
 
 
-def boxes_of(folder: Path, regions: Sequence[Region], width: int, height: int) -> list[Rect | str]:
-    """For each region its rectangle in an image of this size, or a sentence on why it has none."""
+def boxes_of(
+    folder: Path, regions: Sequence[Region], width: int, height: int, shown: _Size | None = None
+) -> list[Rect | str]:
+    """For each region its rectangle in an image of this size, or a sentence on why it has none.
+
+    `shown` is the image's size with square pixels. A mask may have been drawn on either.
+    """
+    sizes = ((width, height), shown or (width, height))
     files: dict[str, Masks | SourceError] = {}
     for name in {region.mask for region in regions if region.mask}:
         try:
@@ -44,27 +51,29 @@ def boxes_of(folder: Path, regions: Sequence[Region], width: int, height: int) -
     for region in regions:
         masks = files.get(region.mask or "")
         try:
-            boxes.append(str(masks) if isinstance(masks, SourceError) else _box(region, masks, width, height))
+            boxes.append(str(masks) if isinstance(masks, SourceError) else _box(region, masks, sizes))
         except _NoBoxError as error:
             part = f' ("{region.part}")' if region.part else ""
             boxes.append(f"The mask {region.mask}{part} {error}" if region.mask else f"The box {error}")
     return boxes
 
 
-def _box(region: Region, masks: Masks | None, width: int, height: int) -> Rect:
+def _box(region: Region, masks: Masks | None, sizes: Sequence[_Size]) -> Rect:
     if masks is not None:
         mask = _structure(masks, region.part)
-        _check_proportions(mask.shape[1], mask.shape[0], width, height)
+        _check_proportions(mask.shape[1], mask.shape[0], sizes)
         return _fractions(_around(mask), mask.shape[1], mask.shape[0])
     if region.corners is None:
         raise _NoBoxError("has neither corners nor a mask. Give it one of them.")
-    frame = region.frame or (width, height)
-    _check_proportions(*frame, width, height)
+    frame = region.frame or sizes[0]
+    _check_proportions(*frame, sizes)
     return _fractions(region.corners, *frame)
 
 
-def _check_proportions(columns: int, rows: int, width: int, height: int) -> None:
-    if min(columns, rows) < 1 or abs(math.log(columns * height / (rows * width))) > _PROPORTION_TOLERANCE:
+def _check_proportions(columns: int, rows: int, sizes: Sequence[_Size]) -> None:
+    stretches = (abs(math.log(columns * height / (rows * width))) for width, height in sizes)
+    if min(columns, rows) < 1 or min(stretches) > _PROPORTION_TOLERANCE:
+        width, height = sizes[0]
         raise _NoBoxError(
             f"is for a picture of {columns} x {rows} pixels, but the image has {width} x {height}. "
             "Use the image that was annotated."

@@ -24,7 +24,7 @@ from sonoforge.warehouse.project import Project
 
 MAX_IMAGES = 100_000
 # Raise it when the same files would give another look or other boxes.
-_VERSION = 2
+_VERSION = 3
 
 
 @dataclass(eq=False, slots=True)
@@ -119,6 +119,8 @@ def _see(scans: dict[str, Scan], folders: dict[str, Path], uri: str) -> _Seen:
     regions = [label.region for label in scan.labels if label.region]
     return _Seen(
         look=look,
-        boxes=tuple(boxes_of(folders[scan.sighting.listing.name], regions, width, height)),
+        boxes=tuple(
+            boxes_of(folders[scan.sighting.listing.name], regions, *still.stored_size, (width, height))
+        ),
         patient=still.patient,
     )

@@ -6,77 +6,60 @@ from typing import Any
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from pydicom import uid
-from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
-from pydicom.pixels.utils import pixel_array
 
-from sonoforge.schemas.sources import SourceError, SourceReason
+from sonoforge.tasks.images.dicom_file import DicomFile
 from sonoforge.tasks.images.limits import check_size
 
-_BARE_SYNTAXES = {
-    (True, True): uid.ImplicitVRLittleEndian,
-    (False, True): uid.ExplicitVRLittleEndian,
-    (False, False): uid.ExplicitVRBigEndian,
-}
+# Each gives a pixel's height, and then its width.
+_SPACINGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing", "PixelAspectRatio")
+_NEARLY_SQUARE = 1.01
+_MOST_OBLONG = 20
+_FLAT_REGION, _CENTIMETRES = 1, 3
 
 
-def open_dicom(name: str, data: bytes) -> pydicom.Dataset:
-    has_preamble = data[128:132] == b"DICM"
-    dataset = pydicom.dcmread(io.BytesIO(data if has_preamble else data.removeprefix(b"DICM")), force=True)
-    if not dataset.file_meta.get("TransferSyntaxUID"):
-        implicit, little = dataset.original_encoding
-        dataset.file_meta.TransferSyntaxUID = _BARE_SYNTAXES[bool(implicit), bool(little)]
-    if "Rows" not in dataset:
-        kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
-        if not kind or "Image" in kind.name:
-            raise ValueError("it ends before its picture")
-        raise SourceError(
-            SourceReason.UNSUPPORTED, f"{name} is DICOM without a picture ({kind.name}). Leave it out."
-        )
-    check_size(name, dataset.Columns, dataset.Rows, int(dataset.get("NumberOfFrames") or 1))
-    return dataset
+def open_still(name: str, data: bytes) -> DicomFile:
+    file = DicomFile(name, io.BytesIO(data))
+    check_size(name, *shown_size(file), file.frame_count)
+    return file
 
 
-def stored_values(name: str, dataset: pydicom.Dataset) -> NDArray[Any]:
-    """YBR comes as RGB."""
-    syntax = dataset.file_meta.TransferSyntaxUID
-    try:
-        is_decodable = get_decoder(syntax).is_available
-    except NotImplementedError as error:
-        raise SourceError(
-            SourceReason.UNSUPPORTED,
-            f'{name} is stored as "{syntax.name}", which cannot be read. Export the picture as PNG.',
-        ) from error
-    try:
-        if is_decodable:
-            return pixel_array(dataset, allow_excess_frames=False)
-    except RuntimeError:
-        # Pillow offers to decode this syntax, but does so only at 8 bits.
-        if syntax != uid.JPEGExtended12Bit or dataset.BitsStored == 8:
-            raise
-    package = "pylibjpeg-openjpeg" if syntax in uid.JPEG2000TransferSyntaxes else "pylibjpeg-libjpeg"
-    raise SourceError(
-        SourceReason.UNSUPPORTED,
-        f'{name} is compressed as "{syntax.name}". Run "pip install pylibjpeg {package}", '
-        "or export the picture as PNG.",
-    )
+def shown_size(file: DicomFile) -> tuple[int, int]:
+    """The width and height with square pixels. One side is stretched, so that no detail is lost."""
+    (width, height), tallness = file.size, _tallness(file.tags)
+    oblong = max(tallness, 1 / tallness)
+    if oblong > _MOST_OBLONG:
+        raise ValueError(f"its pixels are said to be {oblong:.0f} times as long as they are wide")
+    if oblong <= _NEARLY_SQUARE:
+        return width, height
+    return (width, round(height * oblong)) if tallness > 1 else (round(width * oblong), height)
 
 
-def shown_values(name: str, dataset: pydicom.Dataset) -> NDArray[np.uint8]:
-    values = stored_values(name, dataset)
+def shown_values(values: NDArray[Any], dataset: pydicom.Dataset) -> NDArray[np.uint8]:
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(values, dataset)[..., :3]
         # Some scanners put 8-bit colours in the low half of 16-bit entries.
         return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
     if values.ndim == 3:
-        return _spread(values, 0, 2**dataset.BitsStored - 1)
+        is_ready = values.dtype == np.uint8 and dataset.BitsStored == 8
+        return values if is_ready else _spread(values, 0, 2**dataset.BitsStored - 1)
     grey = _windowed(apply_modality_lut(values, dataset), dataset)
     return ~grey if dataset.PhotometricInterpretation == "MONOCHROME1" else grey
 
 
-def text_of(dataset: pydicom.Dataset, keyword: str) -> str | None:
-    return str(dataset.get(keyword) or "").strip() or None
+def _tallness(dataset: pydicom.Dataset) -> float:
+    """A pixel's height over its width, from the first tag that says so."""
+    pairs = [dataset.get(keyword) for keyword in _SPACINGS]
+    pairs += [
+        (region.get("PhysicalDeltaY"), region.get("PhysicalDeltaX"))
+        for region in dataset.get("SequenceOfUltrasoundRegions") or []
+        if region.get("RegionSpatialFormat") == _FLAT_REGION
+        and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
+    ]
+    for pair in pairs:
+        if np.size(pair) == 2 and all(isinstance(side, int | float) and side for side in pair):
+            return float(abs(pair[0] / pair[1]))
+    return 1
 
 
 def _windowed(values: NDArray[Any], dataset: pydicom.Dataset) -> NDArray[np.uint8]:

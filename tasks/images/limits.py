@@ -1,5 +1,7 @@
-"""How large a picture may be."""
+"""How large a picture may be, and the errors for one that cannot be read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sonoforge.schemas.sources import SourceError, SourceReason
@@ -37,3 +39,17 @@ def check_size(name: str, width: int, height: int, frames: int) -> None:
             f"{name} has {width} x {height} pixels, and the limit is {MAX_PIXELS // 10**6} million. "
             "Scale it down.",
         )
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (SourceError, MemoryError):
+        raise
+    # The decoders raise a dozen unrelated types on damaged files.
+    except Exception as error:
+        cause = " ".join(str(error).split())[:160].rstrip(".")
+        raise SourceError(
+            SourceReason.CORRUPT, f"{path.name} is damaged or cut short ({cause}). Copy or export it again."
+        ) from error

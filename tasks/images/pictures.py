@@ -1,8 +1,6 @@
 """Reads PNG, JPEG and DICOM pictures and masks, whatever their names say."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,13 +13,13 @@ from PIL.PngImagePlugin import PngImageFile
 
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.images import dicom
-from sonoforge.tasks.images.limits import check_size, read_file
+from sonoforge.tasks.images.formats import is_dicom
+from sonoforge.tasks.images.limits import check_size, decoding, read_file
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".dicom")
 """In lower case. They serve to find pictures in a folder; a file is read by its content."""
 
 PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
-_BARE_DICOM = (b"\x02\x00", b"\x08\x00")
 _PLAIN_PNG_INFO = {"aspect", "dpi", "gamma", "srgb", "interlace", "Software"}
 _GREY_TOLERANCE = 2
 """What rounding in a change of colour space leaves between the channels of a grey pixel."""
@@ -37,20 +35,24 @@ class Still(NamedTuple):
     """DICOM's Patient ID."""
     has_annotation: bool = False
     """Whether DICOM's Burned In Annotation says that the pixels identify the patient."""
+    stretched_from: tuple[int, int] | None = None
+    """The file's own columns and rows, if its pixels are not square."""
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        """The columns and rows that its masks and boxes count in."""
+        return self.stretched_from or (self.pixels.shape[1], self.pixels.shape[0])
 
 
 def read_picture(path: Path) -> Still:
-    """As a viewer shows it: upright, windowed, and black where it is transparent."""
+    """As a viewer shows it: upright, windowed, with square pixels, and black where it is transparent."""
     return decode_picture(path, read_file(path))
 
 
 def decode_picture(path: Path, data: bytes) -> Still:
-    with _decoding(path):
-        if _is_dicom(data):
-            dataset = dicom.open_dicom(path.name, data)
-            view, patient = (dicom.text_of(dataset, keyword) for keyword in ("ViewPosition", "PatientID"))
-            has_annotation = (dicom.text_of(dataset, "BurnedInAnnotation") or "").upper() == "YES"
-            return Still(_grey_if_so(dicom.shown_values(path.name, dataset)), view, patient, has_annotation)
+    with decoding(path):
+        if is_dicom(data):
+            return _dicom_still(path.name, data)
         values, alpha = _without_alpha(_decode(_open(path.name, data), data))
         if values.dtype != np.uint8:
             # Ten or twelve bits are often saved as sixteen.
@@ -65,12 +67,13 @@ def decode_picture(path: Path, data: bytes) -> Still:
 def read_mask(path: Path) -> NDArray[Any]:
     """Whole numbers in rows and columns, with 0 for the background.
 
-    They are the stored grey values or palette indices. A colour is 0xRRGGBB, and a JPEG gives 0 and 255.
+    They are the stored grey values or palette indices, never stretched.
+    A colour is 0xRRGGBB, and a JPEG gives 0 and 255.
     """
     data = read_file(path)
-    with _decoding(path):
-        if _is_dicom(data):
-            return _one_number(dicom.stored_values(path.name, dicom.open_dicom(path.name, data)))
+    with decoding(path):
+        if is_dicom(data):
+            return _one_number(next(dicom.open_still(path.name, data).frames()))
         image = _open(path.name, data)
         if image.mode == "P" and _has_background_first(image):
             return np.array(ImageOps.exif_transpose(image))
@@ -83,22 +86,19 @@ def read_mask(path: Path) -> NDArray[Any]:
         return visible if visible.any() else alpha
 
 
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (SourceError, MemoryError):
-        raise
-    # The decoders raise a dozen unrelated types on damaged files.
-    except Exception as error:
-        cause = " ".join(str(error).split())[:160].rstrip(".")
-        raise SourceError(
-            SourceReason.CORRUPT, f"{path.name} is damaged or cut short ({cause}). Copy or export it again."
-        ) from error
-
-
-def _is_dicom(data: bytes) -> bool:
-    return data[128:132] == b"DICM" or data.startswith((b"DICM", *_BARE_DICOM))
+def _dicom_still(name: str, data: bytes) -> Still:
+    file = dicom.open_still(name, data)
+    pixels = _grey_if_so(dicom.shown_values(next(file.frames()), file.tags))
+    size = dicom.shown_size(file)
+    if size != file.size:
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+    return Still(
+        pixels,
+        view=file.text("ViewPosition"),
+        patient=file.text("PatientID"),
+        has_annotation=file.has_annotation,
+        stretched_from=None if size == file.size else file.size,
+    )
 
 
 def _open(name: str, data: bytes) -> Image.Image:

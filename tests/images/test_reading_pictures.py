@@ -171,10 +171,10 @@ FAULTS = {
     "gif": (encoded(GREY, kind="GIF"), SourceReason.UNSUPPORTED, "Save it as PNG"),
     "pointer": (b"version https://git-lfs.github.com/spec/v1", SourceReason.UNSUPPORTED, "git lfs pull"),
     "cine": (dicom(np.stack([GREY] * 3)), SourceReason.UNSUPPORTED, "3 frames"),
-    "lossless jpeg": (
+    "empty lossless jpeg": (
         dicom(GREY, syntax=uid.JPEGLosslessSV1, PixelData=encapsulate([b"\xff\xd8"])),
-        SourceReason.UNSUPPORTED,
-        "pip install pylibjpeg pylibjpeg-libjpeg",
+        SourceReason.CORRUPT,
+        "cut short",
     ),
     "huge png": (huge_png(), SourceReason.TOO_LARGE, "60000 x 60000"),
     "huge dicom": (dicom(GREY, Rows=60_000, Columns=60_000), SourceReason.TOO_LARGE, "50 million"),

@@ -33,7 +33,11 @@ class Chest:
         self.mask_size = first.width, first.height
         self.height, self.width = still.pixels.shape[:2] if still else (first.height, first.width)
         self.long_side: int = max(self.width, self.height)
-        self.grain: float = max(self.width / first.width * first.block, 1)
+        self._stored_size = still.stored_size if still else self.mask_size
+        scale = self.width / first.width
+        if still and still.stretched_from:
+            scale = max(scale, self.height / first.height)
+        self.grain: float = max(scale * first.block, 1)
         """The size of a pixel as the masks were made, in the image's pixels."""
         self._regions: dict[str, Region | None] = {}
 
@@ -52,7 +56,9 @@ class Chest:
 
     def _scaled(self, name: str) -> Region | None:
         mask = self.masks.read(name)
-        if abs(mask.width * self.height / (mask.height * self.width) - 1) > _STRETCH:
+        # Where pixels are not square, a mask may have been made on the file's own grid or as it is shown.
+        sizes = (self._stored_size, (self.width, self.height))
+        if all(abs(mask.width * height / (mask.height * width) - 1) > _STRETCH for width, height in sizes):
             other = self.radiograph.image or "another of its masks"
             raise SourceError(
                 SourceReason.UNSUPPORTED,

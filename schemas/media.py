@@ -92,6 +92,8 @@ class Picture(Record):
     height: int
     fps: float
     """The average rate."""
+    is_coarse: bool = False
+    """Whether the source has so few colours that its shades are dithered or blocky."""
 
 
 class MediaInfo(Record):

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Scene, Span, Transcript
 from sonoforge.schemas.questions import Finding, Wording
@@ -68,6 +70,17 @@ class Video(Record):
     checksum: str
     info: MediaInfo
     origin: Origin
+    working_copy: str | None = None
+    """Stands for the plain copy of an awkward file. `path` and `info` are then the copy's."""
+    patient: str | None = Field(default=None, repr=False)
+    """A cine's Patient ID. It is never published."""
+    has_annotation: bool = False
+    """Whether a cine's Burned In Annotation says that the pixels identify the patient."""
+
+    @property
+    def key(self) -> str:
+        """Stands for the pictures and the sound that the stages read."""
+        return self.working_copy or self.checksum
 
 
 class Clip(Record):

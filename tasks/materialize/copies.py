@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.exports import SourceRecipe
 from sonoforge.tasks.sources.addresses import MEDIA_SUFFIXES, canonical_url, is_url
+from sonoforge.tasks.sources.pairing import is_cine
 from sonoforge.warehouse.files import checksum
 
 
@@ -42,7 +43,8 @@ def _videos(path: Path) -> list[Path]:
         return [path.resolve()]
     if not path.is_dir():
         raise InputError(f"--videos: {path} does not exist. Name a video, or a folder of them.")
-    files = [file.resolve() for file in path.rglob("[!.]*") if file.suffix.lower() in MEDIA_SUFFIXES]
+    found = path.rglob("[!.]*")
+    files = [file.resolve() for file in found if file.suffix.lower() in MEDIA_SUFFIXES or is_cine(file)]
     if not files:
         raise InputError(f"--videos: {path} holds no video. Name a video, or a folder of them.")
     return [file for file in files if file.is_file()]

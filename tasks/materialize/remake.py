@@ -25,6 +25,7 @@ from sonoforge.tasks.sources.addresses import is_url, short_name
 from sonoforge.tasks.sources.download import download
 from sonoforge.tasks.video.clips import cut_clip
 from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.video.working_copy import SUFFIX, describe, write_working_copy
 from sonoforge.warehouse.files import checksum, remove
 
 _SCRATCH = ".materializing"
@@ -119,8 +120,8 @@ class Remaker:
     def _cut_all(
         self, source: SourceRecipe, due: Sequence[ClipRecipe], video: Path, scratch: Path
     ) -> tuple[SourceState, str | None]:
-        info = probe(video)
-        is_same = source.checksum == checksum(video)
+        described = describe(video)
+        info, is_same = described.info, source.checksum == checksum(video)
         if not is_same:
             end_s = max(clip.spec.end_s for clip in source.clips)
             if end_s > info.duration_s + _OVERRUN_S:
@@ -129,6 +130,9 @@ class Remaker:
                 )
             if source.checksum and not all(clip.sketch for clip in due):
                 return SourceState.CHANGED, "It is another file, and there is no clip to compare it with."
+        if not described.is_plain:
+            original, video = video, scratch / f"{video.stem}{SUFFIX}"
+            info = write_working_copy(original, video)
 
         def cut(clip: ClipRecipe) -> bool | SourceError:
             try:

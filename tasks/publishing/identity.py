@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from math import inf
 from pathlib import Path
 
-from sonoforge.schemas.names import patient_key
+from sonoforge.schemas.names import is_patient, patient_key
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.sources import SourceReason, SourceRow
@@ -137,6 +137,9 @@ def _sighting(
     address, video = shown(work.row.uri), work.video
     if video is None:
         return Sighting((address,), work.row.category, needs_split=False)
+    # The path ties a cine to its patient's other videos, and the tag to their other cines.
+    tagged = video.patient if video.patient and is_patient(video.patient) and not work.row.patient else None
+    patients = filter(None, (row.patient, tagged))
     return Sighting(
         (CONTENT + video.checksum, address),
         work.row.category,
@@ -144,7 +147,7 @@ def _sighting(
         split=splits.get(video.checksum),
         original=CONTENT + originals[video.checksum] if video.checksum in originals else None,
         listed_split=row.split,
-        patient=row.patient and f"{row.numbering or ''}: {patient_key(row.patient)}",
+        patients=tuple(f"{row.numbering or ''}: {patient_key(patient)}" for patient in patients),
     )
 
 

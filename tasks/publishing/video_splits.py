@@ -30,7 +30,8 @@ class Sighting:
     """The first name of a video that it is a re-encoded copy of, or of the same lesson's transcript."""
     listed_split: str | None = None
     """From sources.csv, or its folder. It comes before any other."""
-    patient: str | None = None
+    patients: tuple[str, ...] = ()
+    """The names under which its patient is known."""
 
 
 def known_aliases(project: Project) -> list[Alias]:
@@ -95,10 +96,11 @@ def register(project: Project, sightings: Sequence[Sighting]) -> list[tuple[str,
     # A patient's earlier videos need not be listed any more.
     earlier: dict[str, str] = {}
     for video_id, each in videos:
-        if each.patient and (alias := safe_alias(secret, f"patient {each.patient}")) in ids:
-            earlier[video_id] = stored[ids[alias]]
-        elif each.patient:
-            new.setdefault(alias, video_id)
+        for alias in (safe_alias(secret, f"patient {patient}") for patient in each.patients):
+            if alias in ids:
+                earlier[video_id] = stored[ids[alias]]
+            else:
+                new.setdefault(alias, video_id)
     splits = _dealt(project, videos, categories, splits, earlier)
     lines = [
         Alias(video, stored.get(video, splits[video]), categories[video], name) for name, video in new.items()
@@ -133,8 +135,8 @@ def _dealt(
     ties = DisjointSet(named)
     patients: dict[str, str] = {}
     for video_id, each in videos:
-        if each.patient:
-            ties.merge(video_id, patients.setdefault(each.patient, video_id))
+        for patient in each.patients:
+            ties.merge(video_id, patients.setdefault(patient, video_id))
     lots = {video_id: "v" + digest((each.names[0],), length=11) for video_id, each in named.items()}
     leaders: dict[str, str] = {}
     for tied in (sorted(each, key=lots.__getitem__) for each in ties.subsets()):
@@ -142,9 +144,10 @@ def _dealt(
         if len(held) > 1:
             places = " and ".join(f'{name} is in "{split}"' for split, name in held.items())
             raise InputError(
-                f"{places}, but they have one patient, by sources.csv or their paths. Write one split for "
-                'all that patient\'s videos in a column "split" of sources.csv, or delete the held-out ones. '
-                'If the paths name no patients, add the line "paths: ignore" to columns.yaml.'
+                f"{places}, but they have one patient, by sources.csv, their paths or DICOM's Patient ID. "
+                'Write one split for all that patient\'s videos in a column "split" of sources.csv, or '
+                'delete the held-out ones. If the paths name no patients, add the line "paths: ignore" to '
+                "columns.yaml."
             )
         if split := next(iter(held), None) or next(filter(None, map(earlier.get, tied)), None):
             splits |= dict.fromkeys(tied, split)

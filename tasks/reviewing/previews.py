@@ -4,23 +4,26 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.media import ClipSpec, Span
+from sonoforge.schemas.media import ClipSpec, MediaInfo, Span
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.results import History
-from sonoforge.schemas.sources import is_transcript
+from sonoforge.schemas.sources import Origin, is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SourceEntry
+from sonoforge.schemas.work import Video
 from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.remote import RemoteVideo
+from sonoforge.tasks.sources.working_copies import described, readable
 from sonoforge.tasks.video.clips import cut_clip
 from sonoforge.tasks.video.excerpts import cut_excerpt, cut_still
-from sonoforge.tasks.video.probe import probe
 from sonoforge.warehouse.clips import MATERIALIZED, remade_name
 from sonoforge.warehouse.files import staged
 from sonoforge.warehouse.project import Project
 
+T = TypeVar("T")
 _CONTEXT_S = 3
 _LONGEST_S = 180
 _KEPT_FILES = 300
@@ -52,19 +55,15 @@ class Previews:
     def clip(self, history: History) -> Path:
         if finished := self.finished_clip(history):
             return finished
-        video, spec = self.video(history.source), _spec(history)
+        spec = _spec(history)
         spec = spec.model_copy(update={"end_s": min(spec.end_s, spec.start_s + _LONGEST_S)})
-        return self._made(video, spec, ".mp4", lambda target: cut_clip(video, probe(video), spec, target))
+        return self._made(history.source, cut_clip, spec, ".mp4")
 
     def excerpt(self, history: History) -> Path:
-        video, span = self.video(history.source), heard_span(history)
-        return self._made(video, span, ".mp4", lambda target: cut_excerpt(video, probe(video), span, target))
+        return self._made(history.source, cut_excerpt, heard_span(history), ".mp4")
 
     def still(self, source: SourceEntry, time_s: float) -> Path:
-        video = self.video(source)
-        return self._made(
-            video, time_s, ".jpg", lambda target: cut_still(video, probe(video), time_s, target)
-        )
+        return self._made(source, cut_still, time_s, ".jpg")
 
     def video(self, source: SourceEntry, verify: bool = True) -> Path:
         """Without `verify`, it is quick whatever the file's size."""
@@ -91,15 +90,25 @@ class Previews:
         folders = ((self.project.root / name).resolve() for name in ("releases", MATERIALIZED))
         return path.suffix == ".mp4" and any(map(path.resolve().is_relative_to, folders))
 
-    def _made(self, video: Path, what: object, suffix: str, make: Callable[[Path], object]) -> Path:
-        target = self.folder / f"{digest(str(video), video.stat().st_mtime_ns, what)}{suffix}"
+    def _made(
+        self, source: SourceEntry, cut: Callable[[Path, MediaInfo, T, Path], object], what: T, suffix: str
+    ) -> Path:
+        file = self.video(source)
+        target = self.folder / f"{digest(str(file), file.stat().st_mtime_ns, what)}{suffix}"
         if not target.exists():
             with self._cutting:
                 if not target.exists():
                     self._make_room()
+                    video = self._readable(file, source.checksum or self.project.store.checksum(file))
                     with staged(target) as temporary:
-                        make(temporary)
+                        cut(self.project.root / video.path, video.info, what, temporary)
         return target
+
+    def _readable(self, file: Path, checksum: str) -> Video:
+        """What the build has read of this file. A working copy that is gone is made again."""
+        info = described(self.project.store, file, checksum).info
+        video = Video(path=str(file), checksum=checksum, info=info, origin=Origin(title=""))
+        return readable(self.project, video, no_progress, "")
 
     def _make_room(self) -> None:
         try:

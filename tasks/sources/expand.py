@@ -16,7 +16,7 @@ from sonoforge.tasks.sources.addresses import (
     is_playlist,
     is_url,
 )
-from sonoforge.tasks.sources.pairing import lesson_name, one_for_each_lesson
+from sonoforge.tasks.sources.pairing import is_cine, lesson_name, one_for_each_lesson
 
 _NAMES_SHOWN = 3
 
@@ -82,19 +82,22 @@ def _expand_folder(folder: Path, project_root: Path, with_transcripts: bool | No
     root = project_root.resolve()
     files = sorted(_files(folder, skip={root / "store", root / "releases"}, seen=set()))
     media = [file for file in files if file.suffix.lower() in MEDIA_SUFFIXES and file.is_file()]
+    cines = [file for file in files if file.suffix.lower() not in MEDIA_SUFFIXES and is_cine(file)]
     subtitles = [file for file in files if file.suffix.lower() in SUBTITLE_SUFFIXES and file.is_file()]
     filmed = {lesson_name(file) for file in media if file.suffix.lower() in VIDEO_SUFFIXES}
+    filmed |= (silent := set(map(lesson_name, cines)))
     if with_transcripts is None:
         with_transcripts = not filmed
     alone = [file for file in subtitles if with_transcripts and lesson_name(file) not in filmed]
-    taken = sorted([*media, *one_for_each_lesson(alone)])
+    taken = sorted([*media, *cines, *one_for_each_lesson(alone)])
     if not taken:
         raise InputError(
-            f'"{folder}" holds no video or audio files, and no transcripts. '
+            f'"{folder}" holds no video or audio files, no cines and no transcripts. '
             "Name another folder, or a file itself."
         )
+    of_cines = (file for file in subtitles if lesson_name(file) in silent)
     skipped = {
-        "not video or audio": set(files) - {*media, *alone},
+        "not video or audio": set(files) - {*media, *cines, *alone, *of_cines},
         "another format or language of a transcript": set(alone) - set(taken),
     }
     return Expansion(

@@ -6,18 +6,14 @@ from itertools import islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason, is_transcript
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.sources.addresses import is_url
 from sonoforge.tasks.sources.transcripts import probe_transcript
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.sources.working_copies import described
 from sonoforge.warehouse.followed import read_followed
 from sonoforge.warehouse.project import Project
-
-# Raise a number when its stage would give another result for the same input.
-_PROBES_VERSION = 1
 
 
 class _Place(Record):
@@ -44,8 +40,7 @@ def local_video(project: Project, uri: str) -> Video:
     if is_transcript(uri):
         info = probe_transcript(project, uri, sha256)
     else:
-        key = digest("probes", _PROBES_VERSION, sha256)
-        info = project.store.result("probes", key, MediaInfo, lambda: probe(path), path.name)
+        info = described(project.store, path, sha256).info
     return Video(path=str(path), checksum=sha256, info=info, origin=Origin(title=path.stem))
 
 

@@ -10,6 +10,7 @@ from sonoforge.tasks.sources.local import local_video
 from sonoforge.tasks.sources.remote import RemoteVideo
 from sonoforge.tasks.sources.signature import keep_signature
 from sonoforge.tasks.sources.transcripts import refuse_other_subtitles
+from sonoforge.tasks.sources.working_copies import described, readable
 from sonoforge.warehouse.project import Project
 
 _SAME_LENGTH_S = 0.5
@@ -25,13 +26,15 @@ def fetch(project: Project, work: SourceWork, progress: Progress, scenes_follow:
     video = (
         RemoteVideo(project, row.uri, progress).get() if is_url(row.uri) else local_video(project, row.uri)
     )
-    length_s, limit = video.info.duration_s, project.settings.downloads.max_minutes
-    if length_s / 60 > limit:
-        raise SourceError(
-            SourceReason.TOO_LARGE,
-            f"It lasts {length_s / 60:.1f} minutes, and the limit is {limit:g}. "
-            "Raise downloads.max_minutes in sonoforge.yaml.",
+    if row.is_transcript:
+        _check_length(project, video.info.duration_s)
+    else:
+        # Before a working copy is made of it.
+        _check_length(
+            project, described(project.store, project.root / video.path, video.checksum).info.duration_s
         )
+        video = readable(project, video, progress, f"  convert {short_name(row.uri)}")
+    length_s = video.info.duration_s
     if (row.start or 0) >= length_s:
         what = "transcript" if row.is_transcript else "video"
         raise SourceError(
@@ -47,6 +50,15 @@ def fetch(project: Project, work: SourceWork, progress: Progress, scenes_follow:
     if not scenes_follow or project.settings.dask:
         keep_signature(project, video, progress, f"  fingerprint {short_name(row.uri)}")
     return work.model_copy(update={"video": video})
+
+
+def _check_length(project: Project, length_s: float) -> None:
+    if length_s / 60 > (limit := project.settings.downloads.max_minutes):
+        raise SourceError(
+            SourceReason.TOO_LARGE,
+            f"It lasts {length_s / 60:.1f} minutes, and the limit is {limit:g}. "
+            "Raise downloads.max_minutes in sonoforge.yaml.",
+        )
 
 
 def _check_times_still_fit(project: Project, row: SourceRow, length_s: float) -> None:

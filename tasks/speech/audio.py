@@ -1,13 +1,13 @@
 """A file's sound, decoded a little at a time and placed on the container's timeline."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
-from av.container import InputContainer
 from numpy.typing import NDArray
 
 from sonoforge.schemas.media import Span
@@ -26,32 +26,38 @@ _SEEK_LEAD_S = 5
 
 def read_sound(path: Path, stream: int, span: Span) -> Iterator[Samples]:
     """Consecutive mono pieces, the first at the span's start. A late start or a gap is silence."""
-    position, end = round(span.start_s * RATE), round(span.end_s * RATE)
     with open_media(path) as container:
         origin = origin_s(container)
         if span.start_s > _SEEK_LEAD_S:
             container.seek(round((origin + span.start_s - _SEEK_LEAD_S) * av.time_base))
-        for time, samples in _resample(_decode(path, container, stream)):
-            first = position if time is None else round((time - origin) * RATE)
-            if abs(first - position) <= _SLACK:
-                first = position
-            while position < min(first, end):
-                silence = np.zeros(min(first - position, end - position, RATE), np.float32)
-                position += len(silence)
-                yield silence
-            if position >= end:
-                return
-            piece = samples[position - first : end - first]
-            position += len(piece)
-            yield piece
+        yield from placed_sound(path, container.demux(container.streams[stream]), origin, span)
 
 
-def _decode(path: Path, container: InputContainer, stream: int) -> Iterator[av.AudioFrame]:
-    sound = next(each for each in container.streams.audio if each.index == stream)
-    if sound.codec_context is None:
-        raise _undecodable(path)
+def placed_sound(
+    path: Path, packets: Iterable["av.Packet[Any]"], origin: float, span: Span
+) -> Iterator[Samples]:
+    """The same from a stream's packets. `origin` is the timestamp that is zero."""
+    position, end = round(span.start_s * RATE), round(span.end_s * RATE)
+    for time, samples in _resample(_decode(path, packets)):
+        first = position if time is None else round((time - origin) * RATE)
+        if abs(first - position) <= _SLACK:
+            first = position
+        while position < min(first, end):
+            silence = np.zeros(min(first - position, end - position, RATE), np.float32)
+            position += len(silence)
+            yield silence
+        if position >= end:
+            return
+        piece = samples[position - first : end - first]
+        position += len(piece)
+        yield piece
+
+
+def _decode(path: Path, packets: Iterable["av.Packet[Any]"]) -> Iterator[av.AudioFrame]:
     decoded = damaged = 0
-    for packet in container.demux(sound):
+    for packet in packets:
+        if packet.stream.codec_context is None:
+            raise _undecodable(path)
         try:
             frames = packet.decode()
         except av.FFmpegError:

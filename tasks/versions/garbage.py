@@ -96,6 +96,10 @@ def _unneeded(project: Project, last: LastBuild) -> Iterator[_Item]:
         if re.fullmatch(r"[0-9a-f]{64}", video.stem) and video.stem not in needed:
             records = [record for record, names in named.items() if video.stem in names]
             yield _Item("download", video, (*records, *(stale["downloads"][each] for each in records)))
+    listed = {each.checksum for each in read_rows(last.folder(store) / "sources.parquet", SourceEntry)}
+    for copy in sorted(store.folder.glob("working_copies/*/[!.]*.mov")):
+        if copy.stem not in listed:
+            yield _Item("leftover", copy)
     for transfer in sorted(store.folder.glob("transfers/*/[!.]*")):
         yield _Item("leftover", transfer)
 

@@ -110,7 +110,8 @@ def _shown(path: Path, picture: Picture, spec: ClipSpec, passage: Passage) -> An
     # ffmpeg's own trimming rounds to a frame, and its zero moves with the streams that are in use.
     # So it only seeks, and frames are chosen by the file's own timestamps.
     seek = {} if passage.seek_s is None else {"ss": f"{passage.seek_s:.6f}", "seek_timestamp": 1}
-    source = ffmpeg.input(str(path.absolute()), copyts=None, noaccurate_seek=None, **seek)
+    # If the filters were rebuilt when the frames change size, they would count frames anew.
+    source = ffmpeg.input(str(path.absolute()), copyts=None, noaccurate_seek=None, reinit_filter=0, **seek)
     left, top, width, height = _even_crop(spec.roi, picture)
     video = (
         source[str(picture.stream)]

@@ -4,17 +4,23 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
 
 # PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless it is told otherwise.
 # Later versions accept such tags, and not this argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+# Where MPEG streams were joined, the later one may number its picture and sound otherwise.
+_JOINED_STREAMS = {"merge_pmt_versions": "1"}
+MAX_FRAME_PIXELS = 36_000_000
+"""A little more than 8K."""
+_MAX_SIDE = 16_384
 
 
 def corrupt(path: Path, cause: str) -> SourceError:
@@ -33,7 +39,7 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         if path.stat().st_size == 0:
             raise corrupt(path, "is empty")
         # In a relative name, whatever precedes a colon would be taken for a protocol.
-        with av.open(str(path.absolute()), "r", **_ANY_TAGS) as container:
+        with av.open(str(path.absolute()), "r", container_options=_JOINED_STREAMS, **_ANY_TAGS) as container:
             yield container
     except PermissionError as error:
         detail = f"{path} may not be read. Check its permissions."
@@ -44,6 +50,23 @@ def open_media(path: Path) -> Iterator[InputContainer]:
             detail = f"{path.name} could not be read ({error.strerror}). The next build tries again."
             raise PassingSourceError(SourceReason.UNEXPECTED, detail) from error
         raise corrupt(path, f"cannot be read as video or sound ({error.strerror})") from error
+
+
+def check_frame_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_FRAME_PIXELS or max(width, height) > _MAX_SIDE:
+        raise SourceError(
+            SourceReason.TOO_LARGE,
+            f"{path.name} has frames of {width} x {height} pixels, and the limits are "
+            f"{MAX_FRAME_PIXELS // 10**6} million and {_MAX_SIDE} a side. Scale it down.",
+        )
+
+
+def has_flag(container: InputContainer, flag: Flags) -> bool:
+    return bool(container.format.flags & cast(int, flag.value))
+
+
+def video_stream(container: InputContainer, index: int) -> av.VideoStream:
+    return next(stream for stream in container.streams.video if stream.index == index)
 
 
 def use_threads(stream: av.VideoStream) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ from sonoforge.tasks.video.container import (
     origin_s,
     packet_end_s,
     use_threads,
+    video_stream,
 )
 
 Image = NDArray[np.uint8]
@@ -30,6 +32,8 @@ LONG_SIDE = 480
 # Headers are often wrong by a little, so a file counts as cut off only if it lacks both of these.
 _MISSING_S = 1.0
 _MISSING_SHARE = 0.1
+# How far from grey the nearest colours of a small palette can lie.
+_PALETTE_TINT = 12
 
 
 class Frame(NamedTuple):
@@ -70,7 +74,16 @@ def read_frames(path: Path, info: MediaInfo) -> Iterator[Frame]:
         if turn.transpose:
             image = image.transpose(0, 2, 1)
         image = image[:, :: -1 if turn.flip_y else 1, :: -1 if turn.flip_x else 1]
-        yield Frame(time_s, np.ascontiguousarray(image))
+        image = np.ascontiguousarray(image)
+        yield Frame(time_s, _smoothed(image) if picture.is_coarse else image)
+
+
+def _smoothed(image: Image) -> Image:
+    """Without the blocks and coloured dots of a small palette, under which no tissue would be found."""
+    luma = cv2.GaussianBlur(image[0], (0, 0), 0.9)
+    colours = np.array([cv2.blur(plane, (11, 11)) for plane in image[1:]])
+    is_grey = cv2.magnitude(*(colours - np.float32(128))) <= _PALETTE_TINT
+    return np.array([luma, *np.where(is_grey, np.uint8(128), colours)])
 
 
 def _decode(path: Path, info: MediaInfo, picture: Picture) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -78,7 +91,7 @@ def _decode(path: Path, info: MediaInfo, picture: Picture) -> Iterator[tuple[flo
     read_s = picture_s = 0.0
     with open_media(path) as container:
         origin = origin_s(container)
-        stream = next(s for s in container.streams.video if s.index == picture.stream)
+        stream = video_stream(container, picture.stream)
         use_threads(stream)
         # Every stream is read, because sound that outlasts the picture is no sign of damage.
         for packet in container.demux():
@@ -103,6 +116,10 @@ def _decode(path: Path, info: MediaInfo, picture: Picture) -> Iterator[tuple[flo
                     yield last_s, frame
     if last_s is None:
         raise corrupt(path, "holds no frame that can be decoded")
-    for reached_s, stated_s in ((max(read_s, shown_s), info.duration_s), (shown_s, picture_s)):
-        if stated_s - reached_s > max(_MISSING_S, _MISSING_SHARE * stated_s):
-            raise corrupt(path, f"breaks off after {reached_s:.1f} of its {stated_s:.1f} s")
+    check_whole(path, max(read_s, shown_s), info.duration_s)
+    check_whole(path, shown_s, picture_s)
+
+
+def check_whole(path: Path, reached_s: float, stated_s: float) -> None:
+    if stated_s - reached_s > max(_MISSING_S, _MISSING_SHARE * stated_s):
+        raise corrupt(path, f"breaks off after {reached_s:.1f} of its {stated_s:.1f} s")

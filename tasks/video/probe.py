@@ -9,7 +9,15 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from sonoforge.schemas.media import MediaInfo, Picture
-from sonoforge.tasks.video.container import corrupt, open_media, orientation, origin_s, packet_end_s
+from sonoforge.tasks.video.container import (
+    check_frame_size,
+    corrupt,
+    open_media,
+    orientation,
+    origin_s,
+    packet_end_s,
+    video_stream,
+)
 
 # Other formats have their length guessed, from the bit rate or from a few timestamps.
 _STATE_THEIR_LENGTH = {"mp4", "matroska", "avi", "flv", "asf", "flac"}
@@ -81,16 +89,24 @@ def _length(container: InputContainer, streams: list[Stream]) -> tuple[float, Co
 
 def _picture(path: Path, index: int, counted_fps: float) -> Picture:
     with open_media(path) as container:
-        stream = next(s for s in container.streams.video if s.index == index)
+        stream = video_stream(container, index)
+        if stream.codec_context:
+            check_frame_size(path, stream.codec_context.width, stream.codec_context.height)
         frame = _first_frame(path, container, stream)
         assert isinstance(frame, av.VideoFrame)
         width, height = max(round(frame.width * (stream.sample_aspect_ratio or 1)), 1), frame.height
         if orientation(frame).transpose:
             width, height = height, width
+        check_frame_size(path, width, height)
+        is_coarse = stream.codec_context.name == "gif" or _has_few_colours(frame.format)
         fps = float(stream.average_rate or counted_fps or stream.guessed_rate or 0)
     if fps <= 0:
         raise corrupt(path, "has no frame rate")
-    return Picture(stream=index, width=width, height=height, fps=round(fps, 6))
+    return Picture(stream=index, width=width, height=height, fps=round(fps, 6), is_coarse=is_coarse)
+
+
+def _has_few_colours(pixels: av.VideoFormat) -> bool:
+    return pixels.has_palette or (pixels.is_rgb and max(each.bits for each in pixels.components) < 8)
 
 
 def _first_frame(path: Path, container: InputContainer, stream: Stream) -> object:

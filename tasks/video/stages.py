@@ -12,6 +12,7 @@ from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.sources.addresses import short_name
 from sonoforge.tasks.sources.signature import keep_signature, signed_frames
 from sonoforge.tasks.sources.transcripts import assumed_scenes
+from sonoforge.tasks.video.annotation import check_annotation
 from sonoforge.tasks.video.masked_clips import masked_clip
 from sonoforge.tasks.video.masks import check_hidden, check_legible
 from sonoforge.tasks.video.scenes import Shots, find_shots
@@ -33,7 +34,7 @@ def _shots(project: Project, work: SourceWork, progress: Progress) -> Shots:
             path, video.info, roi=row.roi, cuts=row.cuts, scans=row.scans, progress=report, frames=frames
         )
 
-    key = digest("scenes", _SCENES_VERSION, video.checksum, row.roi, row.cuts, row.scans)
+    key = digest("scenes", _SCENES_VERSION, video.key, row.roi, row.cuts, row.scans)
     return project.store.result("scenes", key, Shots, make)
 
 
@@ -94,6 +95,8 @@ def _with_clip(project: Project, work: SourceWork, draft: Draft, shots: Callable
         check_hidden(spec.masks, scan, project.settings.masks.max_hidden),
         *on_text,
     ]
+    if work.fetched.has_annotation and project.settings.masks.enabled:
+        findings.append(check_annotation(project, work.fetched, spec))
     if legible is not None and draft.wording:
         findings.append(check_legible((line.text for line in legible), draft.wording.answer))
     return draft.model_copy(update={"spec": spec, "clip": clip, "findings": (*draft.findings, *findings)})

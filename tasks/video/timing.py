@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 from sonoforge.schemas.media import Picture
-from sonoforge.tasks.video.container import open_media, origin_s
+from sonoforge.tasks.video.container import open_media, origin_s, video_stream
 
 TOLERANCE_S = 0.001
 """A time this close to a frame's is that frame's, so times may be rounded to milliseconds."""
@@ -48,7 +48,7 @@ def _frame_on_screen(
     container: InputContainer, picture: Picture, seek_s: float | None, at_s: float
 ) -> float | None:
     """The time of the last frame up to `at_s`, if a key frame precedes it after the seek."""
-    stream = next(s for s in container.streams.video if s.index == picture.stream)
+    stream = video_stream(container, picture.stream)
     time_base = stream.time_base or 1
     if seek_s is not None:
         try:

@@ -21,8 +21,9 @@ from tests.video.makers import H264, numbered, run_ffmpeg, write_video
     ],
 )
 def test_length_size_and_rate(tmp_path, name, options):
+    picture = Picture(stream=0, width=128, height=48, fps=10, is_coarse=name == "a.gif")
     assert probe(write_video(tmp_path / name, numbered(30), *options)) == MediaInfo(
-        duration_s=3, picture=Picture(stream=0, width=128, height=48, fps=10), audio_stream=None
+        duration_s=3, picture=picture, audio_stream=None
     )
 
 

@@ -31,6 +31,7 @@ _COLUMNS = tuple(name for name in SourceRow.model_fields if name not in (SPLIT, 
 _MAX_BYTES = 20_000_000
 # A file may be named "# 1 liver.mp4".
 _COMMENT = re.compile(r"#+(\s*https?://|\s(?!.*\.\w{2,4}$))")
+_ADDRESS = re.compile(r"https?://\S+|.*\w\.[a-zA-Z]\w\w")
 HEADER = ",".join(name for name in _COLUMNS if name != "numbering") + "\n"
 
 _OTHER_NAMES = {
@@ -76,7 +77,7 @@ def _sources(
     if "category" in places:
         refuse_rows_above(table, places["category"], lambda cell: cell.lower() in categories)
     else:
-        refuse_rows_above(table, places["uri"], re.compile(r"https?://\S+|.*\w\.[a-zA-Z]\w\w").fullmatch)
+        refuse_rows_above(table, places["uri"], _ADDRESS.fullmatch)
     sources = []
     for row, found in zip(table.rows, _splits_and_patients(table, places, root), strict=True):
         cells = {column: row.cells[place] for column, place in places.items()} | found
@@ -125,9 +126,8 @@ def append_sources(path: Path, rows: Sequence[SourceRow]) -> None:
         if name not in present and any(name in each for each in written)
     ]
     header = [*table.header.cells, *missing]
-    names = {place: column for column, place in present.items()} | dict(
-        enumerate(missing, len(table.header.cells))
-    )
+    names = {place: column for column, place in present.items()}
+    names |= enumerate(missing, len(table.header.cells))
     lines = [[each.get(names.get(place, ""), "") for place in range(len(header))] for each in written]
     append_rows(table, lines, missing)
 

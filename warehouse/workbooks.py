@@ -152,7 +152,7 @@ def _shown(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        text = str(value) if isinstance(value, int) else f"{value:.15g}"
+        text = str(value) if isinstance(value, int) else f"{value:.15G}"
         # An id such as 00042 is the number 42 in the format "00000".
         return text.zfill(len(cell.number_format)) if not cell.number_format.strip("0") else text
     if isinstance(value, time):

@@ -31,12 +31,12 @@ _PARTICLES = _set("al bin da de del della der di du el la le van von")
 _SPOKEN = _set(
     # What a teacher puts before a colon.
     "step part tip tips note remember warning caution important rule question answer example case number "
-    "first second third next then finally now so again okay ok pearl pitfall problem solution summary goal "
+    "first second third next then finally now again okay ok pearl pitfall problem solution summary goal "
     "key point hint reminder option chapter section lesson phase stage figure result findings diagnosis "
-    "the a an this that here and but or in on of for to is are we you i it "
+    "the a this that here and but or in on of for to is are we you i it "
     # What a teacher names in that way.
     "view window plane axis sign line lines mode probe gain depth focus doppler colour color zone position "
-    "left right upper lower long short transverse longitudinal sagittal coronal apical parasternal "
+    "left right upper lower transverse longitudinal sagittal coronal apical parasternal "
     "subcostal subxiphoid chamber quadrant pouch artery vein nerve valve artifact artefact normal abnormal "
     "liver kidney spleen bladder gallbladder pancreas aorta heart lung pleura uterus "
     "ivc svc ruq luq rlq llq plax psax fast efast pocus tgc cbd lv rv lvot rvot dvt aaa bpd hc ac fl crl"
@@ -69,40 +69,42 @@ def _labels(texts: Sequence[str]) -> Iterator[_Label]:
     for text in texts:
         for found in _LABEL.finditer(text):
             before = text[max(found.start() - 4, 0) : found.start()].strip() or last
-            opens = bool(found["dash"] or found["arrows"]) or not (
-                before[-1:].isalnum() or before[-1:] == ","
-            )
-            yield _Label(_name(found), bool(found["arrows"]), opens)
+            goes_on = before[-1:].isalnum() or before[-1:] == ","
+            yield _Label(_name(found), bool(found["arrows"]), bool(found["dash"]) or not goes_on)
         last = text.strip() or last
 
 
 def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
     counts = Counter(label.name for label in labels)
-    words = {name: _WORD.findall(_ASIDE.sub("", name)) for name in counts}
-    short = {name for name in counts if len(words[name]) <= _MAX_NAME_WORDS}
-    unspoken = {name for name in short if not _is_spoken(words[name])}
-    unheard = {name for name in unspoken if not _is_term(words[name], said)}
+    every = {name: _WORD.findall(_ASIDE.sub("", name)) for name in counts}
+    words = {name: own for name, own in every.items() if len(own) <= _MAX_NAME_WORDS}
+    unlisted = {name for name, own in words.items() if not _is_spoken(own)}
+    unheard = {name for name in unlisted if not _is_term(words[name], said)}
+
     # Zoom puts the name before every cue, and it may be any text: "jdoe", "Sim Lab 2", "Ann's iPad".
-    regular = {name for name in short if counts[name] >= (2 if name in unheard else _SURE_REPEATS)}
+    regular = {name for name in words if counts[name] >= (2 if name in unheard else _SURE_REPEATS)}
+    sure = set()
     if 2 * sum(counts[name] for name in regular) > cues:
-        is_always = len(labels) >= cues
-        return regular | {
-            name for name in unspoken if is_always or (name in unheard and _is_capitalised(words[name]))
-        }
+        sure = regular | (unlisted if len(labels) >= cues else set())
+    sure |= {name for name, own in words.items() if _is_title_or_role(name, own)}
+
     # Others name a speaker only where another one begins.
-    sure, likely = set(), set()
+    in_a_dialogue = set()
     for name, is_marked, opens_sentence in labels:
-        own = words[name]
-        has_title = name in short and own and own[0].lower() in _TITLES | _ROLES
-        if _is_capitalised(own[1:] or own) if has_title else not own and name.startswith("["):
+        if name not in unlisted or not _is_capitalised(own := words[name]):
+            continue
+        signs = opens_sentence + (counts[name] > 1) + (len(own) > 1 or own[0].isupper())
+        if is_marked or (name in unheard and signs > 1):
             sure.add(name)
-        elif name in unspoken and opens_sentence and _is_capitalised(own):
-            if is_marked or (name in unheard and (counts[name] > 1 or len(own) > 1 or own[0].isupper())):
-                sure.add(name)
-            elif name in unheard or name.lower() == "patient":
-                likely.add(name)
-    # One word, once, is a name only in a dialogue.
-    return sure | likely if sure else set()
+        elif opens_sentence and (name in unheard or counts[name] > 2 or name.lower() == "patient"):
+            in_a_dialogue.add(name)
+    return sure | in_a_dialogue if sure else set()
+
+
+def _is_title_or_role(name: str, words: Sequence[str]) -> bool:
+    if not words:
+        return name.startswith("[")  # WhisperX writes "[SPEAKER_00]".
+    return words[0].lower() in _TITLES | _ROLES and _is_capitalised(words[1:] or words)
 
 
 def _is_spoken(words: Sequence[str]) -> bool:

@@ -141,3 +141,11 @@ def test_splits_that_were_sorted_above_their_header_are_not_lost(tmp_path):
     (tmp_path / "splits.csv").write_text("v1,test,lung,name:1\nvideo_id,split,category,alias\n")
     with pytest.raises(InputError, match=r"splits\.csv line 1: this row stands above the header"):
         read_lines(Project(tmp_path))
+
+
+def test_a_chexmask_table_is_utf_8_and_an_open_quotation_mark_is_not_read_to_the_end(tmp_path):
+    (path := tmp_path / "masks.csv").write_bytes(CHEXMASK.replace("\na,", "\né,").encode("cp1252"))
+    with pytest.raises(InputError, match=r"masks\.csv is not UTF-8 text, as line 2"):
+        list(chexmask.entries(path))
+    path.write_text(CHEXMASK + 'b,"' + ("1 " * 50_000 + "\n") * 21)
+    assert "quotation mark is never closed" in list(chexmask.entries(path))[1].problem

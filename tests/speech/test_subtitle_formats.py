@@ -137,6 +137,15 @@ def test_a_dialogue_keeps_what_its_speakers_say_before_a_colon(said):
     assert said(*texts, "So.", "Good.") == "Step one: rock it. Note: go slowly. Why? To see. Yes. So. Good."
 
 
+def test_a_guest_in_a_meeting_is_no_word_either(said):
+    texts = ["Ann Lee: a.", "Ann Lee: b.", "Ann Lee: c.", "Dr. Case: d.", "Step one: e."]
+    assert said(*texts) == "a. b. c. d. Step one: e."
+
+
+def test_names_in_captions_without_punctuation(said):
+    assert said("a", "JANE: b", "c", "d", "JANE: e", "f") == "a b c d e f"
+
+
 def test_a_name_of_ordinary_words_goes_where_it_opens_every_cue(said):
     assert said(*(f"Left Lab: {word}" for word in "abcde")) == "a b c d e"
 

@@ -25,7 +25,7 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.renaming import renamed
-from sonoforge.warehouse.tables import read_text
+from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.yaml_files import refuse_newer
 
 logger = logging.getLogger(__name__)

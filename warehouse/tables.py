@@ -14,7 +14,6 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.warehouse.text_files import MAX_BYTES, Form, read_with_form
-from sonoforge.warehouse.text_files import read_text as read_text
 from sonoforge.warehouse.workbooks import MAX_CELLS, Sheet, is_workbook, read_sheets
 
 _SEPARATORS = ",;\t|"

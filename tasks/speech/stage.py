@@ -128,7 +128,7 @@ def _heard(project: Project, work: SourceWork, progress: Progress) -> Transcript
     key = digest(
         "transcripts",
         _TRANSCRIPTS_VERSION,
-        video.checksum,
+        video.key,
         settings.engine,
         model,
         row.language,

@@ -88,13 +88,13 @@ def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:
         faint = tuple(line.rect for line in lines if line.is_faint)
         return _Places(rects=tuple(line.rect for line in lines), faint=faint)
 
-    key = digest("masks", _LETTERING_VERSION, video.checksum, stretch)
+    key = digest("masks", _LETTERING_VERSION, video.key, stretch)
     return project.store.result("masks", key, _Places, make)
 
 
 def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
     spec = spec.model_copy(update={"masks": merged(masks)})
-    store, key = project.store, digest("clips", _CLIPS_VERSION, video.checksum, spec)
+    store, key = project.store, digest("clips", _CLIPS_VERSION, video.key, spec)
     target = store.path("clips", key, ".mp4")
 
     if not target.exists():

@@ -29,7 +29,6 @@ _NOT_FOR_CASES = {
     "--person": _ONE_CONVERSATION,
     "--rotations": "the options' order is part of each case",
     "--format": "all its questions are multiple choice",
-    "--no-judge": "its replies are read by code",
 }
 
 
@@ -42,6 +41,7 @@ def evaluate(
     mode: str | None = None,
     predictions: str | Path | None = None,
     frames: int | None = None,
+    fps: float | None = None,
     rotations: bool = False,
     split: str | None = None,
     format: str | None = None,
@@ -54,7 +54,8 @@ def evaluate(
 
     `model` is written as in sonoforge.yaml. With `predictions`, it is by default the file's name.
     `mode` is by default image for a release of images, video where the provider takes it, and else frames.
-    Without `judge`, free responses are stored for a later run to mark.
+    `fps` is the rate at which Gemini is told to take frames from a clip, by default 4.
+    Without `judge`, free responses and choices that code cannot read are stored for a later run to judge.
     With `person` in place of `model`, the judge marks what that person wrote in the review app.
     A chest release is asked case by case, `limit` counts cases, and the scores are in `reasoning`.
     """
@@ -69,8 +70,10 @@ def evaluate(
     given = _mode(found, mode, frames)
     if limit is not None and limit < 1:
         raise InputError("--limit must be at least 1.")
+    if fps is not None and (given is not Mode.VIDEO or (predictions, person, frames) != (None,) * 3):
+        raise InputError("--fps goes only with a model that is asked in the mode video. Leave it out.")
     if kind is Kind.CHEST:
-        flags = (predictions, person, rotations or None, format, not judge or None)
+        flags = (predictions, person, rotations or None, format)
         for (flag, reason), value in zip(_NOT_FOR_CASES.items(), flags, strict=True):
             if value is not None:
                 raise InputError(f"{flag} does not go with a chest release: {reason}. Leave it out.")
@@ -78,7 +81,7 @@ def evaluate(
             raise InputError("Name a model with --model.")
         subject = _subject(opened, model)
         with open_toolkit(opened, progress, subject) as kit:
-            return run_cases(kit, found, subject, given, split, limit)
+            return run_cases(kit, found, subject, given, split, limit, judge)
     questions = chosen_questions(found, split, format)
     if person is not None:
         if (model, predictions, frames, limit) != (None,) * 4 or rotations or not judge:
@@ -109,7 +112,7 @@ def evaluate(
             )
         if mode is None and kind is Kind.VIDEO:
             given = Mode.FRAMES if frames else asking.best_mode(subject)
-        return runs.run_model(kit, found, questions, subject, given, frames, rotations, judge)
+        return runs.run_model(kit, found, questions, subject, given, frames, fps, rotations, judge)
 
 
 def _mode(release: "Release", mode: str | None, frames: int | None) -> Mode:

@@ -35,6 +35,9 @@ def evaluate(
         ),
     ] = None,
     frames: Annotated[int | None, typer.Option(help="How many frames are shown. Default: 8.")] = None,
+    fps: Annotated[
+        float | None, typer.Option(help="The frames a second that Gemini takes from a clip. Default: 4.")
+    ] = None,
     rotations: Annotated[
         bool, typer.Option("--rotations", help="Also ask with the options in every rotation.")
     ] = False,
@@ -50,9 +53,11 @@ def evaluate(
         int | None, typer.Option(help="Only a random sample of about this many questions or chest cases.")
     ] = None,
     no_judge: Annotated[
-        bool, typer.Option("--no-judge", help="Leave free responses for a later run to mark.")
+        bool, typer.Option("--no-judge", help="Leave free responses and unread choices for a later run.")
     ] = False,
-    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Ask again what was refused.")] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Ask again what was refused or cut off.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a release, asking only what it has not answered yet."""
@@ -69,6 +74,7 @@ def evaluate(
             mode=mode,
             predictions=predictions,
             frames=frames,
+            fps=fps,
             rotations=rotations,
             split=split,
             format=format,
@@ -94,8 +100,10 @@ def evaluate(
             say(f"Next: {program(context.obj)} report {result.release}")
     if result.pending:
         rows = [row for section in result.sections for row in section.leaderboard]
-        finished = result.reasoning and any(row.finished for row in result.reasoning.runs)
-        raise typer.Exit(3 if finished or any(row.questions or row.unjudged for row in rows) else 1)
+        finished = result.reasoning and any(row.finished or row.unread for row in result.reasoning.runs)
+        raise typer.Exit(
+            3 if finished or any(row.questions or row.unjudged or row.unread for row in rows) else 1
+        )
 
 
 @commands.command()
@@ -161,16 +169,19 @@ def _show_reasoning(reasoning: "Reasoning") -> None:
         if table.rows:
             print_table(list(map(str, table.columns)), table.rows)
             say()
-    say("Scores are Wilson-adjusted means of the tasks, with the summed k/n. Errors are left out.")
+    for row in reasoning.runs:
+        if row.read_by_judge:
+            say(f"{row.run}: {row.read_by_judge} replies were read by the judge.")
+    say("Scores are Wilson-adjusted means of the tasks, with the summed k/n. Unfinished cases are left out.")
 
 
 def _show_sections(sections: Sequence["Section"]) -> None:
-    from sonoforge.tasks.evaluation import layout
+    from sonoforge.tasks.evaluation import layout, run_tables
 
     for section in sections:
         if section.leaderboard:
             say(layout.section_title(section), "bold")
-            for sentence in (layout.section_summary(section), *layout.lapses(section)):
+            for sentence in (layout.section_summary(section), *run_tables.lapses(section)):
                 say(sentence)
             for table in (
                 layout.brief_leaderboard(section),
@@ -182,6 +193,7 @@ def _show_sections(sections: Sequence["Section"]) -> None:
                 if table.rows:
                     print_table(list(map(str, table.columns)), table.rows)
                     say()
-    say("Intervals are 95%. Unparsed and refused replies score 0; errors and unjudged ones are left out.")
+    say("Intervals are 95%. Unparsed replies, which choose no option, and refusals score 0.")
+    say("Errors and unread, unjudged and cut-off replies are left out.")
     if any(section.models and section.chance for section in sections):
         say(layout.CORRECTED)

@@ -3,6 +3,8 @@
 from datetime import datetime
 from enum import StrEnum
 
+from pydantic import Field
+
 from sonoforge.schemas.evals import Mode, Outcome
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.turns import TurnStage
@@ -36,6 +38,12 @@ class Said(Record):
     """Each number lies in the range that the model chose. None if no number was asked for."""
     explanation: str | None = None
     """Of a wrong "None of the above"."""
+    judge: str | None = None
+    """Who read the choice, if code could not."""
+    judge_setup: str | None = None
+    reader: int = 1
+    """As in `Answer`, like `is_read_anew`."""
+    is_read_anew: bool = Field(default=False, exclude=True)
 
 
 class Conversation(Record):
@@ -50,12 +58,17 @@ class Conversation(Record):
     route: Route
     turns: tuple[Said, ...]
     error: str | None = None
-    """Why it broke off. It is then in no metric, and the next run takes it up."""
+    """Why it broke off. It is then in no metric, and a later run takes it up."""
     created_at: datetime
 
     @property
     def key(self) -> tuple[str, str, str | None]:
         return self.case_id, self.revision, self.after
+
+    @property
+    def stopped_by(self) -> Outcome | None:
+        """`unread` or `cut_off`, if it broke off at such a reply."""
+        return self.turns[-1].status if self.turns and not self.turns[-1].status.has_score else None
 
     @property
     def name(self) -> str:
@@ -76,8 +89,14 @@ class Coverage(Record):
     re_evaluations_due: int
     """Earned on Path 2, but broken off or not yet begun."""
     unparsed: int
-    """Replies, like `refused`."""
+    """Replies, like `refused` and `read_by_judge`."""
     refused: int
+    read_by_judge: int = 0
+    unread: int = 0
+    """Conversations that broke off at such a reply, like `cut_off`."""
+    cut_off: int = 0
+    sent: str = ""
+    """The settings that its requests really carried, in words. Empty where they were not seen."""
 
 
 class OpeningScore(Record):

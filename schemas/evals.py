@@ -12,6 +12,8 @@ from sonoforge.schemas.settings import FORMAT_VERSION
 
 MAX_FRAMES = 64
 """Within every provider's limit on pictures in a request."""
+READER = 2
+"""The version of the rules by which code reads replies. Answers stored under earlier ones are read again."""
 
 
 class Mode(StrEnum):
@@ -39,13 +41,21 @@ def modes_of(kind: Kind) -> tuple[Mode, ...]:
 class Outcome(StrEnum):
     OK = "ok"
     UNPARSED = "unparsed"
-    """The reply is empty, or names no single option. It scores 0."""
+    """The reply chooses no option, as is plain or as the judge found. It scores 0."""
     REFUSED = "refused"
     """It scores 0."""
     ERROR = "error"
     """No reply came. It has no score, and the next run asks again."""
     UNJUDGED = "unjudged"
     """A free response that the judge has not marked. It has no score."""
+    UNREAD = "unread"
+    """Code cannot tell what the reply chooses, and no judge has read it. It has no score."""
+    CUT_OFF = "cut_off"
+    """The reply ran out of room before its end. It has no score."""
+
+    @property
+    def has_score(self) -> bool:
+        return self in (Outcome.OK, Outcome.UNPARSED, Outcome.REFUSED)
 
 
 class ErrorType(StrEnum):
@@ -68,9 +78,17 @@ class Run(Record):
     origin: str
     """`eval`, `predictions` or `import rexsonovqa`."""
     frames: int | None = None
+    fps: float | None = None
+    """The frames a second that the provider was told to take from a clip."""
+    context: int | None = None
+    """In tokens, for a server that is told its context with each request."""
     options: dict[str, JsonValue] = {}
     setup: str = ""
     """A hash of what else decides the replies: the server's address, the weights and the prompt."""
+    sent: dict[str, JsonValue] | None = None
+    """The settings that all its requests really carried. None where they were not seen."""
+    dropped_options: dict[str, JsonValue] = {}
+    """Those that were asked for but not sent. They are not in `options`."""
 
 
 class Answer(Record):
@@ -80,6 +98,8 @@ class Answer(Record):
     revision: str
     rotation: int = Field(default=0, ge=0)
     """How many places the options were moved up. Scores are of rotation 0, the published order."""
+    order: tuple[int, ...] = ()
+    """Of an answer made elsewhere with shuffled options: the published index of each, as they were shown."""
     status: Outcome
     score: int | None = Field(default=None, ge=0, le=2)
     """Out of 1 for multiple choice, and out of 2 for free response."""
@@ -88,10 +108,17 @@ class Answer(Record):
     """In the published order, whatever the rotation."""
     error_type: ErrorType | None = None
     judge: str | None = None
+    """Who marked a free response, or read a choice that code could not."""
     judge_setup: str | None = None
     detail: str = ""
     """The error, or the judge's reasons."""
     call_id: str | None = None
+    sent: dict[str, JsonValue] = {}
+    """The settings that its request really carried, and the number of frames."""
+    reader: int = 1
+    """The `READER` that it was stored under."""
+    is_read_anew: bool = Field(default=False, exclude=True)
+    """Today's rules give another outcome than the stored line has."""
     created_at: datetime
 
     @property

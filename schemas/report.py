@@ -45,6 +45,12 @@ class Standing(Score):
     unasked: int
     """0 for a person, who is given a sample."""
     kind: Literal["model", "person"] = "model"
+    unread: int = 0
+    cut_off: int = 0
+    read_by_judge: int = 0
+    """Multiple-choice replies that code could not read. Those that chose no option are in `unparsed` too."""
+    sent: str = ""
+    """The settings that its requests really carried, in words. Empty where they were not seen."""
 
 
 class Slice(Score):

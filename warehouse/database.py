@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.evals import READER
 from sonoforge.schemas.record import digest
 from sonoforge.warehouse.evals import FOLDER as EVALS
 from sonoforge.warehouse.files import PARTIAL, link_or_copy, staged
@@ -98,9 +99,8 @@ def _stamp(project: Project) -> str:
         (path.parent.name, path.stat().st_mtime_ns, path.stat().st_size)
         for path in sorted(project.root.glob(f"{EVALS}/*/*.json*"))
     ]
-    return digest(
-        sorted((path.name, path.stat().st_mtime_ns) for path in watched), answers, version("sonoforge")
-    )
+    files = sorted((path.name, path.stat().st_mtime_ns) for path in watched)
+    return digest(files, answers, version("sonoforge"), READER)
 
 
 def _distinct(names: list[str]) -> Iterator[str]:

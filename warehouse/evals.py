@@ -8,16 +8,16 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
-from pydantic import ValidationError
+from filelock import BaseFileLock, FileLock
+from pydantic import JsonValue, ValidationError
 
 from sonoforge.schemas.conversations import Conversation
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.evals import Answer, Run, ScoreEntry
+from sonoforge.schemas.evals import Answer, Outcome, Run, ScoreEntry
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.people import name_key
 from sonoforge.schemas.record import Record, digest
@@ -25,6 +25,7 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.renaming import renamed
+from sonoforge.warehouse.replies.scoring import read_again
 from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.yaml_files import refuse_newer
 
@@ -48,9 +49,29 @@ class RunFolder:
     """The same person's folders under other spellings of their name."""
 
     def answers(self) -> Answers:
+        """As they are stored. Scores are taken from `answers_to`."""
         if not self.namesakes:
             return {each.key: each for each in self._read(_ANSWERS, Answer)}
         return {key: answer for key, (_, answer) in self._first_answers().items()}
+
+    def answers_to(self, questions: Sequence[QuestionEntry]) -> Answers:
+        return _as_read_today(self.run, self.answers(), questions)
+
+    def note_sent(self, sent: dict[str, JsonValue], dropped: Sequence[str]) -> None:
+        """Completes run.json, once the first request has shown what goes out."""
+        path = self.root / FOLDER / self.name / "run.json"
+        with self._lock():
+            run = self.reopened().run
+            if run.sent is None:
+                options = {name: value for name, value in run.options.items() if name not in dropped}
+                lost = {name: value for name, value in run.options.items() if name in dropped}
+                run = run.model_copy(update={"sent": sent, "options": options, "dropped_options": lost})
+                write_text(path, run.model_dump_json(indent=2) + "\n")
+
+    def reopened(self) -> "RunFolder":
+        """With what run.json says by now."""
+        path = self.root / FOLDER / self.name / "run.json"
+        return replace(self, run=_read_run(path)) if path.exists() else self
 
     def add(self, answers: Sequence[Answer]) -> None:
         """A judge's marks go to the folder that holds the answer."""
@@ -80,7 +101,10 @@ class RunFolder:
         def is_there(answer: Answer) -> bool:
             earlier = stored.get(answer.key)
             # A reply that waits for the judge says nothing new beside the same reply with its marks.
-            return bool(earlier and earlier.reply == answer.reply and answer.score in (None, earlier.score))
+            if not earlier or (earlier.reply, earlier.order) != (answer.reply, answer.order):
+                return False
+            is_cut_off = {each.status is Outcome.CUT_OFF for each in (earlier, answer)}
+            return len(is_cut_off) == 1 and answer.score in (None, earlier.score)
 
         new = [answer for answer in answers if not is_there(answer)]
         self.add(new)
@@ -113,9 +137,8 @@ class RunFolder:
         # ASCII, so that no line can break off inside a character.
         rows = (each.model_dump(mode="json", exclude_defaults=True) for each in records)
         data = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
-        description, locks = self.root / FOLDER / self.name / "run.json", self.root / "store"
-        locks.mkdir(exist_ok=True)
-        with FileLock(locks / "evals.lock"):
+        description = self.root / FOLDER / self.name / "run.json"
+        with self._lock():
             if not description.exists():
                 write_text(description, self.run.model_dump_json(indent=2) + "\n")
             with description.with_name(name).open("a+b") as file:
@@ -124,14 +147,16 @@ class RunFolder:
                 file.flush()
                 os.fsync(file.fileno())
 
+    def _lock(self) -> BaseFileLock:
+        (self.root / "store").mkdir(exist_ok=True)
+        return FileLock(self.root / "store" / "evals.lock")
+
 
 def folder_of(root: Path, run: Run) -> RunFolder:
     """Nothing is written until the first answer is added."""
     readable = re.sub(r"[^a-z0-9]+", "-", run.model.rpartition("/")[2].lower())[:50].strip("-") or run.kind
     identity = run.model_dump(exclude_defaults=True, exclude={"format_version"})
-    name = f"{readable}-{run.mode}-{digest(identity, length=8)}"
-    description = root / FOLDER / name / "run.json"
-    return RunFolder(root, name, _read_run(description) if description.exists() else run)
+    return RunFolder(root, f"{readable}-{run.mode}-{digest(identity, length=8)}", run).reopened()
 
 
 def list_runs(root: Path) -> list[RunFolder]:
@@ -174,6 +199,7 @@ def score_rows(
     folder: RunFolder, answers: Answers, release: str, questions: Sequence[QuestionEntry]
 ) -> list[ScoreEntry]:
     """An answer counts for every release that holds the very revision that was answered."""
+    answers = _as_read_today(folder.run, answers, questions)
     return [
         ScoreEntry(
             release=release,
@@ -186,6 +212,17 @@ def score_rows(
         for question in questions
         if (answer := answers.get((question.question_id, question.revision, 0)))
     ]
+
+
+def _as_read_today(run: Run, answers: Answers, questions: Sequence[QuestionEntry]) -> Answers:
+    """Those to these questions. What people picked, and scores that others published, stay as they are."""
+    asked = {(each.question_id, each.revision): each for each in questions}
+    is_ours = run.kind == "model" and not run.origin.startswith("import")
+    return {
+        key: read_again(question, answer) if is_ours else answer
+        for key, answer in answers.items()
+        if (question := asked.get(key[:2]))
+    }
 
 
 def _read_run(path: Path) -> Run:

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from string import ascii_uppercase
 
-from sonoforge.schemas.calls import Media, ModelCall, ModelFaultError, ModelRefusalError, Prompt, Role
+from sonoforge.schemas.calls import Media, ModelFaultError, Role
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, Mode, Outcome, Run
 from sonoforge.schemas.kinds import Kind
@@ -17,14 +17,19 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.marking import read_reply, rotated, setup_of, unanswered
 from sonoforge.tasks.evaluation.showing import pictures_for, video_for
 from sonoforge.tasks.evaluation.stills import ALONE, NoPictureError, still_of
+from sonoforge.tasks.evaluation.subject import Subject
+from sonoforge.tasks.llm import ollama
 from sonoforge.tasks.llm.media import VIDEO_TERMS
-from sonoforge.tasks.llm.transport import TransportError, provider_of, require_sight
+from sonoforge.tasks.llm.provider_errors import TransportError
+from sonoforge.tasks.llm.transport import provider_of, require_sight
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.clips import clip_of
-from sonoforge.warehouse.evals import RunFolder, folder_of
+from sonoforge.warehouse.evals import folder_of
 from sonoforge.warehouse.releases import Release
 
 DEFAULT_FRAMES = 8
+DEFAULT_FPS = 4
+"""A clip of 2 s then gives as many frames as other models are shown."""
 _PROMPTS = {Kind.VIDEO: "eval_question", Kind.FETAL: "eval_image", Kind.CHEST: "eval_turn"}
 
 
@@ -44,18 +49,36 @@ def require_pictures(model: ModelSettings, mode: Mode) -> None:
     require_sight(model, video=mode is Mode.VIDEO)
 
 
+def frame_rate(model: ModelSettings, mode: Mode, fps: float | None) -> float | None:
+    """What the provider is told. None where it takes no rate."""
+    terms = VIDEO_TERMS.get(_provider(model)) if mode is Mode.VIDEO else None
+    most = terms.max_fps if terms else None
+    if fps is not None and not (most and 0 < fps <= most):
+        known = (f"{each.max_fps:g} for {name}/" for name, each in VIDEO_TERMS.items() if each.max_fps)
+        raise InputError(f"--fps goes with the mode video, and takes up to {' and '.join(known)} models.")
+    return float(fps or DEFAULT_FPS) if most else None
+
+
 def open_run(
-    kit: Toolkit, release: Release, model: ModelSettings, mode: Mode, frames: int | None
-) -> RunFolder:
+    kit: Toolkit,
+    release: Release,
+    model: ModelSettings,
+    mode: Mode,
+    frames: int | None = None,
+    fps: float | None = None,
+) -> Subject:
+    is_ollama = model.name.partition("/")[0] in ollama.PROVIDERS
     run = Run(
         model=model.public_name,
         mode=mode,
         origin="eval",
         frames=frames or DEFAULT_FRAMES if mode in (Mode.FRAMES, Mode.SHUFFLED) else None,
+        fps=frame_rate(model, mode, fps),
+        context=ollama.context_arguments(model)["num_ctx"] if is_ollama else None,
         options=model.options,
         setup=setup_of(kit, Role.SUBJECT, model, _PROMPTS[release.manifest.kind]),
     )
-    return folder_of(kit.project.root, run)
+    return Subject(kit, model, folder_of(kit.project.root, run))
 
 
 def sample(questions: Sequence[QuestionEntry], limit: int, seed: int) -> list[QuestionEntry]:
@@ -71,16 +94,11 @@ def sample(questions: Sequence[QuestionEntry], limit: int, seed: int) -> list[Qu
 
 
 def ask_questions(
-    kit: Toolkit,
-    folder: RunFolder,
-    model: ModelSettings,
-    release: Release,
-    questions: Sequence[QuestionEntry],
-    rotations: bool,
+    subject: Subject, release: Release, questions: Sequence[QuestionEntry], rotations: bool
 ) -> int:
     """Asks what has no answer yet, and gives the number of questions that needed no asking."""
-    stored, mode = folder.answers(), folder.run.mode
-    again = (Outcome.ERROR, Outcome.REFUSED) if kit.project.retry_failed else (Outcome.ERROR,)
+    kit, model, folder = subject.kit, subject.model, subject.folder
+    stored, mode = folder.answers_to(questions), folder.run.mode
     template = _PROMPTS[release.manifest.kind]
 
     def file_of(question: QuestionEntry) -> Path | None:
@@ -93,7 +111,7 @@ def ask_questions(
         for question in questions
         for turn in range(len(question.options) if rotations and question.options else 1)
         if not (answer := stored.get((question.question_id, question.revision, turn)))
-        or answer.status in again
+        or subject.is_due(answer)
     ]
     if due and mode is not Mode.BLIND:
         require_pictures(model, mode)
@@ -109,7 +127,9 @@ def ask_questions(
         media, fault = _media(folder.run, model, items[0])
         for item in items:
             answer = (
-                unanswered(item.question, item.rotation, fault) if fault else _ask(kit, template, item, media)
+                unanswered(item.question, item.rotation, fault)
+                if fault
+                else _ask(subject, template, item, media)
             )
             earlier = stored.get(answer.key)
             if not (earlier and answer.status is Outcome.ERROR and earlier.detail == answer.detail):
@@ -124,18 +144,6 @@ def ask_questions(
         ask_about_clip, batches, {Mode.BLIND: "questions", Mode.IMAGE: "images"}.get(mode, "clips")
     )
     return len(questions) - len({item.question.question_id for item in due})
-
-
-def reply_to(kit: Toolkit, prompt: Prompt) -> tuple[str, bool, str | None]:
-    """The reply, whether the model declined, and the call's id. Raises ModelFaultError."""
-    try:
-        call = kit.gateway.say(Role.SUBJECT, prompt)
-    except ModelRefusalError as error:
-        refusal = kit.project.store.get("calls", error.call_id or "", ModelCall)
-        # A local model that stays silent has not declined, though it is not asked again either.
-        is_silent = bool(refusal and refusal.error and refusal.error.startswith("the reply"))
-        return (refusal and refusal.reply) or "", not is_silent, error.call_id
-    return call.reply or "", False, call.call_id
 
 
 def _provider(model: ModelSettings) -> str:
@@ -156,20 +164,22 @@ def _media(run: Run, model: ModelSettings, item: _Item) -> tuple[tuple[Media, ..
         if run.mode is Mode.IMAGE:
             return (still_of(clip, ALONE, has_box=item.question.box is not None),), ""
         if run.mode is Mode.VIDEO:
-            return (video_for(clip, VIDEO_TERMS[provider_of(model)]),), ""
+            video = video_for(clip, VIDEO_TERMS[provider_of(model)])
+            return (video.model_copy(update={"fps": run.fps}),), ""
         return pictures_for(clip, run.mode, run.frames or 1), ""
     except (SourceError, NoPictureError) as error:
         return (), str(error)
 
 
-def _ask(kit: Toolkit, template: str, item: _Item, media: tuple[Media, ...]) -> Answer:
+def _ask(subject: Subject, template: str, item: _Item, media: tuple[Media, ...]) -> Answer:
     question, rotation = item.question, item.rotation
     # Shuffled frames are announced like ordered ones, so that only their order differs.
     shown = "nothing" if not media else "video" if media[0].is_video else "frames" if media[1:] else "frame"
     options = list(zip(ascii_uppercase, rotated(question.options, rotation), strict=False))
-    prompt = kit.prompt(template, shown=shown, stem=question.question, options=options).showing(media)
+    prompt = subject.kit.prompt(template, shown=shown, stem=question.question, options=options).showing(media)
     try:
-        reply, declined, call_id = reply_to(kit, prompt)
+        reply = subject.reply_to(prompt)
     except ModelFaultError as error:
         return unanswered(question, rotation, str(error), error.call_id)
-    return read_reply(question, reply, rotation, declined, call_id)
+    about = {"rotation": rotation, "call_id": reply.call_id, "sent": reply.sent, "detail": reply.detail}
+    return read_reply(question, reply.text, reply.declined, reply.is_cut_off, **about)

@@ -1,9 +1,9 @@
 """Sentences on what a reader must know before quoting a score."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from sonoforge.schemas.evals import Mode
+from sonoforge.schemas.evals import Mode, Run
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Section
 from sonoforge.schemas.settings import is_small
@@ -50,13 +50,20 @@ def caveats(
         )
     every_judge: set[str] = set()
     for entrant in entrants:
-        judges = {
-            public_model(answer.judge, None)
-            for each in questions
-            if (answer := entrant.answer_to(each)) and answer.judge
-        }
+        answered = [(each, answer) for each in questions if (answer := entrant.answer_to(each))]
+        judges, readers = (
+            {
+                public_model(answer.judge, None)
+                for each, answer in answered
+                if answer.judge and bool(each.options) == kind
+            }
+            for kind in (False, True)
+        )
         if entrant.run.kind == "model":
             notes += conflicts(release, entrant.run.model, sorted(judges))
+        notes += run_notes(
+            entrant.label, entrant.run, sum(each.is_read_anew for _, each in answered), readers
+        )
         every_judge |= judges
     if len(every_judge) > 1:
         notes.append(
@@ -69,6 +76,33 @@ def caveats(
         if is_small(judge)
     ]
     return tuple(dict.fromkeys(notes))
+
+
+def run_notes(label: str, run: Run, read_anew: int, readers: Iterable[str]) -> Iterator[str]:
+    """`readers` are the judges that have read some of its choices."""
+    if run.dropped_options:
+        names = " and ".join(run.dropped_options)
+        yield f"{label} was asked without {names}, which that model does not take, according to litellm."
+    if read_anew:
+        yield (
+            f"{read_anew} replies of {label} were stored with a reading that today's rules do not give. They "
+            "count as they are read today, and evals/ keeps the earlier lines."
+        )
+    for judge in sorted(filter(is_small, readers)):
+        yield f"The judge {judge}, which read some choices, is a small model. Check them in the table scores."
+
+
+def unscored_notes(label: str, unread: int, cut_off: int) -> Iterator[str]:
+    if unread:
+        yield (
+            f"Code cannot tell what {unread} replies of {label} choose, so they are left out. "
+            "`sonoforge eval` has the project's judge read them, without asking the model again."
+        )
+    if cut_off:
+        yield (
+            f"{cut_off} replies of {label} were cut off, and are left out. Evaluate it with a larger "
+            "max_tokens among its options."
+        )
 
 
 def _about(release: Release, section: Section) -> Iterator[str]:
@@ -94,7 +128,8 @@ def _about(release: Release, section: Section) -> Iterator[str]:
     for row in section.models:
         if row.questions < section.questions:
             yield f"{row.run} has scores for only {row.questions} of {section.questions} {kind} questions."
+        yield from unscored_notes(row.run, row.unread, row.cut_off)
         if (lost := row.unparsed + row.refused) > row.questions / 10:
-            cause = "refused or gave no answer that could be read"
+            cause = "refused or gave no answer"
             hint = " A model that declines to guess flatters the gain." * (row.mode is Mode.BLIND)
             yield f"{row.run} {cause} on {lost} of {row.questions} {kind} questions, which score 0.{hint}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Difference, Section, SetScore, Slice, Standing
+from sonoforge.tasks.evaluation.run_tables import lapses, replies, settings_sent
 from sonoforge.tasks.evaluation.score_cells import corrected_cell, number, score_cell
 from sonoforge.tasks.evaluation.slices import in_order
 from sonoforge.tasks.evaluation.text_tables import NONE, Cell, Table
@@ -28,7 +29,6 @@ IMAGE_SLICE_TITLES = {
     "scope": "By scope of set",
 }
 CORRECTED = "Corrected for chance, guessing scores 0 and no mistake scores 100."
-_LAPSES = ("unparsed", "refused", "errors", "unjudged")
 _SET_COLUMNS = ("Sets", "All right, %", "Chance, %")
 
 
@@ -62,40 +62,27 @@ def unit(section: Section) -> str:
 
 def leaderboard(section: Section) -> Table:
     is_mcq = section.format is Format.MCQ
-    counted = [each for each in _LAPSES if each != "unjudged" or not is_mcq]
     rows: list[list[str | int | Cell]] = [
         [
             row.run,
             score_cell(section, row),
             *((number(section, row.chance), corrected_cell(section, row)) if is_mcq else ()),
             f"{row.questions}/{section.questions}",
-            *(getattr(row, each) for each in counted),
         ]
         for row in section.models
     ]
     columns = ["Run", unit(section), *["Chance, %", "Corrected"] * is_mcq, "Scored"]
     caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq
-    return Table("leaderboard", "Leaderboard", [*columns, *map(str.capitalize, counted)], rows, caption)
+    return Table("leaderboard", "Leaderboard", columns, rows, caption)
 
 
 def brief_leaderboard(section: Section) -> Table:
     """For a terminal's width: only the score has its interval, and the counts are in the caption."""
     full = leaderboard(section)
-    end = full.columns.index("Scored") + 1
     rows = [
-        (*row[:2], *(each.text if isinstance(each, Cell) else each for each in row[2:end]))
-        for row in full.rows
+        (*row[:2], *(each.text if isinstance(each, Cell) else each for each in row[2:])) for row in full.rows
     ]
-    return replace(
-        full, columns=full.columns[:end], rows=rows, caption=" ".join([full.caption, *lapses(section)])
-    )
-
-
-def lapses(section: Section) -> Iterator[str]:
-    """A sentence for each run that has replies which were not read, not given or not marked."""
-    for row in section.models:
-        if counts := [f"{count} {name}" for name in _LAPSES if (count := getattr(row, name))]:
-            yield f"{row.run}: {', '.join(counts)}."
+    return replace(full, rows=rows, caption=" ".join([full.caption, *lapses(section)]))
 
 
 def people(section: Section) -> Table:
@@ -177,6 +164,7 @@ def tables_of(section: Section) -> list[Table]:
     by_models = [row for row in section.comparisons if row.run not in labels]
     tables = (
         leaderboard(section),
+        replies(section),
         people(section),
         gains(section),
         _differences(
@@ -206,6 +194,7 @@ def tables_of(section: Section) -> list[Table]:
         ),
         _difficulty(section),
         agreement(section),
+        settings_sent(section.models),
     )  # fmt: skip
     return [table for table in tables if table.rows]
 

@@ -1,22 +1,20 @@
-"""From a reply to a score: by code for multiple choice, and by the judge for free response."""
+"""From a reply to a score: what code reads, and the judge's marks for free response."""
 
 from datetime import UTC, datetime
 
 from sonoforge.schemas.calls import AwaitingBatchError, NoAnswerError, Role
-from sonoforge.schemas.evals import Answer, ErrorType, Outcome
+from sonoforge.schemas.evals import READER, Answer, ErrorType, Outcome
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.evaluation.letters import chosen_option
 from sonoforge.tasks.llm.replies import reads_as_refusal
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.weights.chat_models import on_disk
 from sonoforge.warehouse.evals import RunFolder
+from sonoforge.warehouse.replies.scoring import read, with_choice
 from sonoforge.warehouse.replies.thinking import without_thinking
 
 _JUDGE_PROMPT = "eval_judge"
-# A longer reply that opens with an apology goes on to answer.
-_LONGEST_REFUSAL = 250
 # What fits a local judge's context with room to spare. The question asks for three sentences.
 _LONGEST_JUDGED = 6000
 _FAILURES = {
@@ -39,29 +37,20 @@ def unanswered(question: QuestionEntry, rotation: int, detail: str, call_id: str
         status=Outcome.ERROR,
         detail=detail,
         call_id=call_id,
+        reader=READER,
         created_at=datetime.now(UTC).replace(microsecond=0),
     )
 
 
 def read_reply(
-    question: QuestionEntry, reply: str, rotation: int = 0, declined: bool = False, call_id: str | None = None
+    question: QuestionEntry, reply: str, declined: bool = False, is_cut_off: bool = False, **fields: object
 ) -> Answer:
-    """`declined` if the provider or the gateway took it for a refusal. An answer in it counts even so."""
+    """`declined` if the provider or the gateway took it for a refusal. `fields` are those of the answer."""
     reply = reply.encode(errors="replace").decode()
-    declined = declined or reads_as_refusal(reply)
-    fields: dict[str, object] = {"status": Outcome.REFUSED if declined else Outcome.UNPARSED, "score": 0}
-    if question.options:
-        shown = chosen_option(reply, rotated(question.options, rotation))
-        if shown is not None:
-            index = (shown + rotation) % len(question.options)
-            fields = {
-                "status": Outcome.OK,
-                "score": int(index == question.answer_index),
-                "chosen_index": index,
-            }
-    elif len(without_thinking(reply).strip()) > (_LONGEST_REFUSAL if declined else 0):
-        fields = {"status": Outcome.UNJUDGED}
-    return unanswered(question, rotation, "", call_id).model_copy(update={"reply": reply, **fields})
+    answer = unanswered(question, 0, "").model_copy(update={"reply": reply, **fields})
+    if is_cut_off:
+        return with_choice(question, answer, Outcome.CUT_OFF)
+    return read(question, answer, declined or reads_as_refusal(reply))
 
 
 def setup_of(kit: Toolkit, role: Role, model: ModelSettings, prompt: str) -> str:
@@ -73,10 +62,15 @@ def setup_of(kit: Toolkit, role: Role, model: ModelSettings, prompt: str) -> str
     return digest(model.public_name, home, model.options, weights, asked, length=8)
 
 
+def judge_signature(kit: Toolkit, prompt: str) -> dict[str, str]:
+    """The fields by which an answer names its judge."""
+    judge = kit.settings.models.judge
+    return {"judge": judge.public_name, "judge_setup": setup_of(kit, Role.JUDGE, judge, prompt)}
+
+
 def judge_replies(kit: Toolkit, folder: RunFolder, replies: list[tuple[QuestionEntry, Answer]]) -> list[str]:
     """Marks the free responses that this judge has not. Gives the error of each that it failed on."""
-    judge = kit.settings.models.judge
-    signature = {"judge": judge.public_name, "judge_setup": setup_of(kit, Role.JUDGE, judge, _JUDGE_PROMPT)}
+    signature = judge_signature(kit, _JUDGE_PROMPT)
 
     def mark(pair: tuple[QuestionEntry, Answer]) -> str | None:
         question, answer = pair
@@ -102,7 +96,7 @@ def judge_replies(kit: Toolkit, folder: RunFolder, replies: list[tuple[QuestionE
 def _verdict(kit: Toolkit, question: QuestionEntry, reply: str) -> dict[str, object]:
     """Each part is asked for apart, so that one verdict does not colour the other."""
     values = {"stem": question.question, "key": question.answer, "evidence": question.evidence}
-    values["reply"] = without_thinking(reply).strip()[:_LONGEST_JUDGED]
+    values["reply"] = without_thinking(reply)[:_LONGEST_JUDGED]
     evidence, conclusion = kit.gateway.together(
         Role.JUDGE,
         lambda prompt: kit.gateway.choose(Role.JUDGE, prompt, ("yes", "no")),
@@ -111,6 +105,7 @@ def _verdict(kit: Toolkit, question: QuestionEntry, reply: str) -> dict[str, obj
     earned = evidence.label == "yes", conclusion.label == "yes"
     return {
         "status": Outcome.OK,
+        "reader": READER,
         "score": sum(earned),
         "error_type": _FAILURES[earned],
         "detail": f"Visual evidence: {evidence}\nConclusion: {conclusion}",

@@ -1,4 +1,4 @@
-"""Reads answers that were made elsewhere: a row per question, in CSV, JSON, JSON Lines or Parquet."""
+"""Reads answers that were made elsewhere: a row per question, in a table, JSON, JSON Lines or Parquet."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,11 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.benchmarks.cells import Row, plain_name, quoted, text_of
-from sonoforge.tasks.benchmarks.files import MAX_TEXT_MB, read_rows
-from sonoforge.tasks.benchmarks.json_files import json_values
+from sonoforge.tasks.benchmarks.cells import MAX_ROWS, PADDING, Row, check_unique, plain_name, quoted, text_of
+from sonoforge.tasks.benchmarks.files import JSON_SUFFIXES, read_rows
+from sonoforge.tasks.evaluation.option_order import shuffled_order
 from sonoforge.warehouse.former_ids import counterparts
+from sonoforge.warehouse.json_files import json_values
 from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.tables import read_table
 
@@ -21,12 +22,24 @@ _REPLIES = ("prediction", "modelprediction", "pred", "reply", "response", "outpu
 _ABOUT_THE_QUESTION = "revision model split format questiontype category question options filename"
 # As a spreadsheet saves an id that it took for a large number.
 _ROUNDED = re.compile(r"(?![0-9a-f]{12}$)[\d.,]+e\+?\d+")
+_ENDINGS = ("finishreason", "stopreason", "donereason")
+_CUT_OFF = ("length", "maxtokens", "modellength")
+_MAX_BYTES = 250_000_000
 _HEADER = "question_id,prediction"
 
 
 @dataclass(frozen=True)
+class Prediction:
+    question: QuestionEntry
+    reply: str
+    order: tuple[int, ...]
+    """As in `Answer`."""
+    is_cut_off: bool
+
+
+@dataclass(frozen=True)
 class Predictions:
-    replies: list[tuple[QuestionEntry, str]]
+    predictions: list[Prediction]
     notes: list[str]
 
 
@@ -44,7 +57,7 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
         )
     known = {question.question_id: question for question in answered.questions()}
     other = counterparts(answered.root, {_hex(row, id_column) for row in rows} - known.keys())
-    found: dict[str, tuple[str, Row]] = {}
+    found: dict[str, tuple[Prediction, Row]] = {}
     stale = 0
     for row in rows:
         name = _hex(row, id_column)
@@ -58,9 +71,11 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
                 f"{row.place}: {release} has no question {quoted(row.cells.get(id_column))}. "
                 'Name the release that was answered, or add a "revision" column.'
             )
-        reply = _reply(row, reply_column, question)
-        earlier, its_row = found.setdefault(question.question_id, (reply, row))
-        if earlier != reply:
+        ending = next((text_of(row.cells.get(plain[name])) for name in _ENDINGS if name in plain), "")
+        reply, order = _reply(row, reply_column, question), shuffled_order(row, question)
+        prediction = Prediction(question, reply, order, plain_name(ending) in _CUT_OFF)
+        earlier, its_row = found.setdefault(question.question_id, (prediction, row))
+        if earlier != prediction:
             raise InputError(
                 f"{row.place}: question {question.question_id} has another answer at {its_row.place}. "
                 "Keep one, and give each model a file of its own."
@@ -68,30 +83,34 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
     if not found:
         raise InputError(f"{path.name} answers no question as {release} words it. Name the right release.")
     notes = [f'Read {len(found)} answers from "{reply_column}" in {path.name}.']
+    if shuffled := sum(bool(each.order) for each, _ in found.values()):
+        notes.append(f"{shuffled} of them give the options in another order, and are read in that order.")
     if stale:
         notes.append(f"Left out {stale} rows about revisions that {release} does not hold.")
     if "revision" not in plain:
         notes.append(f'There is no "revision" column, so the questions are taken to be as in {release}.')
-    return Predictions([(known[name], reply) for name, (reply, _) in found.items()], notes)
+    return Predictions([each for each, _ in found.values()], notes)
 
 
 def _rows(path: Path) -> list[Row]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     suffix = path.suffix.lower()
-    if suffix != ".parquet" and path.stat().st_size > MAX_TEXT_MB * 2**20:
-        raise InputError(f"{path.name} is larger than {MAX_TEXT_MB} MB. Keep only {_HEADER}.")
+    if suffix != ".parquet" and path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path.name} is larger than {_MAX_BYTES // 10**6} MB. Keep only {_HEADER}.")
     if suffix == ".parquet":
         rows = read_rows(path, _is_id)
-    elif suffix in (".json", ".jsonl", ".ndjson"):
+    elif suffix in JSON_SUFFIXES:
         rows = _json_rows(path)
     else:
         table = read_table(path, lambda cells: len(cells) > 1 and any(map(_is_id, cells)), _HEADER)
         names = [name or f"column {number}" for number, name in enumerate(table.header.cells, 1)]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f'{path.name}: two columns are named "{twice[0]}". Rename one.')
+        unit = "line" if table.sheet is None else "row"
+        check_unique(f"{path.name} {unit} {table.header.line}", names)
+        if len(table.rows) > MAX_ROWS:
+            raise InputError(f"{path.name} has more than {MAX_ROWS:,} rows. Keep one model's answers.")
         rows = [
-            Row(f"{path.name} line {row.line}", dict(zip(names, row.cells, strict=True)))
+            Row(f"{path.name} {unit} {row.line}", dict(zip(names, row.cells, strict=True)))
             for row in table.rows
         ]
     if not rows:
@@ -154,4 +173,4 @@ def _reply(row: Row, column: str, question: QuestionEntry) -> str:
         raise InputError(
             f"{row.place}: the prediction {reply} could count from 0 or from 1. Give the option's letter."
         )
-    return reply
+    return "" if reply in PADDING and reply not in question.options else reply

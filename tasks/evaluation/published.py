@@ -1,5 +1,6 @@
 """ReXSonoVQA's score files as answers. Their scores are kept as they are: nothing is marked again."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ from pydantic import BaseModel, Field
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, ErrorType, Mode, Outcome, Run
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
+from sonoforge.tasks.benchmarks.cells import UnusableRowError
+from sonoforge.tasks.benchmarks.inline import split_options
 from sonoforge.tasks.benchmarks.json_files import read_published
 from sonoforge.tasks.benchmarks.rexsonovqa import RexQuestion, RexSegment
 from sonoforge.tasks.evaluation.marking import unanswered
+from sonoforge.tasks.evaluation.option_order import order_of
 from sonoforge.warehouse.evals import folder_of
 from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.releases import Release
@@ -38,6 +42,7 @@ class _Row(BaseModel):
     inference_metadata: _Inference = _Inference()
     judge_explanation: str | None = None
     judge_error_type: str | None = None
+    keep: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class PublishedScore:
     segment: RexSegment
     question: RexQuestion
     row: _Row
+    order: tuple[int, ...]
+    """The benchmark's index of each option, as the model was shown them."""
 
 
 def read_scores(folders: Sequence[Path], segments: Sequence[RexSegment]) -> list[PublishedScore]:
@@ -58,11 +65,11 @@ def read_scores(folders: Sequence[Path], segments: Sequence[RexSegment]) -> list
             raise InputError(f"{file} belongs to no segment of the benchmark. Remove it, or rename it.")
         for number, row in enumerate(read_published(file, list[_Row]), 1):
             place = f"{file} item {number}"
-            question = _match(place, row, segment)
-            if question.published.keep:
-                score = PublishedScore(segment, question, row)
-                if (other := found.setdefault(question.question_id, (score, place))[1]) != place:
-                    raise InputError(f"{place} scores the same question as {other}. Name one model's folder.")
+            score = _match(place, row, segment)
+            if score is None or not score.question.published.keep:
+                continue
+            if (other := found.setdefault(score.question.question_id, (score, place))[1]) != place:
+                raise InputError(f"{place} scores the same question as {other}. Name one model's folder.")
     return [score for score, _ in found.values()]
 
 
@@ -76,7 +83,7 @@ def store_scores(root: Path, release: Release, model: str, scores: Sequence[Publ
     for score in scores:
         asked, start_s = score.question, score.segment.published.start_time + score.row.time_start
         fitting = twins[score.segment.name, asked.stem, asked.options, asked.answer]
-        answers.append(_answer(min(fitting, key=lambda each: abs(each.start_s - start_s)), score.row))
+        answers.append(_answer(min(fitting, key=lambda each: abs(each.start_s - start_s)), score))
     folder_of(root, Run(model=model, mode=Mode.VIDEO, origin=release.manifest.origin)).update(answers)
 
 
@@ -90,30 +97,54 @@ def _plain(name: str) -> str:
     return "".join(name.split()).removesuffix("_CC")
 
 
-def _match(place: str, row: _Row, segment: RexSegment) -> RexQuestion:
-    """A score belongs to the very wording, order of options, key and clip that was scored."""
+def _match(place: str, row: _Row, segment: RexSegment) -> PublishedScore | None:
+    """A score belongs to the very wording, key and clip that was scored. Its options may be in any order."""
     for question in segment.questions:
         given = question.published
-        if (row.question.split(), row.answer.split(), row.time_start, row.time_end) == (
-            given.question.split(),
-            given.answer.split(),
-            given.time_start,
-            given.time_end,
-        ):
+        is_same_clip = abs(row.time_start - given.time_start) + abs(row.time_end - given.time_end) < 0.001
+        if is_same_clip and (order := _order(row, question)) is not None:
             if question.options and row.eval_score > 1:
                 raise InputError(f"{place}: multiple choice cannot score {row.eval_score}. Correct it.")
-            return question
+            return PublishedScore(segment, question, row, order)
+    if not row.keep:
+        return None
     raise InputError(
-        f"{place} is not among the benchmark's questions, with its options in that order. "
+        f"{place} is not among the benchmark's questions: none has its clip, wording, options and key. "
         "Import the version of the benchmark that was scored."
     )
 
 
-def _answer(question: QuestionEntry, row: _Row) -> Answer:
-    inference, letter = row.inference_metadata, (row.model_prediction or "").strip().upper()
+def _order(row: _Row, question: RexQuestion) -> tuple[int, ...] | None:
+    """None unless the row is about this question. Free response has an empty one."""
+    text = re.sub(r"^\s*\[(MCQ|FREE)\]", "", row.question)
+    if not question.options:
+        return (
+            ()
+            if (text.split(), row.answer.split()) == (question.stem.split(), question.answer.split())
+            else None
+        )
+    try:
+        stem, shown = split_options(text)
+    except UnusableRowError:
+        return None
+    order = order_of(shown, question.options)
+    if order is None or stem.split() != question.stem.split():
+        return None
+    key = _index_of(row.answer, order)
+    return order if key is not None and question.options[key] == question.answer else None
+
+
+def _index_of(letter: str | None, order: Sequence[int]) -> int | None:
+    """Of the benchmark's option that the model was shown under this letter."""
+    return dict(zip(ascii_uppercase, order, strict=False)).get((letter or "").strip(" \n.()*").upper())
+
+
+def _answer(question: QuestionEntry, score: PublishedScore) -> Answer:
+    row, inference = score.row, score.row.inference_metadata
     fields: dict[str, object] = {
         "status": Outcome.OK,
         "score": row.eval_score,
+        "order": () if list(score.order) == sorted(score.order) else score.order,
         "reply": (inference.raw_response or row.model_prediction or "").encode(errors="replace").decode(),
     }
     if not inference.success:
@@ -122,8 +153,8 @@ def _answer(question: QuestionEntry, row: _Row) -> Answer:
     elif not question.options:
         kind = ErrorType(row.judge_error_type) if row.judge_error_type in list(ErrorType) else None
         fields |= {"error_type": kind, "judge": JUDGE, "detail": row.judge_explanation or ""}
-    elif letter in list(ascii_uppercase[: len(question.options)]):
-        fields["chosen_index"] = ascii_uppercase.index(letter)
+    elif (index := _index_of(row.model_prediction, score.order)) is not None:
+        fields["chosen_index"] = index
     else:
         fields["status"] = Outcome.UNPARSED
     return unanswered(question, 0, "").model_copy(update=fields)

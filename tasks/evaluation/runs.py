@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.evals import Answer, Mode, Outcome, Run
+from sonoforge.schemas.evals import READER, Answer, Mode, Outcome, Run
 from sonoforge.schemas.people import name_key
 from sonoforge.schemas.report import EvalResult
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.asking import ask_questions, open_run
 from sonoforge.tasks.evaluation.caveats import caveats, conflicts
+from sonoforge.tasks.evaluation.choice_judge import ChoiceJudge
 from sonoforge.tasks.evaluation.marking import judge_replies, read_reply
 from sonoforge.tasks.evaluation.predictions import read_predictions
 from sonoforge.tasks.evaluation.sections import brief_section, sheets_of
@@ -21,6 +23,7 @@ from sonoforge.tasks.models.batches.request_files import write_requests
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.evals import RunFolder, folder_of, people_runs
 from sonoforge.warehouse.releases import Release
+from sonoforge.warehouse.replies.scoring import shown_order, with_choice
 
 logger = logging.getLogger(__name__)
 
@@ -32,16 +35,17 @@ def run_model(
     model: ModelSettings,
     mode: Mode,
     frames: int | None,
+    fps: float | None,
     rotations: bool,
     judge: bool,
 ) -> EvalResult:
-    folder = open_run(kit, release, model, mode, frames)
+    subject = open_run(kit, release, model, mode, frames, fps)
     judged = judge and any(not question.options for question in questions)
     # Said first, while there is time to choose another judge.
     for conflict in conflicts(release, model.public_name, [kit.settings.models.judge.name] * judged):
         logger.warning("%s", conflict)
-    reused = ask_questions(kit, folder, model, release, questions, rotations)
-    return _finish(kit, folder, release, questions, judge, reused, [], rotations)
+    reused = ask_questions(subject, release, questions, rotations)
+    return _finish(kit, subject.folder.reopened(), release, questions, judge, reused, [], rotations)
 
 
 def score_file(
@@ -56,7 +60,9 @@ def score_file(
     read = read_predictions(path, release)
     wanted = {question.question_id for question in questions}
     answers = [
-        read_reply(question, reply) for question, reply in read.replies if question.question_id in wanted
+        read_reply(each.question, each.reply, is_cut_off=each.is_cut_off, order=each.order)
+        for each in read.predictions
+        if each.question.question_id in wanted
     ]
     if not answers:
         raise InputError(f"{path.name} answers no question of that split and format. Leave out the flags.")
@@ -95,7 +101,7 @@ def _finish(
     notes: list[str],
     rotations: bool = False,
 ) -> EvalResult:
-    stored = folder.answers()
+    stored = folder.answers_to(questions)
     answered: list[tuple[QuestionEntry, Answer]] = [
         (question, answer)
         for question in questions
@@ -103,13 +109,13 @@ def _finish(
         if (answer := stored.get((question.question_id, question.revision, turn)))
     ]
     faults = [answer.detail for _, answer in answered if answer.status is Outcome.ERROR]
-    faults += judge_replies(kit, folder, answered) if judge else []
     awaiting = None
-    if judge and kit.settings.models.judge.is_batch:
-        with kit.project.writing():
-            awaiting = write_requests(
-                kit.project, kit.gateway.batches.waiting.values(), f"eval {folder.name}"
-            )
+    if judge:
+        faults += judge_replies(kit, folder, answered)
+        reader = _read_choices(kit, folder, answered)
+        faults += reader.faults
+        notes += dict.fromkeys(reader.notes)
+        awaiting = waiting_batch(kit, folder)
     notes += [f"{count} got no score: {fault}" for fault, count in Counter(faults).most_common(3)]
     entrants = entrants_of([folder], questions)
     sections = tuple(brief_section(release, sheet) for sheet in sheets_of(questions, entrants))
@@ -127,3 +133,30 @@ def _finish(
         sections=sections,
         awaiting=awaiting,
     )
+
+
+def waiting_batch(kit: Toolkit, folder: RunFolder) -> Awaiting | None:
+    """Writes the requests to a judge that is a batch model."""
+    if not kit.settings.models.judge.is_batch:
+        return None
+    with kit.project.writing():
+        return write_requests(kit.project, kit.gateway.batches.waiting.values(), f"eval {folder.name}")
+
+
+def _read_choices(
+    kit: Toolkit, folder: RunFolder, answered: list[tuple[QuestionEntry, Answer]]
+) -> ChoiceJudge:
+    """Has the judge read what code could not, and what another judge has read."""
+    judge = ChoiceJudge(kit)
+
+    def read(pair: tuple[QuestionEntry, Answer]) -> None:
+        question, answer = pair
+        options = [question.options[index] for index in shown_order(question, answer)]
+        if reading := judge.read(question, options, answer.reply or ""):
+            marks = {**judge.signature, "detail": reading.detail, "reader": READER}
+            folder.add(
+                [with_choice(question, answer, reading.status, reading.chosen).model_copy(update=marks)]
+            )
+
+    judge.read_all(read, [pair for pair in answered if pair[0].options and judge.has_to_read(pair[1])])
+    return judge

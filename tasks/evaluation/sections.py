@@ -14,6 +14,7 @@ from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.tasks.disclosure.settings import public_model
 from sonoforge.tasks.evaluation import comparisons, whole_sets
 from sonoforge.tasks.evaluation.agreement import agreements
+from sonoforge.tasks.evaluation.conditions import sent_in_words
 from sonoforge.tasks.evaluation.sheet import Entrant, Sheet, entrants_of
 from sonoforge.tasks.evaluation.slices import image_slices, video_slices
 from sonoforge.warehouse.evals import RunFolder, rotations_of
@@ -102,7 +103,7 @@ def _ranked(sheet: Sheet) -> list[Entrant]:
 
 
 def _standing(sheet: Sheet, entrant: Entrant) -> Standing:
-    counts = sheet.statuses(entrant)
+    counts, answers = sheet.statuses(entrant), sheet.answers[entrant]
     return Standing(
         **dict(sheet.score(entrant)),
         model=entrant.run.model,
@@ -113,6 +114,10 @@ def _standing(sheet: Sheet, entrant: Entrant) -> Standing:
         unjudged=counts[Outcome.UNJUDGED],
         unasked=counts[None] if entrant.run.kind == "model" else 0,
         kind=entrant.run.kind,
+        unread=counts[Outcome.UNREAD],
+        cut_off=counts[Outcome.CUT_OFF],
+        read_by_judge=sum(bool(each and each.judge) for each in answers) if sheet.questions[0].options else 0,
+        sent=sent_in_words(entrant.run, answers),
     )
 
 

@@ -32,7 +32,9 @@ class Entrant:
 def entrants_of(folders: Sequence[RunFolder], questions: Sequence[QuestionEntry]) -> list[Entrant]:
     """The runs that have answered any of these revisions."""
     keys = {(question.question_id, question.revision, 0) for question in questions}
-    found = [(each, answers) for each in folders if not keys.isdisjoint(answers := each.answers())]
+    found = [
+        (each, answers) for each in folders if not keys.isdisjoint(answers := each.answers_to(questions))
+    ]
     names = run_labels([folder for folder, _ in found])
     return [Entrant(name, folder.run, answers) for name, (folder, answers) in zip(names, found, strict=True)]
 
@@ -54,10 +56,12 @@ def run_labels(folders: Sequence[RunFolder]) -> list[str]:
 def _details(folder: RunFolder, endings: Counter[str]) -> tuple[str, ...]:
     run, ending = folder.run, folder.run.model.rpartition("/")[2]
     who = f"{run.model} (person)" if run.kind == "person" else ending if endings[ending] == 1 else run.model
+    shown = f"{run.frames} {run.mode}" if run.frames else run.mode
     return (
-        f"{who}, {run.frames} {run.mode}" if run.frames else f"{who}, {run.mode}",
+        f"{who}, {shown}" + (f" at {run.fps:g} fps" if run.fps else ""),
         "" if run.origin == "eval" else run.origin,
         " ".join(f"{name}={value}" for name, value in sorted(run.options.items())),
+        f"context {run.context}" if run.context else "",
         folder.name.rpartition("-")[2],
     )
 

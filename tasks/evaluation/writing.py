@@ -146,7 +146,7 @@ def _latex(release: str, parts: Sequence[Part]) -> Iterator[str]:
         for table in part.tables:
             caption = f"{part.title}: {table.title.lower()}. {table.caption}"
             if table.name == "leaderboard":
-                caption += f" {part.summary} Unparsed and refused replies score 0."
+                caption += f" {part.summary} Replies that choose no option score 0."
             columns = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
             head, *body = (
                 " & ".join(map(_latex_cell, row)) + " \\\\\n" for row in (table.columns, *table.rows)

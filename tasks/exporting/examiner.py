@@ -7,13 +7,14 @@ from string import ascii_uppercase
 from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.evaluation.letters import chosen_option
 from sonoforge.tasks.exporting.standalone import standalone
 from sonoforge.tasks.llm.replies import reads_as_refusal
 from sonoforge.tasks.toolkit import load_prompts
 from sonoforge.warehouse.exports.harness import REPLY
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.replies.thinking import without_thinking
+from sonoforge.warehouse.replies.letters import chooses_none, chosen_option
+from sonoforge.warehouse.replies.scoring import only_declines
+from sonoforge.warehouse.replies.thinking import ends_in_thinking
 
 
 @dataclass(frozen=True)
@@ -22,23 +23,26 @@ class PortableExaminer:
     kind: Kind
 
     def prompts(self, question: QuestionEntry, with_key: bool) -> dict[str, list[dict[str, str]]]:
-        """The question, by what is shown with it; and the judge's two, with a mark where the reply goes."""
+        """The question, by what is shown with it; and the judge's, with a mark where the reply goes."""
         options = list(zip(ascii_uppercase, question.options, strict=False))
         asked = {"stem": question.question, "options": options}
         if self.kind.has_images:
-            return {"image": self._render("eval_image", shown="frame", **asked)}
-        prompts = {
-            shown: self._render("eval_question", shown=shown, **asked)
-            for shown in ("video", "frames", "frame")
-        }
-        if with_key and not options:
+            prompts = {"image": self._render("eval_image", shown="frame", **asked)}
+        else:
+            prompts = {
+                shown: self._render("eval_question", shown=shown, **asked)
+                for shown in ("video", "frames", "frame")
+            }
+        if with_key and options:
+            prompts["choice"] = self._render("eval_choice", reply=REPLY, pick_all=False, **asked)
+        elif with_key:
             key = {"stem": question.question, "key": question.answer, "evidence": question.evidence}
             for part in ("evidence", "conclusion"):
                 prompts[part] = self._render("eval_judge", part=part, reply=REPLY, **key)
         return prompts
 
     def code(self) -> str:
-        return standalone(chosen_option, reads_as_refusal, without_thinking)
+        return standalone(chosen_option, chooses_none, reads_as_refusal, only_declines, ends_in_thinking)
 
     @cached_property
     def _prompts(self) -> Prompts:

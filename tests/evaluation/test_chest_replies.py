@@ -1,7 +1,7 @@
 import pytest
 
-from sonoforge.tasks.chest.conversation.choices import all_of, one_of
 from sonoforge.tasks.chest.conversation.numbers import numbers_in
+from sonoforge.warehouse.replies.choices import all_of, one_of
 
 OPENING = ("Yes, the heart is enlarged", "No, the heart is not enlarged", "I don't know")
 PICTURES = ("Picture 1", "Picture 2", "Picture 3", "Picture 4", "Need new options")
@@ -31,6 +31,13 @@ def letters(indices):
         ("I don't know the view. The heart is large.", ""),
         ("No doubt the heart is large.", ""),
         ("A or B", ""),
+        ("The heart is enlarged.", "A"),
+        ("Yes, the heart is not enlarged.", ""),
+        ("No. Wait, it is large.", ""),
+        ("Yes, at first sight, but the film is AP.", ""),
+        ("If the film were PA, the answer is yes.", ""),
+        ("I cannot determine the ratio exactly, the heart is large.", ""),
+        ("<unused94>thought\nAnswer: yes<unused95>No.", "B"),
         ("", ""),
     ],
 )
@@ -76,6 +83,9 @@ def test_one_word_answers_and_refusals():
         ("Answer: A (and C)", ""),
         ("Answer: A, maybe C", ""),
         ("Answer: A, F", ""),
+        ("The wrong answers are B and D.", ""),
+        ("Answer: A, C\nWait, the second is the trachea.", ""),
+        ("[THINK]Answer: A[/THINK]B, D", "BD"),
         ("A. The heart\nB. The trachea\nC. The lungs", ""),
         ("These are not needed:\nB, D", ""),
         ("A heart is shown.", ""),

@@ -211,7 +211,7 @@ def test_none_of_the_above_is_wrong_and_explained_once(root, play):
 
 def test_a_refusal_or_an_unreadable_opening_fails_path_1_and_can_be_asked_again(play):
     def script(move):
-        return SORRY if move.row.source_id.endswith("0") else "There is no telling."
+        return SORRY if move.row.source_id.endswith("0") else "Answer: E"
 
     result = play(script, chest_rows(inclusion=1))
     run = result.reasoning.runs[0]
@@ -296,7 +296,6 @@ def test_flags_that_make_no_sense_are_refused(root, cli):
         "--predictions a.csv": "depends on the model's earlier replies",
         "--person Ann": "depends on the model's earlier replies",
         "--format mcq": "all its questions are multiple choice",
-        "--no-judge": "read by code",
         "--frames 4": "have no frames",
         "--mode video": "Choose from: image, blind",
         "--limit 0": "at least 1",
@@ -321,5 +320,5 @@ def test_the_report(root, play, cli):
     with (folder / "scores.csv").open(encoding="utf-8-sig") as file:
         table = {(row["run"], row["path"], row["task"]): row for row in csv.DictReader(file)}
     assert table["'=lost, image", "path_1", "overall"]["depth"] == "1.0"
-    assert (folder / "tables.tex").read_text().count(r"\begin{table}") == 9
+    assert (folder / "tables.tex").read_text().count(r"\begin{table}") == 10
     assert len(cli("-C", root, "report", "--json").json["reasoning"]["scores"]) == len(table) == 6

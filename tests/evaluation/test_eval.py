@@ -122,7 +122,9 @@ def test_rotations_tell_a_favourite_letter_from_looking(project, provider, run, 
 def test_errors_refusals_and_unparsed_replies_are_counted_apart(project, provider, run, cli):
     publish(project, [question(n, 1) for n in range(5)])
     refusal = "I'm sorry, but I can't help with that."
-    provider.reply = by_case("B", "B-lines", refusal, (500, "down"), f"{refusal} Still, the answer is B.")
+    provider.reply = by_case(
+        "B", "I do not know.", refusal, (500, "down"), f"{refusal} Still, the answer is B."
+    )
     arguments = ("-C", project, "eval", "v1", "--model", json.dumps(provider.settings("openai/eye")))
     outcome = cli(*arguments, "--mode", "blind", "--json")
     row = outcome.json["sections"][0]["leaderboard"][0]

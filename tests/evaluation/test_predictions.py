@@ -1,15 +1,17 @@
 import json
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from sonoforge import api
-from tests.evaluation.releases import publish, question
+from tests.evaluation.releases import OPTIONS, publish, question
 from tests.scripted_model import choice
 
 QUESTIONS = [question(0, 0, question_id="001234567890"), question(1, 1), question(2, 2)]
 ONE, TWO, THREE = (each.question_id for each in QUESTIONS)
+BACKWARDS = list(reversed(OPTIONS))
 REPLIES = {ONE: "A", TWO: "The answer is C.", THREE: ""}
 ROWS = [{"question_id": name, "prediction": reply} for name, reply in REPLIES.items()]
 CSV = "question_id,prediction\n" + "".join(f"{name},{reply}\n" for name, reply in REPLIES.items())
@@ -37,7 +39,8 @@ def figures(result):
     [
         ("a.csv", CSV),
         ("a.csv", f"My results\n\n{CSV}\n,\n".replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig")),
-        ("a.txt", CSV.replace(",", "\t").replace("question_id", "Question ID").encode("utf-16")),
+        ("a.txt", CSV.replace(",", "\t").replace("question_id", "Question ID")),
+        ("a.csv", CSV.replace(f"{THREE},", f"{THREE},NaN")),
         ("a.csv", CSV.replace(ONE, "1234567890").replace(TWO, TWO.upper())),
         ("a.csv", f"id,answer,Response\n{ONE},D,A\n{TWO},B,C\n{THREE},C,\n{ONE},D,A\n"),
         ("a.csv", f"id,question,answer\n{ONE},What?,A\n{TWO},What?,C\n{THREE},What?,\n"),
@@ -55,6 +58,43 @@ def test_a_file_scores_the_same_however_it_was_saved(score, name, content):
 def test_parquet_is_read(score, tmp_path):
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "a.parquet")
     assert figures(score("a.parquet", None)) == (3, 0.33, 1, 0)
+
+
+def test_a_workbook_is_read(score, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (("question_id", "prediction"), *REPLIES.items()):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert figures(score("a.xlsx", None)) == (3, 0.33, 1, 0)
+
+
+def test_an_oversized_file_is_refused_unread(score, tmp_path):
+    with (tmp_path / "a.jsonl").open("wb") as file:
+        file.truncate(251_000_000)
+    with pytest.raises(api.InputError, match="larger than 250 MB"):
+        score("a.jsonl", None)
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        {"options": BACKWARDS},
+        {"choices": [f"{letter}. {option}" for letter, option in zip("ABCD", BACKWARDS, strict=True)]},
+        {"options": str(BACKWARDS)},
+        dict(zip("ABCD", BACKWARDS, strict=True)),
+        {"question": "What is done?\nA. {}\nB. {}\nC. {}\nD. {}".format(*BACKWARDS)},
+    ],
+)
+def test_letters_are_read_in_the_order_of_the_options_that_the_file_gives(score, project, model, shown):
+    model.script["other"] = lambda call: choice("C" if call.options["C"] == OPTIONS[1] else "none")
+    rows = [{"id": name, "reply": reply, **shown} for name, reply in ((ONE, "D"), (TWO, "The third one."))]
+    assert figures(score("a.json", json.dumps(rows))) == (2, 1, 0, 1)
+    assert [row["chosen_index"] for row in api.sql(project, "FROM scores")] == [0, 1]
+
+
+def test_a_reply_that_the_file_calls_cut_off_is_counted_apart(score):
+    result = score("a.csv", f"id,prediction,finish_reason\n{ONE},A,stop\n{TWO},A,length\n")
+    assert (figures(result), result.sections[0].leaderboard[0].cut_off) == ((1, 1, 0, 1), 1)
 
 
 def test_an_answer_to_another_revision_is_left_out_and_a_later_file_replaces_an_earlier(score):
@@ -102,7 +142,11 @@ def test_free_responses_go_to_the_judge_once(project, model, cli, tmp_path):
         ("a.csv", f"id,revision,prediction\n{TWO},4.1E+11,A\n", "line 2.*keep the column as text"),
         ("a.json", '["A", "B"]', "give each answer as"),
         ("a.json", json.dumps({ONE: ["A", "B"]}), "several values"),
-        ("a.xlsx", b"PK\x03\x04", "CSV UTF-8"),
+        ("a.xlsx", b"PK\x03\x04", "a.xlsx"),
+        ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("a.csv", f"id,options,prediction\n{ONE},Fan|Rock,A\n", "line 2: its options are not those"),
+        pytest.param("a.json", "[" * 200_000, "levels deep", id="nested"),
+        pytest.param("a.csv", "id,prediction\n" + "a,A\n" * 250_001, "more than 250,000 rows", id="long"),
     ],
 )
 def test_a_wrong_file_is_explained_and_nothing_is_stored(score, project, name, content, message):

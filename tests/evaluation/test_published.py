@@ -1,11 +1,14 @@
 import json
+import random
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from sonoforge import api
+from sonoforge.tasks.benchmarks.inline import split_options
 from sonoforge.tasks.evaluation import writing
 
 # As the table in the data's README: all, the three types, and the four lengths.
@@ -16,10 +19,32 @@ SCORES = {
 }
 
 
-def test_imported_scores_give_every_published_figure(project, shared, cli, model, monkeypatch):
+def shuffled(folder, target):
+    """The score files, as if the model had been shown each question's options in another order."""
+    dice, chosen = random.Random(0), Counter()
+    target.mkdir()
+    for file in sorted(folder.glob("score_*.json")):
+        rows = json.loads(file.read_bytes())
+        for row in rows:
+            stem, options = split_options(row["question"])
+            order = dice.sample(range(len(options)), len(options))
+            chosen[options["ABCD".index(row["model_prediction"])]] += row["keep"]
+            row["question"] = "\n".join(
+                [stem, *(f"{'ABCD'[n]}. {options[old]}" for n, old in enumerate(order))]
+            )
+            for field in ("answer", "model_prediction"):
+                row[field] = "ABCD"[order.index("ABCD".index(row[field]))]
+        (target / file.name).write_text(json.dumps(rows))
+    return +chosen
+
+
+def test_imported_scores_give_every_published_figure_in_any_order(
+    project, shared, cli, model, monkeypatch, tmp_path
+):
     monkeypatch.setattr(writing, "plot_of", lambda section, table: None)
     data = shared / "rexsonovqa"
-    flags = [f"--scores=best={data}/final_scores_all_{kind}" for kind in ("MCQ", "free")]
+    chosen = shuffled(data / "final_scores_all_MCQ", tmp_path / "shuffled")
+    flags = [f"--scores=best={folder}" for folder in (tmp_path / "shuffled", data / "final_scores_all_free")]
     assert cli("-C", project, "import", "rexsonovqa", data, *flags).status == 0
     report = api.report(project)
     page = Path(report.page).read_text()
@@ -34,12 +59,16 @@ def test_imported_scores_give_every_published_figure(project, shared, cli, model
     kept = "SELECT count(*) AS n FROM scores WHERE score = 0 AND error_type LIKE 'wrong%'"
     assert api.sql(project, kept)[0]["n"] > 0
     assert not model.calls
+    mapped = "SELECT options[chosen_index + 1] AS option, score = (chosen_index = answer_index)::INT AS fits"
+    rows = api.sql(project, f"{mapped} FROM scores JOIN questions USING (question_id) WHERE format = 'mcq'")
+    assert Counter(row["option"] for row in rows if row["fits"]) == chosen
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda rows: rows[0].update(question=rows[0]["original_question"]), "item 1 is not among"),
+        (lambda rows: rows[0].update(question=f"{rows[0]['question']} again"), "item 1 is not among"),
         (lambda rows: rows[0].pop("eval_score"), "item 1 eval_score"),
         (lambda rows: rows.append(rows[0]), "scores the same question"),
     ],

@@ -37,10 +37,13 @@ class Provider(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
-        text = "A-lines are seen.\n\nThe answer is B."
+        (text, ending), asked = self.server.subject(body), str(body["messages"][-1])
         if body["model"] == "judge":
-            text = "Yes." if "only the visual evidence" in str(body["messages"][-1]) else "No"
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
+            text = (
+                "B" if "as its choice" in asked else "Yes." if "only the visual evidence" in asked else "No"
+            )
+            ending = "stop"
+        choice = {"index": 0, "finish_reason": ending, "message": {"role": "assistant", "content": text}}
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
         data = json.dumps({"id": "1", "model": body["model"], "choices": [choice], "usage": usage}).encode()
         self.send_response(200)
@@ -57,6 +60,7 @@ class Provider(BaseHTTPRequestHandler):
 def provider():
     with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
         server.bodies, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.subject = lambda body: ("A-lines are seen.\n\nThe answer is B.", "stop")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()
@@ -200,6 +204,16 @@ def test_inspect_shows_the_frames_and_scores_by_video(built, export, run, provid
         assert any(np.shape(theirs) == ours.shape and np.abs(theirs - ours).mean() < 1 for theirs in sent)
 
 
+def test_inspect_asks_again_with_more_room_and_leaves_the_rest_to_the_judge(built, export, run, provider):
+    folder, questions = export("inspect", with_clips=True), questions_of(built.root)
+    provider.subject = lambda body: ("The second.", "stop") if body.get("max_tokens") else ("A", "length")
+    inspect_eval(run, folder, "test_mcq", "--model-role", "grader=openai-api/local/judge", "-T", "frames=1")
+    scores = inspect_scores(folder)
+    assert scores["test_mcq", "accuracy", "mean"] == pytest.approx(always_b(questions))
+    assert [scores["test_mcq", name, "mean"] for name in ("read_by_judge", "unread", "cut_off")] == [1, 0, 0]
+    assert "image_url" not in json.dumps([body for body in provider.bodies if body["model"] == "judge"])
+
+
 def test_inspect_does_not_run_blind_or_without_a_judge(export, run, provider):
     assert "not asked blind" in inspect_eval(run, export("inspect"), "test_mcq", fails=True)
     assert "grader" in inspect_eval(run, export("inspect", with_clips=True), "test_free", fails=True)
@@ -215,20 +229,21 @@ def test_inspect_gives_predictions_for_a_blind_test_set(built, export, run, tmp_
     }
 
 
-def lmms_eval(run, folder, tasks, **how):
-    """Its dummy model opens each clip, and replies B."""
-    model = ("--model", "dummy", "--model_args", "response=B,read_bytes=16")
+def lmms_eval(run, folder, tasks, reply="B", **how):
+    """Its dummy model opens each clip, and always gives the same reply."""
+    model = ("--model", "dummy", "--model_args", f"response={reply},read_bytes=16")
     paths = ("--include_path", folder, "--output_path", folder / "results")
     return run("-m", "lmms_eval", "--tasks", tasks, *model, *paths, "--verbosity", "DEBUG", **how)
 
 
 def test_lmms_eval_runs_every_task(built, export, run):
     folder = export("lmms-eval", with_clips=True)
-    lmms_eval(run, folder, "project_v1", SONOFORGE_JUDGE="judge")
+    lmms_eval(run, folder, "project_v1", "The second", SONOFORGE_JUDGE="judge")
     (path,) = (folder / "results").rglob("*results.json")
     results = json.loads(path.read_text())["results"]
     choices = results["project_v1_test_mcq"]
     assert choices["accuracy,none"] == pytest.approx(always_b(questions_of(built.root)))
+    assert (choices["read_by_judge,none"], choices["unread,none"]) == (1, 0)
     assert isinstance(choices["accuracy_stderr_clustered,none"], float)
     assert results["project_v1_test_free"]["points,none"] == 1
 

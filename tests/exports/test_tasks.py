@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.evaluation.letters import chosen_option
+from sonoforge.warehouse.replies.letters import chosen_option
 from tests.exports.releases import questions_of, republish
 
 OPTIONS = ["Fan the probe", "Rock the probe", "Reduce the gain", "Zoom in"]
@@ -19,6 +19,7 @@ REPLIES = [
     "A-lines are seen in B-mode.",
     "<think>Answer: A</think>**B**",
     "Reduce the gain",
+    "<unused94>thought\nThe answer is A.<unused95>C",
     "Don't know",
     "",
 ]
@@ -38,7 +39,7 @@ def test_the_parser_is_ours_and_needs_nothing_installed(built):
     script = f"import scoring; print([scoring.chosen_option(each, {OPTIONS}) for each in {REPLIES}])"
     done = subprocess.run([sys.executable, "-ES", "-c", script], cwd=scoring.FOLDER, capture_output=True)
     assert done.stdout.decode().strip() == str([chosen_option(reply, OPTIONS) for reply in REPLIES])
-    assert [chosen_option(reply, OPTIONS) for reply in REPLIES] == [2, 3, None, 1, 2, None, None]
+    assert [chosen_option(reply, OPTIONS) for reply in REPLIES] == [2, 3, None, 1, 2, 2, None, None]
 
 
 def test_questions_that_did_not_pass_the_gate_are_a_task_of_their_own(built):
@@ -72,7 +73,21 @@ def test_the_judge_gets_the_projects_prompt_and_the_reply_as_text(built):
         f"{part} of {json.dumps(reply)} against {row['answer']}\nReply only yes or no."
         for part in ("evidence", "conclusion")
     ]
-    assert scoring.judge_prompts(row, " ") == scoring.judge_prompts(row, "I can't help with that.") == {}
+    fates = [scoring.fate_of(row, each) for each in (" ", "I can't help with that.", "[THINK]It is", reply)]
+    assert fates == ["unanswered", "unanswered", "cut_off", "unread"]
     assert [scoring.verdict_of(text) for text in ("**Yes**, it does.", "no")] == [True, False]
     with pytest.raises(ValueError, match="neither yes nor no"):
         scoring.verdict_of("Nothing can be said.")
+
+
+def test_a_choice_that_code_cannot_read_goes_to_the_judge_without_the_key(built):
+    scoring, tasks = exported(built)
+    rows = tasks["test_mcq"]
+    fates = [scoring.fate_of(rows[0], each) for each in ("B", "", "Not A; the second.", "<think>Answer: A")]
+    assert fates == ["B", "unanswered", "unread", "cut_off"]
+    # The members of a set differ only in their clips and keys.
+    prompts = {json.dumps(scoring.choice_prompt(row, "The second.")) for row in rows if row["set_id"]}
+    assert len(prompts) == 1
+    assert 'Reply: \\"The second.\\"' in prompts.pop()
+    verdicts = ("B", "None.", "None of A or B is wrong")
+    assert [scoring.judged_fate(rows[0], each) for each in verdicts] == ["B", "unanswered", "unread"]

@@ -12,20 +12,31 @@ from sonoforge.schemas.conversations import (
     Reasoning,
     StageCount,
 )
-from sonoforge.schemas.evals import Outcome
+from sonoforge.schemas.evals import READER, Outcome
 from sonoforge.tasks.chest.conversation import metrics
 from sonoforge.tasks.chest.conversation.cases import Case
+from sonoforge.tasks.chest.conversation.course import replayed
 from sonoforge.tasks.chest.conversation.transcript import Transcript
+from sonoforge.tasks.disclosure.settings import public_model
+from sonoforge.tasks.evaluation.caveats import run_notes, unscored_notes
+from sonoforge.tasks.evaluation.conditions import sent_in_words
 from sonoforge.tasks.evaluation.sheet import run_labels
 from sonoforge.warehouse.evals import RunFolder
 from sonoforge.warehouse.releases import Release
 
 _FEW_CASES = 20
+_COUNTED = ("finished", "errors", "unasked", "re_evaluations_due", "read_by_judge", "unread", "cut_off")
 
 
 def transcript_of(release: Release, folder: RunFolder, cases: Sequence[Case]) -> Transcript:
     """The seed is the release's, so that its report does not change with the project's settings."""
-    return Transcript(folder.conversations(), cases, int(str(release.manifest.settings.get("seed", 0))))
+    known = {(case.case_id, case.revision): case for case in cases}
+    stored = {
+        key: replayed(case, held) if any(each.reader < READER for each in held.turns) else held
+        for key, held in folder.conversations().items()
+        if (case := known.get(key[:2]))
+    }
+    return Transcript(stored, cases, int(str(release.manifest.settings.get("seed", 0))))
 
 
 def reasoning_of(transcripts: Sequence[tuple[RunFolder, Transcript]], cases: Sequence[Case]) -> Reasoning:
@@ -43,11 +54,14 @@ def reasoning_of(transcripts: Sequence[tuple[RunFolder, Transcript]], cases: Seq
         counts: Counter[str] = Counter()
         for case in cases:
             first, sequel = transcript.first_pass(case), transcript.sequel(case)
-            counts["unasked" if first is None else "errors" if first.error else "finished"] += 1
-            counts["re_evaluations_due"] += bool(sequel and (not sequel.held or sequel.held.error))
-            held[case.task] += [
-                each for each in (first, sequel.held if sequel else None) if each and not each.error
-            ]
+            counts[
+                "unasked" if first is None else first.stopped_by or ("errors" if first.error else "finished")
+            ] += 1
+            if sequel and (not sequel.held or sequel.held.error):
+                counts[(sequel.held and sequel.held.stopped_by) or "re_evaluations_due"] += 1
+            begun_here = [each for each in (first, sequel.held if sequel else None) if each]
+            counts["read_by_judge"] += sum(bool(said.judge) for each in begun_here for said in each.turns)
+            held[case.task] += [each for each in begun_here if not each.error]
         every = [each for own in held.values() for each in own]
         statuses = Counter(said.status for each in every for said in each.turns)
         runs.append(
@@ -57,7 +71,8 @@ def reasoning_of(transcripts: Sequence[tuple[RunFolder, Transcript]], cases: Seq
                 mode=folder.run.mode,
                 unparsed=statuses[Outcome.UNPARSED],
                 refused=statuses[Outcome.REFUSED],
-                **{name: counts[name] for name in ("finished", "errors", "unasked", "re_evaluations_due")},
+                sent=sent_in_words(folder.run),
+                **{name: counts[name] for name in _COUNTED},
             )
         )
         openings += metrics.opening_scores(label, held)
@@ -98,5 +113,14 @@ def caveats(release: Release, cases: Sequence[Case], reasoning: Reasoning) -> It
             yield f"{row.run} has finished only {row.finished} of {len(cases)} cases."
         if row.re_evaluations_due:
             yield f"{row.run} has {row.re_evaluations_due} re-evaluations to come. Run `eval` again."
+        yield from unscored_notes(row.run, row.unread, row.cut_off)
         if (lost := row.unparsed + row.refused) > row.finished / 10:
-            yield f"{row.run} refused or could not be read {lost} times, each of which fails its stage."
+            yield f"{row.run} refused or chose no option {lost} times, each of which fails its stage."
+
+
+def run_caveats(transcripts: Sequence[tuple[RunFolder, Transcript]], cases: Sequence[Case]) -> Iterator[str]:
+    begun = [(folder, each) for folder, each in transcripts if any(map(each.first_pass, cases))]
+    for label, (folder, transcript) in zip(run_labels([folder for folder, _ in begun]), begun, strict=True):
+        said = [each for held in transcript.stored.values() for each in held.turns]
+        readers = {public_model(each.judge, None) for each in said if each.judge}
+        yield from run_notes(label, folder.run, sum(each.is_read_anew for each in said), readers)

@@ -12,6 +12,17 @@ PATHS = {Route.DIRECT: "Path 1", Route.GUIDED: "Path 2", Route.AGAIN: "Re-evalua
 _ADJUSTED = "Scores are Wilson-adjusted, from 0 to 100, with k/n."
 _METRICS = ("Completion", "Depth", "Alignment", "Consistency")
 _REFINED = ("Refined completion", "Refined depth", "Refined alignment")
+_COVERAGE = {
+    "finished": "Finished",
+    "errors": "Errors",
+    "unread": "Unread",
+    "cut_off": "Cut off",
+    "unasked": "Unasked",
+    "re_evaluations_due": "Re-evaluations due",
+    "read_by_judge": "Read by the judge",
+    "unparsed": "Unparsed",
+    "refused": "Refused",
+}
 
 
 def summary(reasoning: Reasoning) -> str:
@@ -73,8 +84,9 @@ def coverage(reasoning: Reasoning) -> Table:
     return Table(
         "runs",
         "Runs",
-        ("Run", "Finished", "Errors", "Unasked", "Re-evaluations due", "Unparsed replies", "Refusals"),
-        [(row.run, *list(dict(row).values())[3:]) for row in reasoning.runs],
+        ("Run", *_COVERAGE.values()),
+        [(row.run, *(getattr(row, name) for name in _COVERAGE)) for row in reasoning.runs],
+        "The last three count replies, and the others conversations. The judge reads what code cannot.",
     )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from sonoforge.tasks.evaluation.letters import unadorned
+from sonoforge.warehouse.replies.wording import LONGEST_READ, unadorned
 
 _POWER = re.compile(r"(?<=\d) ?(?:x|\u00d7|\u00b7|\\times|\\cdot)? ?(?<![\d.])10\^?\(?(-\d+)\)?")
 _NUMBER = re.compile(
@@ -32,7 +32,7 @@ _SIDES = ("right", "left")
 
 def numbers_in(reply: str, names: Sequence[str]) -> tuple[float | None, ...]:
     """Each from its last line `NAME: NUMBER`, or else from the prose. None unless just one could be it."""
-    text = _POWER.sub(r"e\1", unadorned(reply).replace("\u2212", "-"))
+    text = _POWER.sub(r"e\1", unadorned(reply)[-LONGEST_READ:].replace("\u2212", "-"))
     text = re.sub(r"\b(?:px|pixels?)\^?-1\b", "per pixel", text)
     keys = [_key(name, names) for name in names]
     return tuple(_value(text, name, keys[place], keys) for place, name in enumerate(names))

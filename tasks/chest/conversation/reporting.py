@@ -7,9 +7,10 @@ from pathlib import Path
 from sonoforge.schemas.report import Report
 from sonoforge.tasks.chest.conversation import layout
 from sonoforge.tasks.chest.conversation.cases import cases_of
-from sonoforge.tasks.chest.conversation.findings import caveats, reasoning_of, transcript_of
+from sonoforge.tasks.chest.conversation.findings import caveats, reasoning_of, run_caveats, transcript_of
 from sonoforge.tasks.chest.conversation.plot import drop_out_plot
 from sonoforge.tasks.evaluation.people import without_names
+from sonoforge.tasks.evaluation.run_tables import settings_sent
 from sonoforge.tasks.evaluation.sections import people_sections
 from sonoforge.tasks.evaluation.text_tables import Part
 from sonoforge.tasks.evaluation.writing import csv_rows, part_of, unanswered_error, write_folder
@@ -23,7 +24,8 @@ def report_cases(
     root: Path, release: Release, runs: Sequence[RunFolder], split: str | None, page: Path, title: str
 ) -> Report:
     cases, notes = cases_of(release, split)
-    reasoning = reasoning_of([(each, transcript_of(release, each, cases)) for each in runs], cases)
+    transcripts = [(each, transcript_of(release, each, cases)) for each in runs]
+    reasoning = reasoning_of(transcripts, cases)
     asked = {case.opening.question_id for case in cases}
     openings = [each for each in release.questions() if each.question_id in asked]
     sections = tuple(people_sections(release, people_runs(root), openings))
@@ -33,11 +35,12 @@ def report_cases(
         release=release.name,
         split=split,
         page=str(page),
-        notes=(*notes, *caveats(release, cases, reasoning)),
+        notes=(*notes, *caveats(release, cases, reasoning), *run_caveats(transcripts, cases)),
         sections=sections,
         reasoning=reasoning,
     )
     tables = [make(reasoning) for make in (layout.overall, layout.stages, layout.openings, layout.coverage)]
+    tables.append(settings_sent(reasoning.runs))
     plots = {"stages": drop_out_plot(reasoning)} if reasoning.runs else {}
     parts = [Part("All tasks", layout.summary(reasoning), [each for each in tables if each.rows], plots)]
     parts += [

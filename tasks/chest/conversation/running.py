@@ -1,87 +1,162 @@
 """One evaluation of a chest release: every case's first pass, and then the re-evaluations."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sonoforge.schemas.conversations import Conversation
-from sonoforge.schemas.evals import Answer, Mode, Outcome
+from sonoforge.schemas.conversations import Conversation, Said
+from sonoforge.schemas.evals import READER, Answer, Mode
 from sonoforge.schemas.report import EvalResult
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.chest.conversation.cases import Case, cases_of, sample
+from sonoforge.tasks.chest.conversation.course import is_to, replayed, with_reading
 from sonoforge.tasks.chest.conversation.dialogue import Dialogue
-from sonoforge.tasks.chest.conversation.findings import caveats, reasoning_of, transcript_of
+from sonoforge.tasks.chest.conversation.findings import caveats, reasoning_of, run_caveats, transcript_of
+from sonoforge.tasks.chest.conversation.transcript import Transcript
 from sonoforge.tasks.evaluation.asking import open_run, require_pictures
+from sonoforge.tasks.evaluation.choice_judge import ChoiceJudge
+from sonoforge.tasks.evaluation.runs import waiting_batch
+from sonoforge.tasks.evaluation.subject import Subject
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.releases import Release
 
-_Job = tuple[Case, Conversation | None, Conversation | None]
-"""The case, the conversation that it continues, and what is stored of it."""
+
+class _Job(NamedTuple):
+    case: Case
+    earlier: Conversation | None
+    """The conversation that it continues."""
+    stored: Conversation | None
 
 
 def run_cases(
-    kit: Toolkit, release: Release, model: ModelSettings, mode: Mode, split: str | None, limit: int | None
+    kit: Toolkit,
+    release: Release,
+    model: ModelSettings,
+    mode: Mode,
+    split: str | None,
+    limit: int | None,
+    judge: bool,
 ) -> EvalResult:
     every, notes = cases_of(release, split)
     cases = sample(every, limit, kit.settings.seed) if limit else every
-    folder = open_run(kit, release, model, mode, None)
-    asked: set[Case] = set()
-
-    def hold(job: _Job) -> str | None:
-        case, earlier, stored = job
-        held = Dialogue(kit, release, mode is Mode.BLIND, case, earlier).hold()
-        if not stored or (stored.turns, stored.error) != (held.turns, held.error):
-            # First, so that a stop between the two leaves the case to be taken up again.
-            folder.add([] if earlier else _answers(held))
-            folder.add_conversation(held)
-        return held.error
-
-    def hold_due(jobs: dict[Case, _Job], label: str) -> list[str]:
-        due = {case: job for case, job in jobs.items() if _is_due(job[2], kit.project.retry_failed)}
-        if due and mode is not Mode.BLIND:
-            require_pictures(model, mode)
-        asked.update(due)
-        return [error for error in kit.gateway.map(hold, list(due.values()), label) if error]
-
-    before = transcript_of(release, folder, every)
-    faults = hold_due({case: (case, None, before.first_pass(case)) for case in cases}, "cases")
-    between = transcript_of(release, folder, every)
-    sequels = {case: (each.case, each.earlier, each.held) for case in cases if (each := between.sequel(case))}
-    faults += hold_due(dict(sequels), "re-evaluations")
+    reader = ChoiceJudge(kit)
+    run = _Run(open_run(kit, release, model, mode), release, every, reader if judge else None)
+    run.finish(cases, _first_pass, "cases")
+    if not reader.has_stopped:
+        run.finish(cases, _re_evaluation, "re-evaluations")
+    faults, folder = run.faults + reader.faults, run.subject.folder.reopened()
+    notes += dict.fromkeys(reader.notes)
     notes += [f"{count} broke off: {fault}" for fault, count in Counter(faults).most_common(3)]
-    reasoning = reasoning_of([(folder, transcript_of(release, folder, every))], cases)
+    transcripts = [(folder, transcript_of(release, folder, every))]
+    reasoning = reasoning_of(transcripts, cases)
     return EvalResult(
         release=release.name,
         run=folder.name,
         model=folder.run.model,
         mode=mode,
         questions=len(cases),
-        reused=len(cases) - len(asked),
+        reused=len(cases) - len(run.asked),
         model_calls=kit.gateway.new_calls,
         dollars=kit.gateway.meter.cost().dollars,
         pending=len(faults),
-        notes=(*notes, *caveats(release, cases, reasoning)),
+        notes=(*notes, *caveats(release, cases, reasoning), *run_caveats(transcripts, cases)),
         sections=(),
         reasoning=reasoning,
+        awaiting=waiting_batch(kit, folder) if judge else None,
     )
 
 
-def _is_due(stored: Conversation | None, retry_failed: bool) -> bool:
-    if stored is None or stored.error:
-        return True
-    return retry_failed and any(each.status is Outcome.REFUSED for each in stored.turns)
+def _first_pass(transcript: Transcript, case: Case) -> _Job:
+    return _Job(case, None, transcript.first_pass(case))
+
+
+def _re_evaluation(transcript: Transcript, case: Case) -> _Job | None:
+    sequel = transcript.sequel(case)
+    return _Job(sequel.case, sequel.earlier, sequel.held) if sequel else None
+
+
+@dataclass
+class _Run:
+    subject: Subject
+    release: Release
+    every: Sequence[Case]
+    judge: ChoiceJudge | None
+    asked: set[Case] = field(default_factory=set)
+    faults: list[str] = field(default_factory=list)
+
+    def finish(
+        self, cases: Sequence[Case], job_of: Callable[[Transcript, Case], _Job | None], label: str
+    ) -> None:
+        """A conversation stops at a reply that code cannot read, and goes on once the judge has read it."""
+
+        def jobs(cases: Sequence[Case]) -> dict[Case, _Job]:
+            transcript = transcript_of(self.release, self.subject.folder, self.every)
+            return {case: job for case in cases if (job := job_of(transcript, case))}
+
+        while cases:
+            due = {case: job for case, job in jobs(cases).items() if self._is_due(job.stored)}
+            if due and self.subject.folder.run.mode is not Mode.BLIND:
+                require_pictures(self.subject.model, self.subject.folder.run.mode)
+            self.asked.update(due)
+            self.subject.kit.gateway.map(self._hold, list(due.values()), label)
+            cases = self._judged(self.judge, jobs(cases)) if self.judge else ()
+
+    def _is_due(self, stored: Conversation | None) -> bool:
+        if stored is None or (stored.error and not stored.stopped_by):
+            return True
+        return any(map(self.subject.is_due, stored.turns))
+
+    def _hold(self, job: _Job) -> None:
+        turns = job.stored.turns if job.stored else ()
+        held = Dialogue(self.subject, self.release, job.case, job.earlier, turns).hold()
+        if not job.stored or (turns, job.stored.error) != (held.turns, held.error):
+            self._store(held)
+        if held.error and not held.stopped_by:
+            self.faults.append(held.error)
+
+    def _judged(self, judge: ChoiceJudge, jobs: dict[Case, _Job]) -> list[Case]:
+        """The cases in which the judge has now read a reply."""
+        done = []
+
+        def read(item: tuple[Case, Case, Conversation]) -> None:
+            owner, case, stored = item
+            turns = tuple(
+                _read(judge, case, each) if judge.has_to_read(each) else each for each in stored.turns
+            )
+            if turns != stored.turns:
+                self._store(replayed(case, stored.model_copy(update={"turns": turns, "error": None})))
+                done.append(owner)
+
+        unread = [
+            (owner, job.case, job.stored)
+            for owner, job in jobs.items()
+            if job.stored and any(map(judge.has_to_read, job.stored.turns))
+        ]
+        judge.read_all(read, unread)
+        return [] if judge.has_stopped else done
+
+    def _store(self, conversation: Conversation) -> None:
+        # First, so that a stop between the two leaves the case to be taken up again.
+        self.subject.folder.add([] if conversation.after else _answers(conversation))
+        self.subject.folder.add_conversation(conversation)
+
+
+def _read(judge: ChoiceJudge, case: Case, said: Said) -> Said:
+    row = next(each for each in case.rows if is_to(said, each))
+    if not (reading := judge.read(row, row.options, said.reply)):
+        return said
+    said = with_reading(said, row, reading.status, reading.chosen)
+    return said.model_copy(update={**judge.signature, "reader": READER})
 
 
 def _answers(conversation: Conversation) -> Sequence[Answer]:
     return [
         Answer(
-            question_id=each.question_id,
-            revision=each.revision,
-            status=each.status,
-            score=int(each.right),
-            reply=each.reply,
+            **each.model_dump(include=set(Answer.model_fields)),
+            score=int(each.right) if each.status.has_score else None,
             chosen_index=each.chosen[0] if len(each.chosen) == 1 else None,
             detail=each.explanation or "",
-            call_id=each.call_id,
             created_at=conversation.created_at,
         )
         for each in conversation.turns

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from sonoforge.schemas.turns import UNSURE
-from sonoforge.tasks.evaluation.letters import chosen_option, unadorned
+from sonoforge.warehouse.replies.letters import chosen_option
+from sonoforge.warehouse.replies.naming import Names
+from sonoforge.warehouse.replies.wording import LONGEST_READ, is_doubted, takes_back, unadorned
 
 _ANSWER = r"\banswers?\s*(?:(?:is|are)\s*:?|[:=])\s*"
-_IN_A_WORD = re.compile(rf"(\A|{_ANSWER})(yes|no|AP|PA)(?= *(?:[.,;:!(\n\u2013\u2014]|- |\Z))", re.I)
 _UNSURE = re.compile(
     r"\bI(?:(?: really| honestly| simply)? (?:don'?t|do not) know"
     r"|(?:'m| am) (?:not sure|unsure|not certain|uncertain|(?:unable|not able) to (?:tell|determine))"
-    r"| (?:can'?t|cannot|can not) (?:tell|determine))\b"
-    # Doubt about some other thing, after which the reply goes on.
-    r"(?! (?:about |of )?(?:the (?!answer)|which|what|how)[^.\n]*[.\n]\s*\w)",
+    r"| (?:can'?t|cannot|can not) (?:tell|determine))"
+    r"(?: this| that| it| the answer)?(?: for sure| with certainty)?"
+    r"(?: (?:from|without) [\w -]{1,60})?[.!]?\Z",
     re.I,
 )
 _GUESS = re.compile(
@@ -39,43 +40,37 @@ _HEDGE = re.compile(r"[ ,.(]*(?:or|maybe|possibly|perhaps)\b| ?\(not\b", re.I)
 
 
 def one_of(reply: str, options: Sequence[str], declined: bool = False) -> int | None:
-    """Also takes yes, no, AP, PA and "I don't know" in words. A refusal is never taken for the last."""
-    text = unadorned(reply)
-    words = {re.split(r",| \(", option)[0].lower(): index for index, option in enumerate(options)}
-    # These get a text that no reply holds, since "no" within a sentence is no answer.
-    lettered = [f"{each} as an option" if each.lower() in ("yes", "no") else each for each in options]
-    said = [each for each in _IN_A_WORD.finditer(text) if each[2].lower() in words]
-    if said and said[-1][1] and not re.search(_ANSWER, text[said[-1].end() :], re.I):
-        return words[said[-1][2].lower()]
-    if (index := chosen_option(text, lettered)) is not None or declined:
+    """Also takes "I don't know" in other words. A refusal is never taken for it."""
+    if (index := chosen_option(reply, options)) is not None or declined or UNSURE not in options:
         return index
-    if said:
-        return words[said[-1][2].lower()]
-    stated = re.split(_ANSWER, text, flags=re.I)[-1]
-    if UNSURE in options and _UNSURE.search(stated) and not _GUESS.search(stated):
-        return options.index(UNSURE)
-    return None
+    text, unsure = unadorned(reply), options.index(UNSURE)
+    if _GUESS.search(text) or re.search(_ANSWER, text, re.I) or Names(options).mentioned(text) - {unsure}:
+        return None
+    return unsure if _UNSURE.search(text[-200:]) and not re.search(r"(?i)\b(?:yes|no)[.,]", text) else None
 
 
 def all_of(reply: str, options: Sequence[str]) -> tuple[int, ...]:
-    """The last stated list; else a list that the reply opens or ends with. Empty if there is none."""
+    """The last stated list; else a list that the reply opens or ends with. Empty if none is plain."""
+    if len(text := unadorned(reply)) > LONGEST_READ:
+        return ()
     text = _PICTURES.sub(
-        lambda found: ", ".join(f"Picture {number}" for number in re.findall(r"\d", found[0])),
-        unadorned(reply),
+        lambda found: ", ".join(f"Picture {number}" for number in re.findall(r"\d", found[0])), text
     )
     for statement in reversed(list(_SELECTS.finditer(text))):
         chosen, rest = _list(text[statement.end() :], options)
         if chosen or statement[0].lower().startswith("answer"):
-            return chosen if _is_whole(chosen, rest, options) else ()
+            is_meant = _is_whole(chosen, rest, options) and not is_doubted(text, statement.start())
+            return chosen if is_meant else ()
     chosen, rest = _list(text, options)
     if _is_whole(chosen, rest, options):
         return chosen
     # The whole of the last paragraph, since its last line may be the end of a longer list.
-    chosen, rest = _list(re.split(r"\n *\n|: *\n", text)[-1], options)
-    lead = text[: -len(rest) or None].rpartition(":")[0].rpartition("\n")[2]
-    is_denied = re.search(r"\b(?:not|wrong|incorrect|irrelevant|excluded?|except)\b", lead, re.I)
+    last = re.split(r"\n\n|:\n", text)[-1]
+    chosen, rest = _list(last, options)
     labelled = {index for line in text.split("\n") for index in _list(line, options)[0]}
-    return chosen if not rest.strip(" .") and not is_denied and labelled <= set(chosen) else ()
+    is_meant = not rest.strip(" .") and not is_doubted(text, len(text) - len(last))
+    # A reply that only repeats the options selects none of them.
+    return chosen if is_meant and labelled <= set(chosen) != set(range(len(options))) else ()
 
 
 def _list(text: str, options: Sequence[str]) -> tuple[tuple[int, ...], str]:
@@ -96,7 +91,7 @@ def _list(text: str, options: Sequence[str]) -> tuple[tuple[int, ...], str]:
         gap = _BETWEEN.match(text, end)
         found = [(index, item.match(text, gap.end() if gap else end)) for index, item in enumerate(items)]
         index, match = next((each for each in found if each[1]), (0, None))
-        if match is None:
+        if match is None or match.end() == match.start():
             break
         after = (_REMARK.match(text, match.end()) or match).end()
         # A new line may go on to comment on an option, or begin with the article.
@@ -113,7 +108,7 @@ def _ends_item(text: str, position: int) -> bool:
 
 def _is_whole(chosen: tuple[int, ...], rest: str, options: Sequence[str]) -> bool:
     """Whether the list ends there. A remark between its items would otherwise cut it short."""
-    if not chosen or not _AFTER.match(rest) or _HEDGE.match(rest):
+    if not chosen or not _AFTER.match(rest) or _HEDGE.match(rest) or takes_back(rest):
         return False
     line, _, later = rest.partition("\n")
     if not line.strip(" .]'"):

@@ -1,0 +1,196 @@
+"""Finds the one option that a reply chooses, where there can be no doubt. It never guesses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from sonoforge.warehouse.replies.naming import DISMISSED, SEVERAL, Names
+from sonoforge.warehouse.replies.wording import (
+    DENYING,
+    LONGEST_READ,
+    is_doubted,
+    lead_in,
+    takes_back,
+    unadorned,
+)
+
+# Models expect A to E. Where fewer are offered, "C" is still the reply's choice, though of no option.
+_USUAL_LETTERS = 5
+_IS = r"(?:is|would be|should be|must be|will be|(?:seems|appears) to be)"
+_SURELY = r"(?:(?:most likely|likely|probably|clearly|definitely|therefore|thus|actually|indeed),? )?"
+_BEST = r"(?:correct|right|best|most (?:likely|appropriate|accurate|plausible|suitable)|final)"
+_SPACE = r"\s{0,3}(?:(?<=\n)[->] )?"
+
+_LABEL = re.compile(
+    rf"(?:\b(?:{_BEST} )?answer(?: here| to (?:this|the) question| choice| letter)?'?"
+    rf"(?: {_IS} ?:?| ?[:=\u2013\u2014-]|(?=\n| \(?(?-i:[A-J])\b))"
+    rf"|\b(?:{_BEST}|selected|chosen|my) (?:option|choice|letter|guess)(?: here)?(?: {_IS} ?:?|'? ?:))"
+    rf"{_SPACE}{_SURELY}",
+    re.IGNORECASE,
+)
+# "Answer" and "right" in other languages.
+_ANSWER_ELSEWHERE = (
+    "antwort|antwoord|respuesta|resposta|r\u00e9ponse|risposta|svar|odpowied\u017a|cevap|jawaban"
+    "|\u0111\u00e1p \u00e1n|\u043e\u0442\u0432\u0435\u0442"
+    "|\u7b54\u6848|\u7b54\u3048|\u6b63\u89e3|\uc815\ub2f5"
+)
+_RIGHT_ELSEWHERE = "richtige|korrekte|juiste|bonne|correct[ae]|corr?ett?a|finale?|\u6b63\u786e|\u6700\u7ec8"
+_SENTENCE_START = r"(?:^|(?<=[.!?] )|(?<=\u3002))"
+_IMPLYING = re.compile(
+    # "The operator decides to", as the reply's first words
+    r"\A(?:I think )?(?:they|the \w+ (?:decides|chooses|proceeds) to"
+    r"|(?:this is|(?:this|the) (?:image|clip|video) shows)(?: the| an?)?) (?!option|most |likely )"
+    # "I choose", "so", "matches option"
+    r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say|guess|think) "
+    rf"|\b(?:it is|it's|this is|therefore,?|thus,?|hence,?|so,?) {_SURELY}(?=(?:option )?\(?(?-i:[A-J])\b)"
+    r"|\b(?:matches|corresponds to|fits) (?=option|choice)"
+    # "The most likely manoeuvre is", "The plane shown is"
+    rf"|\bthe (?:{_BEST}(?: \w+){{1,2}}|\w+ (?:shown|seen|performed|demonstrated)(?: here)?)"
+    rf" {_IS}:?{_SPACE}{_SURELY}"
+    # "Prediction:", "Die richtige Antwort ist"
+    rf"|{_SENTENCE_START}(?:choice|option|selection|prediction|conclusion|result) ?:{_SPACE}"
+    rf"|{_SENTENCE_START}(?:(?:die|het|la|a) )?(?:(?:{_RIGHT_ELSEWHERE}) ?)?(?:{_ANSWER_ELSEWHERE})"
+    rf"(?: (?:{_RIGHT_ELSEWHERE}))?(?: ?:| (?:ist|is|es|est|\u00e9|\u00e8):? |[\u662f\u4e3a\u306f]:?)"
+    rf"{_SPACE}(?:la )?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PRAISED = re.compile(
+    rf"(?<![\w-])(?:(?i:option|choice) )?\(?(?P<letter>[A-J])\)? is (?:the )?(?:{_BEST}|answer)"
+    r"(?: (?:answer|option|choice|one|fit))?(?: here)?(?=[.!\n]|\Z|,? (?:because|since|as)\b)"
+)
+_LINE_START = re.compile(r"^[ >-]{0,4}", re.MULTILINE)
+_ENDS = re.compile(r"[\s.!)\]]{0,8}\Z")
+_BREAKS_OFF = re.compile(r"(?:[,:]|\b(?:the|an?|is|are|of|and|or|to|in|that|which|with|would|be))\Z")
+_FAVOURS = re.compile(
+    r"\b(?:correct|right(?! [a-z])|best|better|more \w+|also|too|both|equally|as well|choose|pick|prefer\w*"
+    r"|go with|possibl[ey]|plausible|could|might|maybe|perhaps|answer|instead|lean\w*)\b|\A\W*or\b",
+    re.IGNORECASE,
+)
+_TURNS = re.compile(r"\b(?:but|however|yet|instead|then|later|next|or)\b", re.IGNORECASE)
+_NO_CHOICE = re.compile(
+    r"(?:answer: )?(?:(?:I )?(?:don'?t|do not) know|(?:I'm |I am )?(?:not sure|unsure)"
+    r"|I (?:cannot|can't) tell|no idea|n/a)?[\s.!\u2026]*",
+    re.IGNORECASE,
+)
+
+
+class _Form(Enum):
+    LABELLED = auto()
+    """As in "Answer: B"."""
+    SET_APART = auto()
+    """The reply's first or last line is the option, and nothing else."""
+    IMPLIED = auto()
+    """As in "I choose B", or an opening letter that a remark follows."""
+
+
+class _Claim(NamedTuple):
+    start: int
+    end: int
+    option: int
+    form: _Form
+
+
+def chosen_option(reply: str, options: Sequence[str]) -> int | None:
+    """None if the reply chooses none, and also if it takes a reader to tell which."""
+    index = _chosen(unadorned(reply), options)
+    return index if index in range(len(options)) else None
+
+
+def chooses_none(reply: str, options: Sequence[str]) -> bool:
+    """Only where that is plain: an empty reply, a bare "I don't know", or a letter that is not on offer."""
+    text = unadorned(reply)
+    return bool(_NO_CHOICE.fullmatch(text)) or len(options) <= (_chosen(text, options) or 0) < _USUAL_LETTERS
+
+
+def _chosen(text: str, options: Sequence[str]) -> int | None:
+    if usual := re.fullmatch(r"(?:Answer: )?([A-J])", text):
+        return ord(usual[1]) - ord("A")
+    # MedGemma's thinking has no end mark left where the server drops special tokens.
+    if len(text) > LONGEST_READ or text.startswith("thought\n"):
+        return None
+    names = Names(options)
+    claims = _standing(text, sorted(_claims(text, names), key=lambda claim: claim.start))
+    if len({claim.option for claim in claims}) != 1 or (last := claims[-1]).option == SEVERAL:
+        return None
+    rest = text[last.end :]
+    if takes_back(rest) or _is_answered_anew(text, last.end) or _is_denied(rest, last.option):
+        return None
+    forms = {claim.form for claim in claims}
+    if forms == {_Form.IMPLIED}:
+        if _BREAKS_OFF.search(text[-12:]) or _TURNS.search(rest) or any(_rivals(text, names, last.option)):
+            return None
+    elif any(map(_FAVOURS.search, _rivals(rest, names, last.option))):
+        return None
+    return last.option
+
+
+def _standing(text: str, claims: list[_Claim]) -> list[_Claim]:
+    """A closing "Answer: B" overrules what was implied. To overrule another answer, it must say so."""
+    if not claims or (last := claims[-1]).form is not _Form.LABELLED:
+        return claims
+    between = text[claims[0].end : last.start]
+    label = lead_in(text, last.start) + text[last.start : last.end]
+    is_plain = re.match(r"(?i)\W*(?:(?:so|therefore|thus|hence),? )?(?:the |my )?(?:\w+ )?answer", label)
+    # A base model may go on to ask and answer questions of its own.
+    if not is_plain or re.search(r"(?im)^(?:question|q)\b[ \d]{0,4}:", between):
+        return claims
+    if "final" in label.lower():
+        return [last]
+    if not _ENDS.match(text, last.end):
+        return claims
+    return [last] if takes_back(between) else [each for each in claims if each.form is _Form.LABELLED]
+
+
+def _claims(text: str, names: Names) -> Iterator[_Claim]:
+    for pattern, form in ((_LABEL, _Form.LABELLED), (_IMPLYING, _Form.IMPLIED)):
+        for lead in pattern.finditer(text):
+            if (named := names.chosen_at(text, lead.end())) and not is_doubted(text, lead.start()):
+                yield _Claim(lead.start(), named.end, named.option, form)
+    for praise in _PRAISED.finditer(text):
+        if not is_doubted(text, praise.start()):
+            has_rival = re.search(r"\b[A-J]\)?(?:,| or| and|/) ?\Z", lead_in(text, praise.start()))
+            yield _Claim(
+                *praise.span(), SEVERAL if has_rival else ord(praise["letter"]) - ord("A"), _Form.IMPLIED
+            )
+    yield from _on_own_lines(text, names)
+
+
+def _on_own_lines(text: str, names: Names) -> Iterator[_Claim]:
+    """The option that a reply opens or closes with, unless that is only part of going through them all."""
+    starts = [each.end() for each in _LINE_START.finditer(text)]
+    listed = [named.option for start in starts if (named := names.at(text, start))]
+    goes_through = len(listed) > 1 and listed[0] == 0 and listed[1] != 0
+    if not goes_through and (opening := names.chosen_at(text, starts[0])):
+        is_alone = re.match(r"[.!)]{0,2}(?:\n|\Z)", text[opening.end : opening.end + 3])
+        yield _Claim(0, opening.end, opening.option, _Form.SET_APART if is_alone else _Form.IMPLIED)
+    closing = names.chosen_at(text, starts[-1]) if starts[1:] else None
+    if not closing or not _ENDS.match(text, closing.end) or is_doubted(text, starts[-1]):
+        return
+    # After a list, the choice repeats one of its lines. A list that was cut off may have only its first.
+    begins_list = closing.option == 0 and re.search(r"(?i)\b(?:options|choices|each)\b", text[-300:])
+    if closing.option in listed[:-1] or not (listed[:-1] or begins_list):
+        yield _Claim(starts[-1], closing.end, closing.option, _Form.SET_APART)
+
+
+def _rivals(text: str, names: Names, chosen: int) -> Iterator[str]:
+    """The sentences that speak of another option without denying anything."""
+    for sentence in re.split(r"(?<![\s(][A-J])(?<!^[A-J])[.!?]\s|\n", text):
+        if not DENYING.search(sentence) and names.mentioned(sentence) - {chosen}:
+            yield sentence
+
+
+def _is_denied(text: str, chosen: int) -> bool:
+    letter = chr(ord("A") + chosen)
+    own = re.finditer(
+        rf"(?P<no>\b(?:not|rather than|instead of) (?:option )?\(?)?(?<![\w-]){letter}(?![\w-])", text
+    )
+    return any(each["no"] or DISMISSED.match(text, each.end()) for each in own)
+
+
+def _is_answered_anew(text: str, position: int) -> bool:
+    """Whether a later answer is given in words that name no option, such as "Final answer: none of them"."""
+    return any(
+        "final" in label[0].lower() or (":" in label[0] and not lead_in(text, label.start()).strip())
+        for label in _LABEL.finditer(text, position)
+    )

@@ -1,0 +1,147 @@
+"""Where a reply names an option, by its letter or in its words."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from sonoforge.warehouse.replies.wording import unadorned
+
+SEVERAL = -1
+"""In place of an index: two options at once, or one's letter with another's words."""
+
+_NOUN = r"(?i:(?:the )?(?:option|choice|letter) ?:? ?)?"
+_LETTER = re.compile(rf"{_NOUN}[(\['\u2018]{{0,2}}(?P<letter>[A-Za-z])(?![^\W_])[)\]']{{0,2}}")
+# An option such as "Yes, it is enlarged" or "PA (posteroanterior)" is also named by either half.
+_TWO_HALVES = re.compile(r"(?P<short>Yes|No|[A-Z]{2,4}(?= \())(?:\Z|, | \()(?P<rest>[^)]*)")
+_GAP = re.compile(r"[.:,]? ?[-\u2013\u2014]? ?[(\n]?")
+_GAPS_IN_WORDS = "[ ,;\u2013\u2014-]"
+_REASON = r",? (?:because|since|as|given|based|due)\b"
+_AFTER_WORDS = re.compile(rf"(?: here)?[)\]']?(?: ?(?:[.!\u3002](?!\w)|[\n(]|\Z)|{_REASON})", re.IGNORECASE)
+# Anything else makes a word or a variable of a letter: "A-lines", "B mode", "A slow sweep", "A = w h".
+_AFTER_CAPITAL = re.compile(
+    rf" ?(?:[,;:!\n\u2013\u2014\u3002]|\.(?!\w\.)|\Z)| [(-]|{_REASON}| (?:and|or|but|which|here)\b"
+)
+_AFTER_SMALL = re.compile(r"\.?(?:\n|\Z)")
+_JOINS = re.compile(
+    r"[)\]']?(?:[ ,/&+(-]|(?:\. )?\b(?:or|and|vs|then|also|maybe|possibly|perhaps)\b){1,8}", re.IGNORECASE
+)
+# A capital that is no part of a term, and no article or pronoun.
+_MENTION = re.compile(
+    r"(?<![\w'-])(?<![Vv]itamin )"
+    r"(?:(?<=ption )|(?<=hoice )|(?![AI] (?!is |and |or |[cw]ould |seems |fits )[a-z]))"
+    r"(?P<letter>[A-J])(?![\w-]|'\w| (?:lines?|mode|profile|scan|waves?|sign)\b)"
+)
+DISMISSED = re.compile(
+    r"[)\]]?(?:(?:,|,? and|,? or) \(?[A-J]\)?){0,9}[:,]?(?: [-\u2013\u2014])? \(?"
+    r"(?:(?:is|are|seems|would be) (?:all |both )?(?:wrong|incorrect|unlikely|ruled out)"
+    r"|(?:wrong|incorrect|false|no|unlikely)(?:[.,;:)\n]|\Z)|(?:does|do|is|are|would|can) ?(?:not|n't)\b)",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(r"[)\]]?(?: ?\?|,? \(?(?:only|if|unless|when|assuming|depending)\b)", re.IGNORECASE)
+
+
+class Named(NamedTuple):
+    option: int
+    end: int
+
+
+class Names:
+    """The ways to name each of one question's options."""
+
+    def __init__(self, options: Sequence[str]) -> None:
+        self.count = len(options)
+        self._words: list[tuple[int, re.Pattern[str]]] = []
+        self._short: list[tuple[int, re.Pattern[str]]] = []
+        for index, option in enumerate(options):
+            halves = _TWO_HALVES.match(option)
+            spellings = (option, halves["rest"]) if halves and halves["rest"] else (option,) * (not halves)
+            self._words += [(index, _pattern(each)) for each in spellings if len(each) > 1]
+            self._short += [(index, _pattern(halves["short"]))] if halves else []
+
+    def chosen_at(self, text: str, position: int) -> Named | None:
+        """The option that stands here by itself. None if there is none, or if it is at once dismissed."""
+        named = self.at(text, position)
+        if named is None or DISMISSED.match(text, named.end):
+            return None
+        if (
+            _CONDITION.match(text, named.end)
+            or self._has_rival(text, named)
+            or _list_goes_on(text, position, named)
+        ):
+            return Named(SEVERAL, named.end)
+        return named
+
+    def at(self, text: str, position: int) -> Named | None:
+        words = _longest(self._words, text, position)
+        if words and (_AFTER_WORDS.match(text, words.end) or self._has_rival(text, words)):
+            return words
+        after = _AFTER_CAPITAL
+        if not (head := _longest(self._short, text, position)):
+            if not (letter := _LETTER.match(text, position)):
+                return None
+            head = Named(ascii_uppercase.find(letter["letter"].upper()), letter.end())
+            if letter["letter"].islower() and not letter[0].endswith((")", "]")):
+                after = _AFTER_SMALL
+        gap = _GAP.match(text, head.end)
+        start = gap.end() if gap else head.end
+        if words := _longest(self._words, text, start):
+            # In "a slow sweep", the letter is an article.
+            is_article = text[position:start].lower() == "a " and words.option != head.option
+            return (
+                None
+                if is_article
+                else Named(head.option if words.option == head.option else SEVERAL, words.end)
+            )
+        if (short := _longest(self._short, text, start)) and _AFTER_CAPITAL.match(text, short.end):
+            return Named(head.option if short.option == head.option else SEVERAL, short.end)
+        return head if after.match(text, head.end) or text[head.end - 1 : head.end + 1] == ") " else None
+
+    def mentioned(self, text: str) -> set[int]:
+        """Every option that the text speaks of, whatever it says of them."""
+        letters = {ascii_uppercase.index(each["letter"]) for each in _MENTION.finditer(text)}
+        return {index for index in letters if index < self.count} | {
+            index for index, pattern in self._words if pattern.search(text)
+        }
+
+    def _has_rival(self, text: str, named: Named) -> bool:
+        """As in "A or B", or "Fan the probe and rock the probe"."""
+        if not (joins := _JOINS.match(text, named.end)):
+            return False
+        rival = self._name_at(text, joins.end())
+        return bool(rival and rival.option != named.option and not DISMISSED.match(text, rival.end))
+
+    def _name_at(self, text: str, position: int) -> Named | None:
+        if (letter := _LETTER.match(text, position)) and (
+            _MENTION.match(text, letter.start("letter")) or _AFTER_SMALL.match(text, letter.end())
+        ):
+            return Named(ascii_uppercase.find(letter["letter"].upper()), letter.end())
+        short = _longest(self._short, text, position)
+        return _longest(self._words, text, position) or (
+            short if short and _AFTER_CAPITAL.match(text, short.end) else None
+        )
+
+
+def _list_goes_on(text: str, start: int, named: Named) -> bool:
+    """Whether the next line opens with the next letter."""
+    remark = (
+        r"[^\n]{0,400}\n\n?" if re.search(r"(?:\A|\n)[ >-]*\Z", text[max(start - 5, 0) : start]) else r"\.?\n"
+    )
+    following = ascii_uppercase[(named.option + 1) % len(ascii_uppercase)]
+    return re.compile(rf"{remark}[- ]{{0,2}}\(?{following}(?:[.):\n]|\Z)").match(text, named.end) is not None
+
+
+@lru_cache(maxsize=4096)
+def _pattern(words: str) -> re.Pattern[str]:
+    parts = re.split(f"{_GAPS_IN_WORDS}+", unadorned(words).rstrip("."))
+    spelt = f"{_GAPS_IN_WORDS}{{1,3}}".join(map(re.escape, parts)) or "(?!)"
+    return re.compile(rf"(?<!\w){spelt}(?!\w)", re.IGNORECASE)
+
+
+def _longest(patterns: Sequence[tuple[int, re.Pattern[str]]], text: str, position: int) -> Named | None:
+    """One option's words may be the start of another's."""
+    found = [Named(index, match.end()) for index, each in patterns if (match := each.match(text, position))]
+    end = max((each.end for each in found), default=None)
+    longest = {each for each in found if each.end == end}
+    return None if end is None else longest.pop() if len(longest) == 1 else Named(SEVERAL, end)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.format import Flags
 
 from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.video.clock import Clock
-from sonoforge.tasks.video.container import check_frame_size, open_media, video_stream
+from sonoforge.tasks.video.container import check_frame_size, has_flag, open_media, video_stream
 from sonoforge.tasks.video.frames import picture_of
 from sonoforge.tasks.video.hdr import is_hdr
 from sonoforge.tasks.video.plain_frames import Shapes, Treatment
@@ -35,6 +36,8 @@ class Inspection:
     treatment: Treatment
     is_timed_by_place: bool
     """Its frames are stored out of order, and their timestamps go with the order of storing."""
+    is_bare: bool
+    """A stream without a container, whose timestamps are FFmpeg's guesses."""
     is_plain: bool
 
 
@@ -77,6 +80,7 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
         codec, name = stream.codec_context, container.format.name
         parity = None if codec.name in _MARK_EACH_FRAME else _PARITIES.get(codec.field_order)
         shapes, clock = Shapes(stream), Clock(container, picture.stream, info.audio_stream)
+        is_bare = has_flag(container, Flags.no_timestamps)
         sample.take(clock.learn(container))
         is_timed_by_place = codec.has_b_frames and (
             name in _TIMED_BY_PLACE or (not sample.is_reordered and _is_out_of_order(codec, sample.opening))
@@ -95,12 +99,13 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
             f"{path.name} is several files put end to end, and not all of them can be read. "
             "Add them one by one, or join them with a video editor.",
         )
-    is_timed = clock.is_steady and not is_timed_by_place and sample.untimed <= sample.count / 2
+    is_timed = clock.is_steady and not (is_timed_by_place or is_bare) and sample.untimed <= sample.count / 2
     return Inspection(
         info if clock.is_steady else info.model_copy(update={"duration_s": round(clock.duration_s, 6)}),
         clock,
         Treatment(size, parity, has_hdr),
         is_timed_by_place,
+        is_bare,
         is_plain=is_timed and len(set(sizes)) == 1 and not (parity or has_hdr or picture.is_coarse),
     )
 

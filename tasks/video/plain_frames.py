@@ -49,7 +49,7 @@ class Shapes:
     def __init__(self, stream: av.VideoStream) -> None:
         self._codec = stream.codec_context
         self._aspect = stream.sample_aspect_ratio or Fraction(1)
-        self._is_fixed = self._aspect != (self._codec.sample_aspect_ratio or 1)
+        self._is_fixed = False
         self._turn: Orientation | None = None
 
     @property
@@ -57,10 +57,13 @@ class Shapes:
         return self._turn or Orientation()
 
     def of(self, frame: av.VideoFrame) -> Size:
-        self._turn = self._turn or orientation(frame)
-        # The container's word goes before the codec's. Between key frames the decoder may be ahead.
+        coded = self._codec.sample_aspect_ratio or Fraction(1)
+        if self._turn is None:
+            # The container's word goes before the codec's.
+            self._turn, self._is_fixed = orientation(frame), self._aspect != coded
+        # Between key frames the decoder may be ahead.
         if frame.key_frame and not self._is_fixed:
-            self._aspect = self._codec.sample_aspect_ratio or Fraction(1)
+            self._aspect = coded
         width = max(round(frame.width * self._aspect), 1)
         return (frame.height, width) if self.turn.transpose else (width, frame.height)
 

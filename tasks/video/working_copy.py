@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import av
-from av.format import Flags
 
 from sonoforge.schemas.media import MediaInfo, Span
 from sonoforge.schemas.record import Record
@@ -21,7 +20,6 @@ from sonoforge.tasks.images.formats import is_dicom_file
 from sonoforge.tasks.speech.audio import RATE, Samples, placed_sound
 from sonoforge.tasks.video.container import (
     corrupt,
-    has_flag,
     open_media,
     packet_end_s,
     use_threads,
@@ -112,9 +110,7 @@ def _plain(path: Path) -> Iterator[tuple[Iterator[TimedFrame], Iterator[Samples]
         found = inspect(stream, probe(stream))
         frames = _timed(stream, found)
         # A bare stream has no clock but the tags'. Any other keeps its own, which its sound goes by.
-        with open_media(stream) as container:
-            if has_flag(container, Flags.no_timestamps):
-                frames = cine.timed(frames)
+        frames = cine.timed(frames) if found.is_bare else frames
         yield plain_frames(frames, found.treatment), _sound(stream, found), False
 
 
@@ -137,7 +133,7 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
                 # Players skip a damaged packet too.
                 with suppress(av.InvalidDataError):
                     for frame in stream.decode(packet):
-                        time_s = None if frame.pts is None else float(frame.pts * tick)
+                        time_s = None if frame.pts is None or found.is_bare else float(frame.pts * tick)
                         last_s = max(last_s + step_s, 0) if time_s is None else time_s
                         step_s = float(frame.duration * tick) or 1 / picture.fps
                         yield TimedFrame(last_s, step_s, frame, shapes.of(frame), shapes.turn)

@@ -139,6 +139,8 @@ def test_sound_stays_with_its_picture_after_a_join(tmp_path, offset, first_sound
         ("xvid.avi", ("-c:v", "mpeg4", "-bf", "2", "-q:v", "3")),
         ("a.wmv", B_FRAMES),
         ("a.h264", B_FRAMES),
+        ("a.m2v", MPEG_2),
+        ("a.mjpeg", ("-q:v", "3")),
         ("palette.avi", ("-c:v", "msrle")),
         ("a.gif", ("-f", "gif")),
     ],
@@ -238,6 +240,14 @@ def test_a_copy_is_turned_and_stretched_as_the_file_would_be(tmp_path, turn):
         shown.append(video.clip()[1][0][:, :46] > 127)
     assert shown[0].shape == (130, 46, 3)
     assert np.array_equal(*shown)
+
+
+def test_the_containers_word_on_the_pixels_shape_goes_before_the_codecs(tmp_path):
+    stored = write_video(tmp_path / "stored.mp4", FRAMES[:9], *B_FRAMES, "-vf", "setsar=1")
+    for name in ("a.mp4", "a.avi"):
+        run_ffmpeg("-i", stored, "-c", "copy", "-aspect", 4, tmp_path / name)
+        video = Opened(tmp_path / name, tmp_path)
+        assert (video.description.is_plain, video.info.picture.width) == (name == "a.mp4", 192)
 
 
 def test_a_copy_is_the_same_each_time_and_has_no_tags(tmp_path):

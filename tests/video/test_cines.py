@@ -15,6 +15,7 @@ from sonoforge.tasks.publishing.identity import identify
 from sonoforge.tasks.reviewing.previews import Previews
 from sonoforge.tasks.sources.stage import fetch
 from sonoforge.tasks.video.annotation import check_annotation
+from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 from tests.images.dicoms import item, write_dicom
 from tests.projects import SETTINGS_LESSON, configure, make_lesson
@@ -145,6 +146,14 @@ def test_what_is_no_usable_cine_is_refused_with_the_cause(project, tmp_path, cau
     assert not list(project.glob("store/working_copies/*/*"))
 
 
+def test_only_an_awkward_file_is_stored_under_new_keys(project):
+    plain = fetched(project, write_video(project / "a.mp4", COLOUR)).fetched
+    assert (plain.key, plain.path) == (plain.checksum, str(project / "a.mp4"))
+    awkward = fetched(project, FAULTS / "clock-restarts.ts").fetched
+    assert awkward.checksum == checksum(FAULTS / "clock-restarts.ts") != awkward.key
+    assert awkward.info.duration_s == 6
+
+
 def test_a_folder_gives_its_cines_under_any_name_with_their_subtitles(project):
     for name in ("IM1", "1.2.840.5", "1.2.840.6", "loop.dcm"):
         write_dicom(project / "export" / name, GREY, FrameTime=50)
@@ -209,6 +218,10 @@ def test_a_cine_is_built_previewed_and_remade_without_its_tags(project, tmp_path
     published = {clip.read_bytes() for clip in project.glob("releases/v1/clips/*")}
     assert {clip.read_bytes() for clip in (tmp_path / "export").rglob("*.mp4")} == published
 
-    shutil.rmtree(project / "store/working_copies")
+    [copy] = project.glob("store/working_copies/*/*.mov")
+    unlisted = shutil.copy(copy, copy.with_stem("0" * 64))
+    assert [project / each.path for each in api.gc(project).freed] == [unlisted]
+
+    copy.unlink()
     [source] = identify(Project.open(project), [fetched(project, cine)])
     assert Previews(Project.open(project), tmp_path / "previews").still(source, 14).stat().st_size

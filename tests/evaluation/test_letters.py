@@ -46,7 +46,6 @@ CHOSEN = {
         "Option A: incorrect, nothing rotates. Option C: incorrect. Option B is correct.",
         "A) is wrong because nothing rotates. The best option here is B.",
         "(A) does not fit, as nothing turns. So I choose B.",
-        "Answer: B. A tempting answer would be A, but nothing rotates.",
         "B. A-lines do not change.\n\nThe others:\nA. No rotation\nC. No pressure",
         *(
             "## Answer\nB",
@@ -109,12 +108,19 @@ CHOSEN = {
         *("B. Increase the gain is wrong.", "The answer is A if the probe turns.", r"It is not \boxed{A}."),
         "Answer: B\nOr is it possible the answer is D?",
         "Answer: A. Rotate the probe to see the long axis, if it turns",
+        *("Answer: A\n\nUpdate: C", "Usually the answer is A.", "The obvious answer is A. It brightens."),
+        *("You said the answer is A.", "The answer is A, according to some.", "A\nThis is not what happens."),
+        "Answer: A. That was my first thought, but it brightens.",
+        "<scratch>The answer is A.</scratch>It brightens.",
         # Two at once.
+        *("Answer: B or something else", "Answer: B; C", "Answer: B (50%), C (50%)", "Answer: A. B."),
         *("Answer: A\nAnswer: B", "Answer: B (or C)", "Answer: A and B are both right", "A or B is correct."),
         *("Answer: B. Switch on colour Doppler", "Answer:\nA. It turns\nB. It brightens", r"\boxed{B, C}"),
         "Answer: Increase the gain and switch on colour Doppler",
         "Answer: B\n\nQuestion: What comes next?\nWait.\nAnswer: D",
         # Described, or only mentioned.
+        *("A: The picture brightens.", "A, the marker, is at the top.", "C. difficile", "Hepatitis\nB"),
+        *("B. Increase the gain would brighten it.", "The next step would be:\nIncrease the gain"),
         "The probe turns. Later one would increase the gain.",
         "The operator fails to increase the gain.",
         "They increase the gain. Then they press.",

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from sonoforge.schemas.turns import UNSURE
+from sonoforge.warehouse.replies.afterthoughts import is_undone
 from sonoforge.warehouse.replies.letters import chosen_option
 from sonoforge.warehouse.replies.naming import Names
-from sonoforge.warehouse.replies.wording import LONGEST_READ, is_doubted, takes_back, unadorned
+from sonoforge.warehouse.replies.wording import LONGEST_READ, is_doubted, is_own_answer, takes_back, unadorned
 
 _ANSWER = r"\banswers?\s*(?:(?:is|are)\s*:?|[:=])\s*"
 _UNSURE = re.compile(
@@ -23,7 +24,8 @@ _GUESS = re.compile(
     re.I,
 )
 _SELECTS = re.compile(
-    rf"{_ANSWER}|\b(?:correct|right|best|final) (?:option|choice|picture|selection|letter)s?"
+    rf"(?:\b(?:correct|right|best|final) )?{_ANSWER}"
+    r"|\b(?:correct|right|best|final) (?:option|choice|picture|selection|letter)s?"
     r"\s*(?:(?:is|are)\s*:?|:)\s*"
     r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|used?)\s*:?\s*",
     re.I,
@@ -56,13 +58,11 @@ def all_of(reply: str, options: Sequence[str]) -> tuple[int, ...]:
     text = _PICTURES.sub(
         lambda found: ", ".join(f"Picture {number}" for number in re.findall(r"\d", found[0])), text
     )
-    for statement in reversed(list(_SELECTS.finditer(text))):
-        chosen, rest = _list(text[statement.end() :], options)
-        if chosen or statement[0].lower().startswith("answer"):
-            is_meant = _is_whole(chosen, rest, options) and not is_doubted(text, statement.start())
-            return chosen if is_meant else ()
+    if statements := [each for each in _SELECTS.finditer(text) if _states_a_list(text, each, options)]:
+        return _stated(text, statements, options)
     chosen, rest = _list(text, options)
-    if _is_whole(chosen, rest, options):
+    # After a colon, the reply may only be saying what the first picture shows.
+    if _is_whole(chosen, rest, options) and not rest.startswith(":"):
         return chosen
     # The whole of the last paragraph, since its last line may be the end of a longer list.
     last = re.split(r"\n\n|:\n", text)[-1]
@@ -71,6 +71,24 @@ def all_of(reply: str, options: Sequence[str]) -> tuple[int, ...]:
     is_meant = not rest.strip(" .") and not is_doubted(text, len(text) - len(last))
     # A reply that only repeats the options selects none of them.
     return chosen if is_meant and labelled <= set(chosen) != set(range(len(options))) else ()
+
+
+def _states_a_list(text: str, statement: re.Match[str], options: Sequence[str]) -> bool:
+    following = text[statement.end() : statement.end() + 300]
+    return "answer" in statement[0].lower() or bool(_list(following, options)[0])
+
+
+def _stated(text: str, statements: Sequence[re.Match[str]], options: Sequence[str]) -> tuple[int, ...]:
+    """The last list. To overrule an earlier one, the reply must say so."""
+    *earlier, last = statements
+    chosen, rest = _list(text[last.end() :], options)
+    if is_doubted(text, last.start()) or not is_own_answer(text, last.start()):
+        return ()
+    if earlier and not takes_back(text[earlier[-1].end() : last.start()]):
+        is_final = "final" in last[0].lower()
+        if not is_final and _list(text[earlier[-1].end() :], options)[0] not in ((), chosen):
+            return ()
+    return chosen if _is_whole(chosen, rest, options) else ()
 
 
 def _list(text: str, options: Sequence[str]) -> tuple[tuple[int, ...], str]:
@@ -108,7 +126,7 @@ def _ends_item(text: str, position: int) -> bool:
 
 def _is_whole(chosen: tuple[int, ...], rest: str, options: Sequence[str]) -> bool:
     """Whether the list ends there. A remark between its items would otherwise cut it short."""
-    if not chosen or not _AFTER.match(rest) or _HEDGE.match(rest) or takes_back(rest):
+    if not chosen or not _AFTER.match(rest) or _HEDGE.match(rest) or is_undone(rest, Names(options), chosen):
         return False
     line, _, later = rest.partition("\n")
     if not line.strip(" .]'"):

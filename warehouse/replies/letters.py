@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sonoforge.warehouse.replies.naming import DISMISSED, SEVERAL, Names
+from sonoforge.warehouse.replies.afterthoughts import is_undone, rivals
+from sonoforge.warehouse.replies.naming import SEVERAL, Names
 from sonoforge.warehouse.replies.wording import (
-    DENYING,
     LONGEST_READ,
     is_doubted,
+    is_own_answer,
     lead_in,
     takes_back,
     unadorned,
@@ -62,11 +63,8 @@ _PRAISED = re.compile(
 _LINE_START = re.compile(r"^[ >-]{0,4}", re.MULTILINE)
 _ENDS = re.compile(r"[\s.!)\]]{0,8}\Z")
 _BREAKS_OFF = re.compile(r"(?:[,:]|\b(?:the|an?|is|are|of|and|or|to|in|that|which|with|would|be))\Z")
-_FAVOURS = re.compile(
-    r"\b(?:correct|right(?! [a-z])|best|better|more \w+|also|too|both|equally|as well|choose|pick|prefer\w*"
-    r"|go with|possibl[ey]|plausible|could|might|maybe|perhaps|answer|instead|lean\w*)\b|\A\W*or\b",
-    re.IGNORECASE,
-)
+_OPENING_GOES_ON = re.compile(r"(?:(?<=\))|\.) [A-Z]|,? because\b| [-\u2013\u2014(]")
+_PAUSE = re.compile(r"[.,;:!]|,? because\b| [-\u2013\u2014(]")
 _TURNS = re.compile(r"\b(?:but|however|yet|instead|then|later|next|or)\b", re.IGNORECASE)
 _NO_CHOICE = re.compile(
     r"(?:answer: )?(?:(?:I )?(?:don'?t|do not) know|(?:I'm |I am )?(?:not sure|unsure)"
@@ -114,13 +112,15 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     if len({claim.option for claim in claims}) != 1 or (last := claims[-1]).option == SEVERAL:
         return None
     rest = text[last.end :]
-    if takes_back(rest) or _is_answered_anew(text, last.end) or _is_denied(rest, last.option):
+    if is_undone(rest, names, [last.option]) or _is_answered_anew(text, last.end):
         return None
     forms = {claim.form for claim in claims}
-    if forms == {_Form.IMPLIED}:
-        if _BREAKS_OFF.search(text[-12:]) or _TURNS.search(rest) or any(_rivals(text, names, last.option)):
-            return None
-    elif any(map(_FAVOURS.search, _rivals(rest, names, last.option))):
+    # A reply that goes through the options, and is cut off at the first.
+    if last.option == 0 and _Form.LABELLED not in forms and re.search(r"\w \w+ \w+\Z", rest[-80:]):
+        return None
+    if forms == {_Form.IMPLIED} and (
+        _BREAKS_OFF.search(text[-12:]) or _TURNS.search(rest) or any(rivals(text, names, [last.option]))
+    ):
         return None
     return last.option
 
@@ -146,7 +146,8 @@ def _claims(text: str, names: Names) -> Iterator[_Claim]:
     for pattern, form in ((_LABEL, _Form.LABELLED), (_IMPLYING, _Form.IMPLIED)):
         for lead in pattern.finditer(text):
             if (named := names.chosen_at(text, lead.end())) and not is_doubted(text, lead.start()):
-                yield _Claim(lead.start(), named.end, named.option, form)
+                is_own = form is _Form.IMPLIED or is_own_answer(text, lead.start())
+                yield _Claim(lead.start(), named.end, named.option if is_own else SEVERAL, form)
     for praise in _PRAISED.finditer(text):
         if not is_doubted(text, praise.start()):
             has_rival = re.search(r"\b[A-J]\)?(?:,| or| and|/) ?\Z", lead_in(text, praise.start()))
@@ -163,29 +164,20 @@ def _on_own_lines(text: str, names: Names) -> Iterator[_Claim]:
     goes_through = len(listed) > 1 and listed[0] == 0 and listed[1] != 0
     if not goes_through and (opening := names.chosen_at(text, starts[0])):
         is_alone = re.match(r"[.!)]{0,2}(?:\n|\Z)", text[opening.end : opening.end + 3])
-        yield _Claim(0, opening.end, opening.option, _Form.SET_APART if is_alone else _Form.IMPLIED)
+        # A letter may also open a sentence about something else: "A: The depth grows", "C. difficile".
+        goes_on = _OPENING_GOES_ON if len(text[starts[0] : opening.end].strip("()[]")) == 1 else _PAUSE
+        if is_alone or goes_on.match(text, opening.end):
+            yield _Claim(0, opening.end, opening.option, _Form.SET_APART if is_alone else _Form.IMPLIED)
     closing = names.chosen_at(text, starts[-1]) if starts[1:] else None
     if not closing or not _ENDS.match(text, closing.end) or is_doubted(text, starts[-1]):
         return
-    # After a list, the choice repeats one of its lines. A list that was cut off may have only its first.
-    begins_list = closing.option == 0 and re.search(r"(?i)\b(?:options|choices|each)\b", text[-300:])
-    if closing.option in listed[:-1] or not (listed[:-1] or begins_list):
+    # Without its letter, an option may be the end of any sentence. "A. Fan the probe" may begin a list.
+    line = text[starts[-1] :]
+    is_lettered = re.match(r"(?:Option )?\(?[A-J]\b", line) and (closing.option > 0 or len(line) < 5)
+    is_apart = not re.search(r"\w\n[ >-]*\Z", text[max(starts[-1] - 6, 0) : starts[-1]])
+    # After a list, the choice repeats one of its lines.
+    if closing.option in listed[:-1] or (is_lettered and is_apart and not listed[:-1]):
         yield _Claim(starts[-1], closing.end, closing.option, _Form.SET_APART)
-
-
-def _rivals(text: str, names: Names, chosen: int) -> Iterator[str]:
-    """The sentences that speak of another option without denying anything."""
-    for sentence in re.split(r"(?<![\s(][A-J])(?<!^[A-J])[.!?]\s|\n", text):
-        if not DENYING.search(sentence) and names.mentioned(sentence) - {chosen}:
-            yield sentence
-
-
-def _is_denied(text: str, chosen: int) -> bool:
-    letter = chr(ord("A") + chosen)
-    own = re.finditer(
-        rf"(?P<no>\b(?:not|rather than|instead of) (?:option )?\(?)?(?<![\w-]){letter}(?![\w-])", text
-    )
-    return any(each["no"] or DISMISSED.match(text, each.end()) for each in own)
 
 
 def _is_answered_anew(text: str, position: int) -> bool:

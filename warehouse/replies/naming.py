@@ -25,7 +25,7 @@ _AFTER_CAPITAL = re.compile(
 )
 _AFTER_SMALL = re.compile(r"\.?(?:\n|\Z)")
 _JOINS = re.compile(
-    r"[)\]']?(?:[ ,/&+(-]|(?:\. )?\b(?:or|and|vs|then|also|maybe|possibly|perhaps)\b){1,8}", re.IGNORECASE
+    r"[)\]']?(?:[ ,;/&+(-]|(?:\. )?\b(?:or|and|vs|then|also|maybe|possibly|perhaps)\b){1,8}", re.IGNORECASE
 )
 # A capital that is no part of a term, and no article or pronoun.
 _MENTION = re.compile(
@@ -39,7 +39,9 @@ DISMISSED = re.compile(
     r"|(?:wrong|incorrect|false|no|unlikely)(?:[.,;:)\n]|\Z)|(?:does|do|is|are|would|can) ?(?:not|n't)\b)",
     re.IGNORECASE,
 )
-_CONDITION = re.compile(r"[)\]]?(?: ?\?|,? \(?(?:only|if|unless|when|assuming|depending)\b)", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"[)\]]?(?: ?\?|,? \(?(?:only|if|unless|when|assuming|depending|according|or)\b)", re.IGNORECASE
+)
 
 
 class Named(NamedTuple):

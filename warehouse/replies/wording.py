@@ -16,7 +16,12 @@ _BOX = re.compile(
 )
 # A lone small letter in a box is a variable.
 _FORMULA = re.compile(r"[=^_+<>/]|\\[a-z]|[A-Za-z]\(|\A\W*[a-z]\W*\Z")
-_MARKUP = re.compile(r"\\[()\[\] ]|</?[a-z_]{1,20}>|<\|\w{1,30}\|>|[*`$#{}\"\u201c\u201d\u200b\ufeff]")
+# The end of a block that we do not know, with more to come. It may have held thinking.
+_UNKNOWN_END = re.compile(r"</(?!answer>|[biu]>|em>|strong>|p>|li>|code>)[a-z_]{2,20}>(?=\s{0,9}\S)")
+_BLOCK_END = "\u00b6"
+_MARKUP = re.compile(
+    r"\\[()\[\] ]|</?[a-z_]{1,20}>|<\|\w{1,30}\|>|[*`$#{}\"\u201c\u201d\u200b\ufeff]|\A(?i:assistant):"
+)
 _UNDERLINE = re.compile(r"(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])|_(?=answer|option|choice)", re.IGNORECASE)
 
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?\u3002]|(?<![:\n])\n")
@@ -28,7 +33,7 @@ _SUPPOSING = re.compile(
 _CONCLUDING = re.compile(r"\b(?:so|therefore|thus|hence|but|still)\b", re.IGNORECASE)
 _HEDGING = re.compile(
     r"\b(?:at first|initial(?:ly)?|originally|earlier|previous(?:ly)?|might|may|could|maybe|perhaps"
-    r"|possibl[ey]|tempt\w*|thought that"
+    r"|possibl[ey]|tempt\w*|thought that|usually|normally|typically"
     r"|(?:some|many|others?|one|students?|people) (?:would|think|say|believe|argue))\b",
     re.IGNORECASE,
 )
@@ -38,9 +43,15 @@ DENYING = re.compile(
     r"|tempting|distractors?|irrelevant|exclud\w*|eliminat\w*|rul(?:e[sd]?|ing) out|except)\b|n't\b",
     re.IGNORECASE,
 )
+_LEADS_TO_ANSWER = re.compile(
+    r"(?:\A|[,:;(\n]|\b(?:so|therefore|thus|hence|and|but|overall|finally|in (?:conclusion|summary))\b"
+    r"|\b(?:based on|given|from|since) [\w ]{1,60}?|\bI (?:think|believe|would say)(?: that)?)"
+    r"\W*(?:(?:the|my|our) )?(?:single )?(?:[\w ]{1,30} (?:is|are|be):? )?\Z",
+    re.IGNORECASE,
+)
 _RANKING = re.compile(r"\b(?:first|second|next|another|other|alternative)[ -](?:\w+ )?\Z", re.IGNORECASE)
 _TAKING_BACK = re.compile(
-    r"\b(?:wait|hmm+|oops|hold on|second thoughts?|on reflection|looking again|reconsider\w*|scratch that"
+    r"\b(?:wait\b|hmm+|oops|hold on|second thoughts?|on reflection|looking again|reconsider\w*|scratch that"
     r"|I mean|I was wrong|my mistake|take (?:that|it) back|chang\w+ my|(?:revise|correct) (?:my|that|myself)"
     r"|let me (?:re|look|check|think|double))(?!(?: for| until))"
     r"|\b(?:that|this|which)(?:'s| is| seems| would be| was) "
@@ -54,7 +65,7 @@ def unadorned(reply: str) -> str:
     """Without thinking, Markdown or LaTeX. What is boxed or tagged as the answer gets the label "Answer:"."""
     text = unicodedata.normalize("NFKC", without_thinking(reply)).replace("\u2019", "'")
     text = _BOX.sub(_labelled, _TYPEFACE.sub("", text))
-    text = _UNDERLINE.sub(" ", _MARKUP.sub("", text))
+    text = _UNDERLINE.sub(" ", _MARKUP.sub("", _UNKNOWN_END.sub(f"\n{_BLOCK_END}\n", text)))
     lines = (" ".join(line.split()) for line in text.splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
@@ -77,9 +88,14 @@ def is_doubted(text: str, position: int) -> bool:
     )
 
 
+def is_own_answer(text: str, position: int) -> bool:
+    """Of the word "answer" at this position. "The obvious answer" and "you said the answer is" are not."""
+    return _LEADS_TO_ANSWER.search(lead_in(text, position)) is not None
+
+
 def takes_back(text: str) -> bool:
     """Whether this part of a reply thinks again about what came before it."""
-    return _TAKING_BACK.search(text) is not None
+    return _BLOCK_END in text or _TAKING_BACK.search(text) is not None
 
 
 def _labelled(box: re.Match[str]) -> str:

@@ -1,20 +1,20 @@
 """Works out how a file gives its answers. One reading must fit every row, and no other may differ from it."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.cells import Row, quoted, text_of
+from sonoforge.tasks.benchmarks.cells import Row, loose, quoted, text_of
+from sonoforge.tasks.benchmarks.inline import LABEL_WORD
 from sonoforge.tasks.benchmarks.options import Choices
 from sonoforge.tasks.benchmarks.records import AnswerKind, Columns
 
 _LETTER = re.compile(
-    r"(?:(?:the )?(?:correct )?(?:option|choice|answer|caption|sentence|statement|description)"
-    r"(?: is)?[\s_:]*)?[(\[]?(?P<label>[a-z]|\d+)(?:[.):\]]++\s*+(?P<text>.*))?",
+    rf"(?:(?:the )?(?:correct )?{LABEL_WORD}(?: is)?[\s_:]*)?"
+    r"[(\[]?(?P<label>[a-z]|\d+)(?:[.):\]]++\s*+(?P<text>.*))?",
     re.IGNORECASE | re.DOTALL,
 )
 # After any other word, a letter counts only together with the option's text: "Vitamin B" is no letter.
@@ -97,7 +97,7 @@ def _by_letter(answer: str, choices: Choices) -> int | None:
     if not match or match["label"].lower() not in choices.labels:
         return None
     index = choices.labels.index(match["label"].lower())
-    return index if not match["text"] or _loose(match["text"]) == _loose(choices.options[index]) else None
+    return index if not match["text"] or loose(match["text"]) == loose(choices.options[index]) else None
 
 
 def _by_index(base: int, answer: str, choices: Choices) -> int | None:
@@ -108,13 +108,9 @@ def _by_index(base: int, answer: str, choices: Choices) -> int | None:
 def _by_text(answer: str, choices: Choices) -> int | None:
     if answer in choices.options:
         return choices.options.index(answer)
-    wanted = _loose(answer)
-    alike = [index for index, option in enumerate(choices.options) if _loose(option) == wanted]
+    wanted = loose(answer)
+    alike = [index for index, option in enumerate(choices.options) if loose(option) == wanted]
     return alike[0] if len(alike) == 1 else None
-
-
-def _loose(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def _no_fit(questions: Sequence[Question], tried: Sequence[Reading]) -> InputError:

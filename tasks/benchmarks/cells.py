@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -49,6 +50,11 @@ def text_of(value: object) -> str:
     text = str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
     # JSON can hold half of an emoji, which can't be printed.
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def loose(text: str) -> str:
+    """The same for texts that differ in case, spacing, a closing full stop or how letters are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def plain_name(column: str) -> str:

@@ -10,8 +10,10 @@ from sonoforge.tasks.benchmarks.large_files import without_pictures
 from sonoforge.tasks.benchmarks.nesting import rows_in_document, rows_in_records
 from sonoforge.warehouse.json_files import json_values
 from sonoforge.warehouse.tables import NoHeaderError, read_table
-from sonoforge.warehouse.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES
+from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES, is_workbook
 
+_MAX_TABLE_LINES = 8 * MAX_ROWS
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 # Older workbooks are listed so that they are refused with how to save them.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, ".xls", ".ods")
@@ -47,6 +49,9 @@ def _limited(path: Path, found: Iterator[Row]) -> list[Row]:
 
 
 def _table_rows(path: Path, is_question: IsQuestion) -> Iterator[Row]:
+    # Counting lines refuses in a moment what would take long to parse. A question may have several.
+    if not is_workbook(path) and read_text(path).count("\n") > _MAX_TABLE_LINES:
+        raise too_many_rows(path.name)
     refused: list[list[str]] = []
 
     def is_header(cells: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from itertools import count, takewhile
@@ -11,6 +12,8 @@ from sonoforge.tasks.benchmarks.column_names import OUTER_KEY
 
 _SPLIT = re.compile(r"(train|val|dev|test)[a-z]*", re.IGNORECASE)
 _NUMBERED_TYPE = re.compile(r"(task|type|level|category|step|part|tier)[\W_]*\d.*", re.IGNORECASE)
+# What a column holds that only says whether a question has a picture, or of which kind.
+_NO_NAMES = {*map(str.lower, PADDING), "none", "n/a", "[]", "true", "false", "yes", "no", "image", "video"}
 _MOST_TYPES = 60
 _MOST_QUESTIONS_OF_A_VIDEO = 100
 _LONGEST_NAME = 200
@@ -77,8 +80,9 @@ def group_of_each(rows: Sequence[Row], columns: Sequence[str], id_column: str | 
 
 
 def _names(cell: object) -> list[str]:
-    texts = (text_of(each).strip() for each in (cell if isinstance(cell, list) else [cell]))
-    return [text for text in texts if text not in (*PADDING, "None", "null", "N/A", "[]")]
+    entries = cell if isinstance(cell, list) else [cell]
+    texts = (unicodedata.normalize("NFC", text_of(each).strip()) for each in entries)
+    return [text for text in texts if text.lower() not in _NO_NAMES]
 
 
 def _is_picture(names: Sequence[str]) -> bool:

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.benchmarks.cells import MAX_ROWS, Row, too_many_rows
 from sonoforge.tasks.benchmarks.records import Columns
 from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.workbooks import MAX_CELLS, is_workbook, read_sheets
 
-MAX_BYTES = 200_000_000
+_MAX_BYTES = 250_000_000
 _KEY = re.compile(r"\(?([a-j]|\d)[.)]?", re.IGNORECASE)
-_FIRST_ROWS = 50
+_FIRST_ROWS, _FIRST_CHARACTERS = 50, 1_000_000
+_NAMES = [f"column {number}" for number in range(1, 101)]
 # With fewer questions, an option may never be the key by chance.
 _ENOUGH_TO_SEE_EVERY_KEY = 20
 _Lines = Iterator[tuple[int, list[str]]]
@@ -23,12 +25,13 @@ def numbered_rows(path: Path) -> list[Row]:
     """Every line that is not empty, with the cells "column 1", "column 2" and so on."""
     unit, lines = ("row", _sheet_lines(path)) if is_workbook(path) else ("line", _text_lines(path))
     filled = ((line, cells) for line, cells in lines if any(cell.strip() for cell in cells))
-    rows = [
-        Row(f"{path.name} {unit} {line}", {f"column {n}": cell.strip() for n, cell in enumerate(cells, 1)})
-        for line, cells in islice(filled, MAX_ROWS + 1)
-    ]
-    if len(rows) > MAX_ROWS:
-        raise too_many_rows(path.name)
+    rows = []
+    for line, cells in filled:
+        if len(cells) > len(_NAMES):
+            raise InputError(f"{path.name} {unit} {line} has more than {len(_NAMES)} cells. Add a header.")
+        rows.append(Row(f"{path.name} {unit} {line}", dict(zip(_NAMES, map(str.strip, cells), strict=False))))
+        if len(rows) > MAX_ROWS:
+            raise too_many_rows(path.name)
     return rows
 
 
@@ -57,13 +60,14 @@ def _sheet_lines(path: Path) -> _Lines:
 
 def _text_lines(path: Path) -> _Lines:
     """With the separator that gives most of the first rows the most cells."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, _MAX_BYTES)
 
     def usual_width(separator: str) -> int:
         if text.count(separator) > MAX_CELLS:
             return 0
-        widths = sorted(len(cells) for _, cells in islice(_split(text, separator), _FIRST_ROWS) if cells)
-        is_even = widths and widths[len(widths) // 2] == widths[-1]
+        first = islice(_split(text[:_FIRST_CHARACTERS], separator), _FIRST_ROWS)
+        widths = sorted(len(cells) for _, cells in first if cells)
+        is_even = widths and widths[len(widths) // 2] == widths[-1] <= len(_NAMES)
         return widths[-1] if is_even else 0
 
     separator = max("\t;|,", key=usual_width)

@@ -6,19 +6,21 @@ from contextlib import suppress
 from itertools import takewhile
 from string import ascii_lowercase
 
-from sonoforge.tasks.benchmarks.cells import UnusableRowError
+from sonoforge.tasks.benchmarks.cells import UnusableRowError, loose
 
+# Words that only label an option, unlike those of "Step 1:" or "Hepatitis A:".
+LABEL_WORD = "(?i:option|choice|answer|caption|sentence|statement|description)"
 _MARK = r"(?P<open>[(\[])?(?P<letter>[A-Za-z])(?P<close>[)\]]|[.:](?={after}))[.:]?[ \t]*"
 # At the start of a line the space may be missing, but "A.M." and "e.g." are no marks.
 _AT_LINE_START = re.compile(r"^[ \t]*" + _MARK.format(after=r"\s|\w(?!\.[\sA-Za-z,])"), re.MULTILINE)
 _ANYWHERE = re.compile(r"(?<!\S)" + _MARK.format(after=r"\s"))
 # In a list of options, each of which starts with its letter, anything may follow the mark.
-_LEADING = re.compile(r"\s*(?:[A-Z][a-z]+ )?" + _MARK.format(after=r"\W|\w(?!\.[\sA-Za-z,])"))
+_LEADING = re.compile(rf"\s*(?:{LABEL_WORD} )?" + _MARK.format(after=r"\W|\w(?!\.[\sA-Za-z,])"))
 _NUMBERED = re.compile(
     r"^[ \t]*(?P<word>[A-Za-z]+ )?\(?(?P<number>\d\d?)(?:\)|[.:](?=\s))[ \t]*", re.MULTILINE
 )
 _LAST_WORD = re.compile(r"(?:(?<=\s)[A-Z][a-z]+|(?<=\n)[a-z]+) \Z")
-_HEADING = re.compile(r"\b(answer )?(options|choices)\s*:\s*$", re.IGNORECASE)
+_HEADING = re.compile(r"\b(answer\s)?(options|choices)\s*:\s*$", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?<=\s)[A-Z]\S*(?:\s+\S+){2,}$")
 # Fewer different options may end alike by chance.
 _MIN_QUESTIONS = 5
@@ -37,7 +39,9 @@ def split_numbered(text: str, needs_word: bool) -> tuple[str, list[str], list[st
     marks = list(_NUMBERED.finditer(text))
     numbers, words = [mark["number"] for mark in marks], {mark["word"] for mark in marks}
     runs = ([str(number + first) for number in range(len(marks))] for first in (0, 1))
-    if len(marks) < 2 or numbers not in runs or len(words) > 1 or (needs_word and None in words):
+    if len(marks) < 2 or numbers not in runs or len(words) > 1:
+        return text, [], []
+    if needs_word and not re.fullmatch(f"{LABEL_WORD} ", words.pop() or ""):
         return text, [], []
     return *_split_at(text, [mark.span() for mark in marks]), numbers
 
@@ -45,11 +49,12 @@ def split_numbered(text: str, needs_word: bool) -> tuple[str, list[str], list[st
 def without_copy(stem: str, options: Sequence[str]) -> str:
     """A stem that repeats the options would overlap with all of them alike."""
     bare = [option.strip() for option in options]
+    with suppress(UnusableRowError):
+        rest, repeated = split_options(stem)
+        if [*map(loose, repeated)] == [*map(loose, bare)]:
+            return rest
     if not all(option in stem for option in bare):
         return stem
-    with suppress(UnusableRowError):
-        if (found := split_options(stem))[1] == bare:
-            return found[0]
     # The known texts tell the options apart also where their letters would not, as in "(A) A (B) B".
     mark = r"[(\[]?(?:%s|%d)[)\].:]{1,2}\s{0,9}"
     marked = (

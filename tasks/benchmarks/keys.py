@@ -62,6 +62,8 @@ def _read_keys(path: Path, id_name: str, flags: Columns) -> dict[str, Mapping[st
         if any(len(cells) != 2 for _, cells in pairs):
             raise InputError(f"{path.name} has no header with an id column. {_FORMS}") from None
         rows = [Row(place, {"id": cells[0], "answer": cells[1]}) for place, cells in pairs]
+    if not rows:
+        raise InputError(f"{path.name} holds no key. {_FORMS}")
     header = Header(path.name, rows)
     ids = header.known(wanted)
     answers = [header.flagged("answer", flags.answer)] if flags.answer else header.known(ANSWER)

@@ -8,6 +8,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.benchmarks.cells import MAX_ROWS, IsQuestion, Row, quoted, text_of, too_many_rows
 
 _MAX_FIELDS = 1000
+_MAX_LEVELS = 10
 
 
 def rows_in_document(file: str, value: object, is_question: IsQuestion) -> Iterator[Row]:
@@ -45,7 +46,9 @@ class _Walk:
 
     def holds_questions(self, value: object) -> bool:
         if isinstance(value, list):
-            return any(map(self.holds_questions, value))
+            if len(value) > MAX_ROWS and isinstance(value[0], list | dict):
+                raise too_many_rows(self.file)
+            return any(self.holds_questions(each) for each in value if isinstance(each, list | dict))
         return isinstance(value, dict) and any(
             self.is_question(key) or self.holds_questions(inner) for key, inner in value.items()
         )
@@ -63,6 +66,10 @@ class _Walk:
                 )
 
     def under(self, value: object, around: _Around) -> Iterator[Row]:
+        if len(around.keys) > _MAX_LEVELS:
+            raise InputError(
+                f"{self.file}: its questions lie more than {_MAX_LEVELS} levels deep. Save them as one list."
+            )
         if not isinstance(value, dict):
             return self.records(_numbered(value if isinstance(value, list) else [value]), around)
         if any(map(self.holds_questions, value.values())):

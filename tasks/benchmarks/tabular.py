@@ -10,7 +10,16 @@ from dataclasses import replace
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateItem
 from sonoforge.tasks.benchmarks.answers import Question, Reading, answer_text, read_answers
-from sonoforge.tasks.benchmarks.cells import PADDING, Row, UnusableRowError, is_blank, listed, quoted, text_of
+from sonoforge.tasks.benchmarks.cells import (
+    PADDING,
+    Row,
+    UnusableRowError,
+    is_blank,
+    listed,
+    loose,
+    quoted,
+    text_of,
+)
 from sonoforge.tasks.benchmarks.groups import group_of_each
 from sonoforge.tasks.benchmarks.inline import common_instruction
 from sonoforge.tasks.benchmarks.layout import Header, Layout, find_layout
@@ -20,7 +29,7 @@ from sonoforge.tasks.benchmarks.records import AnswerKind, Benchmark, Columns
 # Letters only: a list of numbers may be an option's own text.
 _SEVERAL = re.compile(r"""\[?['"]?[A-J](?:(?:['",;/&|\s]|and){0,7}[A-J]){1,9}['"]?\]?""")
 # What test splits hold in place of a key.
-_WITHHELD = (*PADDING, "?", "-1", "hidden", "N/A", "None", "null")
+_WITHHELD = (*PADDING, "?", "-1", "hidden", "N/A", "n/a", "None", "null")
 
 
 def from_rows(file: str, rows: Sequence[Row], flags: Columns, is_release: bool = False) -> Benchmark:
@@ -55,14 +64,15 @@ def _items(
     groups = dict(zip(map(id, rows), group_of_each(rows, layout.groups, layout.id), strict=True))
     ids = [_label(row, layout.id) for row, _ in questions]
     uses = Counter(ids)
-    for (row, choices), given, index in zip(questions, ids, reading.indexes, strict=True):
+    types = _spelled_alike([_label(row, layout.type) for row, _ in questions])
+    for (row, choices), given, kind, index in zip(questions, ids, types, reading.indexes, strict=True):
         assert index is not None
         yield GateItem(
             question_id=(given if uses[given] == 1 else f"{given} ({row.place})") if given else row.place,
             question=choices.stem,
             options=choices.options,
             answer_index=index,
-            question_type=_label(row, layout.type),
+            question_type=kind,
             group=groups[id(row)],
             set_id=_label(row, layout.set),
             duration_s=_duration(row, layout.times),
@@ -106,9 +116,9 @@ def _with_instruction_in_stem(questions: list[Question]) -> tuple[list[Question]
 def _check_complete(row: Row, choices: Choices, layout: Layout) -> None:
     if is_blank(row.cells.get(layout.question)):
         raise UnusableRowError("no question")
-    own = {option.strip().rstrip(".").casefold() for option in choices.options}
+    own = set(map(loose, choices.options))
     answers = {column: answer_text(row, column) for column in layout.answers}
-    if any(text and text.casefold() in own for text in answers.values()):
+    if any(text and loose(text) in own for text in answers.values()):
         return
     given = {column: text for column, text in answers.items() if text not in _WITHHELD}
     if not given:
@@ -133,6 +143,14 @@ def _are_sets(questions: Sequence[Question], column: str) -> bool:
 
 def _label(row: Row, column: str | None) -> str | None:
     return text_of(row.cells.get(column)).strip() or None if column else None
+
+
+def _spelled_alike(labels: Sequence[str | None]) -> list[str | None]:
+    """Labels that differ in case, spacing or a full stop get their commonest spelling."""
+    usual: dict[str, str] = {}
+    for label, _ in Counter(filter(None, labels)).most_common():
+        usual.setdefault(loose(label), label)
+    return [label and usual[loose(label)] for label in labels]
 
 
 def _duration(row: Row, columns: Sequence[str]) -> float | None:

@@ -82,13 +82,15 @@ def test_a_small_parquet_file_that_repeats_a_long_text_is_not_unpacked_whole(tmp
     [
         ("b.json", "[" * 100_000, "levels deep"),
         ("b.json", '{"a":' * 70 + '{"question": "?"}' + "}" * 70, "levels deep"),
+        ("b.json", '{"a":' * 20 + '{"question": "?"}' + "}" * 20, "10 levels deep"),
+        ("b.csv", "a b,c,d,A\n" + "\n" * 2_000_000, "too many rows"),
         ("b.csv", f"question,options,answer\n?,{'[' * 50_000}{']' * 50_000},A", "can't be read as options"),
         ("b.csv", f"question,options,answer\n?,[{'-' * 50_000}1],A", "can't be read as options"),
         ("b.csv", f"question,options,answer\n?,[0x{'f' * 9000}],A", "can't be read as options"),
         ("b.csv", f"question,answer\n{'A. ' * 100_000},A", "more than 200,000 characters"),
         ("b.json", json.dumps([{"question": "?", f"c{n}": 1} for n in range(3000)]), "2000 columns"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_deep_and_wide_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
@@ -150,6 +152,28 @@ def fuzz(folder, seed):
     with suppress(InputError):
         return read_benchmark(files[0], Columns(), files[1]).model_dump_json()
     return None
+
+
+def test_a_parquet_file_with_an_odd_name_or_damaged_metadata(tmp_path):
+    path = save(tmp_path / "[a]*'b.parquet", [QS[0].plain()])
+    data = path.read_bytes()
+    assert contents(read_benchmark(path, Columns())) == EXPECTED[:1]
+    # The byte before a histogram of levels, whose wrong length aborts pyarrow, gives its type and length.
+    places = [
+        place for place in range(len(data) - 1) if data[place : place + 2] in (b"\x19\x26", b"\x19\x46")
+    ]
+    assert places
+    for place in places:
+        path.write_bytes(
+            data[: place + 1] + bytes([data[place + 1] + 16, 0]) + data[place + 2 : -8] + grown(data)
+        )
+        with suppress(InputError):
+            assert contents(read_benchmark(path, Columns())) == EXPECTED[:1]
+
+
+def grown(data):
+    """The end of a Parquet file whose footer has become one byte longer."""
+    return (int.from_bytes(data[-8:-4], "little") + 1).to_bytes(4, "little") + data[-4:]
 
 
 def test_no_damage_makes_the_reader_crash(tmp_path):

@@ -173,6 +173,7 @@ UNTYPED = {
     "other-sets.csv": each(lambda q: q.plain() | {"set_id": q.video}),
 }
 UNGROUPED = {
+    "has-image.csv": each(lambda q: q.plain() | {"image": q.n < 12}),
     "medqa.jsonl": each(
         lambda q: {"question": q.stem, "answer": q.text, "options": q.columns("{}"), "answer_idx": q.letter}
     ),
@@ -290,6 +291,24 @@ def test_a_copy_of_options_that_are_letters_leaves_the_stem(read):
     ]
     row = {"question": "Which panel? (A) (B) (B) (A) (C) C", "options": options, "label": "C"}
     assert read("b.json", [row, row | {"label": "A"}]).items[0].question == "Which panel?"
+
+
+def test_a_type_and_a_video_are_one_however_they_are_typed(read):
+    spellings = [("Move", "é.mp4"), ("Move", "e\u0301.mp4"), ("MOVE.", " é.mp4"), ("aim", "b.mp4")]
+    items = read("b.csv", [QS[0].plain() | {"type": kind, "video": video} for kind, video in spellings]).items
+    assert [(item.question_type, item.group) for item in items] == [("Move", "é.mp4")] * 3 + [
+        ("aim", "b.mp4")
+    ]
+
+
+def test_words_of_an_option_or_a_stem_are_not_taken_for_labels(read):
+    options = ["Hepatitis A: acute", "Hepatitis B: chronic"]
+    assert contents(read("b.json", [{"question": "?", "options": options, "answer": "B"}])) == [
+        ("?", (*options,), 1)
+    ]
+    steps = {"question": "What follows?\nStep 1: Fan\nStep 2: Rock", "answer": "Freeze"}
+    benchmark = read("b.json", [*each(inline("{}. {}")), steps])
+    assert (contents(benchmark), "1 with no options" in benchmark.notes[1]) == (EXPECTED, True)
 
 
 def test_no_question_of_a_nested_file_is_dropped_in_silence(read):

@@ -12,7 +12,7 @@ import pytest
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.benchmarks import files, large_files, parquet_files
 from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
-from tests.benchmark_files.test_layouts import (
+from tests.benchmark_files.layouts import (
     EGOSCHEMA,
     EXPECTED,
     KEYS,

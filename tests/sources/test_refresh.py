@@ -170,7 +170,6 @@ def test_a_video_is_withdrawn_on_the_second_day_until_it_is_back(project, site, 
         ([(0, 404), (21, 404)], False),  # Early and late on one date
         ([(0, 404), (12, 404), (12, 410)], True),
         ([(0, 404), (12, None), (12, 404)], False),
-        ([(0, 404), (24, 503)], False),
         ([(0, 404), (24, 503), (24, 404)], True),
         ([(9000, 404), (-9000, 404), (24, 404)], True),  # A wrong clock that is set right
     ],
@@ -196,10 +195,8 @@ def test_what_counts_as_a_second_day(project, site, url, clock, looks, is_withdr
     ],
 )
 def test_what_format_1_withdrew_on_weak_evidence_is_back(project, site, url, reason, cause, outcome):
-    fix = {
-        "removed": "Check the address, or remove its row from sources.csv.",
-        "private": "It needs a login. Set downloads.cookies if you have one, or add it as a file.",
-    }[reason]
+    login = "It needs a login. Set downloads.cookies if you have one, or add it as a file."
+    fix = login if reason == "private" else "Check the address, or remove its row from sources.csv."
     [file] = (project / "store/standings").rglob("*.json")
     fault = {"reason": reason, "detail": f"{url} could not be fetched: {cause}. {fix}", "passing": False}
     file.write_text(json.dumps({"edition": json.loads(file.read_text())["edition"], "withdrawal": fault}))

@@ -1,0 +1,12 @@
+import pytest
+
+from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from tests.benchmark_files.layouts import save
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, data, keys=None, **flags):
+        return read_benchmark(save(tmp_path / name, data), Columns(**flags), keys)
+
+    return read

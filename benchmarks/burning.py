@@ -16,6 +16,8 @@ _SETTINGS = "R4.5 G68 C17 A1 DR60 P2 MI0.9 TIS0.1 FR28 D9 Gn-3 C5-2 3.2MHz"
 _COLOURS = ((255, 255, 0), (0, 255, 255), (80, 255, 80), (255, 170, 40))
 # A header is drawn only where nine tenths of its ink differ from the picture by this many levels.
 _CONTRAST = 25
+# A faint header stands out by at least this many levels, and this many times the grain under it.
+_FAINTEST, _OVER_GRAIN = 4, 3
 
 
 @dataclass
@@ -57,6 +59,24 @@ class Header:
         return pixels
 
 
+@dataclass
+class FaintHeader(Header):
+    """Lighter or darker than the picture by the same few levels all over, as a watermark is."""
+
+    step: int = 0
+
+    def burn(self, picture):
+        burned = picture.copy()
+        burned[self.window] = np.rint(picture[self.window] + self.step * self.opacity[..., None]).clip(0, 255)
+        return burned
+
+    def inked(self, picture):
+        """The pixels that the letters cover by a quarter or more, and change at all."""
+        pixels = (self.burn(picture) != picture).any(axis=2)
+        pixels[self.window] &= self.opacity >= 0.25
+        return pixels
+
+
 @cache
 def faces():
     return [str(path) for path in sorted(FONTS.rglob("*.ttf")) if "Math" not in path.name]
@@ -64,6 +84,28 @@ def faces():
 
 def header_for(picture, random, in_colour):
     """A header that fits this RGB picture and can be seen on it."""
+    while True:
+        header = _drafted(picture, random, in_colour)
+        contrast = np.abs(np.array(header.ink) - header.ground(picture)).max(axis=2)[header.opacity >= 0.25]
+        if np.quantile(contrast, 0.1) >= _CONTRAST:
+            return header
+
+
+def faint_header_for(picture, random, in_colour):
+    """A header of less contrast than `header_for` draws, which can be read once the contrast is raised."""
+    while True:
+        draft = _drafted(picture, random, in_colour)
+        step = int(random.integers(_FAINTEST, _CONTRAST) * random.choice([-1, 1]))
+        style = f"{draft.style.partition(', ink')[0]}, {step:+} levels"
+        header = FaintHeader(draft.opacity, draft.at, draft.ink, "none", style, step)
+        before, after = (each[header.window][..., 1] for each in (picture, header.burn(picture)))
+        change = np.median(cv2.absdiff(before, after)[header.opacity >= 0.25])
+        grain = cv2.absdiff(before, cv2.medianBlur(before, 7)).mean()
+        if change >= max(_FAINTEST, _OVER_GRAIN * grain):
+            return header
+
+
+def _drafted(picture, random, in_colour):
     height, width, _ = picture.shape
     smallest, largest = (14, 64) if max(height, width) > 1500 else (10, 32)
     while True:
@@ -75,10 +117,7 @@ def header_for(picture, random, in_colour):
         place = str(random.choice(["corner", "edge", "anywhere", "brightest"], p=[0.35, 0.15, 0.3, 0.2]))
         backing = str(random.choice(["none", "box", "veil", "shadow", "outline"], p=[0.72, *[0.07] * 4]))
         ink, at = _ink(random, in_colour), _corner(picture, random, place, room)
-        header = Header(opacity, at, ink, backing, f"{style}, ink {ink}, {place}, backing {backing}")
-        contrast = np.abs(np.array(ink) - header.ground(picture)).max(axis=2)[opacity >= 0.25]
-        if np.quantile(contrast, 0.1) >= _CONTRAST:
-            return header
+        return Header(opacity, at, ink, backing, f"{style}, ink {ink}, {place}, backing {backing}")
 
 
 def _lines(random):

@@ -1,11 +1,11 @@
 """Burns seeded patient headers into real pictures and clips, and sees what a default build would publish.
 
-    ./run bench headers SHARED OUT [--seed N] [--count 200]
+    ./run bench headers SHARED OUT [--seed N] [--count 200] [--faint]
 
 SHARED is the folder of shared material. A header counts as uncovered if one pixel of its ink is in the
 published picture and outside the masks. Each picture is also masked without a header. The results and
 contact sheets go to OUT, and a run that is stopped goes on from there. The exit status is 1 if a target
-is missed.
+is missed. With --faint the headers stand out by fewer than 25 levels, and any number may be withheld.
 """
 
 import argparse
@@ -74,7 +74,7 @@ class Outcome(NamedTuple):
     """Why it is withheld."""
 
 
-def make_case(shared, seed, index):
+def make_case(shared, seed, index, header_for=burning.header_for):
     kind, random = KINDS[index % len(KINDS)], np.random.default_rng([seed, index])
     # A collection first, so that the largest does not crowd out the others.
     files = sorted(shared.glob(str(random.choice(_PATTERNS[kind.split()[-1]]))))
@@ -85,13 +85,13 @@ def make_case(shared, seed, index):
         first = int(random.integers(_FRAMES - length + 1))
         shown = range(first, first + length)
         # Beside the scan it would only be cropped away.
-        header = burning.header_for(frames[first][rows, columns], random, in_colour=True)
+        header = header_for(frames[first][rows, columns], random, in_colour=True)
         header.at = header.at[0] + columns.start, header.at[1] + rows.start
     else:
         picture = in_colour(read_picture(source).pixels)
         frames = [_enlarged(picture, random) if kind == "large film" else picture]
         suffix = ".jpg" if random.random() < 0.25 else ".png"
-        header = burning.header_for(frames[0], random, in_colour=kind == "fetal")
+        header = header_for(frames[0], random, in_colour=kind == "fetal")
     return Case(kind, source, frames, suffix, header, shown)
 
 
@@ -240,6 +240,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--faint", action="store_true")
     options = parser.parse_args()
     if not (options.shared / "images/fetal").is_dir():
         parser.error(f"{options.shared} has no images/fetal. Name the folder of shared material.")
@@ -248,10 +249,12 @@ def main():
     options.out.mkdir(parents=True, exist_ok=True)
     # Idle threads spin, which would count as work.
     cv2.setNumThreads(1)
-    files, results = [options.out / f"{options.seed}-{index}.json" for index in range(options.count)], []
+    header_for = burning.faint_header_for if options.faint else burning.header_for
+    run = f"{options.seed}{'-faint' * options.faint}"
+    files, results = [options.out / f"{run}-{index}.json" for index in range(options.count)], []
     for index, file in enumerate(files):
         if not file.exists():
-            case = make_case(options.shared, options.seed, index)
+            case = make_case(options.shared, options.seed, index, header_for)
             file.write_text(json.dumps(measure(case, file.with_suffix(".png"))))
         results.append(result := json.loads(file.read_text()))
         if result["left"] or result["withheld"] or result["plain_withheld"]:
@@ -260,9 +263,8 @@ def main():
     for kind in dict.fromkeys(each["kind"] for each in results):
         print(kind, json.dumps(summary([each for each in results if each["kind"] == kind])))
     print("all", json.dumps(total := summary(results)))
-    too_many = total["withheld"] > 0.1 * len(results) or total["withheld without a header"] > 0.02 * len(
-        results
-    )
+    too_many = total["withheld"] > 0.1 * len(results) and not options.faint
+    too_many |= total["withheld without a header"] > 0.02 * len(results)
     return int(total["uncovered"] > 0 or too_many)
 
 

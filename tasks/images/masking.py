@@ -6,19 +6,19 @@ from typing import NamedTuple
 from sonoforge.schemas.media import Rect, TextLine
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
+from sonoforge.tasks.images.identifiers import identifies_patient
 from sonoforge.tasks.images.pictures import Still
 from sonoforge.tasks.images.pixels import hidden, in_colour
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, merged
-from sonoforge.tasks.video.text import find_print, find_text
+from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same picture would give other masks.
-_VERSION = 3
-_SHORTEST_IDENTIFIER = 4
+_VERSION = 4
 _NOT_FOUND = (
-    "Its DICOM header says that text is burned in (BurnedInAnnotation: YES), and none was found. "
-    "If you see none either, save the picture as PNG."
+    "Its DICOM header says that the pixels identify the patient (BurnedInAnnotation: YES), and no name or "
+    "patient number was read. Cover any that you see with masks in sources.csv, and save the picture as PNG."
 )
 
 
@@ -34,9 +34,8 @@ class _Found(Record):
     rects: tuple[Rect, ...]
     faint: tuple[Rect, ...]
     legible: tuple[TextLine, ...] | None
-    has_annotation: bool
-    has_words: bool
-    """More was found than a side marker or a scrap of tissue."""
+    is_patient_found: bool | None
+    """None unless the file says that its pixels identify the patient."""
 
 
 def find_masks(project: Project, sighting: Sighting, load: Callable[[], Still]) -> Masking:
@@ -56,10 +55,9 @@ def masks_of(
     findings = [check_text_distinct(found.faint, given)]
     if found.legible is not None:
         findings.append(check_text_gone([line.rect for line in found.legible]))
-    if found.has_annotation:
-        findings.append(
-            Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.has_words else _NOT_FOUND)
-        )
+    if found.is_patient_found is not None:
+        problem = None if found.is_patient_found else _NOT_FOUND
+        findings.append(Finding.of("annotation_found", Reason.TEXT_REMAINS, problem))
     return Masking(merged((*given, *found.rects)), found.legible, tuple(findings))
 
 
@@ -69,16 +67,18 @@ def _search(still: Still, given: tuple[Rect, ...], reread: bool) -> _Found:
 
     def leftovers() -> tuple[TextLine, ...]:
         masks = merged((*given, *(line.rect for line in lines)))
-        return tuple(find_print(hidden(picture, masks), masks))
+        masked = hidden(picture, masks)
+        return (*find_print(masked, masks), *find_turned_print(masked, masks))
 
     if left := leftovers():
         # What the detector missed is hidden too, which saves the image. The next check is final.
         lines += left
         left = leftovers() if reread else ()
+    lines += find_traces(picture, (*given, *(line.rect for line in lines)))
+    is_patient_found = any(identifies_patient(line.text, still.patient) for line in lines)
     return _Found(
         rects=tuple(line.rect for line in lines),
         faint=tuple(line.rect for line in lines if line.is_faint),
         legible=left if reread else None,
-        has_annotation=still.has_annotation,
-        has_words=any(sum(map(str.isalnum, line.text)) >= _SHORTEST_IDENTIFIER for line in lines),
+        is_patient_found=is_patient_found if still.has_annotation else None,
     )

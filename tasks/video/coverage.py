@@ -1,6 +1,6 @@
 """From the lines that were read in a picture to rectangles that cover their header whole."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -17,8 +17,10 @@ _MARGIN_ACROSS = 0.08
 _MAX_SLANT = 1.5
 # In a scrap's own heights: how far beside, above or below a line it may lie and still belong to it.
 _SCRAP_ALONG, _SCRAP_ACROSS = 2.0, 0.9
+# In heights of their masks: the widest gap between two lines of one block, and how well they line up.
+_BLOCK_GAP, _BLOCK_INDENT = 1.5, 1.5
 # Tissue is now and then read as a few letters. They are hidden, but are no sign of a header.
-_MIN_WORD = 4
+MIN_WORD = 4
 
 
 class Coverage:
@@ -26,7 +28,8 @@ class Coverage:
         self._picture, self._size = picture, (picture.shape[1], picture.shape[0])
         self._read: list[tuple[TextLine, Outline]] = []
         self._scraps: list[Outline] = []
-        self._rects = list(known)
+        self._figures: list[Outline] = []
+        self._rects, self._known_count = list(known), len(known)
         self._covered = np.zeros(picture.shape[:2], np.bool_)
         for rect in known:
             self._covered[rect.window(*self._size)] = True
@@ -37,24 +40,40 @@ class Coverage:
     def add(self, text: str, outline: Outline) -> None:
         self._read.append((self._cover(text, _rect(outline, self._size, margin=1)), outline))
 
-    def add_scrap(self, outline: Outline) -> None:
+    def add_scrap(self, outline: Outline, is_figure: bool) -> None:
         """A figure, a single letter or something unreadable. It is text only beside other text."""
-        self._scraps.append(outline)
+        (self._figures if is_figure else self._scraps).append(outline)
 
     def lines(self) -> list[TextLine]:
-        """Those that were read, and then, without words, what else is drawn in their ink."""
-        for scrap in [each for each in self._scraps if self._is_beside_text(each)]:
+        """Those that were read, and then, without words, what else belongs to their headers."""
+        words = [line.rect for line, _ in self._read]
+        # Beside any mask, one figure of a ruler would lead to the next.
+        figures = self._related(self._figures, words, _is_beside)
+        for scrap in figures + self._related(self._scraps, self._rects, _is_beside):
             if not self.covers(scrap):
                 self.add("", scrap)
         read, others = [], [Box.of(each, *self._size) for each in self._rects]
         followed = []
         for line, outline in self._read:
-            boxes, is_faint = self._trail(outline, others)
-            read.append(line.model_copy(update={"is_faint": is_faint and len(line.text) >= _MIN_WORD}))
-            for box in boxes:
-                if not self._covered[box.window].all():
-                    followed.append(self._cover("", box.rect(*self._size)))
-        return read + followed
+            trail, is_word = self._trail(outline, others), len(line.text) >= MIN_WORD
+            read.append(line.model_copy(update={"is_faint": trail.is_faint and is_word}))
+            followed += self._cover_new((*trail.boxes, *(trail.dim if is_word else ())))
+        scraps = self._related(self._scraps, [line.rect for line in followed], _is_beside)
+        columns = self._related(self._scraps + self._figures, words, _is_column_with)
+        followed += self._cover_new(Box.of(_rect(each, self._size, margin=1), *self._size) for each in scraps)
+        followed += self._cover_new(map(self._box, columns))
+        return read + followed + self._cover_new(self._gaps())
+
+    def _gaps(self) -> list[Box]:
+        """Between two lines of a block there may be a third, which neither search has seen."""
+        boxes = [Box.of(rect, *self._size) for rect in self._rects]
+        pairs = ((boxes[at], other) for at in range(self._known_count, len(boxes)) for other in boxes[:at])
+        return [gap for pair in pairs if (gap := _gap(*pair))]
+
+    def _cover_new(self, boxes: Iterable[Box]) -> list[TextLine]:
+        return [
+            self._cover("", box.rect(*self._size)) for box in boxes if not self._covered[box.window].all()
+        ]
 
     def _cover(self, text: str, rect: Rect) -> TextLine:
         self._rects.append(rect)
@@ -64,26 +83,74 @@ class Coverage:
     def _box(self, outline: Outline) -> Box:
         return Box.of(_rect(outline, self._size, margin=0), *self._size)
 
-    def _is_beside_text(self, scrap: Outline) -> bool:
-        box, thickness = self._box(scrap), _thickness(scrap)
-        around = box.grown(round(_SCRAP_ALONG * thickness), round(_SCRAP_ACROSS * thickness), *self._size)
-        height, zone = box.bottom - box.top, around.rect(*self._size)
-        return any(
-            zone.shared_area(rect) and height < 2 * min(rect.w * self._size[0], rect.h * self._size[1])
-            for rect in (line.rect for line, _ in self._read)
-        )
+    def _related(
+        self, scraps: Sequence[Outline], rects: Sequence[Rect], relation: Callable[[Box, Box], bool]
+    ) -> list[Outline]:
+        """The scraps that stand in this relation to one of the lines, once that line is made level."""
+        lines = [Box.of(rect, *self._size) for rect in rects]
+        return [
+            scrap
+            for scrap, box in zip(scraps, map(self._box, scraps), strict=True)
+            if any(
+                relation(box.transposed, line.transposed) if _is_turned(line) else relation(box, line)
+                for line in lines
+            )
+        ]
 
     def _trail(self, outline: Outline, others: Sequence[Box]) -> Trail:
         box = self._box(outline)
         width, height = box.right - box.left, box.bottom - box.top
         if min(width, height) > _MAX_SLANT * _thickness(outline) + 2:
             return Trail([])
-        if height <= 1.5 * width:
+        if not _is_turned(box):
             return follow_ink(self._picture, box, others)
         turned = follow_ink(
-            self._picture.swapaxes(0, 1), box.transposed, [each.transposed for each in others]
+            self._picture.swapaxes(0, 1),
+            box.transposed,
+            [each.transposed for each in others],
+            is_mirrored=True,
         )
-        return turned._replace(boxes=[each.transposed for each in turned.boxes])
+        boxes, dim = ([each.transposed for each in part] for part in (turned.boxes, turned.dim))
+        return Trail(boxes, turned.is_faint, dim)
+
+
+def _is_turned(box: Box) -> bool:
+    return box.bottom - box.top > 1.5 * (box.right - box.left)
+
+
+def _is_beside(scrap: Box, line: Box) -> bool:
+    along = max(scrap.left - line.right, line.left - scrap.right)
+    across = max(scrap.top - line.bottom, line.top - scrap.bottom)
+    is_like = scrap.bottom - scrap.top < 2 * _short_side(line)
+    return (
+        is_like and along < _SCRAP_ALONG * _short_side(scrap) and across < _SCRAP_ACROSS * _short_side(scrap)
+    )
+
+
+def _is_column_with(scrap: Box, line: Box) -> bool:
+    """The detector may outline a column of short lines as one."""
+    indent = max(abs(scrap.left - line.left), abs(scrap.right - line.right))
+    overlaps = scrap.top < line.bottom and line.top < scrap.bottom
+    return _is_turned(scrap) and overlaps and indent < _short_side(line)
+
+
+def _short_side(box: Box) -> int:
+    return min(box.right - box.left, box.bottom - box.top)
+
+
+def _gap(one: Box, other: Box) -> Box | None:
+    """What lies between two lines, if they are flush left, flush right or centred, and close."""
+    if _is_turned(one) and _is_turned(other):
+        gap = _gap(one.transposed, other.transposed)
+        return gap.transposed if gap else None
+    upper, lower = sorted((one, other), key=lambda box: box.top)
+    height = min(_short_side(one), _short_side(other))
+    left, right = one.left - other.left, one.right - other.right
+    is_lined_up = min(abs(left), abs(right), abs(left + right)) <= _BLOCK_INDENT * height
+    if is_lined_up and 0 < lower.top - upper.bottom <= _BLOCK_GAP * height:
+        # It overlaps both, so that they merge and no rounding leaves a slit.
+        return one.hull(other)._replace(top=upper.bottom - 1, bottom=lower.top + 1)
+    return None
 
 
 def _thickness(outline: Outline) -> float:

@@ -4,7 +4,7 @@ A reader drops a faint letter, a lone "F" after a birth date, or the half of a n
 All of them are drawn in the ink of the line that it did find.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -33,8 +33,12 @@ _MIN_STEP = 9
 _UNSEEN = 20
 # In heights of a capital letter: how far a line is taken to run on over such ground.
 _FADING = 3
+# A whole line may go unseen where this share of its place is within so many levels of the ink, and not flat.
+_DIM_SHARE, _DIM, _DIM_RIDGE = 0.08, 36, 3
 # On tissue, strokes are faint under this many times its grain, but within these limits in levels.
 _OVER_GRAIN, _FAINT = 8, (34, 64)
+# On smooth ground, strokes under this many levels are faint if there is some tissue near them.
+_WEAK = 26
 # Where tissue has the ink's colour, only what stands out this many times as far as its noise is followed.
 _OVER_NOISE = 3.5
 _LEGIBLE = 0.6
@@ -45,6 +49,8 @@ class Trail(NamedTuple):
     boxes: list[Box]
     is_faint: bool = False
     """Whether the ink is so like the tissue around it that the header may go on beyond the boxes."""
+    dim: Sequence[Box] = ()
+    """Where a further line above or below them would hardly show."""
 
 
 class _Ink(NamedTuple):
@@ -52,14 +58,19 @@ class _Ink(NamedTuple):
 
     strokes: Flags
     """Whether it belongs to a narrow stroke in the ink."""
-    unseen: Flags
-    """Whether the ground there has the ink's colour."""
+    contrast: Plane
+    """By how many levels the ground there differs from the ink."""
     ridge: Plane
     """By how many levels it stands out from both sides, in whatever colour."""
+    distance: Plane
+    """By how many levels it differs from the ink."""
 
 
-def follow_ink(picture: Rgb, line: Box, known: Sequence[Box] = ()) -> Trail:
-    """Covers the level line in `line`, and those of its neighbours that are not in `known`."""
+def follow_ink(picture: Rgb, line: Box, known: Sequence[Box] = (), is_mirrored: bool = False) -> Trail:
+    """Covers the level line in `line`, and those of its neighbours that are not in `known`.
+
+    A turned line is made level by transposing the picture, which mirrors it.
+    """
     height = line.bottom - line.top
     reach = _REACH * height
     top = max(line.top - reach, 0)
@@ -70,18 +81,21 @@ def follow_ink(picture: Rgb, line: Box, known: Sequence[Box] = ()) -> Trail:
     counts = ink.strokes[seed.window].sum(axis=1)
     body = np.flatnonzero(counts > 0.2 * counts.max())
     if len(body) < _MIN_HEIGHT - 1:
-        return Trail([])
+        return Trail([], is_faint=bool(ink.ridge[seed.window].max() < _WEAK))
     first = seed._replace(top=seed.top + int(body[0]), bottom=seed.top + int(body[-1]) + 1)
     others = [_moved(box, -top) for box in known]
-    strength = float(np.quantile(ink.ridge[first.window], 0.9))
+    columns = first.left + np.flatnonzero(ink.strokes[first.window].any(axis=0))
+    strength = float(np.quantile(ink.ridge[first.top : first.bottom, columns[0] : columns[-1] + 1], 0.9))
     around, is_ground = _surroundings(first, [seed, *others], band)
     # A detector's noise is too fine to be taken for letters, and so is blurred away. Speckle is not.
     blurred = cv2.blur(band[around.window], (max(height // 14, 1),) * 2)
-    grain = _level(_ridge(blurred, height)[is_ground])
-    is_faint = bool(grain > 1 and strength < np.clip(_OVER_GRAIN * grain, *_FAINT))
+    is_faint = _is_faint(strength, _ridge(blurred, height)[is_ground])
     noise = _level(ink.ridge[around.window][is_ground])
     ink.strokes[ink.ridge < min(_OVER_NOISE * noise, strength / 2)] = False
-    return Trail([_moved(row, top) for row in _Header(band, ink, first, others).rows()], is_faint)
+    header = _Header(band, ink, first, others, is_mirrored)
+    rows = header.rows()
+    dim = [_moved(place, top) for row in rows for place in header.dim_places(row)]
+    return Trail([_moved(header.with_margins(row), top) for row in rows], is_faint, dim)
 
 
 def _surroundings(line: Box, text: Sequence[Box], band: Rgb) -> tuple[Box, Flags]:
@@ -93,8 +107,16 @@ def _surroundings(line: Box, text: Sequence[Box], band: Rgb) -> tuple[Box, Flags
     return around, is_ground[around.window]
 
 
-def _level(ridge: Plane) -> float:
-    return float(np.quantile(ridge, 0.75)) if ridge.size else 0
+def _is_faint(strength: float, ground: Plane) -> bool:
+    """Whether strokes of this strength could be lost among the ridges of the ground."""
+    grain = _level(ground)
+    if grain > 1:
+        return bool(strength < np.clip(_OVER_GRAIN * grain, *_FAINT))
+    return strength < min(_OVER_GRAIN * _level(ground, 0.95), _WEAK)
+
+
+def _level(ridge: Plane, share: float = 0.75) -> float:
+    return float(np.quantile(ridge, share)) if ridge.size else 0
 
 
 def _moved(box: Box, down: int) -> Box:
@@ -127,7 +149,7 @@ def _ink_in(band: Rgb, colour: NDArray[np.uint8], height: int) -> _Ink:
     tall = cv2.morphologyEx(
         strokes.view(np.uint8), cv2.MORPH_OPEN, np.ones((round(1.3 * height) | 1, 1), np.uint8)
     )
-    return _Ink(strokes & (tall == 0), contrast < _UNSEEN, ridge)
+    return _Ink(strokes & (tall == 0), np.asarray(contrast, np.uint8), ridge, distance)
 
 
 def _ridge(picture: cv2.typing.MatLike, height: int) -> Plane:
@@ -143,11 +165,12 @@ def _across(height: int) -> Plane:
 
 
 class _Header:
-    def __init__(self, band: Rgb, ink: _Ink, first: Box, known: Sequence[Box]) -> None:
+    def __init__(self, band: Rgb, ink: _Ink, first: Box, known: Sequence[Box], is_mirrored: bool) -> None:
+        self._flips = ((0,), (1,)) if is_mirrored else ((),)
         self._height = first.bottom - first.top
         # Widened, a slanting stroke fills a column as an upright one does.
         self._letters = cv2.dilate(ink.strokes.view(np.uint8), np.ones((1, self._units(0.3) | 1), np.uint8))
-        self._band, self._unseen, self._first = band, ink.unseen, first
+        self._band, self._ink, self._first = band, ink, first
         self._unclaimed = self._letters.copy()
         for box in known:
             # Its margins may reach into the next line of a tight block.
@@ -160,19 +183,34 @@ class _Header:
         while waiting:
             last = waiting.pop()
             while word := self._word_near(last):
-                signs = self._signs(line := self._claim(word))
-                if len(signs) > 1:
+                if signs := self._signs(line := self._claim(word)):
                     rows.append(line)
                     # One figure of a ruler would lead to the next.
                     waiting += [] if len(signs) == 2 and signs.isdecimal() else [line]
-        return [self._grown(row, _MARGIN_ALONG, _MARGIN_ACROSS) for row in rows]
+        return rows
+
+    def with_margins(self, row: Box) -> Box:
+        return self._grown(row, _MARGIN_ALONG, _MARGIN_ACROSS)
+
+    def dim_places(self, row: Box) -> Iterator[Box]:
+        around = self._grown(row, _FADING, _GAP_ACROSS + _MARGIN_ACROSS)
+        for place in (around._replace(bottom=row.top), around._replace(top=row.bottom)):
+            window = np.s_[place.top : place.bottom, row.left : row.right]
+            is_dim = (self._ink.contrast[window] < _DIM) & (self._ink.ridge[window] >= _DIM_RIDGE)
+            if is_dim.size and is_dim.mean() > _DIM_SHARE:
+                yield place
 
     def _signs(self, line: Box) -> str:
-        """Its letters and digits. A trace or a tick beside a header may be in the same ink, and has none."""
-        text, score = read_line(stretched(self._band[self._grown(line, 0.4, 0.2).window]))
-        return (
-            "".join(sign for sign in text if sign.isascii() and sign.isalnum()) if score >= _LEGIBLE else ""
-        )
+        """Its letters and digits, if it has several. A trace or a tick in the same ink has none."""
+        window = self._grown(line, 0.4, 0.2).window
+        # Coloured ink on bright tissue shows only by its likeness to the ink.
+        for strip in (self._band[window], np.dstack([self._ink.distance[window]] * 3)):
+            for flip in self._flips:
+                text, score = read_line(stretched(np.flip(strip, flip)))
+                signs = "".join(sign for sign in text if sign.isascii() and sign.isalnum())
+                if score >= _LEGIBLE and len(signs) > 1:
+                    return signs
+        return ""
 
     def _units(self, heights: float) -> int:
         return max(round(heights * self._height), 1)
@@ -181,7 +219,7 @@ class _Header:
         """The whole line of this word."""
         rows = slice(word.top, word.bottom)
         is_letter = self._letters[rows].mean(axis=0) >= 0.45
-        cost = np.where(self._unseen[rows].mean(axis=0) > 0.5, 0.3, 1)
+        cost = np.where((self._ink.contrast[rows] < _UNSEEN).mean(axis=0) > 0.5, 0.3, 1)
         inside = word.left + np.flatnonzero(is_letter[word.left : word.right])
         left, right = (int(inside[0]), int(inside[-1]) + 1) if len(inside) else (word.left, word.right)
         left -= self._run(is_letter[:left][::-1], cost[:left][::-1])

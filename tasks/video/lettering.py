@@ -2,9 +2,11 @@
 
 Letters have sharp upright strokes, which a scan lacks, because the beam blurs it sideways. Every
 frame is searched for such strokes where the frames read so far had none, and only then is it read.
+Text that is too dim for that shows in the mean of some frames if it stays, and else when it comes or goes.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -12,13 +14,15 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import ClipSpec, MediaInfo, Rect, TextLine
+from sonoforge.tasks.video.changes import Change, Changes
 from sonoforge.tasks.video.clips import clip_frames, crop_of
+from sonoforge.tasks.video.coverage import MIN_WORD
 from sonoforge.tasks.video.frames import picture_of
 from sonoforge.tasks.video.ocr import Rgb
 from sonoforge.tasks.video.roi import Box
 from sonoforge.tasks.video.strokes import Plane, brightest_channel
-from sonoforge.tasks.video.text import find_print, find_text
-from sonoforge.tasks.video.views import faint_views, plain_views
+from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
+from sonoforge.tasks.video.views import close_views, faint_views, plain_views
 
 # Of the frame's height. A line that the crop cuts through cannot be read without what lies beside it.
 _CONTEXT = 0.08
@@ -55,7 +59,7 @@ def batches(frames: Iterator[Rgb], fps: float) -> Iterator[list[Rgb]]:
 
 
 def _read(batches: Iterable[list[Rgb]]) -> list[TextLine]:
-    reader = _Reader()
+    reader, changes = _Reader(), Changes()
     for number, batch in enumerate(batches):
         waiting = [(frame, _edges(frame)) for frame in batch]
         for _ in range(min(_READS_PER_BATCH, len(batch))):
@@ -65,6 +69,11 @@ def _read(batches: Iterable[list[Rgb]]) -> list[TextLine]:
             reader.read(*waiting.pop(int(np.argmax(novelty))))
         if number % _ROUTINE_BATCHES == 0:
             reader.read_faint(batch)
+        sudden = changes.sudden(batch, reader.known)[:_READS_PER_BATCH]
+        for change in sudden:
+            reader.read_change(change)
+        if sudden:
+            reader.lines += find_traces(sudden[0].difference, reader.rects)
     # A label that fades in is faint only at first.
     distinct = [line.rect for line in reader.lines if line.text and not line.is_faint]
     return [
@@ -109,7 +118,29 @@ class _Reader:
         total = np.zeros(batch[0].shape, np.uint16)
         for frame in batch:
             total += frame
-        self.lines += find_text((total // len(batch)).astype(np.uint8), self.known, [faint_views])
+        mean = (total // len(batch)).astype(np.uint8)
+        self.lines += find_text(mean, self.known, [faint_views])
+        self.lines += find_turned_print(mean, self.known)
+        self.lines += find_traces(mean, self.rects)
+
+    def read_change(self, change: Change) -> None:
+        """If text has come or gone, the frame that has it is searched as a still image is."""
+        search = partial(find_text, change.difference, views=[partial(close_views, change.place)])
+        if not search(self.known):
+            return
+        frame = max(change.before, change.after, key=lambda each: _edges(each[change.place.window]).sum())
+        self.lines += find_text(frame, self.known)
+        self.lines += find_turned_print(frame, self.known)
+        found = self.rects
+        for line in search(self.known):
+            # Where the frame itself does not show a word, it would not show the rest of its header either.
+            is_new = sum(rect.shared_area(line.rect) for rect in found) < line.rect.area / 2
+            is_faint = line.is_faint or (is_new and len(line.text) >= MIN_WORD)
+            self.lines.append(line.model_copy(update={"is_faint": is_faint}))
+
+    @property
+    def rects(self) -> list[Rect]:
+        return [line.rect for line in self.lines]
 
     @property
     def known(self) -> list[Rect]:

@@ -24,6 +24,9 @@ _SETTINGS = {
     "Det.limit_type": "max",
     "Det.limit_side_len": 10_000,
     "Det.box_thresh": 0.4,
+    # ImageNet's values. rapidocr's own halve the contrast, and the detector then misses dim text.
+    "Det.mean": [0.485, 0.456, 0.406],
+    "Det.std": [0.229, 0.224, 0.225],
     # By default a short word is padded to the width, and the cost, of a long line.
     "Rec.rec_img_shape": [3, 48, 48],
 }

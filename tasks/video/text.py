@@ -2,6 +2,7 @@
 
 There are two searches, which rest on different principles: `find_text` asks a neural detector, and
 `find_print` looks for rows of strokes. Either follows what it finds by its ink, to the header's ends.
+`find_traces` looks for what is too faint for both.
 Calipers and a ruler's figures are no text: they are part of what an operator sees.
 """
 
@@ -14,17 +15,23 @@ import numpy as np
 from sonoforge.schemas.media import Rect, TextLine
 from sonoforge.tasks.video.coverage import Coverage
 from sonoforge.tasks.video.ocr import Outline, Reading, Rgb, outline_lines, read_line
-from sonoforge.tasks.video.strokes import Row, layers
-from sonoforge.tasks.video.views import View, faint_views, plain_views, stretched
+from sonoforge.tasks.video.roi import Box
+from sonoforge.tasks.video.strokes import Row, layers, shrunk
+from sonoforge.tasks.video.views import View, enlarged_view, faint_views, flattened, plain_views, stretched
+from sonoforge.tasks.video.weak_rows import weak_rows
 
 _SURE = 0.9
 _LEGIBLE = 0.7
 _FIGURE = re.compile(r"[\Wx]*(\d{1,2}([.,]\d{1,2})?|\d{3}(?=\W*mm))?\W*([cm]m)?\W*", re.IGNORECASE)
 _ID_DIGITS = 3
 # Coarse speckle can look like print. The search ends once so many rows have turned out to be none.
-_FALSE_ROWS = 8
+_FALSE_ROWS, _FALSE_TURNED_ROWS = 8, 3
 # A row that stands out less than this counts only if the reader is sure of a word of this length.
 _PROMINENT, _MIN_WORD = 3, 4
+# The reader makes up no long line from tissue, so it need not be sure of one.
+_LIKELY, _MIN_LINE = 0.75, 7
+# What the detector is this confident of may be a block of lines, if it is this many pixels thick.
+_CONFIDENT, _MIN_BLOCK = 0.6, 20
 _IDEOGRAPHS = "\u2e80"
 # The detector may take a whole scan for one huge character.
 _MAX_CHARACTER = 0.25
@@ -52,8 +59,26 @@ def find_text(
         if _is_text(reading, outline, strip):
             found.add(reading.text, outline)
         elif _MARKS.sub("", reading.text):
-            found.add_scrap(outline)
+            found.add_scrap(outline, _is_figure(reading))
+            if reading.score < _LEGIBLE and outline.score > _CONFIDENT and thickness >= _MIN_BLOCK:
+                _read_across(picture, outline, found)
     return found.lines()
+
+
+def _read_across(picture: Rgb, block: Outline, found: Coverage) -> None:
+    """The detector may outline short lines that lie side by side as one. Turned, it tells them apart."""
+    left, top, width, height = cv2.boundingRect(block.corners)
+    part = Box(left, top, left + width, top + height).grown(_MIN_BLOCK, _MIN_BLOCK, *picture.shape[1::-1])
+    turned, is_block = np.ascontiguousarray(np.rot90(picture[part.window])), False
+    for corners, score in _outlines(enlarged_view(turned)):
+        across, down = np.roll(corners, 1, axis=0).T
+        outline = Outline(np.stack([part.right - down, part.top + across], axis=1), score)
+        reading = _read(strip := _strip(picture, outline))
+        if reading.score >= _SURE and _is_text(reading, outline, strip):
+            found.add(reading.text, outline)
+            is_block = True
+    if is_block:
+        found.add("", block)
 
 
 def find_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
@@ -61,28 +86,67 @@ def find_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
     return read_rows(picture, (row for layer in layers(picture) for row in layer.rows()), known)
 
 
+def find_turned_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
+    """Likewise the lines on their side. Layers of tissue and a ruler's ticks look like them."""
+    rows = (row for layer in layers(np.asarray(cv2.transpose(picture), np.uint8)) for row in layer.rows())
+    found, false = Coverage(picture, known), 0
+    for row in sorted(rows, key=lambda row: -row.prominence):
+        outline = _outline_of(_with_margins(row.box, *picture.shape[:2]).transposed)
+        if false >= _FALSE_TURNED_ROWS or found.covers(outline):
+            continue
+        strip = _strip(picture, outline)
+        readings = (read_line(stretched(np.ascontiguousarray(np.rot90(strip, turn)))) for turn in (1, 3))
+        reading = max(readings, key=lambda reading: reading.score)
+        if _is_word(reading) and len(set(reading.text)) > 2 and _is_text(reading, outline, strip):
+            found.add(reading.text, outline)
+        else:
+            false += 1
+    return found.lines()
+
+
 def read_rows(picture: Rgb, rows: Iterable[Row], known: Sequence[Rect]) -> list[TextLine]:
     """Those of the rows that are text."""
     found, false = Coverage(picture, known), 0
     for row in sorted(rows, key=lambda row: -row.prominence):
-        margin = (row.box.bottom - row.box.top) // 4 + 1
-        left, top, right, bottom = row.box.grown(2 * margin, margin, picture.shape[1], picture.shape[0])
-        corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
-        outline = Outline(corners, 0)
+        outline = _outline_of(_with_margins(row.box, picture.shape[1], picture.shape[0]))
         if (false >= _FALSE_ROWS and row.prominence <= _PROMINENT) or found.covers(outline):
             continue
         strip = _strip(picture, outline)
         reading = read_line(stretched(strip))
-        is_sure = reading.score >= _SURE and len(reading.text) >= _MIN_WORD
-        if not (is_sure or (row.prominence > _PROMINENT and reading.score >= _LEGIBLE)):
+        if not (_is_word(reading) or (row.prominence > _PROMINENT and reading.score >= _LEGIBLE)):
             false += 1
         elif _is_text(reading, outline, strip):
             found.add(reading.text, outline)
         elif _MARKS.sub("", reading.text):
-            found.add_scrap(outline)
+            found.add_scrap(outline, _is_figure(reading))
         else:
             false += 1
     return found.lines()
+
+
+def find_traces(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
+    """Pieces of level lines that can only just be read, and so tell nothing of where their header ends."""
+    size, lines = (picture.shape[1], picture.shape[0]), []
+    for box, factor in weak_rows(picture, [Box.of(rect, *size) for rect in known]):
+        text, score = read_line(flattened(shrunk(picture[box.window], factor)))
+        signs = [sign for sign in _MARKS.sub("", text) if sign.isascii()]
+        is_legible = (score >= _SURE and len(signs) >= _MIN_WORD) or (
+            score >= _LIKELY and len(signs) >= _MIN_LINE
+        )
+        # Dots and ticks are read as one or two signs over and over.
+        if is_legible and len(set(signs)) > 2 and not _FIGURE.fullmatch(text):
+            lines.append(TextLine(text=text, rect=box.rect(*size), is_faint=True))
+    return lines
+
+
+def _with_margins(row: Box, width: int, height: int) -> Box:
+    margin = (row.bottom - row.top) // 4 + 1
+    return row.grown(2 * margin, margin, width, height)
+
+
+def _outline_of(box: Box) -> Outline:
+    left, top, right, bottom = box
+    return Outline(np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32), 0)
 
 
 def _outlines(view: View) -> Iterator[Outline]:
@@ -110,8 +174,21 @@ def _read(strip: Rgb) -> Reading:
     for turn in turns:
         readings.append(read_line(stretched(np.ascontiguousarray(np.rot90(strip, turn)))))
         if readings[-1].score >= _SURE:
-            break
+            return readings[-1]
+    # Faint letters are lost among the light and dark of tissue. Flattened, speckle too may look like a few.
+    for turn in turns[:2] if max(width, height) > 2 * min(width, height) else ():
+        if _is_word(flat := read_line(flattened(np.ascontiguousarray(np.rot90(strip, turn))))):
+            return flat
     return max(readings, key=lambda reading: reading.score)
+
+
+def _is_word(reading: Reading) -> bool:
+    return reading.score >= _SURE and len(reading.text) >= _MIN_WORD
+
+
+def _is_figure(reading: Reading) -> bool:
+    """Whether it could be a ruler's or a caliper's."""
+    return len(_MARKS.sub("", reading.text)) < _ID_DIGITS or bool(_FIGURE.fullmatch(reading.text))
 
 
 def _is_text(reading: Reading, outline: Outline, strip: Rgb) -> bool:
@@ -128,7 +205,7 @@ def _is_text(reading: Reading, outline: Outline, strip: Rgb) -> bool:
         # One letter marks the probe's side or a caliper; one Chinese character is a word.
         return len(signs) > 1 or (reading.score >= _SURE and signs >= _IDEOGRAPHS and _has_strokes(strip))
     # A script that the reader does not know, or a line too blurred for it.
-    is_line = max(width, height) > 2 * min(width, height) and outline.score > 0.6
+    is_line = max(width, height) > 2 * min(width, height) and outline.score > _CONFIDENT
     is_marks = reading.text and not signs and reading.score > 0.5
     return is_line and not is_marks and _has_strokes(strip if width > height else np.rot90(strip))
 

@@ -29,10 +29,13 @@ class View(NamedTuple):
 
 
 def plain_views(picture: Rgb) -> Iterator[View]:
-    """The picture as a whole, and before that, if it has to shrink, its parts at their own size."""
+    """The picture as a whole, and before that, if it has to shrink, its parts at their own size.
+
+    They are negatives: the detector finds more on a light page than on a dark screen.
+    """
     for tile in _tiles(picture):
-        yield View(tile, _fitted(stretched(picture[tile.window]), 0))
-    yield View(_whole(picture), _fitted(picture, _MIN_SIDE))
+        yield View(tile, ~_fitted(stretched(picture[tile.window]), 0))
+    yield View(_whole(picture), ~_fitted(picture, _MIN_SIDE))
 
 
 def faint_views(picture: Rgb) -> Iterator[View]:
@@ -40,6 +43,18 @@ def faint_views(picture: Rgb) -> Iterator[View]:
     is_large = picture.shape[0] * picture.shape[1] > _MAX_AREA
     flat = flattened(_fitted(picture, 0) if is_large else picture)
     yield View(_whole(picture), _fitted(flat, _MIN_FAINT_SIDE))
+
+
+def close_views(part: Box, picture: Rgb) -> Iterator[View]:
+    """One part alone, flattened and as a negative."""
+    scale = max(_MIN_FAINT_SIDE / max(picture.shape), 1)
+    pixels = flattened(np.ascontiguousarray(picture[part.window]))
+    yield View(part, ~_fitted(pixels, round(scale * max(pixels.shape))))
+
+
+def enlarged_view(part: Rgb) -> View:
+    """A small part of a picture, as a negative."""
+    return View(_whole(part), ~_fitted(stretched(part), min(2 * max(part.shape), _MIN_SIDE // 2)))
 
 
 def _whole(picture: Rgb) -> Box:

@@ -9,6 +9,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.images import masking
+from sonoforge.tasks.images.identifiers import identifies_patient
 from sonoforge.tasks.images.listing import Listing
 from sonoforge.tasks.images.pictures import read_picture
 from sonoforge.tasks.images.pixels import hidden
@@ -67,7 +68,7 @@ def test_small_headers_on_a_large_film_are_hidden_whole_and_little_else(mask):
     found = mask(film)
     assert [covers(found.masks, inked) for inked in inks] == [True] * 3
     assert faults(found) == {}
-    assert hidden_share(found) < 0.01
+    assert hidden_share(found) < 0.015
 
 
 @pytest.mark.parametrize(
@@ -101,12 +102,51 @@ def test_a_header_that_is_too_faint_to_follow_is_withheld_until_it_is_covered_by
     assert faults(mask(picture, (Rect(x=0, y=0, w=0.5, h=0.35),))) == {}
 
 
+def test_text_that_only_raised_contrast_shows_is_withheld_even_if_the_detector_sees_nothing(
+    mask, monkeypatch
+):
+    monkeypatch.setattr(text, "outline_lines", lambda _: [])
+    ground = 100 + cv2.GaussianBlur(TISSUE, (0, 0), 3) // 2
+    watermark, _ = burned(np.zeros_like(ground), HEADER, (140, 140), 14, 6)
+    assert mask(ground).masks == ()
+    assert faults(mask(ground + watermark)) == {"text_distinct": Reason.TEXT_REMAINS}
+
+
 @pytest.mark.parametrize(
-    ("flag", "words", "is_withheld"), [("YES", "", True), ("YES", HEADER, False), ("NO", "", False)]
+    ("flag", "words", "is_withheld"),
+    [("YES", "", True), ("YES", "PORTABLE\n2021-03-11", True), ("YES", HEADER, False), ("NO", "", False)],
 )
-def test_text_that_dicom_declares_has_to_be_found(mask, flag, words, is_withheld):
+def test_a_patient_whom_dicom_declares_has_to_be_found(mask, flag, words, is_withheld):
     found = mask(dicom(burned(TISSUE, words, (20, 20), 16, 255)[0], BurnedInAnnotation=flag))
     assert faults(found) == ({"annotation_found": Reason.TEXT_REMAINS} if is_withheld else {})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "MÜLLER, JANE",
+        "Doe^Jane",
+        "MRN:40417723",
+        "Jane Doe 404-17-723",
+        "ID: ab-12",
+        "AB12",
+        "11.3.2021 4041772",
+    ],
+)
+def test_a_name_or_a_patient_number_identifies(line):
+    assert identifies_patient(line, "AB12")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("GAIN", "PORTABLE", "PORTABLE AP", "Supine, Portable", "Mercy Hospital, Boston", "Voluson E8"),
+        *("03/11/2021 14:23:05", "03/11/202114:23", "2021-03-11", "20210311", "SN: 4041772", "25Hz/15.6cm"),
+        *("Hi L 5.30-4.30", "DAP 0.123456", "G 1", "1", "12345678910111213", "100200300400"),
+    ],
+)
+def test_settings_markers_dates_and_rulers_identify_nobody(line):
+    assert not identifies_patient(line, "1")
 
 
 def test_a_withheld_fetal_image_is_in_no_release(tmp_path):

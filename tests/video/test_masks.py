@@ -82,7 +82,9 @@ def test_a_label_in_one_frame_is_hidden_throughout_and_the_clip_can_be_remade(pr
 
 def test_clips_share_one_reading_of_few_frames_and_a_rebuild_reads_none(project, lesson, monkeypatch):
     read, find_text = [], lettering.find_text
-    monkeypatch.setattr(lettering, "find_text", lambda *given: read.append(1) or find_text(*given))
+    monkeypatch.setattr(
+        lettering, "find_text", lambda *given, **more: read.append(1) or find_text(*given, **more)
+    )
     spans = (Span(start_s=0, end_s=1.5), Span(start_s=0.5, end_s=2), SCENE)
     drafts = clipped(project, lesson[0], spans=spans, reread=False)
     assert 2 <= len(read) <= 5
@@ -130,6 +132,19 @@ def test_the_end_of_a_name_that_the_crop_cuts_through_is_hidden(project, tmp_pat
     inked[0][:, : AT[0]] = False
     (draft,) = clipped(project, write_video(tmp_path / "cut.mp4", frames))
     assert covers(draft.spec.masks, inked[0])
+
+
+@pytest.mark.parametrize("first", [0, 5, 13])
+def test_a_dim_number_that_flashes_over_a_ruler_is_found(tmp_path, first):
+    frames = list(scan(3, 14, (192, 256)))
+    for frame in frames:
+        frame[200:] = 0
+        frame[222:236, 6::6] = 255
+    frames[first], inked = lettered(frames[first], "48438537", (40, 236), colour=(60, 60, 60))
+    path, inked = write_video(tmp_path / "flash.mp4", map(np.rot90, frames)), np.rot90(inked)
+    lines = lettering.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=1.4, roi=WHOLE_FRAME))
+    assert covers([line.rect for line in lines], inked)
+    assert all(line.rect.x > 0.6 for line in lines)
 
 
 def test_a_source_that_cannot_be_read_fails_the_clip(project, lesson, tmp_path):

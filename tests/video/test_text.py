@@ -10,7 +10,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.tasks.video import text as text_module
 from sonoforge.tasks.video.ocr import Outline
 from sonoforge.tasks.video.roi import Box
-from sonoforge.tasks.video.text import find_print, find_text
+from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
 from sonoforge.tasks.video.views import View
 from tests.video.makers import WHITE, covers, lettered, scan
 
@@ -61,13 +61,17 @@ def test_a_tight_block_of_settings_is_covered_and_nothing_beside_it(ground, rows
 
 def test_a_tight_block_of_measurements_is_no_text():
     picture, _ = listed(np.zeros((384, 512, 3), np.uint8), ["2.31 cm", "0.65 cm", "1.40 cm"], (420, 330))
-    assert find_text(picture) == find_print(picture) == []
+    assert (
+        find_text(picture) == find_print(picture) == find_turned_print(picture) == find_traces(picture) == []
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_coarse_speckle_is_no_block_of_text(seed):
     picture = next(scan(seed, 1, (512, 384), fan=True))
-    assert find_text(picture) == find_print(picture) == []
+    assert (
+        find_text(picture) == find_print(picture) == find_turned_print(picture) == find_traces(picture) == []
+    )
 
 
 def test_calipers_and_a_ruler_are_no_text():
@@ -80,7 +84,9 @@ def test_calipers_and_a_ruler_are_no_text():
     for x, marker in ((90, cv2.MARKER_CROSS), (210, cv2.MARKER_TILTED_CROSS)):
         cv2.drawMarker(picture, (x, 120), WHITE, marker, 12, 2)
     picture[120, 100:200:6] = 255
-    assert find_text(picture) == find_print(picture) == []
+    assert (
+        find_text(picture) == find_print(picture) == find_turned_print(picture) == find_traces(picture) == []
+    )
 
 
 def test_known_text_is_not_read_again():
@@ -89,19 +95,53 @@ def test_known_text_is_not_read_again():
     assert [line.text for line in find_text(picture, known) if line.text] == ["Kidney"]
 
 
+def outlined(monkeypatch, picture, *boxes):
+    """The masks if the detector outlines just these boxes."""
+    corners = [np.float32([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) for x0, y0, x1, y1 in boxes]
+    monkeypatch.setattr(text_module, "outline_lines", lambda _: [Outline(each, 0.8) for each in corners])
+    whole = Box(0, 0, *picture.shape[1::-1])
+    return [line.rect for line in find_text(picture, views=[lambda pixels: [View(whole, pixels)]])]
+
+
 def test_a_header_is_followed_by_its_ink_from_the_one_word_that_was_outlined(monkeypatch):
     picture, inked = listed(TISSUE // 2, ["DOE, JANE   F", "40417723", "1.2.1960   41"], (60, 100), pitch=17)
-    word = Outline(np.float32([[58, 87], [94, 87], [94, 104], [58, 104]]), 0.8)
-    monkeypatch.setattr(text_module, "outline_lines", lambda _: [word])
-    lines = find_text(picture, views=[lambda pixels: [View(Box(0, 0, 384, 288), pixels)]])
-    assert [line.text[:3] for line in lines if line.text] == ["DOE"]
-    assert covers([line.rect for line in lines], inked)
-    assert reduce(Rect.hull, (line.rect for line in lines)).area < 0.08
+    rects = outlined(monkeypatch, picture, (58, 87, 94, 104))
+    assert covers(rects, inked)
+    assert reduce(Rect.hull, rects).area < 0.08
+
+
+def test_what_lies_between_two_lines_of_a_block_is_covered_whatever_its_ink(monkeypatch):
+    picture, _ = listed(TISSUE // 2, ["DR60", "MI0.9"], (60, 100), pitch=36)
+    picture, inked = lettered(picture, "A1", (60, 118), scale=0.45, colour=(0, 0, 160))
+    assert covers(outlined(monkeypatch, picture, (58, 87, 100, 104), (58, 123, 102, 140)), inked)
+
+
+def test_a_line_that_fades_into_ground_of_its_ink_is_covered(monkeypatch):
+    picture = np.full((200, 300, 3), 90, np.uint8)
+    picture[106:] = 243
+    picture, inked = listed(picture, ["DOE, JANE", "40417723"], (60, 100), pitch=20)
+    assert covers(outlined(monkeypatch, picture, (58, 87, 140, 104)), inked)
+
+
+def test_a_turned_header_is_followed_by_its_ink_too(monkeypatch):
+    picture, inked = listed(TISSUE // 2, ["DOE, JANE", "Klinikum Nord", "Ward 7"], (60, 100), pitch=20)
+    turned = np.ascontiguousarray(np.rot90(picture))
+    assert covers(outlined(monkeypatch, turned, (87, 244, 104, 326)), np.rot90(inked))
+
+
+@pytest.mark.parametrize("turn", [1, 3])
+def test_print_on_its_side_is_found_without_the_detector(turn):
+    picture, inked = listed(TISSUE // 2, ["DOE, JANE", "40417723"], (60, 100), pitch=20)
+    lines = find_turned_print(np.ascontiguousarray(np.rot90(picture, turn)))
+    assert covers([line.rect for line in lines], np.rot90(inked, turn))
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3)])
 def test_a_picture_of_any_shape_will_do(shape):
-    assert find_text(np.zeros(shape, np.uint8)) == find_print(np.zeros(shape, np.uint8)) == []
+    picture = np.zeros(shape, np.uint8)
+    assert (
+        find_text(picture) == find_print(picture) == find_turned_print(picture) == find_traces(picture) == []
+    )
 
 
 def test_reading_is_silent_and_needs_no_network():

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sonoforge.schemas.media import Rect, TextLine
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
-from sonoforge.tasks.images.identifiers import identifies_patient
 from sonoforge.tasks.images.pictures import Still
 from sonoforge.tasks.images.pixels import hidden, in_colour
 from sonoforge.tasks.images.sighting import Sighting
+from sonoforge.tasks.video.identifiers import identifies_patient
 from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, merged
 from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
 from sonoforge.warehouse.project import Project

@@ -4,21 +4,21 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.work import Video
+from sonoforge.tasks.video.identifiers import identifies_patient
 from sonoforge.tasks.video.lettering import read_lettering
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same frames would give another result.
-_VERSION = 1
+_VERSION = 2
 _LOOK_S = 0.5
-_SHORTEST_IDENTIFIER = 4
 _NOT_FOUND = (
-    "Its DICOM header says that text is burned in (BurnedInAnnotation: YES), and none was found. "
-    "If you see none either, export the cine as MP4."
+    "Its DICOM header says that the pixels identify the patient (BurnedInAnnotation: YES), and no name or "
+    "patient number was read. Cover any that you see with masks in sources.csv, and export the cine as MP4."
 )
 
 
 class _Found(Record):
-    has_words: bool
+    is_patient_found: bool
 
 
 def check_annotation(project: Project, video: Video, clip: Span) -> Finding:
@@ -27,9 +27,7 @@ def check_annotation(project: Project, video: Video, clip: Span) -> Finding:
 
     def make() -> _Found:
         lines = read_lettering(project.root / video.path, video.info, opening)
-        return _Found(
-            has_words=any(sum(map(str.isalnum, line.text)) >= _SHORTEST_IDENTIFIER for line in lines)
-        )
+        return _Found(is_patient_found=any(identifies_patient(line.text, video.patient) for line in lines))
 
     found = project.store.result("masks", digest("annotation", _VERSION, video.key, opening), _Found, make)
-    return Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.has_words else _NOT_FOUND)
+    return Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.is_patient_found else _NOT_FOUND)

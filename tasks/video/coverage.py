@@ -29,6 +29,7 @@ class Coverage:
         self._read: list[tuple[TextLine, Outline]] = []
         self._scraps: list[Outline] = []
         self._figures: list[Outline] = []
+        self._blocks: list[Outline] = []
         self._rects, self._known_count = list(known), len(known)
         self._covered = np.zeros(picture.shape[:2], np.bool_)
         for rect in known:
@@ -39,6 +40,10 @@ class Coverage:
 
     def add(self, text: str, outline: Outline) -> None:
         self._read.append((self._cover(text, _rect(outline, self._size, margin=1)), outline))
+
+    def add_block(self, outline: Outline) -> None:
+        """Several lines. Its outline has room enough, and its ink runs another way than it does."""
+        self._blocks.append(outline)
 
     def add_scrap(self, outline: Outline, is_figure: bool) -> None:
         """A figure, a single letter or something unreadable. It is text only beside other text."""
@@ -61,7 +66,7 @@ class Coverage:
         scraps = self._related(self._scraps, [line.rect for line in followed], _is_beside)
         columns = self._related(self._scraps + self._figures, words, _is_column_with)
         followed += self._cover_new(Box.of(_rect(each, self._size, margin=1), *self._size) for each in scraps)
-        followed += self._cover_new(map(self._box, columns))
+        followed += self._cover_new(map(self._box, columns + self._blocks))
         return read + followed + self._cover_new(self._gaps())
 
     def _gaps(self) -> list[Box]:

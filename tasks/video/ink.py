@@ -80,10 +80,14 @@ def follow_ink(picture: Rgb, line: Box, known: Sequence[Box] = (), is_mirrored: 
     ink = _ink_in(band, _colour(band[seed.window]), height)
     counts = ink.strokes[seed.window].sum(axis=1)
     body = np.flatnonzero(counts > 0.2 * counts.max())
-    if len(body) < _MIN_HEIGHT - 1:
-        return Trail([], is_faint=bool(ink.ridge[seed.window].max() < _WEAK))
-    first = seed._replace(top=seed.top + int(body[0]), bottom=seed.top + int(body[-1]) + 1)
     others = [_moved(box, -top) for box in known]
+    if len(body) < _MIN_HEIGHT - 1:
+        # The ink cannot be told. On a plain ground that only means that the letters are tiny.
+        around, is_ground = _surroundings(seed, [seed, *others], band)
+        is_on_tissue = _level(ink.ridge[around.window][is_ground]) > 1
+        near = line.grown(2 * height, height, picture.shape[1], picture.shape[0])
+        return Trail([], bool(is_on_tissue or ink.ridge[seed.window].max() < _WEAK), [near])
+    first = seed._replace(top=seed.top + int(body[0]), bottom=seed.top + int(body[-1]) + 1)
     columns = first.left + np.flatnonzero(ink.strokes[first.window].any(axis=0))
     strength = float(np.quantile(ink.ridge[first.top : first.bottom, columns[0] : columns[-1] + 1], 0.9))
     around, is_ground = _surroundings(first, [seed, *others], band)

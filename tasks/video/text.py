@@ -78,7 +78,7 @@ def _read_across(picture: Rgb, block: Outline, found: Coverage) -> None:
             found.add(reading.text, outline)
             is_block = True
     if is_block:
-        found.add("", block)
+        found.add_block(block)
 
 
 def find_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:

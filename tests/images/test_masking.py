@@ -9,13 +9,13 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.images import masking
-from sonoforge.tasks.images.identifiers import identifies_patient
 from sonoforge.tasks.images.listing import Listing
 from sonoforge.tasks.images.pictures import read_picture
 from sonoforge.tasks.images.pixels import hidden
 from sonoforge.tasks.images.sighting import Credit, Sighting, examine
 from sonoforge.tasks.images.stored import loader
 from sonoforge.tasks.video import text
+from sonoforge.tasks.video.identifiers import identifies_patient
 from sonoforge.warehouse.project import Project
 from tests.chest.phantom import Geometry, draw_image, draw_masks, write_case
 from tests.fetal.collections import save, speckle

@@ -187,14 +187,13 @@ def test_a_patients_cines_share_a_split(project, tmp_path):
     assert "patient" not in (project / "splits.csv").read_text()
 
 
-@pytest.mark.parametrize("header", ["DOE^JANE 4711", ""])
+@pytest.mark.parametrize("header", ["DOE^JANE 4711", "GAIN 54", ""])
 def test_text_that_is_said_to_be_burned_in_must_be_found(project, tmp_path, header):
     frames = (lettered(np.zeros((96, 240, 3), np.uint8), header, (10, 30))[0] for _ in range(2))
-    work = fetched(
-        project, write_dicom(tmp_path / "a", frames, "RGB", FrameTime=50, BurnedInAnnotation="YES")
-    )
+    tags = {"FrameTime": 50, "BurnedInAnnotation": "YES", "PatientID": "4711"}
+    work = fetched(project, write_dicom(tmp_path / "a", frames, "RGB", **tags))
     assert work.fetched.has_annotation
-    assert (check_annotation(Project.open(project), work.fetched, work.span).reason is None) == bool(header)
+    assert check_annotation(Project.open(project), work.fetched, work.span).passed == ("4711" in header)
 
 
 def test_a_cine_is_built_previewed_and_remade_without_its_tags(project, tmp_path, caplog):

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.tasks.benchmarks.cells import MAX_ROWS, IsQuestion, Row, check_unique, listed, too_many_rows
-from sonoforge.tasks.benchmarks.large_files import MAX_TEXT_MB as MAX_TEXT_MB
 from sonoforge.tasks.benchmarks.large_files import without_pictures
 from sonoforge.tasks.benchmarks.nesting import rows_in_document, rows_in_records
 from sonoforge.warehouse.json_files import json_values

@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.json_files import json_values as json_values
+from sonoforge.warehouse.json_files import json_values
 
 Shape = TypeVar("Shape")
 

@@ -18,7 +18,7 @@ def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
     It uses no network unless it is `live`, and then makes one small paid call for each role.
     """
     from sonoforge.tasks.doctor import machine, programs
-    from sonoforge.tasks.doctor.models import check_models
+    from sonoforge.tasks.doctor.models import check_model, check_models
     from sonoforge.tasks.doctor.project_files import check_files
     from sonoforge.tasks.weights.hub import cache_folder
 
@@ -47,6 +47,9 @@ def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
         needs = list(check_models(settings, None if is_subtitled else (opened or settings).speech, root))
         checks += [need.diagnosis for need in needs]
         checks.append(machine.check_memory(sum(need.memory for need in needs)))
+    elif settings and "judge" in settings.models.model_fields_set:
+        needs = [check_model("model for judge", settings.models.judge, root)]
+        checks.append(needs[0].diagnosis)
     checks.append(machine.check_gpu())
     coming = sum(need.disk for need in needs)
     checks.append(machine.check_folder("model cache", cache_folder(), coming, "set SONOFORGE_CACHE"))
@@ -54,7 +57,7 @@ def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
         checks.append(machine.check_folder("disk", root, 0, "move the project"))
         checks += [*machine.check_links(root), *check_files(opened)]
     called = []
-    if live and settings and is_video:
+    if live and settings:
         from sonoforge.tasks.doctor.live import check_live
 
         called = list(check_live(settings, opened or Project(root)))

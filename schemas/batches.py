@@ -31,7 +31,7 @@ class BatchRequest(Record):
     wants_json: bool
     attempts: tuple[Attempt, ...] = ()
     forgiven: int = 0
-    """Attempts from before a `--retry-failed`, which no longer count towards `calls.attempts`."""
+    """Attempts that don't count towards `calls.attempts`: before `--retry-failed`, or on a spent account."""
 
 
 class BatchFile(Record):

@@ -14,8 +14,8 @@ _HEADER = re.compile(r"(?i)(\b(?:cookie|authorization)['\"]?: ?(?:b?['\"])?)[^'\
 def without_secrets(text: str) -> str:
     """Providers quote a rejected key, or the URL that carried it, in their error messages."""
     for name, value in os.environ.items():
-        if len(value) >= 8 and _SECRET_NAME.search(name):
-            text = text.replace(value, "[hidden]")
+        if len(value.strip()) >= 8 and _SECRET_NAME.search(name):
+            text = text.replace(value.strip(), "[hidden]")
     text = _PARAMETER.sub(lambda pair: f"{pair[1]}=[hidden]" if is_credential(pair[1]) else pair[0], text)
     return _HEADER.sub(r"\1[hidden]", _USER.sub("[hidden]", text))
 

@@ -46,6 +46,12 @@ class LiveCheck:
 def check_live(settings: Settings, project: Project) -> Iterator[LiveCheck]:
     """No stored reply is used, and none is kept. Only hosted models need the project's files."""
     roles = [Role(role) for role, model in settings.models if model is not None]
+    if settings.kind.has_images:
+        # Their builds call no model, but `eval` has the judge read the replies that code cannot.
+        roles = [Role.JUDGE]
+        if "judge" not in settings.models.model_fields_set:
+            yield LiveCheck(Diagnosis.ok(_label(roles), "None is named, and a build needs none."))
+            return
     for alike in grouped(roles, lambda role: digest(settings.models.of(role))).values():
         model = settings.models.of(alike[0])
         standing = check_model("", model, project.root).diagnosis.status
@@ -111,7 +117,8 @@ def _check_role(
 def _ask(gateway: Gateway, settings: Settings, project: Project, role: Role) -> tuple[str, str | None]:
     """The call's id, and the option that was chosen, if the role chooses."""
     prompt = Prompts().render("live_check", pictures=role is Role.VISION)
-    if record := _record_of(role, settings.models.of(role).is_small, project):
+    record = not settings.kind.has_images and _record_of(role, settings.models.of(role).is_small, project)
+    if record:
         return gateway.ask(role, prompt, record).call_id, None
     if role is Role.VISION:
         picture = cv2.imencode(".jpg", np.full((_PICTURE_SIDE, _PICTURE_SIDE, 3), _BLUE, np.uint8))[1]

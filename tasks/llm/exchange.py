@@ -27,7 +27,7 @@ from sonoforge.tasks.llm.media import could_be_text_alone, media_of, with_filler
 from sonoforge.tasks.llm.provider_errors import TransportError, Trouble
 from sonoforge.tasks.llm.replies import BadReplyError, reads_as_refusal
 from sonoforge.tasks.llm.reply_store import Validate
-from sonoforge.tasks.llm.requests import Request, repaired
+from sonoforge.tasks.llm.requests import LEAST_ROOM, Request, repaired
 from sonoforge.tasks.llm.retrying import pause_s, retrying
 from sonoforge.tasks.llm.transport import Completion, complete
 from sonoforge.tasks.models.context import context_tokens, token_limit
@@ -37,8 +37,6 @@ logger = logging.getLogger(__name__)
 _LOCAL_TIMEOUT_S = 1800
 # calls.timeout_s is for a reply of this length. A whole lesson's log gets longer in proportion.
 _TIMED_TOKENS = 4096
-# Where the room for the reply does not fit beside the prompt, it is halved down to this.
-_LEAST_ROOM = 256
 _NOTICEABLE_WAIT_S = 5
 _CONTROL_TOKENS = 16
 # Prose and JSON of a reply's length shrink to about a half.
@@ -125,6 +123,11 @@ class Exchange:
                 return self._send()
             self._react_to(error)
             raise
+        # Only prose cannot show whether it is whole.
+        if reply.is_broken_off and not self.request.schema:
+            fault = TransportError(Trouble.PASSING, "the server broke off its reply")
+            self._note(CallStatus.INVALID, started, reply, fault)
+            raise fault
         if reply.prompt_may_be_cut:
             self._refuse_cut_prompt(started, reply)
         if sees and not local and not reply.refused:
@@ -193,7 +196,7 @@ class Exchange:
             return True
         room = request.max_tokens // 2
         is_less = token_limit(self.model, room) < token_limit(self.model, request.max_tokens)
-        if error.blames_the_room and room >= _LEAST_ROOM and is_less:
+        if error.blames_the_room and room >= LEAST_ROOM and is_less:
             self._next = replace(self._next, max_tokens=room)
             return True
         return False
@@ -217,8 +220,7 @@ class Exchange:
                 logger.warning("%s is at its limit, so its calls wait %.0f s.", self.model.name, seconds)
 
     def _stop_if_hopeless(self, error: TransportError) -> None:
-        if error.trouble is Trouble.NO_MEDIA:
-            media = media_of(self.request.messages)
+        if error.trouble is Trouble.NO_MEDIA and (media := media_of(self.request.messages)):
             fix = f" that takes {len(media)} pictures in a request, or send fewer" * (len(media) > 1)
             raise MediaRefusedError(
                 f'"{self.model.name}" does not take the media: {str(error).rstrip(".")}. '

@@ -10,6 +10,8 @@ from sonoforge.tasks.models.context import context_tokens
 PROVIDERS = ("ollama", "ollama_chat")
 FINGERPRINT = "fp_ollama"
 """In the replies of its OpenAI-compatible API, which takes no context and always cuts."""
+UNDONE = r'"done": ?false'
+"""In a reply of its own API that it did not finish."""
 _DEFAULT_CONTEXT = 4096
 # Both are on the safe side.
 _BYTES_PER_TOKEN, _TOKENS_PER_PICTURE = 3, 600

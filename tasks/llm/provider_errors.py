@@ -3,7 +3,6 @@
 The provider's own response is read. litellm's class and status for it vary by provider, and lose the details.
 """
 
-import json
 import os
 import re
 import time
@@ -14,9 +13,12 @@ from enum import Enum, auto
 
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.privacy import without_secrets
+from sonoforge.warehouse.json_files import parse_json
 
 # A provider that asks for a longer wait is out of quota, whatever it calls that.
 _LONGEST_WAIT_S = 600
+# Gemini limits what is spent in any ten minutes, and names no wait. Five attempts span that.
+_SPENDING_WAIT_S = 150
 _UNITS_S = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|h|m|s)"
 
@@ -38,7 +40,9 @@ class Trouble(Enum):
     NO_MODEL = auto()
     NO_CREDIT = auto()
     DAILY_QUOTA = auto()
-    LONG_WAIT = auto()
+    OTHER_QUOTA = auto()
+    """One that takes too long to be renewed, or does not say how long."""
+    BATCH_QUOTA = auto()
     NO_MEMORY = auto()
 
     @property
@@ -47,38 +51,46 @@ class Trouble(Enum):
 
     @property
     def dooms_every_request(self) -> bool:
-        quotas = (Trouble.NO_CREDIT, Trouble.DAILY_QUOTA, Trouble.LONG_WAIT)
+        quotas = (Trouble.NO_CREDIT, Trouble.DAILY_QUOTA, Trouble.OTHER_QUOTA, Trouble.BATCH_QUOTA)
         return self in (Trouble.NO_ACCESS, Trouble.NO_MODEL, Trouble.NO_MEMORY, *quotas)
 
 
-_NO_SCHEMA = r"response_format|output_format|schema|structured output|grammar|JSON mode"
-_CLIENT_ERRORS = range(400, 500)
 # The first that fits counts: the trouble, the statuses that it comes with, and its wordings.
 _WORDINGS = (
     (
         Trouble.NO_CREDIT,
-        _CLIENT_ERRORS,
-        r"insufficient_quota|credit.balance|billing_(hard_limit|not_active|error)|API usage limits"
+        (200, *range(400, 500)),
+        r"insufficient_quota|credit.balance|billing.(hard.limit|not.active|error)|API usage limits"
         r"|credits are depleted|spend(ing)?.(cap|limit)|usage_limit_exceeded|\blimit: 0\b",
     ),
     # Gemini names a wait of seconds even for these.
     (Trouble.DAILY_QUOTA, (429,), r"per.?day|daily"),
+    (Trouble.OTHER_QUOTA, (429,), r"(session|weekly|monthly) usage limit"),
+    (Trouble.BATCH_QUOTA, (400,), r"enqueued token limit"),
     (
         Trouble.NO_ACCESS,
         (400,),
         r"API.key.(not valid|invalid|expired)|FAILED_PRECONDITION|organization(_on_hold| has been disabled)",
     ),
-    (Trouble.NO_MEMORY, (500,), r"requires more system memory"),
+    (Trouble.NO_MEMORY, (500,), r"requires more system memory|runner process has terminated.*out of memory"),
+    (Trouble.NO_MEDIA, (500,), r"data required for image input|image input is not supported"),
+    # These come and go for requests that are sound.
+    (
+        Trouble.PASSING,
+        (400,),
+        r"image_parse_error|(could not|unable to) process (input )?image|could not parse the JSON body",
+    ),
     (
         Trouble.TOO_LONG,
         (400, 413, 422, 500),
-        r"context.(length|window|size|limit)|(prompt|input) is too long|maximum model length"
+        r"context.(length|window|size|limit)|(prompt|input) is too long|maximum model length|max_model_len"
         r"|exceeds the maximum number of tokens|tokens'? is too large|maximum allowed number of output",
     ),
     # One request that is larger than the limit for a minute would wait for ever.
     (Trouble.TOO_LONG, (413, 429), r"request.too.large"),
     (Trouble.REFUSED, (400,), r"content.(filter|policy|management policy)|violating our usage policy"),
-    (Trouble.NO_SCHEMA, (400, 422), _NO_SCHEMA),
+    (Trouble.NO_SCHEMA, (400, 422), r"(response|output)_format|schema|structured output|grammar|JSON mode"),
+    (Trouble.NO_SCHEMA, (500,), r"JSON schema|required for format"),
 )
 _BY_STATUS = {
     400: Trouble.BAD_REQUEST,
@@ -87,6 +99,7 @@ _BY_STATUS = {
     403: Trouble.NO_ACCESS,
     404: Trouble.NO_MODEL,
     405: Trouble.NO_MODEL,
+    410: Trouble.NO_MODEL,
     413: Trouble.TOO_LONG,
     422: Trouble.BAD_REQUEST,
     429: Trouble.RATE_LIMITED,
@@ -103,7 +116,8 @@ _FIXES = {
     Trouble.NO_MODEL: "Check the name and the address of {setting}, and that the server has that model",
     Trouble.NO_CREDIT: "Add credit or raise the spending limit at the provider, or change {setting}",
     Trouble.DAILY_QUOTA: _WAIT_FOR_QUOTA,
-    Trouble.LONG_WAIT: _WAIT_FOR_QUOTA,
+    Trouble.OTHER_QUOTA: _WAIT_FOR_QUOTA,
+    Trouble.BATCH_QUOTA: "Let your other batches end, or set budget.calls, so that each submit sends fewer",
     Trouble.NO_MEMORY: "Give {setting} a smaller `context`, or name a smaller model",
 }
 _HEADINGS = {
@@ -139,25 +153,40 @@ class TransportError(Exception):
         return self.trouble is Trouble.TOO_LONG and re.search(room, str(self)) is not None
 
 
-def as_transport_error(error: Exception, model: ModelSettings) -> TransportError:
-    status, body, headers = _response(error)
+def as_transport_error(error: Exception, model: ModelSettings, received: object = None) -> TransportError:
+    """`received` is the body of a response that litellm took for a success."""
+    status, body, headers = _error_in_success(received) or _response(error)
+    if re.search("Illegal header value|'ascii' codec can't encode", body):
+        # This is the client's own complaint, which quotes the key.
+        return TransportError(Trouble.NO_ACCESS, "the key has a space, line break or odd character in it")
+    return diagnosed(status, body, headers, os.environ.get(model.api_key_env or "", "").strip())
+
+
+def diagnosed(status: int | None, body: str, headers: Mapping[str, str], key: str = "") -> TransportError:
+    """`key` is hidden, should the provider quote it."""
     trouble = next(
         (kind for kind, statuses, words in _WORDINGS if status in statuses and re.search(words, body, re.I)),
         _BY_STATUS.get(status or 0, Trouble.PASSING),
     )
     wait_s, message = max(_named_waits_s(body, headers), default=None), _message(body)
-    if trouble is Trouble.RATE_LIMITED and wait_s is None and "billing details" in body:
-        # Gemini words a limit for the minute as OpenAI words an empty account.
-        trouble = Trouble.RATE_LIMITED if re.search(r"per.?minute", body, re.I) else Trouble.NO_CREDIT
+    is_unexplained = wait_s is None and "billing details" in body and not re.search("(?i)per.?minute", body)
+    if trouble is Trouble.RATE_LIMITED and is_unexplained:
+        # Gemini words all its quotas as OpenAI words an empty account.
+        trouble = Trouble.OTHER_QUOTA if "RESOURCE_EXHAUSTED" in body else Trouble.NO_CREDIT
     if trouble.may_pass and wait_s and wait_s > _LONGEST_WAIT_S:
-        trouble, message = Trouble.LONG_WAIT, f"it asks for a wait of {wait_s / 60:,.0f} minutes. {message}"
-    if key := os.environ.get(model.api_key_env or ""):
+        trouble, message = Trouble.OTHER_QUOTA, f"it asks for a wait of {wait_s / 60:,.0f} minutes. {message}"
+    if key:
         message = message.replace(key, "[hidden]")
     return TransportError(trouble, message or f"HTTP {status}", wait_s, status)
 
 
-def denies_schema(error: str) -> bool:
-    return re.search(_NO_SCHEMA, error, re.IGNORECASE) is not None
+def _error_in_success(received: object) -> tuple[int, str, Mapping[str, str]] | None:
+    """A gateway sends its headers early, and so reports a later error with status 200."""
+    with suppress(ValueError, LookupError, TypeError):
+        if error := parse_json(str(received))["error"]:
+            code = error.get("code") if isinstance(error, dict) else None
+            return code if isinstance(code, int) else 200, str(received), {}
+    return None
 
 
 def _response(error: Exception) -> tuple[int | None, str, Mapping[str, str]]:
@@ -171,7 +200,7 @@ def _response(error: Exception) -> tuple[int | None, str, Mapping[str, str]]:
     for each in reversed(chain):
         response = getattr(each, "response", None)
         # The responses that litellm makes up have no headers.
-        if response is not None and response.status_code >= 400 and response.headers:
+        if response is not None and response.headers and response.status_code >= 400:
             return response.status_code, response.text, response.headers
     status, text = getattr(error, "status_code", None), str(error)
     if status not in _BY_STATUS:
@@ -190,7 +219,7 @@ def _message(body: str) -> str:
             value = value["message"] if isinstance(value.get("message"), str) else inner
         elif isinstance(value, str) and value.lstrip().startswith(("{", "[")):
             try:
-                value = json.loads(value)
+                value = parse_json(value)
             except ValueError:
                 return str(value)
         else:
@@ -209,5 +238,7 @@ def _named_waits_s(body: str, headers: Mapping[str, str]) -> Iterator[float]:
     if found := re.search(r'retryDelay\\?": ?\\?"(\d+(?:\.\d+)?)s', body):
         # Gemini rounds it down to whole seconds.
         yield float(found[1]) + 1
+    elif "spend-based rate limit" in body:
+        yield _SPENDING_WAIT_S
     if found := re.search(rf"(?:try again|retry) (?:in|after) ((?:{_AMOUNT})+)", body, re.IGNORECASE):
         yield sum(float(number) * _UNITS_S[unit] for number, unit in re.findall(_AMOUNT, found[1].lower()))

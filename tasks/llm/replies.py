@@ -15,6 +15,8 @@ _REFUSAL = re.compile(
     r"(am|['\u2019]m) (unable|not able) to) (help|assist|provide|comply|give medical)",
     re.IGNORECASE,
 )
+# Reasons for a reply's end that mean a fault of the server. litellm reports them all as "stop".
+_BROKEN_OFF = ("abort", "error", "network_error", "insufficient_system_resource", "malformed_response")
 
 
 class Reply(BaseModel):
@@ -31,7 +33,7 @@ def _one_line(text: str) -> str:
         raise ValueError("it may not be empty")
     if len(text) > 600:
         raise ValueError("it must be much shorter")
-    return " ".join(text.encode(errors="ignore").decode().split())
+    return " ".join(text.split())
 
 
 Line = Annotated[str, AfterValidator(_one_line)]
@@ -47,6 +49,10 @@ def reads_as_refusal(text: str) -> bool:
     return "{" not in text and _REFUSAL.match(text) is not None
 
 
+def is_broken_off(finish_reason: str | None) -> bool:
+    return (finish_reason or "").lower() in _BROKEN_OFF
+
+
 def parse(text: str, record: type[R]) -> R:
     """Finds the JSON among fences and chatter. Half an object is cut off, whatever the provider says."""
     text = without_thinking(text)
@@ -58,8 +64,12 @@ def parse(text: str, record: type[R]) -> R:
         raise BadReplyError("the reply holds no JSON object")
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+        # JSON can spell half of a surrogate pair, which could not be stored.
+        value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="ignore"))
     except json.JSONDecodeError as error:
         raise BadReplyError(f"the JSON is cut off or broken ({error.msg})", needs_room=True) from error
+    except (ValueError, RecursionError) as error:
+        raise BadReplyError("the JSON has an endless run of digits or brackets") from error
     try:
         return record.model_validate(value)
     except ValidationError as error:

@@ -18,6 +18,8 @@ _HOSTED_TOKENS = 4096
 _SHORT_REPLY_TOKENS = 1000
 # Room for the reply doubles when it was cut off, up to this many times the first allowance.
 _MAX_ROOM = 4
+LEAST_ROOM = 256
+"""Where the room for the reply does not fit beside the prompt, it is halved down to this."""
 
 
 @dataclass(frozen=True)

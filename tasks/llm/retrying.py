@@ -28,7 +28,8 @@ def retrying(
 
     def wait(state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
-        return pause_s(settings, error, state.attempt_number) if isinstance(error, TransportError) else 0
+        failures = max(state.attempt_number - excused(), 1)
+        return pause_s(settings, error, failures) if isinstance(error, TransportError) else 0
 
     return Retrying(
         retry=retry_if_exception(when),
@@ -41,7 +42,12 @@ def retrying(
 
 def pause_s(settings: CallSettings, error: TransportError, failures: int = 1) -> float:
     """What the provider asks for, or else a wait that doubles with each failure."""
-    if error.wait_s is not None:
-        return error.wait_s
+    if error.wait_s is None:
+        return _backoff_s(settings, error, failures)
+    # A wait of milliseconds that did not help would otherwise use up every attempt at once.
+    return max(error.wait_s, _backoff_s(settings, error, failures - 1) if failures > 1 else 0)
+
+
+def _backoff_s(settings: CallSettings, error: TransportError, failures: int) -> float:
     first = settings.backoff_s * (1 if error.trouble is Trouble.PASSING else _BUSY_BACKOFF)
     return min(first * 2.0 ** min(failures - 1, 50), _MAX_BACKOFF_S) * random.uniform(0.75, 1.25)

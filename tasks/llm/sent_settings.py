@@ -31,13 +31,15 @@ _SCHEMAS = ("response_format", "response_schema", "response_json_schema", "forma
 
 
 class Listener:
-    """For litellm's `logger_fn`, which is shown each request's body as it goes out."""
+    """For litellm's `logger_fn`, which is shown each request's body as it goes out, and then the reply's."""
 
     def __init__(self) -> None:
         self.sent: Sent | None = None
         """None if litellm did not show the body."""
+        self.received: object = None
 
     def __call__(self, details: Mapping[str, Any]) -> None:
+        self.received = self.received or details.get("original_response")
         body = (details.get("additional_args") or {}).get("complete_input_dict")
         if self.sent is None and isinstance(body, dict):
             self.sent = dict(_settings(body))

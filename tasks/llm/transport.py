@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 import warnings
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from sonoforge.tasks.llm import ollama
 from sonoforge.tasks.llm.local import Endpoint
 from sonoforge.tasks.llm.media import VIDEO_TERMS, denies_media, media_of, on_the_wire
 from sonoforge.tasks.llm.provider_errors import TransportError, Trouble, as_transport_error
+from sonoforge.tasks.llm.replies import is_broken_off
 from sonoforge.tasks.llm.requests import Request
 from sonoforge.tasks.llm.sent_settings import Listener, Sent
 from sonoforge.tasks.models.context import token_limit
@@ -37,6 +39,8 @@ class Completion:
     completion_tokens: int | None
     cost: float | None
     is_cut_off: bool
+    is_broken_off: bool
+    """The server gave up in the middle of it."""
     sent: Sent | None
     prompt_may_be_cut: bool
 
@@ -91,7 +95,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         )
         choice = response.choices[0]
     except Exception as error:
-        failure = as_transport_error(error, model)
+        failure = as_transport_error(error, model, listener.received)
         if media and failure.trouble is Trouble.BAD_REQUEST and denies_media(str(failure)):
             failure.trouble = Trouble.NO_MEDIA
         raise failure from error
@@ -99,6 +103,8 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
     read, written = getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None)
     extra = getattr(choice.message, "provider_specific_fields", None) or {}
     refusal = getattr(choice.message, "refusal", None) or extra.get("refusal")
+    own_reason = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+    is_undone = provider in ollama.PROVIDERS and re.search(ollama.UNDONE, str(listener.received)) is not None
     text, probability = choice.message.content or refusal or "", None
     if request.labels:
         text, probability = _likeliest(choice, request.labels) or (text, None)
@@ -113,6 +119,7 @@ def complete(model: ModelSettings, local: Endpoint | None, request: Request, tim
         cost=0.0 if local else response._hidden_params.get("response_cost") or None,
         # Some providers report a reply that used its last token as finished.
         is_cut_off=choice.finish_reason == "length" or written == limit,
+        is_broken_off=is_broken_off(own_reason) or is_undone,
         sent=listener.sent,
         prompt_may_be_cut=provider not in ollama.PROVIDERS
         and response.system_fingerprint == ollama.FINGERPRINT

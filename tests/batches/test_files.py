@@ -136,6 +136,32 @@ def test_each_kind_of_failure_is_on_record_and_asked_again(project):
     assert (api.batch_status(project).rounds, api.batch_status(project).requests) == (2, 10)
 
 
+def test_a_spent_account_stops_the_import_and_uses_up_no_attempt(project, cli, tmp_path):
+    good = [word(written(project, "a", "b")[0])]
+    for _ in range(4):
+        [line] = written(project, "b")[-1:]
+        file = write_lines(
+            tmp_path / "in.jsonl", [failure(line, "None left", 429, "insufficient_quota"), *good]
+        )
+        outcome = cli("-C", project, "batch", "import", file)
+        assert (outcome.status, "Add credit" in outcome.err) == (1, True)
+    take(project, *map(word, written(project, "b")))
+    assert ask(project, "a", "b") == (["fine"] * 2, None)
+
+
+def test_room_that_does_not_fit_the_context_is_halved(project):
+    [first] = written(project, "a")
+    take(project, failure(first, "max_tokens=4096 cannot be greater than max_model_len=4000.", 400))
+    assert [written(project, "a")[0]["body"]["max_completion_tokens"] for _ in range(2)] == [2048] * 2
+
+
+def test_a_deeply_nested_line_costs_no_other(project, tmp_path):
+    file = write_lines(tmp_path / "in.jsonl", map(word, written(project, "a")))
+    file.write_text("[" * 100_000 + "\n" + file.read_text())
+    result = api.batch_import(project, file)
+    assert (result.replies, result.unreadable) == (1, 1)
+
+
 def test_attempts_are_bounded_until_they_are_asked_for(project):
     for _ in range(3):
         [line] = written(project, "a")
@@ -154,6 +180,7 @@ def test_attempts_are_bounded_until_they_are_asked_for(project):
         lambda line: reply(line, None, "content_filter"),
         lambda line: reply(line, "I'm sorry, but I can't help with that."),
         lambda line: failure(line, "Filtered", 400, "content_filter"),
+        lambda line: failure(line, "Flagged as violating our usage policy", 400, "invalid_prompt"),
     ],
 )
 def test_a_refusal_stands_until_it_is_retried(project, refusal):

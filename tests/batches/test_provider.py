@@ -5,6 +5,7 @@ import pytest
 from sonoforge import api
 from sonoforge.schemas.calls import AwaitingBatchError
 from sonoforge.schemas.cost import BudgetError
+from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.halt import Halt
 from sonoforge.tasks.models.batches.provider_api import ProviderApi
@@ -50,6 +51,31 @@ def test_a_round_is_sent_once_and_costs_half(project, provider, cli):
     assert api.batch_fetch(project).batches == ()
     assert ask(project, "a", "b") == (["fine"] * 2, None)
     assert api.batch_status(project).dollars == result.dollars
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "fix"),
+    [
+        ("insufficient_quota", "You exceeded your current quota.", "Add credit"),
+        ("token_limit_exceeded", "Enqueued token limit reached for gpt-5.5.", "set budget.calls"),
+    ],
+)
+def test_a_batch_that_a_quota_failed_says_so_and_can_be_sent_again(project, provider, code, message, fix):
+    written(project, "a")
+    api.batch_submit(project)
+    provider.end("batch_0", "failed")
+    provider.batches["batch_0"]["errors"] = {"data": [{"code": code, "message": message}]}
+    with pytest.raises(SonoforgeError, match=fix):
+        api.batch_fetch(project)
+    written(project, "a")
+    assert [batch.requests for batch in api.batch_submit(project).batches] == [1]
+
+
+def test_a_deeply_nested_request_is_named(project, provider):
+    _, awaiting = ask(project, "a")
+    (project / awaiting.files[0]).write_text("[" * 100_000)
+    with pytest.raises(SonoforgeError, match="is not a request"):
+        api.batch_submit(project)
 
 
 def test_azure_gets_its_deployment_and_paths(project, provider):

@@ -63,6 +63,18 @@ WAITS = {
         openai(429, "rate_limit_exceeded", f"Rate limit reached {_TPM}. Please try again in 3m18.6s."),
         198.6,
     ),
+    "openai-too-short-a-wait": (
+        GPT,
+        openai(429, "rate_limit_exceeded", f"Rate limit reached {_TPM}. Please try again in 6ms."),
+        30,
+    ),
+    "openai-picture": (GPT, openai(400, "image_parse_error", "You uploaded an unsupported image."), 2),
+    "gateway-late": (GPT, Http(200, body={"error": {"message": "Limited upstream", "code": 429}}), 60),
+    "gemini-spending": (
+        GEMINI,
+        gemini(429, "RESOURCE_EXHAUSTED", "You exceeded your spend-based rate limit."),
+        590,
+    ),
     "openai-overload": (GPT, openai(503, None, "The engine is currently overloaded."), 60),
     "gemini-body": (GEMINI, PER_MINUTE, 38.9),
     "gemini-unsaid": (GEMINI, gemini(429, "RESOURCE_EXHAUSTED", "Resource has been exhausted."), 60),
@@ -107,6 +119,12 @@ HOPELESS = {
     "openai-long-wait": (GPT, openai(429, "429", "Slow down.", {"retry-after": "86400"}), _QUOTA),
     "openai-key": (GPT, openai(401, "invalid_api_key", "Incorrect API key provided."), _KEY),
     "openai-model": (GPT, openai(404, "model_not_found", "The model `gpt-5.5` does not exist."), _NAME),
+    "gateway-late": (GPT, openai(200, "insufficient_quota", "You exceeded your current quota."), _CREDIT),
+    "gemini-unnamed": (
+        GEMINI,
+        gemini(429, "RESOURCE_EXHAUSTED", "You exceeded your quota, check your plan and billing details."),
+        _QUOTA,
+    ),
     "gemini-daily": (GEMINI, PER_DAY, _QUOTA),
     "gemini-not-in-plan": (GEMINI, gemini_quota("RequestsPerMinute", " Quota exceeded, limit: 0"), _CREDIT),
     "gemini-credit": (
@@ -128,6 +146,13 @@ HOPELESS = {
     "vllm-key": (VLLM, Http(401, body={"error": "Unauthorized"}), _KEY),
     "vllm-model": (VLLM, vllm(404, "The model `llama` does not exist."), _NAME),
     "ollama-model": (OLLAMA, ollama(404, "model 'llama3.3:70b' not found"), _NAME),
+    "ollama-retired": (OLLAMA, ollama(410, "llama3.3:70b was retired"), _NAME),
+    "ollama-weekly": (OLLAMA, ollama(429, "you have reached your weekly usage limit"), _QUOTA),
+    "ollama-gpu": (
+        OLLAMA,
+        ollama(500, "llama runner process has terminated: cudaMalloc failed: out of memory"),
+        "Give",
+    ),
     "ollama-memory": (
         OLLAMA,
         ollama(500, "model requires more system memory (48 GiB) than is available (9 GiB)"),

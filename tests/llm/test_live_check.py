@@ -86,6 +86,18 @@ def test_every_roles_schema_goes_out_as_the_provider_takes_it(project, model, us
             assert not {key for part in parts for key in part} & {"minimum", "maximum", "maxItems"}
 
 
+@pytest.mark.parametrize("kind", ["fetal", "chest"])
+def test_an_image_project_has_only_its_judge_called(model, use, tmp_path, monkeypatch, kind):
+    api.init(folder := tmp_path / kind, kind=kind)
+    assert (live(folder)["judge"].status, model.calls) == ("ok", [])
+    served = {"name": errors.GPT, "api_base": model.address, "api_key_env": "LAB_KEY"}
+    configure(folder, models={"judge": served})
+    assert {role: check.status for role, check in live(folder).items()} == {"judge": "ok"}
+    assert list(map(asked_for, model.calls)) == ["a choice"]
+    monkeypatch.delenv("LAB_KEY")
+    assert "LAB_KEY is not set" in str(api.doctor(folder).checks)
+
+
 def test_without_the_flag_no_model_is_called(project, model, use):
     assert (api.doctor(project).model_calls, model.calls) == (0, [])
 
@@ -118,6 +130,7 @@ def test_a_rate_limit_is_reported_and_not_waited_for(project, model, use, clock)
     [
         (choice("A"), "did not see"),
         (errors.vllm(400, "At most 1 image(s) may be provided in one prompt."), "At most 1 image"),
+        (errors.ollama(500, "this model is missing data required for image input"), "not take the media"),
         (Finish(None, "content_filter"), "declined"),
     ],
 )

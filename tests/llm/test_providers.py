@@ -17,7 +17,7 @@ from sonoforge.schemas.calls import (
 )
 from tests.llm import provider_errors as errors
 from tests.llm.provider_errors import CLAUDE, GEMINI, GPT, OLLAMA, VLLM
-from tests.loopback import Finish
+from tests.loopback import Finish, Http
 from tests.scripted_model import choice, in_turn
 
 YES = choice("yes")
@@ -138,10 +138,15 @@ def test_a_request_that_is_too_long_fails_alone_and_names_the_setting(kit_for, m
     assert (vote(kit, "Short"), clock.now) == ("yes", 0)
 
 
-def test_vllm_gets_as_much_room_as_its_context_leaves(kit_for, model):
-    error = errors.vllm(
-        400, "This model's maximum context length is 4096 tokens. However, you requested 4096 output tokens."
-    )
+@pytest.mark.parametrize(
+    "words",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested 4096 output tokens.",
+        "max_tokens=4096 cannot be greater than max_model_len=max_total_tokens=2048.",
+    ],
+)
+def test_vllm_gets_as_much_room_as_its_context_leaves(kit_for, model, words):
+    error = errors.vllm(400, words)
     model.script["other"] = lambda call: error if call.body["max_tokens"] > 1500 else YES
     assert vote(kit_for(VLLM)) == "yes"
     assert [call.body["max_tokens"] for call in model.calls] == [4096, 2048, 1024]
@@ -181,6 +186,47 @@ def test_a_cut_off_reply_in_prose_is_marked(kit_for, model, name):
     # litellm drops the reason of `ollama/` models, so only their count tells.
     model.completion_tokens = 4096 if name.startswith("ollama/") else 7
     assert kit_for(name).gateway.say(Role.JUDGE, prompt()).status is CallStatus.CUT_OFF
+
+
+_HALF = {"role": "assistant", "content": "A is tempting, but"}
+
+
+@pytest.mark.parametrize(
+    ("name", "half"),
+    [
+        (VLLM, Finish(_HALF["content"], "abort")),
+        (GPT, Finish(_HALF["content"], "error")),
+        (OLLAMA, Http(200, body={"message": _HALF, "done": False})),
+    ],
+)
+def test_prose_that_the_server_broke_off_is_no_answer(kit_for, model, name, half):
+    model.script["other"] = in_turn(half, "B")
+    assert kit_for(name).gateway.say(Role.JUDGE, prompt()).reply == "B"
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ['{"answer": ' + "1" * 5000, '{"answer": ' + "[" * 100_000, Http(500, body=b"[" * 100_000)],
+    ids=["digits", "brackets", "error"],
+)
+def test_endless_json_is_asked_again(kit_for, model, odd):
+    model.script["other"] = in_turn(odd, YES)
+    assert (vote(kit_for(VLLM)), len(model.calls)) == ("yes", 2)
+
+
+def test_half_a_surrogate_pair_is_dropped(kit_for, model):
+    model.script["other"] = in_turn(choice("yes", "It is.\ud83d"))
+    assert kit_for(VLLM).gateway.choose(Role.JUDGE, prompt(), ("yes", "no")).explanation == "It is."
+
+
+@pytest.mark.parametrize("name", [GPT, GEMINI, VLLM, OLLAMA])
+@pytest.mark.parametrize("end", ["\r\n", "\u200b"])
+def test_a_key_that_cannot_be_sent_stops_the_run_and_is_not_quoted(kit_for, monkeypatch, name, end):
+    kit = kit_for(name)
+    monkeypatch.setenv("LAB_KEY", f"sk-confidential{end}")
+    with pytest.raises(ModelAccessError, match="odd character") as stop:
+        vote(kit)
+    assert "confidential" not in str([stop.value, *kit.project.store.every("calls", ModelCall)])
 
 
 def test_openais_error_for_a_reply_that_thinking_used_up_gets_more_room(kit_for, model):
@@ -231,6 +277,7 @@ def test_geminis_thinking_budget_comes_on_top_of_the_room(kit_for, model):
         (CLAUDE, errors.anthropic(400, "invalid_request_error", "The compiled grammar is too large.")),
         (GEMINI, errors.gemini(400, "INVALID_ARGUMENT", "The specified schema has too many states.")),
         (VLLM, errors.vllm(400, "The provided JSON schema contains features not supported by xgrammar.")),
+        (OLLAMA, errors.ollama(500, "invalid JSON schema in format")),
     ],
 )
 def test_a_schema_that_is_refused_stays_in_the_prompt(kit_for, model, caplog, name, error):

@@ -1,33 +1,37 @@
 """Takes replies into the store. Each becomes a row of `model_calls`, and none takes another's place."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from sonoforge.schemas.batches import Attempt, BatchRequest, ImportResult
-from sonoforge.schemas.calls import CallStatus, ModelCall
+from sonoforge.schemas.calls import CallStatus, ModelAccessError, ModelCall
 from sonoforge.schemas.cost import Price, total
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.llm.replies import BadReplyError, Reply, parse, reads_as_refusal
+from sonoforge.tasks.llm.exchange import setting_of
+from sonoforge.tasks.llm.provider_errors import TransportError, Trouble
+from sonoforge.tasks.llm.replies import BadReplyError, Reply, is_broken_off, parse, reads_as_refusal
 from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now
 from sonoforge.tasks.models.batches.reply_files import ReplyFile, ReplyLine
 from sonoforge.tasks.privacy import without_secrets
 from sonoforge.warehouse.project import Project
 
-_FILTERED = re.compile(r"content_filter|content_policy_violation")
 _NOTES_SHOWN = 3
 
 
 def import_replies(project: Project, files: Sequence[ReplyFile], price: Price | None = None) -> ImportResult:
-    """The caller holds the project's lock. `price` is for models that have none in the settings."""
+    """The caller holds the project's lock. `price` is for models that have none in the settings.
+
+    Raises ModelAccessError, once every line is stored, if one tells of a fault that the user must mend.
+    """
     records = BatchRecords(project.store)
     for file in files:
         _refuse_foreign(records, file)
     lines = [line for file in files for line in file.lines.values()]
     calls = []
+    doomed: list[tuple[BatchRequest, TransportError]] = []
     for line in lines:
         request, attempt = _asked(records, line)
         call_id = f"{request.key}-{digest(line.model_dump(), length=8)}"
@@ -38,8 +42,19 @@ def import_replies(project: Project, files: Sequence[ReplyFile], price: Price | 
         project.store.put("calls", call_id, calls[-1])
         answered = attempt.model_copy(update={"call_ids": (*attempt.call_ids, call_id)})
         attempts = tuple(answered if each is attempt else each for each in request.attempts)
-        records.save_request(request.model_copy(update={"attempts": attempts}))
+        forgiven = request.forgiven
+        if (failure := line.failure) and failure.trouble.dooms_every_request:
+            doomed.append((request, failure))
+            forgiven += not attempt.call_ids
+        records.save_request(request.model_copy(update={"attempts": attempts, "forgiven": forgiven}))
     counts = Counter(call.status for call in calls)
+    if doomed:
+        request, failure = doomed[0]
+        raise ModelAccessError(
+            f'"{request.model.name}" turned down {len(doomed)} of {len(calls)} requests: {failure.cause}. '
+            f"{failure.fix(setting_of(request.role))}. The replies that came are stored. Then run the "
+            "command that wrote the requests again, to ask for the rest."
+        )
     return ImportResult(
         replies=counts[CallStatus.OK],
         failed=counts[CallStatus.ERROR] + counts[CallStatus.INVALID] + counts[CallStatus.CUT_OFF],
@@ -96,10 +111,13 @@ def _as_call(
 def _outcome(line: ReplyLine, wants_json: bool) -> tuple[CallStatus, str | None, str | None]:
     """The status, the reply and the error."""
     if (choice := line.choice) is None:
-        return CallStatus.REFUSED if _FILTERED.search(line.cause) else CallStatus.ERROR, None, line.cause
+        is_refused = line.failure and line.failure.trouble is Trouble.REFUSED
+        return CallStatus.REFUSED if is_refused else CallStatus.ERROR, None, line.cause
     text = choice.message.content or choice.message.refusal or ""
     if choice.message.refusal or choice.finish_reason == "content_filter" or reads_as_refusal(text):
         return CallStatus.REFUSED, text, None
+    if is_broken_off(choice.finish_reason) and not wants_json:
+        return CallStatus.INVALID, text, "the server broke off its reply"
     if choice.finish_reason == "length" and not wants_json:
         return CallStatus.CUT_OFF, text, None
     try:

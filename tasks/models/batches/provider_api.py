@@ -96,9 +96,10 @@ def _is_rate_limit(error: BaseException) -> bool:
 
 
 def _remote(batch: Any) -> RemoteBatch:
+    errors = (batch.errors and batch.errors.data) or ()
     return RemoteBatch(
         batch_id=batch.id,
         status=batch.status,
         file_ids=tuple(filter(None, (batch.output_file_id, batch.error_file_id))),
-        errors=tuple(str(each.message) for each in (batch.errors and batch.errors.data) or ()),
+        errors=tuple(": ".join(filter(None, (each.code, each.message))) for each in errors),
     )

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from sonoforge.schemas.batches import Attempt, BatchRequest
 from sonoforge.schemas.calls import AwaitingBatchError, CallStatus, ModelCall, ModelFaultError, Role
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.llm.provider_errors import denies_schema
+from sonoforge.tasks.llm.provider_errors import Trouble, diagnosed
 from sonoforge.tasks.llm.replies import BadReplyError
 from sonoforge.tasks.llm.reply_store import Validate
-from sonoforge.tasks.llm.requests import Request, repaired
+from sonoforge.tasks.llm.requests import LEAST_ROOM, Request, repaired
 from sonoforge.tasks.models.batches.records import BatchRecords
 from sonoforge.warehouse.store import Store
 
@@ -107,7 +107,7 @@ def _as_asked(request: Request, attempt: Attempt) -> Request:
     return replace(
         request,
         messages=request.messages + attempt.correction,
-        max_tokens=max(attempt.max_tokens, request.max_tokens),
+        max_tokens=attempt.max_tokens,
         schema=request.schema if attempt.sends_schema else None,
     )
 
@@ -117,8 +117,11 @@ def _after(failure: ModelCall | None, first: Request, last: Request, validate: V
     if failure is None:
         return last
     if failure.reply is None:
+        fault = diagnosed(400, failure.error or "", {})
+        if fault.blames_the_room:
+            return replace(last, max_tokens=min(max(last.max_tokens // 2, LEAST_ROOM), first.max_tokens))
         # The prompt spells the schema out too, and every reply is validated.
-        return replace(last, schema=None) if denies_schema(failure.error or "") else last
+        return replace(last, schema=None) if fault.trouble is Trouble.NO_SCHEMA else last
     try:
         validate(failure.reply)
     except BadReplyError as error:

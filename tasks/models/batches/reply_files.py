@@ -1,12 +1,13 @@
 """Reads the output and error files of OpenAI's batches, and the output of `vllm run-batch`."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.tasks.llm.provider_errors import TransportError, diagnosed
+from sonoforge.warehouse.json_files import parse_json
 
 
 class _Message(BaseModel):
@@ -63,6 +64,12 @@ class ReplyLine(BaseModel):
         status = self.response.status_code if self.response else 200
         return str(error or ("the line holds no reply" if status == 200 else f"HTTP {status}"))
 
+    @property
+    def failure(self) -> TransportError | None:
+        """Read as the error of a call would be. One without a status counts as a refused request."""
+        status = max(self.response.status_code if self.response else 0, 400)
+        return None if self.choice else diagnosed(status, self.cause, {})
+
 
 @dataclass
 class ReplyFile:
@@ -80,7 +87,7 @@ def read_replies(name: str, data: bytes) -> ReplyFile:
         if not text.strip():
             continue
         try:
-            value = json.loads(text.decode("utf-8-sig"))
+            value = parse_json(text.decode("utf-8-sig"))
         except ValueError:
             file.unreadable[number] = "it is cut off, or is not JSON in UTF-8"
             continue

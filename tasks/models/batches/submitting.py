@@ -12,6 +12,7 @@ from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
 from sonoforge.tasks.models.batches.provider_api import ProviderApi, ProviderError
 from sonoforge.tasks.models.batches.providers import PROVIDERS, provider_and_name
 from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now, place_of
+from sonoforge.warehouse.json_files import parse_json
 from sonoforge.warehouse.project import Project
 
 PriceOf = Callable[[ModelSettings], Price | None]
@@ -114,7 +115,7 @@ def _lines(project: Project, file: BatchFile, custom_ids: Collection[str]) -> It
 
 
 def _measured(text: bytes) -> _Line:
-    request = json.loads(text.decode("utf-8-sig"))
+    request = parse_json(text.decode("utf-8-sig"))
     body = request["body"]
     parts = [
         part for each in body["messages"] if isinstance(each["content"], list) for part in each["content"]

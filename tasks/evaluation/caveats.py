@@ -85,24 +85,28 @@ def run_notes(label: str, run: Run, read_anew: int, readers: Iterable[str]) -> I
         yield f"{label} was asked without {names}, which that model does not take, according to litellm."
     if read_anew:
         yield (
-            f"{read_anew} replies of {label} were stored with a reading that today's rules do not give. They "
-            "count as they are read today, and evals/ keeps the earlier lines."
+            f"{label} has {_replies(read_anew)} stored with a reading that today's rules do not give. "
+            "Today's reading counts, and evals/ keeps the earlier lines."
         )
     for judge in sorted(filter(is_small, readers)):
         yield f"The judge {judge}, which read some choices, is a small model. Check them in the table scores."
 
 
-def unscored_notes(label: str, unread: int, cut_off: int) -> Iterator[str]:
+def unscored_notes(label: str, unread: int, cut_off: int, kind: str = "") -> Iterator[str]:
     if unread:
         yield (
-            f"Code cannot tell what {unread} replies of {label} choose, so they are left out. "
-            "`sonoforge eval` has the project's judge read them, without asking the model again."
+            f"{label} has no score for {_replies(unread)} whose choice code cannot tell. The next eval has "
+            "the project's judge read such replies, without asking the model again."
         )
     if cut_off:
         yield (
-            f"{cut_off} replies of {label} were cut off, and are left out. Evaluate it with a larger "
-            "max_tokens among its options."
+            f"{label} has no score for {_replies(cut_off, kind)} that ran out of room. Evaluate it with a "
+            "larger max_tokens among its options."
         )
+
+
+def _replies(count: int, kind: str = "") -> str:
+    return " ".join(filter(None, (str(count), kind, "reply" if count == 1 else "replies")))
 
 
 def _about(release: Release, section: Section) -> Iterator[str]:
@@ -128,7 +132,7 @@ def _about(release: Release, section: Section) -> Iterator[str]:
     for row in section.models:
         if row.questions < section.questions:
             yield f"{row.run} has scores for only {row.questions} of {section.questions} {kind} questions."
-        yield from unscored_notes(row.run, row.unread, row.cut_off)
+        yield from unscored_notes(row.run, row.unread, row.cut_off, kind)
         if (lost := row.unparsed + row.refused) > row.questions / 10:
             cause = "refused or gave no answer"
             hint = " A model that declines to guess flatters the gain." * (row.mode is Mode.BLIND)

@@ -58,8 +58,11 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
     known = {question.question_id: question for question in answered.questions()}
     other = counterparts(answered.root, {_hex(row, id_column) for row in rows} - known.keys())
     found: dict[str, tuple[Prediction, Row]] = {}
-    stale = 0
+    stale = lacking = 0
     for row in rows:
+        if reply_column not in row.cells:
+            lacking += 1
+            continue
         name = _hex(row, id_column)
         question = known.get(name) or known.get(other.get(name, ""))
         revision = _hex(row, plain["revision"]) if "revision" in plain else ""
@@ -82,9 +85,15 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
             )
     if not found:
         raise InputError(f"{path.name} answers no question as {release} words it. Name the right release.")
+    if not any(each.reply or each.is_cut_off for each, _ in found.values()):
+        raise InputError(f'{path.name}: "{reply_column}" is empty in every row. Put the replies there.')
     notes = [f'Read {len(found)} answers from "{reply_column}" in {path.name}.']
     if shuffled := sum(bool(each.order) for each, _ in found.values()):
         notes.append(f"{shuffled} of them give the options in another order, and are read in that order.")
+    if empty := sum(not (each.reply or each.is_cut_off) for each, _ in found.values()):
+        notes.append(f"{empty} of them are empty, and score 0.")
+    if lacking:
+        notes.append(f'Left out {lacking} rows that have no "{reply_column}".')
     if stale:
         notes.append(f"Left out {stale} rows about revisions that {release} does not hold.")
     if "revision" not in plain:

@@ -44,7 +44,7 @@ def test_the_judge_reads_only_what_code_cannot(project, provider, run, model):
     provider.reply = by_case("Answer: B", f"<think>A</think>{IN_OTHER_WORDS}", DESCRIBES, "Answer: E")
     waiting = run(judge=False)
     assert (standing(waiting).questions, standing(waiting).unread, waiting.pending) == (2, 2, 0)
-    assert "cannot tell what 2 replies" in " ".join(waiting.notes)
+    assert "no score for 2 replies whose choice" in " ".join(waiting.notes)
     assert not model.calls
 
     row = standing(run())

@@ -60,6 +60,11 @@ def test_parquet_is_read(score, tmp_path):
     assert figures(score("a.parquet", None)) == (3, 0.33, 1, 0)
 
 
+def test_a_row_without_a_reply_is_no_wrong_answer(score):
+    result = score("a.json", json.dumps([ROWS[0], {"question_id": TWO, "error": "timed out"}]))
+    assert (figures(result), "Left out 1 rows" in " ".join(result.notes)) == ((1, 1, 0, 2), True)
+
+
 def test_a_workbook_is_read(score, tmp_path):
     book = openpyxl.Workbook()
     for row in (("question_id", "prediction"), *REPLIES.items()):
@@ -143,6 +148,7 @@ def test_free_responses_go_to_the_judge_once(project, model, cli, tmp_path):
         ("a.json", '["A", "B"]', "give each answer as"),
         ("a.json", json.dumps({ONE: ["A", "B"]}), "several values"),
         ("a.xlsx", b"PK\x03\x04", "a.xlsx"),
+        ("a.csv", f"id,prediction\n{ONE},\n{TWO},\n", "empty in every row"),
         ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
         ("a.csv", f"id,options,prediction\n{ONE},Fan|Rock,A\n", "line 2: its options are not those"),
         pytest.param("a.json", "[" * 200_000, "levels deep", id="nested"),

@@ -91,7 +91,7 @@ def test_a_conversation_takes_the_course_that_its_replies_give(tmp_path):
     run, (overall, _) = report.reasoning.runs[0], report.reasoning.scores
     assert (run.finished, run.errors, run.unparsed) == (1, 1, 0)
     assert (overall.path, overall.completion_n, overall.depth) == ("path_2", 1, 0)
-    assert "2 replies of scripted, image were stored with a reading" in " ".join(report.notes)
+    assert "scripted, image has 2 replies stored with a reading" in " ".join(report.notes)
 
 
 def test_eval_asks_again_only_what_had_filled_its_room(project, provider):

@@ -80,6 +80,14 @@ def test_a_judge_that_fails_leaves_replies_unread(project, provider, run, model,
     assert (result.pending, outcomes(project)) == (1, [("ok", 1, 1), ("unread", None, None)])
 
 
+def test_a_batch_judge_is_written_its_requests(project, provider, run):
+    publish(project, [question(0, 1)])
+    configure(project, models={"judge": "batch/my-model"})
+    provider.reply = lambda body: IN_OTHER_WORDS
+    result = run()
+    assert (result.pending, standing(result).unread, result.awaiting is not None) == (1, 1, True)
+
+
 def test_a_local_judge_that_is_not_sure_does_not_guess(project, provider, run, monkeypatch):
     publish(project, [question(0, 1)])
     provider.reply = lambda body: IN_OTHER_WORDS
@@ -170,3 +178,11 @@ def test_a_conversation_that_is_cut_off_is_in_no_metric(play, provider):
     assert [body["max_tokens"] for body in provider.bodies].count(16384) == 1
     assert play(script).model_calls == 0
     assert play(models.always_right, retry_failed=True).reasoning.scores[0].completion_k == 2
+
+
+def test_a_refusal_that_the_judge_found_is_asked_again_only_once(play, provider):
+    def script(move):
+        return "I can't provide a diagnosis, though the film looks well exposed."
+
+    assert play(script).reasoning.runs[0].refused == 2
+    assert (play(script, retry_failed=True).reasoning.runs[0].refused, len(provider.bodies)) == (2, 2)

@@ -37,7 +37,7 @@ class Dialogue:
         return Course(self.case, self.earlier.name if self.earlier else None, self._answer).follow()
 
     def _answer(self, row: QuestionEntry) -> Said:
-        if self.stored and is_to(self.stored[0], row) and not self.subject.is_due(self.stored[0]):
+        if self.stored and is_to(self.stored[0], row):
             said, self.stored = self.stored[0], self.stored[1:]
             self._history.append(said)
             return said

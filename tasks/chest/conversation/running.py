@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from sonoforge.schemas.conversations import Conversation, Said
@@ -94,26 +95,31 @@ class _Run:
             transcript = transcript_of(self.release, self.subject.folder, self.every)
             return {case: job for case in cases if (job := job_of(transcript, case))}
 
-        while cases:
-            due = {case: job for case, job in jobs(cases).items() if self._is_due(job.stored)}
-            if due and self.subject.folder.run.mode is not Mode.BLIND:
-                require_pictures(self.subject.model, self.subject.folder.run.mode)
-            self.asked.update(due)
-            self.subject.kit.gateway.map(self._hold, list(due.values()), label)
-            cases = self._judged(self.judge, jobs(cases)) if self.judge else ()
+        due = {case: job for case, job in jobs(cases).items() if self._is_due(job.stored)}
+        self._hold_all(due, label, asks_again=True)
+        while self.judge and (cases := self._judged(self.judge, jobs(cases))):
+            due = {case: job for case, job in jobs(cases).items() if _goes_on(job.stored)}
+            self._hold_all(due, label, asks_again=False)
 
     def _is_due(self, stored: Conversation | None) -> bool:
-        if stored is None or (stored.error and not stored.stopped_by):
-            return True
-        return any(map(self.subject.is_due, stored.turns))
+        return _goes_on(stored) or any(map(self.subject.is_due, stored.turns if stored else ()))
 
-    def _hold(self, job: _Job) -> None:
-        turns = job.stored.turns if job.stored else ()
-        held = Dialogue(self.subject, self.release, job.case, job.earlier, turns).hold()
-        if not job.stored or (turns, job.stored.error) != (held.turns, held.error):
-            self._store(held)
-        if held.error and not held.stopped_by:
-            self.faults.append(held.error)
+    def _hold_all(self, jobs: dict[Case, _Job], label: str, asks_again: bool) -> None:
+        """With `asks_again`, from the first stored turn that is due. Otherwise from the end."""
+
+        def hold(job: _Job) -> None:
+            turns = job.stored.turns if job.stored else ()
+            kept = tuple(takewhile(lambda each: not (asks_again and self.subject.is_due(each)), turns))
+            held = Dialogue(self.subject, self.release, job.case, job.earlier, kept).hold()
+            if not job.stored or (turns, job.stored.error) != (held.turns, held.error):
+                self._store(held)
+            if held.error and not held.stopped_by:
+                self.faults.append(held.error)
+
+        if jobs and self.subject.folder.run.mode is not Mode.BLIND:
+            require_pictures(self.subject.model, self.subject.folder.run.mode)
+        self.asked.update(jobs)
+        self.subject.kit.gateway.map(hold, list(jobs.values()), label)
 
     def _judged(self, judge: ChoiceJudge, jobs: dict[Case, _Job]) -> list[Case]:
         """The cases in which the judge has now read a reply."""
@@ -140,6 +146,11 @@ class _Run:
         # First, so that a stop between the two leaves the case to be taken up again.
         self.subject.folder.add([] if conversation.after else _answers(conversation))
         self.subject.folder.add_conversation(conversation)
+
+
+def _goes_on(stored: Conversation | None) -> bool:
+    """Whether the model has a question to answer."""
+    return stored is None or bool(stored.error and not stored.stopped_by)
 
 
 def _read(judge: ChoiceJudge, case: Case, said: Said) -> Said:

@@ -58,7 +58,7 @@ class _Sample:
         for packet in packets:
             self.count += 1
             self.last_byte = (packet.pos or 0) + packet.size
-            self.untimed += packet.pts is None or packet.pts == last
+            self.untimed += packet.pts is None
             self.is_reordered |= packet.pts is not None and last is not None and packet.pts < last
             last = packet.pts
             if len(self.opening) < _OPENING_PACKETS and (self.opening or packet.is_keyframe):

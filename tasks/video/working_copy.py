@@ -21,6 +21,7 @@ from sonoforge.tasks.speech.audio import RATE, Samples, placed_sound
 from sonoforge.tasks.video.container import (
     corrupt,
     open_media,
+    origin_s,
     packet_end_s,
     use_threads,
     video_stream,
@@ -145,7 +146,13 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
     if not shown_s:
         raise corrupt(path, "holds no frame that can be decoded")
     check_whole(path, shown_s, picture_s)
-    check_whole(path, max(shown_s, found.clock.duration_s), found.info.duration_s)
+    check_whole(path, max(shown_s, found.clock.duration_s, _last_end_s(path)), found.info.duration_s)
+
+
+def _last_end_s(path: Path) -> float:
+    """Of any stream, since subtitles that outlast the picture are no sign of damage."""
+    with open_media(path) as container:
+        return max(filter(None, map(packet_end_s, container.demux())), default=0) - origin_s(container)
 
 
 def _with_sorted_times(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:

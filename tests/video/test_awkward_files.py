@@ -268,6 +268,15 @@ def test_an_awkward_file_that_was_cut_off_is_corrupt_and_leaves_nothing(tmp_path
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_subtitles_that_outlast_the_picture_are_no_damage(tmp_path):
+    stored = write_video(
+        tmp_path / "stored.mkv", FRAMES[:10], *H264, "-flags", "+ildct", "-vf", "setfield=tff"
+    )
+    (tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:09,000\nHello\n")
+    run_ffmpeg("-i", stored, "-i", tmp_path / "a.srt", "-c", "copy", tmp_path / "a.mkv")
+    assert write_working_copy(tmp_path / "a.mkv", tmp_path / "copy.mov").duration_s == 1
+
+
 def test_huge_frames_are_refused_unread(tmp_path):
     (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 Ip Cmono\nFRAME\n" + bytes(100))
     with pytest.raises(SourceError, match="16000 x 16000") as caught:

@@ -39,7 +39,13 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         if path.stat().st_size == 0:
             raise corrupt(path, "is empty")
         # In a relative name, whatever precedes a colon would be taken for a protocol.
-        with av.open(str(path.absolute()), "r", container_options=_JOINED_STREAMS, **_ANY_TAGS) as container:
+        name = str(path.absolute())
+        container = av.open(name, "r", **_ANY_TAGS)
+        # PyAV warns of an option that a format does not know.
+        if container.format.name == "mpegts":
+            container.close()
+            container = av.open(name, "r", container_options=_JOINED_STREAMS, **_ANY_TAGS)
+        with container:
             yield container
     except PermissionError as error:
         detail = f"{path} may not be read. Check its permissions."

@@ -78,6 +78,11 @@ def is_credential(parameter: str) -> bool:
     return bool(_SIGNING.fullmatch(parameter.lower()) or _TICKET.fullmatch(parameter.lower()))
 
 
+def names_a_file(url: str) -> bool:
+    """Whether the address is that of a video's own file, and not of a page."""
+    return _names_media(_split(url).path)
+
+
 def is_youtube(url: str) -> bool:
     return _YOUTUBE.fullmatch(_split(url).hostname or "") is not None
 

@@ -11,7 +11,7 @@ from yt_dlp.networking.exceptions import CertificateVerifyError, HTTPError, Tran
 from yt_dlp.utils import ContentTooShortError, UnsupportedError, unified_timestamp
 
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
-from sonoforge.tasks.sources.addresses import canonical_url, is_signed, without_credentials
+from sonoforge.tasks.sources.addresses import canonical_url, is_signed, names_a_file, without_credentials
 from sonoforge.tasks.sources.pacing import LONGEST_SLEEP_S, back_off, pause_site
 from sonoforge.tasks.sources.wordings import Refusal, refusal_in
 
@@ -35,6 +35,7 @@ _LATER = "Build again later, or add the video as a file."
 _LOGIN = "It needs a login. Set downloads.cookies if you have one, or add it as a file."
 _OWN_COPY = "The site refuses this machine or this link. Get a copy that you may use, and add it as a file."
 _CHECK_ROW = "Check the address, or remove its row from sources.csv."
+_RENEW_LOGIN = "Export your cookies anew, or remove its row from sources.csv if the video is gone."
 _ONE_VIDEO = "Give the address of one video, update yt-dlp, or add the video as a file."
 _UNSUPPORTED = _Outcome(SourceError, SourceReason.UNSUPPORTED, _ONE_VIDEO)
 _OUTCOMES = {
@@ -75,7 +76,9 @@ _BLOCK_S = 15 * 60
 _LONGEST_WAIT_S = 6 * 3600
 
 
-def explain(error: BaseException, url: str, secrets: Sequence[str] = ()) -> SourceError:
+def explain(
+    error: BaseException, url: str, secrets: Sequence[str] = (), may_be_signed_out: bool = False
+) -> SourceError:
     """Also pauses the site, if the refusal calls for that. `secrets` are the values of the cookies."""
     causes = list(_causes(error))
     if on_disk := next((each for each in causes if isinstance(each, OSError) and _is_local(each)), None):
@@ -85,6 +88,10 @@ def explain(error: BaseException, url: str, secrets: Sequence[str] = ()) -> Sour
             "space and rights; the next build tries again.",
         )
     outcome, cause = _diagnose(causes, url, secrets)
+    # To someone whose login has expired, a site calls its protected videos private, or hides them.
+    is_hidden = outcome is _OUTCOMES[Refusal.MADE_PRIVATE] or cause.endswith("HTTP 404")
+    if may_be_signed_out and outcome.error is GoneError and is_hidden:
+        outcome = _Outcome(SourceError, outcome.reason, _RENEW_LOGIN)
     kind = outcome.error
     if wait_s := _wait_s(outcome, causes):
         pause_site(url, wait_s, outcome.reason)
@@ -130,6 +137,8 @@ def _diagnose(causes: Sequence[BaseException], url: str, secrets: Sequence[str])
         return outcome, f"the server answered HTTP {status[1]}"
     for cause in causes:
         if isinstance(cause, UnsupportedError):
+            if names_a_file(url):
+                return _OUTCOMES[Refusal.NOT_NOW], "a page came in place of the file, as during maintenance"
             return _UNSUPPORTED, "the page holds no video that yt-dlp can find"
         if isinstance(cause, CertificateVerifyError):
             return _OUTCOMES[Refusal.NOT_NOW], "the server's certificate is not trusted"
@@ -148,7 +157,7 @@ def _of_status(status: int, causes: Sequence[BaseException], url: str, has_cooki
     # A link's credentials and a login expire, which says nothing about the video.
     if is_signed(url) and refusal is Refusal.INTERMITTENT:
         return _OUTCOMES[Refusal.VIDEO_BLOCKED]
-    outcome = _OUTCOMES[refusal] if refusal else _UNSUPPORTED
+    outcome = _OUTCOMES[refusal]
     if refusal in _GONE and (is_signed(url) or (has_cookies and refusal is Refusal.MADE_PRIVATE)):
         return _Outcome(SourceError, outcome.reason, outcome.fix)
     return outcome
@@ -182,7 +191,7 @@ def _is_local(error: OSError) -> bool:
 def _first_sentences(message: str) -> str:
     """Without yt-dlp's prefix, and its advice on command-line options that sonoforge does not have."""
     bare = re.sub(r"^(ERROR:\s*)?(\[[^\]]+\] ([^:]+: )?)?", "", message.strip()).partition("\n")[0]
-    return re.split(r"\s+Use --|; please report", bare)[0].rstrip(". ")[:300]
+    return re.split(r"\s+Use --|; (?:please report|see |try again with)", bare)[0].rstrip(". ")[:300]
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

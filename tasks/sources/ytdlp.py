@@ -13,7 +13,7 @@ from yt_dlp import YoutubeDL
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
-from sonoforge.tasks.sources.addresses import is_youtube, without_credentials
+from sonoforge.tasks.sources.addresses import is_youtube, site_of, without_credentials
 from sonoforge.tasks.sources.cookies import read_cookies
 from sonoforge.tasks.sources.pacing import note_success, pause_s, wait_turn
 from sonoforge.tasks.sources.refusals import IntermittentError, explain
@@ -44,8 +44,9 @@ def client(url: str, settings: DownloadSettings, **options: Any) -> Iterator[Any
     cookies = read_cookies(settings)
     secrets = [cookie.value for cookie in cookies if cookie.value]
     wait_turn(url, settings)
+    log = _Log(url, secrets)
     defaults = {
-        "logger": _Log(url, secrets),
+        "logger": log,
         "quiet": True,
         "noprogress": True,
         "color": "never",
@@ -69,8 +70,12 @@ def client(url: str, settings: DownloadSettings, **options: Any) -> Iterator[Any
     except SonoforgeError:
         raise
     except Exception as error:  # An extractor that meets an unexpected page can raise anything.
+        # YouTube's extractor says when a login has expired. Of other sites it is not known.
+        host = f".{site_of(url).partition(':')[0]}"
+        has_login = any(host.endswith(f".{cookie.domain.lstrip('.')}") for cookie in cookies)
+        may_be_signed_out = log.has_lost_login or (has_login and not is_youtube(url))
         # The original is not chained, because its text can hold the address's secrets.
-        raise explain(error, url, secrets) from None
+        raise explain(error, url, secrets, may_be_signed_out) from None
     note_success(url)
 
 
@@ -103,8 +108,10 @@ class _Log:
 
     def __init__(self, url: str, secrets: Sequence[str]) -> None:
         self._url, self._secrets = url, secrets
+        self.has_lost_login = False
 
     def debug(self, message: str) -> None:
+        self.has_lost_login |= "cookies are no longer valid" in message
         if logger.isEnabledFor(logging.DEBUG):
             logger.debug("%s", without_credentials(message, self._url, self._secrets))
 

@@ -130,6 +130,39 @@ def test_a_404_is_evidence_only_for_the_video_s_own_record(site, monkeypatch):
         assert isinstance(refusal_of(site.url("42")), GoneError) == is_gone
 
 
+@pytest.mark.parametrize(
+    ("domain", "status", "is_gone"),
+    [("127.0.0.1", 404, False), ("127.0.0.1", 410, True), ("a.test", 404, True)],
+)
+def test_a_404_is_no_evidence_where_a_login_may_have_expired(site, tmp_path, domain, status, is_gone):
+    (tmp_path / "cookies.txt").write_text(f"{domain}\tFALSE\t/\tFALSE\t0\tsession\tstale\n")
+    site.statuses["a.mp4"] = status
+    with pytest.raises(SourceError) as caught:
+        look_up(site.url("a.mp4"), DownloadSettings(cookies=str(tmp_path / "cookies.txt")))
+    assert isinstance(caught.value, GoneError) == is_gone
+
+
+def test_a_private_video_is_not_gone_once_youtube_has_rotated_the_cookies(site, monkeypatch):
+    def signed_out(self, url):
+        youtube = YoutubeIE(self._downloader)
+        youtube._passed_auth_cookies = True
+        youtube._request_webpage(site.url("page.html"), "a").close()
+        raise ExtractorError("Private video. Sign in if you've been granted access", expected=True)
+
+    (site.folder / "page.html").write_text("<html></html>")
+    monkeypatch.setattr(GenericIE, "_real_extract", signed_out)
+    error = refusal_of(site.url("a"))
+    assert (isinstance(error, GoneError), "Export your cookies anew" in str(error)) == (False, True)
+
+
+@pytest.mark.parametrize("status", [200, 400, 407, 425])
+def test_a_page_in_place_of_a_file_and_an_unknown_status_may_pass(site, monkeypatch, status):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_: ("text/html", None))
+    (site.folder / "a.mp4").write_text("<html>Down for maintenance</html>")
+    site.statuses["a.mp4"] = status if status != 200 else None
+    assert isinstance(refusal_of(site.url("a.mp4")), PassingSourceError)
+
+
 def test_a_video_that_is_always_refused_slows_the_others_down_but_stops_none(site, clock):
     (site.folder / "good.mp4").write_bytes(b"video")
     site.statuses = {"a.mp4": 403, "b.mp4": 403}

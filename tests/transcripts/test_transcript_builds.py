@@ -89,7 +89,7 @@ def test_a_videos_question_without_a_clip_is_still_a_fault(mixed):
 
 
 def test_questions_from_transcripts_are_only_asked_blind(tried, mixed, scripted):
-    subject = {"model": scripted.settings(), "format": "mcq"}
+    subject = {"model": scripted.settings(), "format": "mcq", "judge": False}
     with pytest.raises(InputError, match="come from transcripts, and have no clips"):
         api.evaluate(tried, **subject)
     seen, unseen = ([each for each in own if each.options] for own in questions(mixed))

@@ -8,6 +8,7 @@ from sonoforge.schemas.conversations import Said
 from sonoforge.schemas.evals import READER, Answer, Outcome
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.llm.media import media_of
+from sonoforge.tasks.llm.provider_errors import TransportError
 from sonoforge.tasks.llm.replies import reads_as_refusal
 from sonoforge.tasks.llm.sent_settings import Sent, dropped_options
 from sonoforge.tasks.models.context import context_tokens, reply_tokens, token_limit
@@ -47,6 +48,8 @@ class Subject:
         try:
             return self._say(prompt, more, "more room")
         except ModelFaultError as error:
+            if not isinstance(error.__cause__, TransportError) or error.__cause__.trouble.may_pass:
+                raise
             # A server whose context is not stated refuses a request for more than it has.
             return replace(reply, detail=f"With room for {more} tokens, {error}")
 

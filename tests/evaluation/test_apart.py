@@ -133,6 +133,15 @@ def test_one_that_stays_cut_off_is_counted_apart(project, provider, run, model, 
     assert standing(run(options=options, retry_failed=True, judge=False)).score == 1
 
 
+def test_a_passing_fault_of_the_second_try_is_made_up_by_the_next_run(project, provider, run):
+    publish(project, [question(0, 2)])
+    provider.reply = lambda body: (500, "down") if body["max_tokens"] > 4096 else BROKEN_OFF
+    assert run().pending == 1
+    provider.reply = lambda body: "C"
+    result = run()
+    assert (standing(result).score, result.model_calls, provider.bodies[-1]["max_tokens"]) == (1, 1, 16384)
+
+
 @pytest.fixture
 def play(tmp_path, provider, model):
     api.init(root := tmp_path / "chest", kind="chest")

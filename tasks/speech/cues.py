@@ -7,6 +7,7 @@ import html
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -26,6 +27,7 @@ _MEANT_AS_TIMING = re.compile(
 )
 _MENDED_TIMING = r"\d+:\d\d:\d\d\.\d{3} -->"
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>]*+>|\{\\[^{}]*+\}")
+_HIGHLIGHT = re.compile(r"<(?:u|font color[^<>]*+)>")
 _ASS_FIELDS = re.compile(r"(?i)Format: *(Layer|Marked), *Start, *End(, *\w+){6}, *Text\s*")
 _TTML = "{http://www.w3.org/ns/ttml}"
 
@@ -68,8 +70,30 @@ def _webvtt_cues(text: str) -> Iterator[Cue]:
     """pysubs2 would take a line with two word times for a new cue, and lose its text."""
     import webvtt
 
-    for each in webvtt.from_string(_as_webvtt(text)):
-        yield _cue(each.start_time.in_milliseconds(), each.end_time.in_milliseconds(), each.lines)
+    cues = [
+        (_cue(each.start_time.in_milliseconds(), each.end_time.in_milliseconds(), each.lines), each.raw_text)
+        for each in webvtt.from_string(_as_webvtt(text))
+    ]
+    for _, alike in groupby(cues, lambda each: each[0].lines):
+        yield from _once_if_highlighted(list(alike))
+
+
+def _once_if_highlighted(alike: list[tuple[Cue, str]]) -> Iterator[Cue]:
+    """Whisper's `highlight_words` repeats a cue for each word, underlined. Here each word comes once."""
+    marks = [
+        (cue, len(_MARKUP.sub("", raw[: found.start()]).split()))
+        for cue, raw in alike
+        if (found := _HIGHLIGHT.search(raw))
+    ]
+    if len({place for _, place in marks}) < 2:
+        yield from (cue for cue, _ in alike)
+        return
+    words, said = " ".join(alike[0][0].lines).split(), 0
+    for (cue, place), (_, following) in pairwise([*marks, (marks[0][0], -1)]):
+        # Where the highlight goes back, the same words are said again.
+        end = following if following >= place else len(words)
+        yield cue._replace(lines=(" ".join(words[said:end]),))
+        said = end if following >= place else 0
 
 
 def _as_webvtt(text: str) -> str:
@@ -82,7 +106,7 @@ def _as_webvtt(text: str) -> str:
             number = text.count("\n", 0, line.start()) + 1
             raise ValueError(f"line {number} does not give a start and a later end")
         start, end = (Timestamp.from_seconds(seconds(time)) for time in (timing[2], timing[3]))
-        return f"{start} --> {end}" + (f"\n{timing[4]}" if timing[4] else "")
+        return f"{start} --> {end}" + (f"\n{timing[4]}\n" if timing[4] else "")
 
     # An arrow in the text would end its cue.
     text = re.sub(r"(?<=[-\N{EN DASH}\N{EM DASH}])( ?)>", r"\1&gt;", text)

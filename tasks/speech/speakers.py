@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 # At the start of a line or after ">>": a name and a colon, or a name in parentheses on a line of its own.
@@ -16,6 +17,8 @@ _WORD = re.compile(r"[^\W\d_]+(?:['\N{RIGHT SINGLE QUOTATION MARK}][^\W\d_]+)?")
 _MAX_NAME_WORDS = 6
 # So many lines of one label, in a file that is mostly labelled, outweigh what its words mean.
 _SURE_REPEATS = 5
+# Zoom leaves a cue without a name where it cannot tell who spoke.
+_NEARLY_ALL = 0.8
 
 
 def _set(words: str) -> frozenset[str]:
@@ -23,6 +26,8 @@ def _set(words: str) -> frozenset[str]:
 
 
 _TITLES = _set("dr doctor prof professor mr mrs ms mx")
+# "MR" and "MS" are also diseases of the mitral valve.
+_NO_TITLE = re.compile(r"(?:MR|MS)(?!\.| [A-Z]+$)\b")
 _ROLES = _set(
     "speaker spk narrator tutor instructor teacher lecturer presenter host moderator interviewer student "
     "trainee learner resident audience man woman voice voiceover nurse sonographer volunteer"
@@ -48,6 +53,8 @@ class _Label(NamedTuple):
     is_marked: bool
     """Whether ">>" announces a new speaker."""
     opens_sentence: bool
+    goes_on: bool
+    """Whether a small letter or a digit follows, where a new speaker would begin with a capital."""
 
 
 def without_speakers(texts: Sequence[str]) -> list[str]:
@@ -65,19 +72,25 @@ def _name(found: re.Match[str]) -> str:
 
 
 def _labels(texts: Sequence[str]) -> Iterator[_Label]:
-    last = ""
-    for text in texts:
+    last, has_sentences = "", any(text.endswith((".", "?", "!")) for text in texts)
+    for text, following in pairwise([*texts, ""]):
         for found in _LABEL.finditer(text):
             before = text[max(found.start() - 4, 0) : found.start()].strip() or last
-            goes_on = before[-1:].isalnum() or before[-1:] == ","
-            yield _Label(_name(found), bool(found["arrows"]), bool(found["dash"]) or not goes_on)
+            is_within = before[-1:].isalnum() or before[-1:] == ","
+            after = (text[found.end() : found.end() + 4].strip() or following.strip())[:1]
+            goes_on = has_sentences and (after.islower() or after.isdecimal())
+            yield _Label(_name(found), bool(found["arrows"]), bool(found["dash"]) or not is_within, goes_on)
         last = text.strip() or last
 
 
 def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
     counts = Counter(label.name for label in labels)
     every = {name: _WORD.findall(_ASIDE.sub("", name)) for name in counts}
-    words = {name: own for name, own in every.items() if len(own) <= _MAX_NAME_WORDS}
+    words = {
+        name: own
+        for name, own in every.items()
+        if len(own) <= _MAX_NAME_WORDS or counts[name] >= _SURE_REPEATS
+    }
     unlisted = {name for name, own in words.items() if not _is_spoken(own)}
     unheard = {name for name in unlisted if not _is_term(words[name], said)}
 
@@ -85,13 +98,15 @@ def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
     regular = {name for name in words if counts[name] >= (2 if name in unheard else _SURE_REPEATS)}
     sure = set()
     if 2 * sum(counts[name] for name in regular) > cues:
-        sure = regular | (unlisted if len(labels) >= cues else set())
+        sure = regular | (unlisted if len(labels) >= _NEARLY_ALL * cues else set())
     sure |= {name for name, own in words.items() if _is_title_or_role(name, own)}
 
     # Others name a speaker only where another one begins.
     in_a_dialogue = set()
-    for name, is_marked, opens_sentence in labels:
+    for name, is_marked, opens_sentence, goes_on in labels:
         if name not in unlisted or not _is_capitalised(own := words[name]):
+            continue
+        if goes_on and opens_sentence and not is_marked:
             continue
         signs = opens_sentence + (counts[name] > 1) + (len(own) > 1 or own[0].isupper())
         if is_marked or (name in unheard and signs > 1):
@@ -104,7 +119,8 @@ def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
 def _is_title_or_role(name: str, words: Sequence[str]) -> bool:
     if not words:
         return name.startswith("[")  # WhisperX writes "[SPEAKER_00]".
-    return words[0].lower() in _TITLES | _ROLES and _is_capitalised(words[1:] or words)
+    is_listed = words[0].lower() in _TITLES | _ROLES and not _NO_TITLE.match(name)
+    return is_listed and _is_capitalised(words[1:] or words)
 
 
 def _is_spoken(words: Sequence[str]) -> bool:

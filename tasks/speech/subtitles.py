@@ -23,9 +23,13 @@ _MAX_LETTERS = 10 * MAX_WORDS
 GIVE_A_FILE = "Give an SRT, WebVTT, SBV, ASS, TTML or json3 file, or Whisper's JSON"
 _FIX = f"{GIVE_A_FILE}, or leave subtitles empty in sources.csv to use Whisper"
 _JSON = re.compile(r"\s*+(\{(?![\d\\])|\[\s*+[{\[\]])")
-_NOT_SPOKEN = re.compile(r"\[[^\[\]<]*+\]|\([A-Z ]{4,}+\)|♪|>>|^[^\S\n]*+- ", re.MULTILINE)
+_SOUND = r"music|laugh\w*|applause|cough\w*|sighs|inaudible|silence|beep\w*|speaker [\d?]"
+_NOT_SPOKEN = re.compile(
+    rf"(?m)\[[^\[\]<]*+\]|\([A-Z ]{{4,}}+\)|\((?:\w++ ){{0,2}}(?i:{_SOUND})(?: playing)?\)|♪|>>|^[^\S\n]*+- "
+)
 # A cue stays on the screen through the pause after its last word.
 _MAX_WORD_S = 1.5
+_SLOWEST_SPEECH_S = 0.7
 _ROLLING_GAP_S = 0.05
 _MAX_ROLLING_LINES = 10
 _MAX_S = 1000 * 3600
@@ -109,8 +113,11 @@ def _words(phrases: Sequence[Phrase]) -> Iterator[Word]:
     reached_s = 0.0
     for at, (phrase, texts) in enumerate(spoken):
         start_s, end_s = max(phrase.start_s, reached_s), phrase.end_s
-        if at + 1 < len(spoken) and spoken[at + 1][0].start_s > start_s:
-            end_s = min(end_s, spoken[at + 1][0].start_s)
+        if at + 1 < len(spoken) and (following := spoken[at + 1][0]).start_s > start_s:
+            # In a meeting, a listener's "Yeah" lies within the speaker's cue, and does not end it.
+            is_speech = end_s - start_s <= _SLOWEST_SPEECH_S * len(texts)
+            if not (is_speech and following.end_s < end_s and len(spoken[at + 1][1]) < len(texts)):
+                end_s = min(end_s, following.start_s)
         per_letter_s = max(min(end_s - start_s, _MAX_WORD_S * len(texts)), 0) / sum(map(len, texts))
         for text in texts:
             reached_s = start_s + per_letter_s * len(text)

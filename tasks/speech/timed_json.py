@@ -66,15 +66,8 @@ def _of_json3(events: Any) -> Iterator[Phrase]:
 
 
 def _of_whisper(result: Any) -> Iterator[Phrase]:
-    if "transcription" in result:  # whisper.cpp, in milliseconds
-        listed = [
-            {
-                "text": each["text"],
-                "start": each["offsets"]["from"] / 1000,
-                "end": each["offsets"]["to"] / 1000,
-            }
-            for each in result["transcription"]
-        ]
+    if "transcription" in result:
+        listed = _of_whisper_cpp(result["transcription"])
     else:
         listed = result[next((key for key in ("segments", "chunks", "words") if result.get(key)), "segments")]
     segments = [_Segment.model_validate(each) for each in listed]
@@ -82,6 +75,9 @@ def _of_whisper(result: Any) -> Iterator[Phrase]:
         raise ValueError("one of its segments ends before it starts")
     # OpenAI's API lists the words beside the segments, without their punctuation.
     beside = _by_letter(TypeAdapter(list[_Word]).validate_python(result.get("words") or []))
+    # If it was asked for words alone, only the whole text has the punctuation.
+    if listed is result.get("words") and beside[0] and beside[0] == _letters(result.get("text") or ""):
+        segments = [_Segment(text=result["text"], start=segments[0].start, end=segments[-1].end)]
     taken = 0
     for segment in segments:
         letters = _letters(segment.text)
@@ -93,6 +89,20 @@ def _of_whisper(result: Any) -> Iterator[Phrase]:
             yield from _timed(segment, end_s, owners)
         else:
             yield Phrase(segment.start, end_s, segment.text.strip())
+
+
+def _of_whisper_cpp(pieces: Any) -> list[dict[str, Any]]:
+    """Its `--max-len` cuts within words. A piece that begins a word has a space before it."""
+    has_spaces = 2 * sum(each["text"].startswith(" ") for each in pieces) >= len(pieces)
+    segments: list[dict[str, Any]] = []
+    for each in pieces:
+        text, start_s, end_s = each["text"], each["offsets"]["from"] / 1000, each["offsets"]["to"] / 1000
+        if has_spaces and segments and text[:1].strip() and segments[-1]["end"] == start_s:
+            segments[-1]["pieces"].append(text)
+            segments[-1]["end"] = end_s
+        else:
+            segments.append({"pieces": [text], "start": start_s, "end": end_s})
+    return [each | {"text": "".join(each["pieces"])} for each in segments]
 
 
 def _timed(segment: _Segment, last_s: float, owners: Sequence[_Word]) -> Iterator[Phrase]:

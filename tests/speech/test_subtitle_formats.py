@@ -142,6 +142,52 @@ def test_a_guest_in_a_meeting_is_no_word_either(said):
     assert said(*texts) == "a. b. c. d. Step one: e."
 
 
+def test_a_meeting_may_have_long_names_and_cues_without_one(said):
+    host = "Jane Doe, MD, RDMS - Saint Elsewhere Teaching Hospital"
+    assert said(*[f"{host}: a."] * 5, "b.", "iPhone (2): c.") == "a. a. a. a. a. b. c."
+
+
+def test_sounds_in_parentheses_are_no_words(said):
+    assert said("(speaker 0) Fan (laughs) it.", "(upbeat music)", "(machine beeping)") == "Fan it."
+
+
+def test_a_listeners_word_does_not_squeeze_the_speakers_cue(read):
+    cues = "00:03.000 --> 00:05.000\n<v Jo>Now fan the arm</v>\n\n00:03.200 --> 00:03.400\n<v Al>Yeah.</v>"
+    assert [start_s for _, start_s, _ in read(f"WEBVTT\n\n{cues}")] == [3, 3.5, 4, 4.5, 5]
+
+
+def test_a_line_that_is_repeated_for_each_highlighted_word_counts_once(read):
+    texts = ["<u>Fan</u> it\nup.", "Fan it\nup.", "Fan <u>it</u>\nup.", "Fan it\n<u>up.</u>"]
+    cues = (f"{at + 1}\n00:00:0{at},000 --> 00:00:0{at + 1},000\n{text}" for at, text in enumerate(texts * 2))
+    once = [("Fan", 0, 1), ("it", 2, 3), ("up.", 3, 4)]
+    assert read("\n\n".join(cues)) == once + [(text, start + 4, end + 4) for text, start, end in once]
+
+
+def test_a_number_alone_on_a_printed_line_is_no_cue_number(read):
+    assert read("[00:00.000 --> 00:01.000]  15\n[00:01.000 --> 00:02.000]  cm") == [
+        ("15", 0, 1),
+        ("cm", 1, 2),
+    ]
+
+
+def test_whisper_cpps_pieces_of_words_are_joined(read):
+    pieces = [
+        {"offsets": {"from": 500 * at, "to": 500 * at + 500}, "text": text}
+        for at, text in enumerate([" The", " ple", "ura", " slides", "."])
+    ]
+    assert read(json.dumps({"transcription": pieces})) == [
+        ("The", 0, 0.5),
+        ("pleura", 0.5, 1.5),
+        ("slides.", 1.5, 2.5),
+    ]
+
+
+def test_openais_words_without_segments_get_the_texts_punctuation(read):
+    words = [{"word": word, "start": at, "end": at + 0.5} for at, word in enumerate(["See", "B", "lines"])]
+    result = {"text": "See, B-lines.", "words": words}
+    assert read(json.dumps(result)) == [("See,", 0, 0.5), ("B-lines.", 1, 2.5)]
+
+
 def test_names_in_captions_without_punctuation(said):
     assert said("a", "JANE: b", "c", "d", "JANE: e", "f") == "a b c d e f"
 
@@ -160,6 +206,9 @@ def test_a_name_of_ordinary_words_goes_where_it_opens_every_cue(said):
         ["Diaphragm: bright.", "Diaphragm: it moves.", "That is the diaphragm."],
         ["EPSS: measure it.", "A normal EPSS is small."],
         ["We call this the", "Sandy Beach: it moves."],
+        ["Look.", "TAPSE: 20 mm.", "Seashore: normal.", "Sandy Beach: it moves."],
+        ["Look.", "MR: severe.", "MS: none.", "MR Jet: wide."],
+        ["The IVC (inferior vena cava) is flat."],
         ["Here is what to do: fan.", "The ratio is 2:1 at 10:30."],
     ],
 )

@@ -19,6 +19,13 @@ def heard(text):
         ("I ask Mr Smith-Li to turn", "I ask Mr [name] to turn"),
         ("Our patient is Ms Doe today", "Our patient is Ms [name] today"),
         ("so mrs doe breathes in", "so mrs [name] breathes in"),
+        ("Mrs McDonald lies down. McDonald's liver.", "Mrs [name] lies down. [name]'s liver."),
+        (
+            "Mrs Murphy has Murphy's sign. Murphy, sign here.",
+            "Mrs [name] has Murphy's sign. [name], sign here.",
+        ),
+        ("Our patient Jane's cyst is a Baker's cyst.", "Our patient [name]'s cyst is a Baker's cyst."),
+        ("Our patient Will will turn.", "Our patient [name] will turn."),
         ("record 4711-0815, at 90 degrees", "record [name], at 90 degrees"),
     ],
 )
@@ -32,6 +39,11 @@ def test_a_name_is_hidden_wherever_it_is_said(said, left):
         "The MR jet is wide, and the mr signal lasts 80 ms after Morison's pouch.",
         "Turn the patient. Then look for Murphy's sign, or you miss Crohn's disease.",
         "In this patient I use PW, and for that patient Doppler helps.",
+        "In this patient, Morison's pouch is clear, and in that patient, B-lines show in M-mode.",
+        "For this patient I'll say that the patient is COVID-positive.",
+        "The rate is 110-160, the volume 500-1000, at 5000000 hertz.",
+        "turn the patient And then fan and rock",
+        "The patient's name is on the screen.",
         "THE PATIENT BREATHES IN",
     ],
 )

@@ -1,7 +1,7 @@
 """The patients and splits that the names of files and folders give."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -36,7 +36,7 @@ def groups_in_paths(
 
     Such a code may be a patient's number, and keeping its files together harms nothing if it is not.
     """
-    codes = [_code(path) for path in paths]
+    codes = _codes(paths)
     places, by_study = defaultdict(list), defaultdict(set)
     for place, (code, study) in enumerate(zip(codes, studies, strict=True)):
         if code:
@@ -58,8 +58,13 @@ def groups_in_paths(
     return [code or study for code, study in zip(codes, studies, strict=True)]
 
 
-def _code(path: str) -> str | None:
-    return next((patient_key(each) for each in _CODE.findall(path) if not _DATE.fullmatch(each)), None)
+def _codes(paths: Sequence[str]) -> list[str | None]:
+    """The first of each path. One that all paths have, such as an export's number, hides no other."""
+    found = [
+        [patient_key(each) for each in _CODE.findall(path) if not _DATE.fullmatch(each)] for path in paths
+    ]
+    counts, total = Counter(code for own in found for code in set(own)), sum(map(bool, found))
+    return [min(own, key=lambda code: counts[code] == total, default=None) for own in found]
 
 
 def splits_of_folders(paths: Collection[str], choices: Choices, root: Path | None = None) -> dict[str, str]:

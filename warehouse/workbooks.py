@@ -22,6 +22,8 @@ _MAX_PACKING, _ALWAYS_UNPACKED_BYTES = 100, 10_000_000
 _MERGED = re.compile(rb"<(?:\w+:)?mergeCell ref=\"([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})\"")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _TO_BE_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+# The format of an id: 00042 is the number 42 in the format 00000, and P007 is 7 in "P"000.
+_ID_FORMAT = re.compile(r'((?:"[^"]*"|\\.)*)(0+)')
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError, RuntimeError)
 _BAD_CONTENT = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 _FIX = 'Save it as an Excel workbook (.xlsx) without a password, or as "CSV UTF-8".'
@@ -47,6 +49,15 @@ def is_workbook(path: Path) -> bool:
         raise unreadable(path, error) from error
 
 
+def count_sheets(path: Path) -> int:
+    """Without reading them. A damaged file has none."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(bool(re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)) for name in archive.namelist())
+    except _DAMAGE:
+        return 0
+
+
 def read_sheets(path: Path) -> list[Sheet]:
     """The sheets that are not hidden."""
     import openpyxl
@@ -60,6 +71,10 @@ def read_sheets(path: Path) -> list[Sheet]:
                 for each in (True, False)
             )
             with closing(next(books)) as values:
+                if not values.worksheets:
+                    raise InputError(
+                        f'{path.name} has no sheet that can be read. It may be "Strict Open XML". {_FIX}'
+                    )
                 sheets, formulas, room = [], None, MAX_CELLS
                 for source in (each for each in values.worksheets if each.sheet_state == "visible"):
                     merges, has_formulas = _scan(source)
@@ -153,8 +168,12 @@ def _shown(cell: Any) -> str:
         return str(value).upper()
     if isinstance(value, int | float):
         text = str(value) if isinstance(value, int) else f"{value:.15G}"
-        # An id such as 00042 is the number 42 in the format "00000".
-        return text.zfill(len(cell.number_format)) if not cell.number_format.strip("0") else text
+        if as_id := _ID_FORMAT.fullmatch(cell.number_format):
+            return re.sub(r'["\\]', "", as_id[1]) + text.zfill(len(as_id[2]))
+        return text
+    if isinstance(value, time) and "AM/PM" in cell.number_format.upper():
+        # LibreOffice makes this of a typed "1:23", and it must not pass for 83 minutes.
+        return f"{value:%I:%M:%S} {'AM' if value.hour < 12 else 'PM'}"
     if isinstance(value, time):
         value = datetime.combine(datetime.min, value) - datetime.min
     if isinstance(value, timedelta):

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import (
     TEST,
     TRAIN,
@@ -21,22 +20,23 @@ from sonoforge.schemas.names import (
     words,
 )
 from sonoforge.tasks.images.pairing import ID_COLUMNS, Name, pair, parts_of
+from sonoforge.tasks.images.table_headers import tables_in
 from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
 from sonoforge.warehouse.path_clues import are_splits
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Finder, Table, table_finders
-from sonoforge.warehouse.text_files import NotTextError, read_text
+from sonoforge.warehouse.tables import Table
+from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
 VISIT, VIEW = "study", "view"
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-UNREAD_TABLES = (".csv.gz", ".xls", ".ods")
+UNREAD_TABLES = (".csv.gz", ".xls", ".ods", ".numbers")
 _NIH_LISTS = {"test_list.txt": "test", "train_val_list.txt": "train"}
 _LOOSE_NAMES = ("external", "eval", "validate", "unseen")
-_MAX_TABLE_BYTES = 300_000_000
+_PICTURE_COLUMNS = frozenset(ID_COLUMNS) - {"id", "name"}
 ViewReader = Callable[[Columns, int], str | None]
 
 
@@ -56,9 +56,9 @@ def split_of_file(name: str) -> str | None:
     return _NIH_LISTS.get(name) or (None if {TRAIN, TEST} <= set(found) else "_".join(found) or None)
 
 
-def is_saved_as_csv(path: Path) -> bool:
-    """Of a workbook and the CSV file that was saved from it, only the second is read."""
-    return path.suffix.lower() in WORKBOOK_SUFFIXES and path.with_suffix(".csv").is_file()
+def _called(table: Table) -> str | None:
+    """The split that its sheet or its file is named after."""
+    return split_of_file(f"{table.sheet or ''}.") or split_of_file(table.path.name)
 
 
 def is_split_list(name: str) -> bool:
@@ -73,6 +73,7 @@ class SideTables:
         self.doubts: list[tuple[str, Doubt]] = []
         """Each with the name of its table."""
         self._names, self._choices, self._read_view = names, choices, read_view
+        self._stems = {name[-1].casefold() for name in names if name}
         self._files: defaultdict[Name, set[str]] = defaultdict(set)
         """The splits that the lists and tables which name a picture are called after."""
         self._has_lists = False
@@ -82,14 +83,13 @@ class SideTables:
         """A table with the header `unless_like` holds the labels of another collection."""
         if is_split_list(path.name):
             return self._read_list(path)
-        for table in _open(path):
+        for table in tables_in(path, self._is_picture):
             if set(map(plain, table.header.cells)) == set(unless_like):
                 continue
             columns = columns_of(table)
             if names := self._names_in(columns):
-                called = split_of_file(f"{table.sheet or ''}.") or split_of_file(path.name)
-                self.take(table.name, [row.line for row in table.rows], names, columns, called)
-            else:
+                self.take(table.name, [row.line for row in table.rows], names, columns, _called(table))
+            elif table.rows:
                 self._unpaired.append(table)
         return None
 
@@ -125,16 +125,18 @@ class SideTables:
         """By `patient_key`, from the tables that name no picture. Of two, the more held-out one counts."""
         known = set(map(patient_key, patients))
         found: defaultdict[str, set[str]] = defaultdict(set)
+        has_lists = are_splits({_called(table) or "" for table in self._unpaired})
         for table in self._unpaired:
             columns = columns_of(table)
             splits = find_splits(columns, self._choices)
-            if not (splits.columns or splits.doubts or self._has_views(columns)):
+            heading = find_patients(columns, [""] * len(table.rows), self._choices).column
+            called = _called(table) if has_lists and heading else None
+            gives_splits = bool(splits.columns or splits.doubts or called)
+            gives_patients = heading and any(plain(each) in _PICTURE_COLUMNS for each in columns)
+            if not (gives_splits or gives_patients or self._has_views(columns)):
                 continue
-            heading = (
-                find_patients(columns, [""] * len(table.rows), self._choices).column or table.header.cells[0]
-            )
-            keys = [patient_key(cell) for cell in columns.get(heading, ())]
-            if known.isdisjoint(keys) or not (splits.columns or splits.doubts):
+            keys = [patient_key(cell) for cell in columns.get(heading or table.header.cells[0], ())]
+            if known.isdisjoint(keys) or not gives_splits:
                 logger.warning(
                     "%s is not used: it names none of the pictures or their patients. It has names like "
                     '"%s", and they "%s".',
@@ -143,7 +145,7 @@ class SideTables:
                 continue
             self.doubts += [(table.path.name, doubt) for doubt in splits.doubts]
             for row, key in enumerate(keys):
-                found[key].update(filter(None, [splits.of_row(columns, row)]))
+                found[key].update(filter(None, [splits.of_row(columns, row) or called]))
         return {key: max(splits, key=held_out_rank) for key, splits in found.items() if splits}
 
     def splits_of_files(self) -> dict[Name, str]:
@@ -172,14 +174,15 @@ class SideTables:
             (each for each in columns if plain(each) in ID_COLUMNS),
             key=lambda each: ID_COLUMNS.index(plain(each)),
         )
-        stems = {name[-1].casefold() for name in self._names if name}
         for heading in (*usual, *(each for each in columns if each not in usual)):
-            cells = set(columns[heading])
-            # Row numbers and class codes can fit pictures that are numbered.
-            cells = cells if heading in usual else {cell for cell in cells if not cell.isdecimal()}
-            if any(name and name[-1].casefold() in stems for name in map(parts_of, cells)):
+            if any(self._is_picture(cell, heading in usual) for cell in set(columns[heading])):
                 return [parts_of(cell) for cell in columns.pop(heading)]
         return []
+
+    def _is_picture(self, cell: str, may_be_number: bool = False) -> bool:
+        """Row numbers and class codes can fit pictures that are numbered."""
+        name = parts_of(cell) if may_be_number or not cell.isdecimal() else ()
+        return bool(name) and name[-1].casefold() in self._stems
 
 
 def first_facts(name: str, facts: Sequence[Fact]) -> tuple[Mapping[str, str], str | None]:
@@ -195,38 +198,3 @@ def first_facts(name: str, facts: Sequence[Fact]) -> tuple[Mapping[str, str], st
                 f'"{other.value}". Correct one of them.'
             )
     return {field: fact.value for field, fact in first.items()}, problem
-
-
-def _open(path: Path) -> list[Table]:
-    if is_saved_as_csv(path):
-        return []
-    if path.stat().st_size > _MAX_TABLE_BYTES:
-        logger.warning("%s is not used: it is over 300 MB. Keep only the columns that are needed.", path.name)
-        return []
-    try:
-        finders = table_finders(path)
-    except NotTextError as error:
-        # Passing over it could put one patient's pictures into two splits.
-        raise NotTextError(f"{error} If it is not about these pictures, move it away from them.") from error
-    except InputError as error:
-        logger.warning("Not used: %s", error)
-        return []
-    return [table for table in map(_table_of, finders) if table]
-
-
-def _table_of(find: Finder) -> Table | None:
-    headers: list[Sequence[str]] = []
-
-    def names_pictures(cells: Sequence[str]) -> bool:
-        if is_header := sum(map(bool, cells)) > 1 and not set(ID_COLUMNS).isdisjoint(map(plain, cells)):
-            headers.append(cells)
-        return is_header
-
-    try:
-        return find(names_pictures) or find(lambda cells: sum(map(bool, cells)) > 1)
-    except InputError as error:
-        # A table of something else is no fault, but one that is nearly ours must not pass unnoticed.
-        if headers and re.search("(?i)view|patient|subject|split|subset|mrn", " ".join(headers[0])):
-            raise
-        logger.warning("Not used: %s", error)
-        return None

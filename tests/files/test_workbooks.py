@@ -27,6 +27,8 @@ def test_cells_are_the_text_that_a_spreadsheet_shows(path):
     shown = {
         "12": 12.0,
         "00042": (42, "00000"),
+        "P007": (7, '"P"000'),
+        "P-8": (8, r"\P\-0"),
         "007": "007",
         "123456789012345": 123456789012345,
         "0.3": 0.1 + 0.2,
@@ -34,6 +36,7 @@ def test_cells_are_the_text_that_a_spreadsheet_shows(path):
         "2024-02-01": date(2024, 2, 1),
         "2024-02-01 08:30:00": datetime(2024, 2, 1, 8, 30),
         "1:23": (time(1, 23), "h:mm"),
+        "01:23:00 AM": (time(1, 23), r"hh:mm:ss\ AM/PM"),
         "0:01:20": (time(0, 1, 20), "mm:ss"),
         "0:01:23.5": (timedelta(seconds=83.5), "[h]:mm:ss.0"),
         "печень": " печень ",
@@ -89,6 +92,12 @@ def test_a_workbook_that_cannot_be_read_is_named(path, monkeypatch, old, new, ca
         cells(edit(workbook(path, a=[["id"], ["a"]]), old, new))
 
 
+def test_a_strict_workbook_does_not_pass_for_an_empty_one(path):
+    usual, strict = b"schemas.openxmlformats.org/officeDocument/2006", b"purl.oclc.org/ooxml/officeDocument"
+    with pytest.raises(InputError, match=r"t\.xlsx .*Strict Open XML"):
+        cells(edit(workbook(path, a=[["id"], ["a"]]), usual, strict, "xl/workbook.xml"))
+
+
 @pytest.mark.parametrize(
     ("make", "delimiter"),
     [(made.make_fetal_planes_db, ";"), (made.make_african_planes, ","), (made.make_natalia, ",")],
@@ -134,6 +143,48 @@ def test_the_csv_that_was_saved_from_a_workbook_takes_its_place(radiographs):
     workbook(radiographs / "t.xlsx", a=[["image_id", "view"], ["a1", "AP"]])
     made.write(radiographs / "t.csv", "image_id,view", "a1,PA", "b2,PA")
     assert [view for view, *_ in facts(radiographs)] == ["PA", "PA"]
+
+
+PATIENTS = [["image_id", "patient_id"], ["a1", 7], ["b2", 8]]
+SIDE_TABLES = {
+    "one column": {"train": [["image"], ["a1"]], "test": [["image"], ["b2"]]},
+    "one column and no header": {"train": [["a1.png"]], "test": [["b2.png"]]},
+    "classes and no header": {"train": [["a1.png", 0]], "test": [["b2.png", 1]]},
+    "splits and no header": {"t": [["a1.png", "train"], ["b2.png", "test"]]},
+    "a title like a header": {"t": [["Name", "Jo"], [], ["image", "split"], ["a1", "train"], ["b2", "test"]]},
+    "a title of two cells": {"t": [["Study", "Lung"], ["Bild", "split"], ["a1", "train"], ["b2", "test"]]},
+    "lists of patients": {"t": PATIENTS, "train": [["patient_id"], [7]], "test": [["patient_id"], [8]]},
+}
+
+
+@pytest.mark.parametrize("is_workbook", [True, False])
+@pytest.mark.parametrize("form", SIDE_TABLES)
+def test_no_form_of_a_side_table_loses_its_splits(radiographs, form, is_workbook):
+    if is_workbook:
+        workbook(radiographs / "t.xlsx", **SIDE_TABLES[form])
+    else:
+        for name, rows in SIDE_TABLES[form].items():
+            made.write(radiographs / f"{name}.csv", *(",".join(map(str, row)) for row in rows))
+    assert [split for *_, split in facts(radiographs)] == ["train", "test"]
+
+
+def test_a_csv_file_takes_the_place_of_one_sheet_only(radiographs):
+    splits = [["patient_id", "split"], [7, "train"], [9, "test"]]
+    workbook(radiographs / "t.xlsx", splits=splits, patients=PATIENTS)
+    made.write(radiographs / "t.csv", "image_id,patient_id", "a1,7", "b2,9")
+    assert facts(radiographs) == [(None, "7", "train"), (None, "9", "test")]
+
+
+def test_a_side_table_that_was_sorted_with_its_header_is_refused(radiographs):
+    made.write(radiographs / "t.csv", "a1.png,test", "image,split", "b2.png,train")
+    with pytest.raises(InputError, match=r"t\.csv line 1: this row stands above the header"):
+        facts(radiographs)
+
+
+def test_patients_whose_pictures_are_not_found_are_not_dropped_in_silence(radiographs, caplog):
+    made.write(radiographs / "t.csv", "image_id,patient_id", "1,7", "2,8")
+    facts(radiographs)
+    assert "t.csv is not used: it names none of the pictures" in caplog.text
 
 
 def test_a_side_table_in_another_encoding_is_never_passed_over(radiographs):

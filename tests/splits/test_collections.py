@@ -232,7 +232,7 @@ def test_columns_that_a_user_adds_to_a_chexmask_table_are_used(tmp_path):
 
 
 @kinds
-@pytest.mark.parametrize("place", ["500003{}_", "20240131_AB1000{}_", "p1{}-"])
+@pytest.mark.parametrize("place", ["500003{}_", "20240131_AB1000{}_", "p1{}-", "export_88213_500003{}_"])
 def test_a_code_that_names_share_keeps_them_in_one_split(tmp_path, kind, place):
     data = collection(kind, tmp_path / "data", {}, place=lambda row: place.format(row // 3))
     assert_whole(by_row(project_of(kind, tmp_path / "project", data)))

@@ -18,7 +18,8 @@ from sonoforge.tasks.fetal.layouts.known import LAYOUTS
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
 from sonoforge.tasks.fetal.layouts.mapping import read_mapped
 from sonoforge.tasks.fetal.layouts.unmapped import with_additions
-from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES, is_saved_as_csv
+from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES
+from sonoforge.tasks.images.table_headers import is_saved_as_csv
 from sonoforge.warehouse.columns import Choices
 from sonoforge.warehouse.templating import render
 from sonoforge.warehouse.text_files import ascii_start

@@ -77,6 +77,7 @@ probes:
 calls:
   ok: answered
   refused: declined
+  cut_off: the reply was cut off
   invalid: the reply could not be used
   error: no reply came
 

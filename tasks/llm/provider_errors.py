@@ -155,7 +155,9 @@ class TransportError(Exception):
 
 def as_transport_error(error: Exception, model: ModelSettings, received: object = None) -> TransportError:
     """`received` is the body of a response that litellm took for a success."""
-    status, body, headers = _error_in_success(received) or _response(error)
+    status, body, headers = _response(error)
+    if not headers and (late := _error_in_success(received)):
+        status, body = late
     if re.search("Illegal header value|'ascii' codec can't encode", body):
         # This is the client's own complaint, which quotes the key.
         return TransportError(Trouble.NO_ACCESS, "the key has a space, line break or odd character in it")
@@ -180,12 +182,12 @@ def diagnosed(status: int | None, body: str, headers: Mapping[str, str], key: st
     return TransportError(trouble, message or f"HTTP {status}", wait_s, status)
 
 
-def _error_in_success(received: object) -> tuple[int, str, Mapping[str, str]] | None:
+def _error_in_success(received: object) -> tuple[int, str] | None:
     """A gateway sends its headers early, and so reports a later error with status 200."""
     with suppress(ValueError, LookupError, TypeError):
         if error := parse_json(str(received))["error"]:
             code = error.get("code") if isinstance(error, dict) else None
-            return code if isinstance(code, int) else 200, str(received), {}
+            return code if isinstance(code, int) else 200, str(received)
     return None
 
 

@@ -113,7 +113,7 @@ def _in_text(path: Path, text: str, form: Form, is_header: IsHeader) -> Table | 
             if _is_header_line(line, separator, is_header):
                 if text.count("\n") > _MAX_LINES or text.count(separator) > MAX_CELLS:
                     raise _too_large(path)
-                header, rows = _fitted(path, _split(path, text, skipped, separator), separator)
+                header, rows = _fitted(path, split_rows(path, text, skipped, separator), separator)
                 above = enumerate(islice(_lines(text), skipped), 1)
                 titles = tuple(
                     Row(at, _clean(next(csv.reader([each], delimiter=separator)))) for at, each in above
@@ -191,7 +191,7 @@ def _is_header_line(line: str, separator: str, is_header: IsHeader) -> bool:
         return False
 
 
-def _split(path: Path, text: str, skipped: int, separator: str) -> Iterator[Row]:
+def split_rows(path: Path, text: str, skipped: int, separator: str) -> Iterator[Row]:
     # The empty last line is a row of its own unless an open quotation mark swallows it.
     lines = chain(islice(_lines(text), skipped, None), [""])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -21,7 +21,7 @@ _LETTER = re.compile(
 _NAMED = re.compile(r"[a-z]+ \(?(?P<label>[a-z]|\d+)[.):]++\s*+(?P<text>.+)", re.IGNORECASE | re.DOTALL)
 _WRAPPED = re.compile(r"\$?\\boxed\{(.*)\}\$?|\*\*(.*)\*\*")
 _LIST_OF_ONE = re.compile(r"""\[['"](\w)['"]\]""")
-_WHOLE_NUMBER = re.compile(r"\[?(\d{1,3})(?:[.,]0+)?\]?")
+_WHOLE_NUMBER = re.compile(r"(?P<column>(?i:option|choice)[ _]?)?\[?(?P<number>\d{1,3})(?:[.,]0+)?\]?")
 
 Question = tuple[Row, Choices]
 
@@ -102,12 +102,17 @@ def _by_letter(answer: str, choices: Choices) -> int | None:
 
 def _by_index(base: int, answer: str, choices: Choices) -> int | None:
     match = _WHOLE_NUMBER.fullmatch(answer)
-    return int(match[1]) - base if match and 0 <= int(match[1]) - base < len(choices.options) else None
+    if not match or (match["column"] and answer in choices.options):
+        return None
+    index = int(match["number"]) - base
+    return index if 0 <= index < len(choices.options) else None
 
 
 def _by_text(answer: str, choices: Choices) -> int | None:
     if answer in choices.options:
         return choices.options.index(answer)
+    if choices.with_initials and answer in choices.with_initials.options:
+        return choices.with_initials.options.index(answer)
     wanted = loose(answer)
     alike = [index for index, option in enumerate(choices.options) if loose(option) == wanted]
     return alike[0] if len(alike) == 1 else None

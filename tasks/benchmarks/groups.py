@@ -13,7 +13,12 @@ from sonoforge.tasks.benchmarks.column_names import OUTER_KEY
 _SPLIT = re.compile(r"(train|val|dev|test)[a-z]*", re.IGNORECASE)
 _NUMBERED_TYPE = re.compile(r"(task|type|level|category|step|part|tier)[\W_]*\d.*", re.IGNORECASE)
 # What a column holds that only says whether a question has a picture, or of which kind.
-_NO_NAMES = {*map(str.lower, PADDING), "none", "n/a", "[]", "true", "false", "yes", "no", "image", "video"}
+_NO_NAMES = {
+    *map(str.lower, PADDING),
+    *("none", "n/a", "unknown", "-", "?", "[]", "true", "false", "yes", "no", "image", "video"),
+}
+_FILE = re.compile(r"\w\.[A-Za-z]\w{1,3}$")
+_IN_QUOTES = re.compile(r"""['"]([^'"]+)['"]""")
 _MOST_TYPES = 60
 _MOST_QUESTIONS_OF_A_VIDEO = 100
 _LONGEST_NAME = 200
@@ -25,7 +30,14 @@ def labels(rows: Sequence[Row], column: str) -> list[str]:
 
 def varies(rows: Sequence[Row], column: str) -> bool:
     """False for a column such as ScienceQA's, which calls every picture image.png."""
-    return len({name for row in rows for name in _names(row.cells.get(column))}) > 1
+    return len({name for row in rows for name in names_in(row.cells.get(column))}) > 1
+
+
+def are_shared_files(rows: Sequence[Row], column: str) -> bool:
+    """Whether the column names a file in every row, and some files in several."""
+    names = set(labels(rows, column))
+    is_plausible = len(rows) / _MOST_QUESTIONS_OF_A_VIDEO < len(names) < len(rows)
+    return is_plausible and len(names) > 1 and all(map(_FILE.search, names))
 
 
 def divide_alike(rows: Sequence[Row], one: str, other: str) -> bool:
@@ -59,7 +71,7 @@ def _name_videos(keys: set[str], questions: int) -> bool:
 
 def group_of_each(rows: Sequence[Row], columns: Sequence[str], id_column: str | None) -> list[str | None]:
     """From the first of the columns that a row has filled. Questions that share any picture are one group."""
-    named = [next(filter(None, (_names(row.cells.get(column)) for column in columns)), []) for row in rows]
+    named = [next(filter(None, (names_in(row.cells.get(column)) for column in columns)), []) for row in rows]
     leader: dict[str, str] = {}
 
     def leader_of(name: str) -> str:
@@ -79,8 +91,11 @@ def group_of_each(rows: Sequence[Row], columns: Sequence[str], id_column: str | 
     return [short(leader_of(names[0])) if names else None for names in named]
 
 
-def _names(cell: object) -> list[str]:
+def names_in(cell: object) -> list[str]:
+    """The videos or pictures of one cell. In a table, a list of them is text."""
     entries = cell if isinstance(cell, list) else [cell]
+    if isinstance(cell, str) and cell.startswith(("['", '["')):
+        entries = _IN_QUOTES.findall(cell)
     texts = (unicodedata.normalize("NFC", text_of(each).strip()) for each in entries)
     return [text for text in texts if text.lower() not in _NO_NAMES]
 

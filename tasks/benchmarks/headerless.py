@@ -1,6 +1,7 @@
 """Tables without a header, laid out as MMLU is: the question, a column for each option, and the key."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.benchmarks.cells import MAX_ROWS, Row, too_many_rows
 from sonoforge.tasks.benchmarks.records import Columns
+from sonoforge.warehouse.tables import split_rows
 from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.workbooks import MAX_CELLS, is_workbook, read_sheets
 
@@ -18,7 +20,7 @@ _FIRST_ROWS, _FIRST_CHARACTERS = 50, 1_000_000
 _NAMES = [f"column {number}" for number in range(1, 101)]
 # With fewer questions, an option may never be the key by chance.
 _ENOUGH_TO_SEE_EVERY_KEY = 20
-_Lines = Iterator[tuple[int, list[str]]]
+_Lines = Iterator[tuple[int, Sequence[str]]]
 
 
 def numbered_rows(path: Path) -> list[Row]:
@@ -65,18 +67,11 @@ def _text_lines(path: Path) -> _Lines:
     def usual_width(separator: str) -> int:
         if text.count(separator) > MAX_CELLS:
             return 0
-        first = islice(_split(text[:_FIRST_CHARACTERS], separator), _FIRST_ROWS)
-        widths = sorted(len(cells) for _, cells in first if cells)
+        first = csv.reader(io.StringIO(text[:_FIRST_CHARACTERS]), delimiter=separator, skipinitialspace=True)
+        widths = sorted(len(cells) for cells in islice(first, _FIRST_ROWS) if cells)
         is_even = widths and widths[len(widths) // 2] == widths[-1] <= len(_NAMES)
         return widths[-1] if is_even else 0
 
     separator = max("\t;|,", key=usual_width)
-    return _split(text, separator) if usual_width(separator) > 1 else iter(())
-
-
-def _split(text: str, separator: str) -> _Lines:
-    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
-    for cells in reader:
-        yield line, cells
-        line = reader.line_num + 1
+    rows = split_rows(path, text, 0, separator) if usual_width(separator) > 1 else ()
+    return ((row.line, row.cells) for row in rows)

@@ -10,9 +10,21 @@ from sonoforge.tasks.benchmarks.cells import UnusableRowError, loose
 
 # Words that only label an option, unlike those of "Step 1:" or "Hepatitis A:".
 LABEL_WORD = "(?i:option|choice|answer|caption|sentence|statement|description)"
-_MARK = r"(?P<open>[(\[])?(?P<letter>[A-Za-z])(?P<close>[)\]]|[.:](?={after}))[.:]?[ \t]*"
+# The initial of a genus is no mark. These are the common ones up to J, the tenth letter.
+_SPECIES = (
+    r"(?:A\. ?(?:baumannii|fumigatus|flavus|israelii|lumbricoides|duodenale)"
+    r"|B\. ?(?:anthracis|cereus|fragilis|pertussis|burgdorferi|henselae|subtilis|cepacia)"
+    r"|C\. ?(?:albicans|diff|difficile|botulinum|perfringens|tetani|jejuni|trachomatis|neoformans"
+    r"|diphtheriae|pneumoniae|elegans)|D\. ?(?:latum|melanogaster)"
+    r"|E\. ?(?:[Cc]oli|faecalis|faecium|histolytica|granulosus|multilocularis|cloacae|vermicularis)"
+    r"|F\. ?(?:tularensis|hepatica)|G\. ?(?:lamblia|vaginalis)"
+    r"|H\. ?(?:influenzae|[Pp]ylori|ducreyi|capsulatum))\b"
+)
+_MARK = rf"(?!{_SPECIES})(?P<open>[(\[])?(?P<letter>[A-Za-z])(?P<close>[)\]]|[.:](?={{after}}))[.:]?[ \t]*"
 # At the start of a line the space may be missing, but "A.M." and "e.g." are no marks.
-_AT_LINE_START = re.compile(r"^[ \t]*" + _MARK.format(after=r"\s|\w(?!\.[\sA-Za-z,])"), re.MULTILINE)
+_AT_LINE_START = re.compile(
+    r"^[ \t]*(?:[-*•] )?" + _MARK.format(after=r"\s|\w(?!\.[\sA-Za-z,])"), re.MULTILINE
+)
 _ANYWHERE = re.compile(r"(?<!\S)" + _MARK.format(after=r"\s"))
 # In a list of options, each of which starts with its letter, anything may follow the mark.
 _LEADING = re.compile(rf"\s*(?:{LABEL_WORD} )?" + _MARK.format(after=r"\W|\w(?!\.[\sA-Za-z,])"))
@@ -21,6 +33,8 @@ _NUMBERED = re.compile(
 )
 _LAST_WORD = re.compile(r"(?:(?<=\s)[A-Z][a-z]+|(?<=\n)[a-z]+) \Z")
 _HEADING = re.compile(r"\b(answer\s)?(options|choices)\s*:\s*$", re.IGNORECASE)
+_END_OF_STEM = re.compile(r"[?\n]|\b(?:options|choices):", re.IGNORECASE)
+_CONJUNCTION = re.compile(r", or\Z")
 _SENTENCE = re.compile(r"(?<=\s)[A-Z]\S*(?:\s+\S+){2,}$")
 # Fewer different options may end alike by chance.
 _MIN_QUESTIONS = 5
@@ -77,6 +91,8 @@ def _split_at(text: str, marks: Sequence[tuple[int, int]]) -> tuple[str, list[st
         return text, []
     ends = [*(start for start, _ in marks[1:]), len(text)]
     options = [text[start:end].strip() for (_, start), end in zip(marks, ends, strict=True)]
+    if len(options) > 2:
+        options[-2] = _CONJUNCTION.sub(",", options[-2])
     if {option[-1:] for option in options[:-1]} in ({","}, {";"}, {"|"}):
         options[:-1] = [option[:-1].rstrip() for option in options[:-1]]
     stem = _HEADING.sub("", text[: marks[0][0]]).strip()
@@ -105,9 +121,32 @@ def common_instruction(last_options: Sequence[str]) -> str:
     return sentence[0] if sentence else ""
 
 
+def split_run_on(option: str, next_letter: str) -> list[str]:
+    """One option, or two where a line break or space is missing, as in "C. Fan D.Rock"."""
+    mark = rf"\s(?!{_SPECIES})(?:\({next_letter}\)|{next_letter}[.)])\s*(?=\w(?!\.[\sA-Za-z,]))"
+    parts = re.split(mark, option, maxsplit=1)
+    return [option] if parts[0].count("(") > parts[0].count(")") else [part.rstrip(" ,;") for part in parts]
+
+
+def closing_mark(questions: Sequence[Sequence[str]]) -> str:
+    """A full stop or question mark that ends every list, as in "A) Fan, B) Rock.", and no other option."""
+    last = {options[-1] for options in questions}
+    ends = {option[-1] for option in last}
+    if len(last) < _MIN_QUESTIONS or ends not in ({"."}, {"?"}):
+        return ""
+    alike = sum(options[0][-1] in ends for options in questions)
+    return ends.pop() if alike < len(questions) / 2 else ""
+
+
 def _marks(text: str) -> list[re.Match[str]]:
     try:
         if marks := _run(list(_AT_LINE_START.finditer(text))):
+            # The lines may be a figure's panels, with a longer list of options on one line below them.
+            _, _, below = text[marks[-1].end() :].partition("\n")
+            with suppress(UnusableRowError):
+                later = _run(list(_ANYWHERE.finditer(text, len(text) - len(below))))
+                if len(later) > len(marks) and text[: later[0].start()].rstrip().endswith("?"):
+                    return later
             return marks
     except UnusableRowError:
         # With two options to a line, the lines start with A and C.
@@ -122,15 +161,26 @@ def _run(marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
     for first in reversed([mark for mark in marks if mark["letter"] in "Aa"]):
         run = [mark for mark in marks if mark.start() >= first.start() and _style(mark) == _style(first)]
         if len(run) > 1:
+            run = max(run, _run_around(first, marks), key=len)
             earlier = [
-                mark for mark in marks if mark.start() < first.start() and _style(mark) == _style(first)
+                mark for mark in marks if mark.start() < run[0].start() and _style(mark) == _style(run[0])
             ]
-            if not _in_order(run) or (earlier and _is_rival(earlier[-1], first)):
+            if not _in_order(run) or (earlier and _is_rival(earlier[-1], run[0])):
                 raise UnusableRowError(
                     "option letters that repeat or skip, so that the options can't be told apart"
                 )
             return run
     return []
+
+
+def _run_around(inner: re.Match[str], marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
+    """The list that directly follows the question, if `inner` is within it, as in "D. Both (A) and (B)"."""
+    before = inner.string[: inner.start()]
+    asked = max((end.end() for end in _END_OF_STEM.finditer(before)), default=len(before))
+    after = [mark for mark in marks if mark.start() >= asked]
+    if not after or after[0]["letter"] not in "Aa" or before[asked : after[0].start()].strip():
+        return []
+    return [mark for mark in after if _style(mark) == _style(after[0])]
 
 
 def _is_rival(earlier: re.Match[str], first: re.Match[str]) -> bool:

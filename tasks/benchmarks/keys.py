@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.benchmarks.cells import Row, listed, plain_name, quoted, text_of
-from sonoforge.tasks.benchmarks.column_names import ANSWER, ID
+from sonoforge.tasks.benchmarks.column_names import ANSWER, ID, SECOND_OPINION
 from sonoforge.tasks.benchmarks.files import JSON_SUFFIXES, read_rows
 from sonoforge.tasks.benchmarks.groups import labels
 from sonoforge.tasks.benchmarks.headerless import numbered_rows
@@ -67,6 +67,7 @@ def _read_keys(path: Path, id_name: str, flags: Columns) -> dict[str, Mapping[st
     header = Header(path.name, rows)
     ids = header.known(wanted)
     answers = [header.flagged("answer", flags.answer)] if flags.answer else header.known(ANSWER)
+    answers += [] if flags.answer else header.known(SECOND_OPINION)
     if not (ids and answers):
         raise InputError(f"{path.name} has no {'answer' if ids else 'id'} column. {_FORMS}")
     keys: dict[str, Mapping[str, object]] = {}

@@ -7,8 +7,15 @@ from dataclasses import dataclass
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.tasks.benchmarks import column_names as known
-from sonoforge.tasks.benchmarks.cells import Row, is_blank, listed, plain_name, text_of
-from sonoforge.tasks.benchmarks.groups import divide_alike, outer_roles, varies
+from sonoforge.tasks.benchmarks.cells import Row, listed, plain_name, text_of
+from sonoforge.tasks.benchmarks.groups import (
+    are_shared_files,
+    divide_alike,
+    labels,
+    names_in,
+    outer_roles,
+    varies,
+)
 from sonoforge.tasks.benchmarks.options import ordinals
 from sonoforge.tasks.benchmarks.records import Columns
 
@@ -80,7 +87,8 @@ class Header:
         )
 
     def _by_rank(self, ranks: Sequence[str]) -> Iterator[list[str]]:
-        matches = ([name for name in self.names if self._plain[name] in rank.split()] for rank in ranks)
+        wanted = (set(rank.split()) for rank in ranks)
+        matches = ([name for name in self.names if self._plain[name] in each] for each in wanted)
         return filter(None, matches)
 
 
@@ -101,6 +109,8 @@ def find_layout(header: Header, columns: Columns) -> Layout:
     answers = answers or header.known(known.ANSWER) or [header.missing("answer")]
     if not options and (distractors := _distractor_columns(header)):
         options = (answers[0], *distractors)
+    elif not columns.answer:
+        answers += [name for name in rest.known(known.SECOND_OPINION) if name not in answers]
     spans = (rest.known([start])[:1] + rest.known([end])[:1] for start, end in known.SPANS)
     groups, type_column = _groups_and_type(header, columns)
     return Layout(
@@ -134,11 +144,17 @@ def _groups_and_type(header: Header, columns: Columns) -> tuple[tuple[str, ...],
 def _group_columns(header: Header) -> list[str]:
     found, lacking = [], header.rows
     for column in header.each("group", known.GROUP):
-        rest = [row for row in lacking if is_blank(row.cells.get(column))]
+        if plain_name(column) == known.SUBJECT_ID and not header.known(known.MIMIC):
+            continue
+        rest = [row for row in lacking if not names_in(row.cells.get(column))]
         if len(rest) < len(lacking) and (plain_name(column) in known.SOURCE or varies(header.rows, column)):
             found.append(column)
             if not (lacking := rest):
                 break
+    if len(found) == 1 and len(set(labels(header.rows, found[0]))) == len(header.rows):
+        # Some files number "video_id" by question, and only the path shows which share a video.
+        media = (name for rank in known.MEDIA for name in header.known([rank]))
+        return next(([name] for name in media if are_shared_files(header.rows, name)), found)
     return found
 
 

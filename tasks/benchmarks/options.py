@@ -16,6 +16,8 @@ from sonoforge.warehouse.json_files import parse_json
 
 MAX_OPTIONS = 10
 MAX_CHARACTERS = 200_000
+# What people write for an option that a question does not have. Each can also be a real option.
+FILLERS = ("None", "N/A", "n/a", "-", "null")
 _LABEL_FIELDS = ("label", "letter", "key", "id", "choice_id", "option_id", "index")
 _TEXT_FIELDS = ("text", "content", "value", "choice", "option", "answer")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -28,6 +30,8 @@ class Choices:
     options: tuple[str, ...]
     labels: tuple[str, ...]
     """What the file calls each option, in lower case: letters, unless it has labels of its own."""
+    with_initials: "Choices | None" = None
+    """Where letters were removed: the reading in which they are part of the options, as in "B. Lee"."""
 
 
 def read_choices(row: Row, question: str, columns: Sequence[str], plain_numbers: bool = False) -> Choices:
@@ -55,12 +59,12 @@ def read_choices(row: Row, question: str, columns: Sequence[str], plain_numbers:
             else "no options, as in free response"
         )
     _check_options(options)
-    if columns:
-        options, letters = without_letters(options)
-        if letters and letters != ascii_lowercase[: len(letters)]:
-            labels = letters
-        stem = without_copy(stem, options)
-    return Choices(stem, tuple(options), tuple(labels[: len(options)]))
+    as_written = Choices(stem, tuple(options), tuple(labels[: len(options)]))
+    if not columns:
+        return as_written
+    options, letters = without_letters(options)
+    own_labels = as_written.labels if ascii_lowercase.startswith(letters) else tuple(letters)
+    return Choices(without_copy(stem, options), tuple(options), own_labels, as_written if letters else None)
 
 
 def read_unordered(row: Row, question: str, answer: str, wrong: Sequence[str]) -> Choices:
@@ -130,7 +134,7 @@ def _first_list(fields: dict[object, object], names: Sequence[str]) -> list[obje
 
 def _parsed(row: Row, text: str) -> object:
     """A list or mapping that was saved as text, by JSON, Python, NumPy or a person."""
-    if text in PADDING or text == "None":
+    if text in PADDING or text in FILLERS:
         return None
     with suppress(ValueError):
         return parse_json(text)

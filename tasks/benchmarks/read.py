@@ -7,7 +7,7 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.turns import UNSURE
 from sonoforge.tasks.benchmarks.cells import Row, plain_name
-from sonoforge.tasks.benchmarks.column_names import OUTER_KEY, OWN_KEY
+from sonoforge.tasks.benchmarks.column_names import GROUP, METADATA, OUTER_KEY, OWN_KEY
 from sonoforge.tasks.benchmarks.files import SUFFIXES, read_rows
 from sonoforge.tasks.benchmarks.headerless import numbered_rows, plain_columns
 from sonoforge.tasks.benchmarks.keys import with_keys
@@ -69,11 +69,17 @@ def _rows(path: Path, columns: Columns) -> tuple[list[Row], Columns, list[str]]:
 
 
 def _flat(row: Row) -> Row:
-    """What stands around a nested question becomes columns, which flags can name."""
+    """What stands around a nested question, and its metadata, become columns, which flags can name."""
     keys = {OUTER_KEY.format(depth): key for depth, key in enumerate(row.outer_keys, 1)}
     if row.own_key is not None:
         keys[OWN_KEY] = row.own_key
-    return Row(row.place, {**keys, **row.outer_cells, **row.cells}) if keys else row
+    cells = {**keys, **row.outer_cells, **row.cells}
+    for name in METADATA:
+        if isinstance(fields := cells.get(name), dict):
+            cells |= {
+                f"{name}.{field}": value for field, value in fields.items() if plain_name(str(field)) in GROUP
+            }
+    return Row(row.place, cells)
 
 
 def _openings(rows: list[Row]) -> list[Row]:

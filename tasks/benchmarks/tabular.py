@@ -17,17 +17,22 @@ from sonoforge.tasks.benchmarks.cells import (
     is_blank,
     listed,
     loose,
-    quoted,
     text_of,
 )
 from sonoforge.tasks.benchmarks.groups import group_of_each
-from sonoforge.tasks.benchmarks.inline import common_instruction
 from sonoforge.tasks.benchmarks.layout import Header, Layout, find_layout
 from sonoforge.tasks.benchmarks.options import Choices, read_choices, read_unordered
 from sonoforge.tasks.benchmarks.records import AnswerKind, Benchmark, Columns
+from sonoforge.tasks.benchmarks.whole_file import (
+    with_initials,
+    with_last_options_apart,
+    without_common_ending,
+    without_fillers,
+)
 
-# Letters only: a list of numbers may be an option's own text.
 _SEVERAL = re.compile(r"""\[?['"]?[A-J](?:(?:['",;/&|\s]|and){0,7}[A-J]){1,9}['"]?\]?""")
+# "1,0" is how some spreadsheets write 1.
+_SEVERAL_NUMBERS = re.compile(r"(?!\d,0$)\[?\d(?: ?[,;|] ?\d){1,9}\]?")
 # What test splits hold in place of a key.
 _WITHHELD = (*PADDING, "?", "-1", "hidden", "N/A", "n/a", "None", "null")
 
@@ -44,17 +49,24 @@ def from_rows(file: str, rows: Sequence[Row], flags: Columns, is_release: bool =
             f"{listed(header.names)}: name the right ones with --options and --answer, "
             "or give the file of keys with --keys."
         )
-    questions, moved = _with_instruction_in_stem(questions) if not layout.options else (questions, [])
+    moved: list[str] = []
+    if layout.options:
+        questions = with_initials(questions)
+    else:
+        questions, split = with_last_options_apart(questions)
+        questions, ending = without_common_ending(questions)
+        moved = split + ending
     if layout.is_unordered:
         flags = Columns(answer_kind=AnswerKind.TEXT)
     if layout.set and not is_release and not _are_sets(questions, layout.set):
         moved.append(f'Rows that share a "{layout.set}" are no balanced set, and count as a group at most.')
         layout = replace(layout, set=None, groups=layout.groups or (layout.set,))
     reading = read_answers(file, questions, layout.answers, flags)
+    questions, filled = without_fillers(questions, reading.indexes)
     items = tuple(_items(rows, questions, layout, reading))
     counted = f"Read {len(items)} multiple-choice questions from {len(rows)} rows."
     account = _account(layout, reading, header.names, items)
-    return Benchmark(items=items, notes=(counted, *left_out, *moved, *account))
+    return Benchmark(items=items, notes=(counted, *left_out, *moved, *filled, *account))
 
 
 def _items(
@@ -102,17 +114,6 @@ def _usable(
     ]
 
 
-def _with_instruction_in_stem(questions: list[Question]) -> tuple[list[Question], list[str]]:
-    """In the last option it would make that the longest of every question."""
-    if not (instruction := common_instruction([choices.options[-1] for _, choices in questions])):
-        return questions, []
-    mended = []
-    for row, choices in questions:
-        options = (*choices.options[:-1], choices.options[-1].removesuffix(instruction).rstrip())
-        mended.append((row, replace(choices, stem=f"{choices.stem}\n{instruction}", options=options)))
-    return mended, [f"{quoted(instruction)} ends every question, and counts as part of the stem."]
-
-
 def _check_complete(row: Row, choices: Choices, layout: Layout) -> None:
     if is_blank(row.cells.get(layout.question)):
         raise UnusableRowError("no question")
@@ -128,7 +129,9 @@ def _check_complete(row: Row, choices: Choices, layout: Layout) -> None:
 
 
 def _is_several(cell: object, text: str) -> bool:
-    return (isinstance(cell, list) and len(cell) > 1) or bool(_SEVERAL.fullmatch(text))
+    return (isinstance(cell, list) and len(cell) > 1) or bool(
+        _SEVERAL.fullmatch(text) or _SEVERAL_NUMBERS.fullmatch(text)
+    )
 
 
 def _are_sets(questions: Sequence[Question], column: str) -> bool:

@@ -138,6 +138,8 @@ class TextLine(Record):
     """With a margin, in fractions of the picture."""
     is_faint: bool = False
     """Whether it stands out so little that more of its header may have gone unseen."""
+    is_precaution: bool = False
+    """Whether it is only a place beside a line, where another might have gone unseen."""
 
 
 class ClipSpec(Span):

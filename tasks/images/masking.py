@@ -11,11 +11,11 @@ from sonoforge.tasks.images.pixels import hidden, in_colour
 from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.video.identifiers import identifies_patient
 from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, merged
-from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
+from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print, find_turned_text
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same picture would give other masks.
-_VERSION = 4
+_VERSION = 5
 _NOT_FOUND = (
     "Its DICOM header says that the pixels identify the patient (BurnedInAnnotation: YES), and no name or "
     "patient number was read. Cover any that you see with masks in sources.csv, and save the picture as PNG."
@@ -64,6 +64,7 @@ def masks_of(
 def _search(still: Still, given: tuple[Rect, ...], reread: bool) -> _Found:
     picture = in_colour(still.pixels)
     lines = find_text(picture)
+    lines += find_turned_text(picture, [line.rect for line in lines if not line.is_precaution])
 
     def leftovers() -> tuple[TextLine, ...]:
         masks = merged((*given, *(line.rect for line in lines)))

@@ -9,7 +9,7 @@ from sonoforge.tasks.video.lettering import read_lettering
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same frames would give another result.
-_VERSION = 2
+_VERSION = 3
 _LOOK_S = 0.5
 _NOT_FOUND = (
     "Its DICOM header says that the pixels identify the patient (BurnedInAnnotation: YES), and no name or "

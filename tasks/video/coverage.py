@@ -58,16 +58,19 @@ class Coverage:
             if not self.covers(scrap):
                 self.add("", scrap)
         read, others = [], [Box.of(each, *self._size) for each in self._rects]
-        followed = []
+        followed: list[TextLine] = []
+        dim: list[Box] = []
         for line, outline in self._read:
             trail, is_word = self._trail(outline, others), len(line.text) >= MIN_WORD
             read.append(line.model_copy(update={"is_faint": trail.is_faint and is_word}))
-            followed += self._cover_new((*trail.boxes, *(trail.dim if is_word else ())))
+            followed += self._cover_new(trail.boxes)
+            dim += trail.dim if is_word else ()
         scraps = self._related(self._scraps, [line.rect for line in followed], _is_beside)
         columns = self._related(self._scraps + self._figures, words, _is_column_with)
         followed += self._cover_new(Box.of(_rect(each, self._size, margin=1), *self._size) for each in scraps)
         followed += self._cover_new(map(self._box, columns + self._blocks))
-        return read + followed + self._cover_new(self._gaps())
+        places = self._cover_new([*dim, *self._gaps()])
+        return read + followed + [line.model_copy(update={"is_precaution": True}) for line in places]
 
     def _gaps(self) -> list[Box]:
         """Between two lines of a block there may be a third, which neither search has seen."""

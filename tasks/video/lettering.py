@@ -21,7 +21,7 @@ from sonoforge.tasks.video.frames import picture_of
 from sonoforge.tasks.video.ocr import Rgb
 from sonoforge.tasks.video.roi import Box
 from sonoforge.tasks.video.strokes import Plane, brightest_channel
-from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
+from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print, find_turned_text
 from sonoforge.tasks.video.views import close_views, faint_views, plain_views
 
 # Of the frame's height. A line that the crop cuts through cannot be read without what lies beside it.
@@ -120,6 +120,7 @@ class _Reader:
             total += frame
         mean = (total // len(batch)).astype(np.uint8)
         self.lines += find_text(mean, self.known, [faint_views])
+        self.lines += find_turned_text(mean, self.known)
         self.lines += find_turned_print(mean, self.known)
         self.lines += find_traces(mean, self.rects)
 
@@ -130,6 +131,7 @@ class _Reader:
             return
         frame = max(change.before, change.after, key=lambda each: _edges(each[change.place.window]).sum())
         self.lines += find_text(frame, self.known)
+        self.lines += find_turned_text(frame, self.known)
         self.lines += find_turned_print(frame, self.known)
         found = self.rects
         for line in search(self.known):
@@ -144,6 +146,7 @@ class _Reader:
 
     @property
     def known(self) -> list[Rect]:
-        """What need not be read again."""
+        """What need not be read again. A line that appears under a precaution may reach beyond it."""
         faint = [line.rect for line in self.lines if line.is_faint]
-        return [line.rect for line in self.lines if not any(line.rect.shared_area(rect) for rect in faint)]
+        seen = [line.rect for line in self.lines if not line.is_precaution]
+        return [rect for rect in seen if not any(rect.shared_area(each) for each in faint)]

@@ -20,7 +20,7 @@ from sonoforge.warehouse.project import Project
 
 # Raise a number when its step would give another result for the same input.
 _CLIPS_VERSION = 2
-_LETTERING_VERSION = 4
+_LETTERING_VERSION = 5
 
 
 class MaskedClip(NamedTuple):

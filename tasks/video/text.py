@@ -17,7 +17,7 @@ from sonoforge.tasks.video.coverage import Coverage
 from sonoforge.tasks.video.ocr import Outline, Reading, Rgb, outline_lines, read_line
 from sonoforge.tasks.video.roi import Box
 from sonoforge.tasks.video.strokes import Row, layers, shrunk
-from sonoforge.tasks.video.views import View, enlarged_view, faint_views, flattened, plain_views, stretched
+from sonoforge.tasks.video.views import View, faint_views, flattened, plain_views, stretched, turned_view
 from sonoforge.tasks.video.weak_rows import weak_rows
 
 _SURE = 0.9
@@ -25,7 +25,7 @@ _LEGIBLE = 0.7
 _FIGURE = re.compile(r"[\Wx]*(\d{1,2}([.,]\d{1,2})?|\d{3}(?=\W*mm))?\W*([cm]m)?\W*", re.IGNORECASE)
 _ID_DIGITS = 3
 # Coarse speckle can look like print. The search ends once so many rows have turned out to be none.
-_FALSE_ROWS, _FALSE_TURNED_ROWS = 8, 3
+_FALSE_ROWS, _FALSE_TURNED_ROWS = 8, 5
 # A row that stands out less than this counts only if the reader is sure of a word of this length.
 _PROMINENT, _MIN_WORD = 3, 4
 # The reader makes up no long line from tissue, so it need not be sure of one.
@@ -69,10 +69,8 @@ def _read_across(picture: Rgb, block: Outline, found: Coverage) -> None:
     """The detector may outline short lines that lie side by side as one. Turned, it tells them apart."""
     left, top, width, height = cv2.boundingRect(block.corners)
     part = Box(left, top, left + width, top + height).grown(_MIN_BLOCK, _MIN_BLOCK, *picture.shape[1::-1])
-    turned, is_block = np.ascontiguousarray(np.rot90(picture[part.window])), False
-    for corners, score in _outlines(enlarged_view(turned)):
-        across, down = np.roll(corners, 1, axis=0).T
-        outline = Outline(np.stack([part.right - down, part.top + across], axis=1), score)
+    is_block = False
+    for outline in _outlines(turned_view(part, picture)):
         reading = _read(strip := _strip(picture, outline))
         if reading.score >= _SURE and _is_text(reading, outline, strip):
             found.add(reading.text, outline)
@@ -86,21 +84,37 @@ def find_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
     return read_rows(picture, (row for layer in layers(picture) for row in layer.rows()), known)
 
 
+def find_turned_text(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
+    """The words on their side that the detector finds only when the picture is turned."""
+    view = turned_view(Box(0, 0, picture.shape[1], picture.shape[0]), picture)
+    return _turned_words(picture, _outlines(view), known, patience=_FALSE_ROWS)
+
+
 def find_turned_print(picture: Rgb, known: Sequence[Rect] = ()) -> list[TextLine]:
-    """Likewise the lines on their side. Layers of tissue and a ruler's ticks look like them."""
+    """The words on their side, by their rows of strokes."""
     rows = (row for layer in layers(np.asarray(cv2.transpose(picture), np.uint8)) for row in layer.rows())
-    found, false = Coverage(picture, known), 0
-    for row in sorted(rows, key=lambda row: -row.prominence):
-        outline = _outline_of(_with_margins(row.box, *picture.shape[:2]).transposed)
-        if false >= _FALSE_TURNED_ROWS or found.covers(outline):
-            continue
+    outlines = (
+        _outline_of(_with_margins(row.box, *picture.shape[:2]).transposed)
+        for row in sorted(rows, key=lambda row: -row.prominence)
+    )
+    return _turned_words(picture, outlines, known, patience=_FALSE_TURNED_ROWS)
+
+
+def _turned_words(
+    picture: Rgb, outlines: Iterable[Outline], known: Sequence[Rect], patience: int
+) -> list[TextLine]:
+    """Seen from the side, a ruler and layers of tissue look like print, so only letters count."""
+    found = Coverage(picture, known)
+    for outline in outlines:
         strip = _strip(picture, outline)
+        if not patience or strip.shape[0] < 1.5 * strip.shape[1] or found.covers(outline):
+            continue
         readings = (read_line(stretched(np.ascontiguousarray(np.rot90(strip, turn)))) for turn in (1, 3))
         reading = max(readings, key=lambda reading: reading.score)
-        if _is_word(reading) and len(set(reading.text)) > 2 and _is_text(reading, outline, strip):
+        if _is_word(reading) and len(set(filter(str.isalpha, reading.text))) > 2:
             found.add(reading.text, outline)
         else:
-            false += 1
+            patience -= 1
     return found.lines()
 
 
@@ -152,9 +166,13 @@ def _outline_of(box: Box) -> Outline:
 def _outlines(view: View) -> Iterator[Outline]:
     """In the pixels of the whole picture."""
     (left, top, right, bottom), (height, width, _) = view.part, view.pixels.shape
-    scale = np.array([(right - left) / width, (bottom - top) / height], np.float32)
+    origin, size = np.array([[left, top], [right - left, bottom - top]], np.float32)
     for corners, score in outline_lines(view.pixels):
-        yield Outline(corners * scale + np.array([left, top], np.float32), score)
+        shares = corners / np.array([width, height], np.float32)
+        if view.is_turned:
+            across, down = np.roll(shares, 1, axis=0).T
+            shares = np.stack([1 - down, across], axis=1)
+        yield Outline(origin + shares * size, score)
 
 
 def _strip(picture: Rgb, outline: Outline) -> Rgb:

@@ -26,6 +26,8 @@ class View(NamedTuple):
     part: Box
     pixels: Rgb
     """What the detector sees of that part of the picture."""
+    is_turned: bool = False
+    """Whether it sees it after a quarter turn to the left."""
 
 
 def plain_views(picture: Rgb) -> Iterator[View]:
@@ -52,9 +54,11 @@ def close_views(part: Box, picture: Rgb) -> Iterator[View]:
     yield View(part, ~_fitted(pixels, round(scale * max(pixels.shape))))
 
 
-def enlarged_view(part: Rgb) -> View:
-    """A small part of a picture, as a negative."""
-    return View(_whole(part), ~_fitted(stretched(part), min(2 * max(part.shape), _MIN_SIDE // 2)))
+def turned_view(part: Box, picture: Rgb) -> View:
+    """As a negative. The detector finds less of a line that lies on its side."""
+    pixels = picture[part.window]
+    fitted = _fitted(pixels, min(2 * max(pixels.shape), _MIN_SIDE))
+    return View(part, ~stretched(np.ascontiguousarray(np.rot90(fitted))), is_turned=True)
 
 
 def _whole(picture: Rgb) -> Box:

@@ -147,6 +147,16 @@ def test_a_dim_number_that_flashes_over_a_ruler_is_found(tmp_path, first):
     assert all(line.rect.x > 0.6 for line in lines)
 
 
+def test_a_line_that_appears_under_a_precaution_is_read_and_so_gets_its_own_margins(tmp_path):
+    block = lettered(lettered(page((0, 0, 0)), "Cardiac", (60, 100))[0], "Adult", (60, 148))[0]
+    path = write_video(
+        tmp_path / "gap.mp4", [block] * 6 + [lettered(block, "JANE", (60, 123), scale=0.4)[0]] * 2
+    )
+    lines = lettering.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=0.8, roi=WHOLE_FRAME))
+    (name,) = (line.rect for line in lines if line.text == "JANE")
+    assert any(line.is_precaution and line.rect.shared_area(name) > name.area / 2 for line in lines)
+
+
 def test_a_source_that_cannot_be_read_fails_the_clip(project, lesson, tmp_path):
     path = tmp_path / "ruined.mp4"
     write_video(path, scan(1, 20), "-g", "5", "-movflags", "faststart")

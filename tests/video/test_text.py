@@ -10,7 +10,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.tasks.video import text as text_module
 from sonoforge.tasks.video.ocr import Outline
 from sonoforge.tasks.video.roi import Box
-from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print
+from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print, find_turned_text
 from sonoforge.tasks.video.views import View
 from tests.video.makers import WHITE, covers, lettered, scan
 
@@ -84,6 +84,7 @@ def test_calipers_and_a_ruler_are_no_text():
     for x, marker in ((90, cv2.MARKER_CROSS), (210, cv2.MARKER_TILTED_CROSS)):
         cv2.drawMarker(picture, (x, 120), WHITE, marker, 12, 2)
     picture[120, 100:200:6] = 255
+    assert find_turned_text(picture) == []
     assert (
         find_text(picture) == find_print(picture) == find_turned_print(picture) == find_traces(picture) == []
     )
@@ -130,9 +131,10 @@ def test_a_turned_header_is_followed_by_its_ink_too(monkeypatch):
 
 
 @pytest.mark.parametrize("turn", [1, 3])
-def test_print_on_its_side_is_found_without_the_detector(turn):
+@pytest.mark.parametrize("find", [find_turned_print, find_turned_text])
+def test_a_header_on_its_side_is_found_by_its_strokes_and_in_the_turned_picture(find, turn):
     picture, inked = listed(TISSUE // 2, ["DOE, JANE", "40417723"], (60, 100), pitch=20)
-    lines = find_turned_print(np.ascontiguousarray(np.rot90(picture, turn)))
+    lines = find(np.ascontiguousarray(np.rot90(picture, turn)))
     assert covers([line.rect for line in lines], np.rot90(inked, turn))
 
 

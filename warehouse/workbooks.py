@@ -167,6 +167,8 @@ def _shown(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
+        if cell.number_format.endswith("0%"):
+            return f"{100 * value:.15G}%"
         text = str(value) if isinstance(value, int) else f"{value:.15G}"
         if as_id := _ID_FORMAT.fullmatch(cell.number_format):
             return re.sub(r'["\\]', "", as_id[1]) + text.zfill(len(as_id[2]))

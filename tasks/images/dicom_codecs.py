@@ -39,6 +39,9 @@ def decode_frame(
     source = encapsulate([data]) if syntax.is_encapsulated else data
     settings = as_pixel_options(tags, **options)
     settings.update(number_of_frames=1, allow_excess_frames=False)
+    # JPEG has its own order of samples, whatever some scanners put in this tag.
+    if syntax in _LOSSY_JPEG:
+        settings["planar_configuration"] = 0
     settings.pop("extended_offsets", None)
     return get_decoder(syntax).as_array(source, **settings)[0]
 

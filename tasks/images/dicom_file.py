@@ -28,6 +28,8 @@ _FIRST_PIXEL_TAG = 0x7FE00008
 _PIXEL_TYPES = (b"OB", b"OW", b"OF", b"OD", b"UN")
 # A tag takes up to three reads. The largest real headers, which describe each frame, have 100,000 tags.
 _MAX_HEADER_READS = 1_000_000
+# pydicom would give their samples as they are, to be shown as red, green and blue.
+_UNCONVERTED_COLOURS = ("YBR_PARTIAL_422", "YBR_PARTIAL_420", "HSV", "ARGB", "CMYK")
 _SHARED_GROUPS = ("PixelMeasuresSequence", "PixelValueTransformationSequence", "FrameVOILUTSequence")
 
 
@@ -86,6 +88,11 @@ class DicomFile:
                 SourceReason.UNSUPPORTED,
                 f'{self.name} is stored as "{self.syntax.name}", which cannot be read. '
                 "Export it without compression.",
+            )
+        if (colours := self.text("PhotometricInterpretation")) in _UNCONVERTED_COLOURS:
+            raise SourceError(
+                SourceReason.UNSUPPORTED,
+                f"{self.name} has its colours as {colours}, which cannot be read. Export it as RGB.",
             )
         options, length = self._open_pixels()
         if self.syntax.is_encapsulated:

@@ -1,5 +1,6 @@
 """How large a picture may be, and the errors for one that cannot be read."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,7 +50,9 @@ def decoding(path: Path) -> Iterator[None]:
         raise
     # The decoders raise a dozen unrelated types on damaged files.
     except Exception as error:
-        cause = " ".join(str(error).split())[:160].rstrip(".")
+        # pydicom quotes the bytes that it cannot read, and they may be a patient's name or number.
+        told = re.sub(r"\bb['\"].*", "other bytes", " ".join(str(error).split()))
+        cause = told[:160].rstrip(".")
         raise SourceError(
             SourceReason.CORRUPT, f"{path.name} is damaged or cut short ({cause}). Copy or export it again."
         ) from error

@@ -16,6 +16,7 @@ from sonoforge.tasks.chest.inputs.finding import read_collection
 from sonoforge.tasks.fetal.regions import boxes_of
 from sonoforge.tasks.images import dicom_file
 from sonoforge.tasks.images.pictures import read_picture
+from sonoforge.tasks.video.working_copy import describe
 from tests.chest.phantom import write_case
 from tests.fetal.collections import block, save, speckle
 from tests.images.dicoms import ENCODERS, item, write_dicom
@@ -152,3 +153,25 @@ def test_what_would_unpack_or_parse_without_end_is_refused(tmp_path, monkeypatch
         read_picture(path)
     with pytest.raises(SourceError, match="70000 x 7000 pixels"):
         read_picture(write_dicom(path, [GREY], Rows=7000, Columns=7000, PixelAspectRatio=[1, 10]))
+
+
+def test_jpeg_is_not_scrambled_by_a_tag_that_says_its_colours_lie_apart(tmp_path):
+    colour = np.dstack([GREY, GREY // 2, 255 - GREY])
+    path = write_dicom(tmp_path / "a", [colour], "RGB", uid.JPEGBaseline8Bit, PlanarConfiguration=1)
+    assert np.abs(read_picture(path).pixels.astype(int) - colour).mean() < 3
+
+
+@pytest.mark.parametrize("colours", ["YBR_PARTIAL_422", "HSV"])
+def test_colours_that_cannot_be_converted_are_refused(tmp_path, colours):
+    frames = [np.dstack([GREY] * 3)]
+    path = write_dicom(tmp_path / "a", frames, "RGB", uid.JPEGBaseline8Bit, PhotometricInterpretation=colours)
+    with pytest.raises(SourceError, match=f"its colours as {colours}"):
+        read_picture(path)
+
+
+def test_an_error_does_not_quote_a_damaged_tag(tmp_path):
+    path = write_dicom(tmp_path / "a", [GREY], PatientID="MRN778899X")
+    path.write_bytes(path.read_bytes().replace(b"LO\x0a\x00MRN", b"UL\x0a\x00MRN"))
+    with pytest.raises(SourceError, match="is damaged") as caught:
+        describe(path)
+    assert "778899" not in caught.value.detail

@@ -24,7 +24,7 @@ from sonoforge.tasks.materialize.sketch import are_alike, sketch_of
 from sonoforge.tasks.sources.addresses import is_url, short_name
 from sonoforge.tasks.sources.download import download
 from sonoforge.tasks.video.clips import cut_clip
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.video.probe import plays
 from sonoforge.tasks.video.working_copy import SUFFIX, describe, write_working_copy
 from sonoforge.warehouse.files import checksum, remove
 
@@ -71,7 +71,7 @@ class Remaker:
         return [
             clip
             for clip in source.clips
-            if clip.file_name not in self.elsewhere and not _plays(self.folder / clip.file_name)
+            if clip.file_name not in self.elsewhere and not plays(self.folder / clip.file_name)
         ]
 
     def _source(
@@ -188,11 +188,3 @@ class Remaker:
                     remove(scratch)
         finally:
             lock.release()
-
-
-def _plays(clip: Path) -> bool:
-    """An empty file, or the pointer that Git LFS leaves, is no clip."""
-    try:
-        return probe(clip).picture is not None
-    except SourceError:
-        return False

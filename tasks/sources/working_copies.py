@@ -6,13 +6,14 @@ from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.work import Video
+from sonoforge.tasks.video.probe import plays
 from sonoforge.tasks.video.working_copy import SUFFIX, Description, describe, write_working_copy
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 
 # Raise a number when its stage would give another result for the same input.
-_PROBES_VERSION = 2
-_COPIES_VERSION = 1
+_PROBES_VERSION = 3
+_COPIES_VERSION = 2
 
 
 def described(store: Store, path: Path, checksum: str) -> Description:
@@ -38,7 +39,7 @@ def readable(project: Project, video: Video, progress: Progress, label: str) -> 
         finally:
             progress(label, length_s, length_s)
 
-    if not target.exists():
+    if not plays(target):
         store.forget("working_copies", key)
     info = store.result("working_copies", key, MediaInfo, make, path.name)
     copy = {"path": target.relative_to(project.root).as_posix(), "info": info, "working_copy": key}

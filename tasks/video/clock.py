@@ -1,6 +1,8 @@
 """One steady clock for a file whose timestamps restart or jump, as they do where recordings were joined."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -20,6 +22,8 @@ _JUMP_S = 10
 _NEAR_S = 3
 # Encoders pad sound at both ends. That is cut off at a join, where it would hold up the picture.
 _PADDING_S = 0.15
+# A part with fewer frames may be a scrap that damage has left.
+_LEAST_FRAMES = 20
 
 
 @dataclass
@@ -30,6 +34,8 @@ class _Part:
     ends: dict[int, float] = field(default_factory=dict)
     last_frame_s: float = 0
     """The length of its last frame, if that has no time of its own."""
+    frames: int = 0
+    """From its first key frame on, since those before cannot be decoded."""
 
 
 class Clock:
@@ -47,6 +53,7 @@ class Clock:
             index, end = packet.stream.index, packet_end_s(packet)
             if packet.size and end is not None and packet.time_base:
                 part = self._parts.setdefault(number, _Part())
+                part.frames += index == self._picture and bool(part.frames or packet.is_keyframe)
                 length = float((packet.duration or 0) * packet.time_base)
                 if self._has_next_parts_time(packet):
                     part.last_frame_s = length
@@ -70,6 +77,18 @@ class Clock:
         return max(
             (shifts[number] + max(part.ends.values()) for number, part in self._parts.items()), default=0
         )
+
+    def lacks_a_part(self, frame_times: Iterable[float]) -> bool:
+        """Whether a part gave hardly any of its frames, as one in another codec does."""
+        shifts = self._shifts()
+        parts = sorted(
+            (part.starts[self._picture] + shifts[number], part.frames)
+            for number, part in self._parts.items()
+            if self._picture in part.starts
+        )
+        starts = [start for start, _ in parts]
+        given = Counter(bisect(starts, time_s) - 1 for time_s in frame_times)
+        return any(held >= _LEAST_FRAMES and given[at] < held / 4 for at, (_, held) in enumerate(parts))
 
     def packets(self, container: InputContainer, stream: int) -> Iterator["av.Packet[Any]"]:
         """One stream's, with timestamps that count from the start of the file."""

@@ -32,8 +32,8 @@ LONG_SIDE = 480
 # Headers are often wrong by a little, so a file counts as cut off only if it lacks both of these.
 _MISSING_S = 1.0
 _MISSING_SHARE = 0.1
-# How far from grey the nearest colours of a small palette can lie.
-_PALETTE_TINT = 12
+# How far from grey a small palette leaves grey, once it is blurred. With more, a room would turn grey too.
+_PALETTE_TINT = 3
 
 
 class Frame(NamedTuple):
@@ -75,12 +75,13 @@ def read_frames(path: Path, info: MediaInfo) -> Iterator[Frame]:
             image = image.transpose(0, 2, 1)
         image = image[:, :: -1 if turn.flip_y else 1, :: -1 if turn.flip_x else 1]
         image = np.ascontiguousarray(image)
-        yield Frame(time_s, _smoothed(image) if picture.is_coarse else image)
+        yield Frame(time_s, _smoothed(image, scale) if picture.is_coarse else image)
 
 
-def _smoothed(image: Image) -> Image:
+def _smoothed(image: Image, scale: float) -> Image:
     """Without the blocks and coloured dots of a small palette, under which no tissue would be found."""
-    luma = cv2.GaussianBlur(image[0], (0, 0), 0.9)
+    # A small video's blocks have been enlarged with it.
+    luma = cv2.GaussianBlur(image[0], (0, 0), 0.9 * min(max(scale, 1), 2))
     colours = np.array([cv2.blur(plane, (11, 11)) for plane in image[1:]])
     is_grey = cv2.magnitude(*(colours - np.float32(128))) <= _PALETTE_TINT
     return np.array([luma, *np.where(is_grey, np.uint8(128), colours)])

@@ -10,18 +10,19 @@ import av
 from av.format import Flags
 
 from sonoforge.schemas.media import MediaInfo
-from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.video.clock import Clock
+from sonoforge.tasks.video.combs import has_combs
 from sonoforge.tasks.video.container import check_frame_size, has_flag, open_media, video_stream
 from sonoforge.tasks.video.frames import picture_of
 from sonoforge.tasks.video.hdr import is_hdr
+from sonoforge.tasks.video.joined import check_parts
 from sonoforge.tasks.video.plain_frames import Shapes, Treatment
 
 # These give a frame's place in the file, and not the time at which it is shown.
 _TIMED_BY_PLACE = {"avi", "asf"}
 _KEY_FRAMES = 8
 _OPENING_PACKETS = 50
-_MOST = 0.8
+_SLACK_S = 1
 # FFmpeg's field orders. Its own muxers write the last two for the top and the bottom field first.
 _PARITIES = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
 # A stream of these may be declared interlaced and hold whole frames. Each frame says which it is.
@@ -50,22 +51,25 @@ class _Sample:
     last_byte: int = 0
     is_reordered: bool = False
     opening: list["av.Packet[Any]"] = field(default_factory=list)
-    keys: list["av.Packet[Any]"] = field(default_factory=list)
-    """Spread evenly over the file, with its first and last key frame."""
+    keys: list[list["av.Packet[Any]"]] = field(default_factory=list)
+    """Key frames, each with the packet after it. They are spread evenly, from the first to the last."""
 
     def take(self, packets: Iterable["av.Packet[Any]"]) -> None:
         last, last_key, keys, stride = None, None, 0, 1
+        pair: list[av.Packet[Any]] = []
         for packet in packets:
             self.count += 1
-            self.last_byte = (packet.pos or 0) + packet.size
+            self.last_byte = max(self.last_byte, (packet.pos or 0) + packet.size)
             self.untimed += packet.pts is None
             self.is_reordered |= packet.pts is not None and last is not None and packet.pts < last
             last = packet.pts
             if len(self.opening) < _OPENING_PACKETS and (self.opening or packet.is_keyframe):
                 self.opening.append(packet)
+            pair += [packet] if len(pair) == 1 else []
             if packet.is_keyframe:
-                last_key = packet if keys % stride else None
-                self.keys += [] if last_key else [packet]
+                pair = [packet]
+                last_key = pair if keys % stride else None
+                self.keys += [] if last_key else [pair]
                 keys += 1
             if len(self.keys) > _KEY_FRAMES:
                 self.keys, stride = self.keys[::2], 2 * stride
@@ -80,28 +84,28 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
         codec, name = stream.codec_context, container.format.name
         parity = None if codec.name in _MARK_EACH_FRAME else _PARITIES.get(codec.field_order)
         shapes, clock = Shapes(stream), Clock(container, picture.stream, info.audio_stream)
-        is_bare = has_flag(container, Flags.no_timestamps)
+        is_bare, codec_setup = has_flag(container, Flags.no_timestamps), codec.extradata or b""
         sample.take(clock.learn(container))
         is_timed_by_place = codec.has_b_frames and (
             name in _TIMED_BY_PLACE or (not sample.is_reordered and _is_out_of_order(codec, sample.opening))
         )
         sizes, has_hdr = [(picture.width, picture.height)], False
-        for frame in (frame for key in sample.keys for frame in _decoded(codec, [key])):
-            sizes.append(shapes.of(frame))
-            has_hdr = has_hdr or is_hdr(frame)
-            parity = "auto" if frame.interlaced_frame else parity
+        for frames in filter(None, (list(_decoded(codec, pair)) for pair in sample.keys)):
+            sizes.append(shapes.of(frames[0]))
+            has_hdr = has_hdr or is_hdr(frames[0])
+            parity = "auto" if frames[0].interlaced_frame else parity
+            # The wrong guess at the order of fields shows each frame's other field, also without a comb.
+            if not (parity or picture.is_coarse) and has_combs(frames):
+                parity = "tff"
     size = max(sizes, key=lambda size: size[0] * size[1])
     check_frame_size(path, *size)
-    # FFmpeg stops at the second join in a Matroska file, without a word.
-    if "matroska" in name and not clock.is_steady and sample.last_byte < _MOST * path.stat().st_size:
-        raise SourceError(
-            SourceReason.UNSUPPORTED,
-            f"{path.name} is several files put end to end, and not all of them can be read. "
-            "Add them one by one, or join them with a video editor.",
-        )
-    is_timed = clock.is_steady and not (is_timed_by_place or is_bare) and sample.untimed <= sample.count / 2
+    check_parts(path, name, sample.last_byte, codec_setup)
+    # A recorder that was stopped may have last written its header long before. An MP4's may trim it.
+    is_understated = "mp4" not in name and clock.duration_s > info.duration_s + _SLACK_S
+    has_length = clock.is_steady and not is_understated
+    is_timed = has_length and not (is_timed_by_place or is_bare) and sample.untimed <= sample.count / 2
     return Inspection(
-        info if clock.is_steady else info.model_copy(update={"duration_s": round(clock.duration_s, 6)}),
+        info if has_length else info.model_copy(update={"duration_s": round(clock.duration_s, 6)}),
         clock,
         Treatment(size, parity, has_hdr),
         is_timed_by_place,

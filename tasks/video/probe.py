@@ -9,6 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from sonoforge.schemas.media import MediaInfo, Picture
+from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.video.container import (
     check_frame_size,
     corrupt,
@@ -39,12 +40,15 @@ def probe(path: Path) -> MediaInfo:
         videos = [s for s in container.streams.video if not s.disposition & _NOT_A_PICTURE]
         video = max(videos, key=_area, default=None)
         audio = container.streams.best("audio")
+        # FFmpeg passes over sound that begins too late for it to have seen any.
+        is_unseen = audio is None and container.format.name == "mpegts"
+        audio = next(iter(container.streams.audio), None) if is_unseen else audio
         used = [stream for stream in (video, audio) if stream is not None]
         if not used:
             raise corrupt(path, "holds neither video nor sound")
         duration_s, packets = _length(container, used)
         video_index = None if video is None else video.index
-        audio_index = None if audio is None else audio.index
+        audio_index = None if audio is None or (is_unseen and not packets[audio.index]) else audio.index
 
     picture = None
     if video_index is not None:
@@ -55,6 +59,14 @@ def probe(path: Path) -> MediaInfo:
     if duration_s <= 0:
         raise corrupt(path, "has no length")
     return MediaInfo(duration_s=round(duration_s, 6), picture=picture, audio_stream=audio_index)
+
+
+def plays(path: Path) -> bool:
+    """Not if it is missing or empty, was copied in part, or is the pointer that Git LFS leaves."""
+    try:
+        return probe(path).picture is not None
+    except SourceError:
+        return False
 
 
 def _area(stream: av.VideoStream) -> int:

@@ -28,6 +28,7 @@ from sonoforge.tasks.video.container import (
 )
 from sonoforge.tasks.video.frames import check_whole, picture_of
 from sonoforge.tasks.video.inspection import Inspection, inspect
+from sonoforge.tasks.video.joined import joined
 from sonoforge.tasks.video.plain_frames import Shapes, TimedFrame, Treatment, plain_frames
 from sonoforge.tasks.video.probe import probe
 from sonoforge.warehouse.files import staged
@@ -119,6 +120,7 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
     """In order of time. Raises SourceError at the end if there were none, or far too few."""
     picture = picture_of(path, found.info)
     shown_s = picture_s = 0.0
+    times: list[float] = []
     with open_media(path) as container:
         stream = video_stream(container, picture.stream)
         use_threads(stream)
@@ -140,11 +142,15 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
                         yield TimedFrame(last_s, step_s, frame, shapes.of(frame), shapes.turn)
 
         for timed in _with_sorted_times(decoded()) if found.is_timed_by_place else decoded():
-            if timed.time_s > -1e-3:
+            if timed.time_s + timed.duration_s > 1e-3:
+                times.append(timed.time_s)
                 shown_s = max(shown_s, timed.time_s + timed.duration_s)
                 yield timed
     if not shown_s:
         raise corrupt(path, "holds no frame that can be decoded")
+    # Its narration would go with the last picture before it.
+    if not found.clock.is_steady and found.clock.lacks_a_part(times):
+        raise joined(path)
     check_whole(path, shown_s, picture_s)
     check_whole(path, max(shown_s, found.clock.duration_s, _last_end_s(path)), found.info.duration_s)
 

@@ -109,13 +109,6 @@ def test_a_part_may_number_its_streams_otherwise(tmp_path):
     assert Opened(joined(tmp_path / "a.ts", *parts), tmp_path).numbers()[-30:] == list(range(30, 60))
 
 
-def test_matroska_files_end_to_end_are_read_whole_or_refused(tmp_path):
-    part = write_video(tmp_path / "part.mkv", FRAMES, *B_FRAMES, fps=25)
-    assert Opened(joined(tmp_path / "a.mkv", part, part), tmp_path).numbers() == [*range(60)] * 2
-    with pytest.raises(SourceError, match="several files put end to end"):
-        describe(joined(tmp_path / "a.mkv", part, part, part))
-
-
 @pytest.mark.parametrize(("offset", "first_sound_s"), [(0, 2), (3600, 2), (0, 1.2), (0, 3)])
 def test_sound_stays_with_its_picture_after_a_join(tmp_path, offset, first_sound_s):
     parts = []

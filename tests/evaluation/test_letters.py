@@ -81,6 +81,7 @@ CHOSEN = {
     None: [
         *("", "Don't know", "Based on the clip, nothing changes.", "A vein is seen.", "E", "Answer: E", "2"),
         *("A-lines", "B-mode", "B lines", "Answer: B-lines are seen", "The answer is A lines.", "a.m."),
+        *("Answer: D\u2013sign", "Answer: D - shaped septum", "Answer: B (brightness) mode"),
         *("Answer: B mode imaging", "Answer: A slow sweep", "Answer: A or B", "Answer: B, C", "Answer: B/C"),
         *("A, B and C", "Answer: N/A", "The answer is not B.", "I don't think the answer is B.", "D-shaped"),
         "The answer is B or C, depending on the view.",
@@ -112,6 +113,17 @@ CHOSEN = {
         *("You said the answer is A.", "The answer is A, according to some.", "A\nThis is not what happens."),
         "Answer: A. That was my first thought, but it brightens.",
         "<scratch>The answer is A.</scratch>It brightens.",
+        *(
+            "The answer is A... or is it? It brightens.",
+            "B\n\nHowever, the vein closes.",
+            "Answer: B, no way.",
+        ),
+        *("Answer: A\n\nThe third option is correct.", "Answer: D\nRevised: gain", "Answer: B (tentative)"),
+        *("The answer is C. D fits as well, so I can't choose.", "Reply in this form: Answer: A"),
+        *("Once you share it, I'll reply like this: Answer: B", "Hypothesis: the answer is A.\nRejected."),
+        *("Antwort: A\n\nMoment, nein, doch nicht.", "Respuesta: B. Perd\u00f3n, es la ganancia."),
+        "Answer: A\n\n\u4e0d\u5bf9\uff0c\u5e94\u8be5\u662fC\u3002",
+        "A. Rotate the probe to see the long axis\nThat would lengthen the vein. Here it closes.",
         # Two at once.
         *("Answer: B or something else", "Answer: B; C", "Answer: B (50%), C (50%)", "Answer: A. B."),
         *("Answer: A\nAnswer: B", "Answer: B (or C)", "Answer: A and B are both right", "A or B is correct."),
@@ -157,6 +169,11 @@ def test_the_replies_that_were_once_misread():
         ("Answer: > 0.5", ("< 0.5", "> 0.5"), 1),
         ("Answer: 15", ("1.5", "2.5"), None),
         ("The image shows the brain.", ("Abdomen", "Brain"), 1),
+        ("Answer: A (pleural effusion)", ("Consolidation", "A pleural effusion"), None),
+        ("Answer: A pleural effusion", ("Consolidation", "A pleural effusion"), 1),
+        ("No, the tip is out of plane.", ("Yes", "No"), 1),
+        ("No, I can't see the clip.", ("Yes", "No"), None),
+        ("No, there is no image attached.", ("Yes", "No"), None),
         ("The brain is out of view.", ("Abdomen", "Brain"), None),
         ("The image shows the brain stem or the abdomen.", ("Abdomen", "Brain"), None),
     ],
@@ -236,4 +253,4 @@ def test_code_reads_published_replies_as_their_publishers_did_or_leaves_them(sha
             "left" if index is None else "same" if "ABCD"[index] == row["model_prediction"] else "other"
         ] += 1
     # Two of those left open with one answer and end on another. The publishers took the first.
-    assert fates == {"same": 316, "left": 4}
+    assert fates == {"same": 315, "left": 5}

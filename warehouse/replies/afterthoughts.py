@@ -9,8 +9,21 @@ from sonoforge.warehouse.replies.wording import DENYING, takes_back
 # On the choice's own line, or as the very next words.
 _QUALIFIES = re.compile(
     r"[^\n]{0,300}\b(?:but|however|(?:al)?though|instead|disagree|kidding)\b"
-    r"|\W{0,6}(?:this|that)(?:'s| is| was) ?(?:not|n't)\b",
+    r"|\W{0,6}(?:this|that)(?:'s| is| was) ?(?:not|n't|absent)\b",
     re.IGNORECASE,
+)
+# What follows a choice may explain it. Whatever does more than that takes a reader.
+_DOES_MORE = re.compile(
+    # It asks, speaks of itself or of a missing clip, or counts to an option.
+    r"\?|(?-i:\bI\b)(?! (?:hope|chose|think|believe|(?:can )?see)\b)"
+    r"|\b(?:upload\w*|attached|tentative\w*|no way)\b"
+    r"|\b(?:first|second|third|fourth|fifth|last) (?:option|choice|answer|one)\b"
+    # It opens a line with a turn.
+    r"|^\W*(?:but|however|yet|that said|on the other hand|(?:up)?on (?:closer|further)"
+    r"|revis\w+|update|edit)\b"
+    # It is in another script, where these rules would miss a change of mind.
+    r"|[\u0400-\u1cff\u3040-\ud7ff]",
+    re.IGNORECASE | re.MULTILINE,
 )
 _FAVOURS = re.compile(
     r"\b(?:correct|right(?! [a-z])|best|better|more \w+|also|too|both|equally|as well|choose|pick|prefer\w*"
@@ -28,6 +41,7 @@ def is_undone(rest: str, names: Names, chosen: Collection[int]) -> bool:
     return bool(
         takes_back(rest)
         or _QUALIFIES.match(rest)
+        or _DOES_MORE.search(rest)
         or any(rivals(own_sentence, names, chosen))
         or any(map(_FAVOURS.search, rivals(rest, names, chosen)))
         or any(_is_denied(rest, index) for index in chosen)

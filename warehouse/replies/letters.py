@@ -49,11 +49,12 @@ _IMPLYING = re.compile(
     # "The most likely manoeuvre is", "The plane shown is"
     rf"|\bthe (?:{_BEST}(?: \w+){{1,2}}|\w+ (?:shown|seen|performed|demonstrated)(?: here)?)"
     rf" {_IS}:?{_SPACE}{_SURELY}"
-    # "Prediction:", "Die richtige Antwort ist"
+    # "Prediction:"
     rf"|{_SENTENCE_START}(?:choice|option|selection|prediction|conclusion|result) ?:{_SPACE}"
+    # "Die richtige Antwort ist", with no more than an option after it
     rf"|{_SENTENCE_START}(?:(?:die|het|la|a) )?(?:(?:{_RIGHT_ELSEWHERE}) ?)?(?:{_ANSWER_ELSEWHERE})"
     rf"(?: (?:{_RIGHT_ELSEWHERE}))?(?: ?:| (?:ist|is|es|est|\u00e9|\u00e8):? |[\u662f\u4e3a\u306f]:?)"
-    rf"{_SPACE}(?:la )?",
+    rf"{_SPACE}(?:la )?(?=[^.,;!\n\u3002]{{1,200}}\W{{0,9}}\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
 _PRAISED = re.compile(
@@ -62,6 +63,9 @@ _PRAISED = re.compile(
 )
 _LINE_START = re.compile(r"^[ >-]{0,4}", re.MULTILINE)
 _ENDS = re.compile(r"[\s.!)\]]{0,8}\Z")
+_ENDS_OR_EXPLAINS = re.compile(
+    r"\W*(?:\Z|(?:because|since|explanation|reason\w*|rationale)\b)", re.IGNORECASE
+)
 _BREAKS_OFF = re.compile(r"(?:[,:]|\b(?:the|an?|is|are|of|and|or|to|in|that|which|with|would|be))\Z")
 _OPENING_GOES_ON = re.compile(r"(?:(?<=\))|\.) [A-Z]|,? because\b| [-\u2013\u2014(]")
 _PAUSE = re.compile(r"[.,;:!]|,? because\b| [-\u2013\u2014(]")
@@ -115,8 +119,8 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     if is_undone(rest, names, [last.option]) or _is_answered_anew(text, last.end):
         return None
     forms = {claim.form for claim in claims}
-    # A reply that goes through the options, and is cut off at the first.
-    if last.option == 0 and _Form.LABELLED not in forms and re.search(r"\w \w+ \w+\Z", rest[-80:]):
+    # A reply that goes through the options also opens with the first.
+    if last.start == last.option == 0 and _Form.LABELLED not in forms and not _ENDS_OR_EXPLAINS.match(rest):
         return None
     if forms == {_Form.IMPLIED} and (
         _BREAKS_OFF.search(text[-12:]) or _TURNS.search(rest) or any(rivals(text, names, [last.option]))

@@ -23,6 +23,7 @@ _AFTER_WORDS = re.compile(rf"(?: here)?[)\]']?(?: ?(?:[.!\u3002](?!\w)|[\n(]|\Z)
 _AFTER_CAPITAL = re.compile(
     rf" ?(?:[,;:!\n\u2013\u2014\u3002]|\.(?!\w\.)|\Z)| [(-]|{_REASON}| (?:and|or|but|which|here)\b"
 )
+_REST_OF_TERM = re.compile(r"(?: \(\w+\))?[ \u2013\u2014-]{1,3}(?:lines?|mode|sign|shaped?)\b", re.IGNORECASE)
 _AFTER_SMALL = re.compile(r"\.?(?:\n|\Z)")
 _JOINS = re.compile(
     r"[)\]']?(?:[ ,;/&+(-]|(?:\. )?\b(?:or|and|vs|then|also|maybe|possibly|perhaps)\b){1,8}", re.IGNORECASE
@@ -81,7 +82,7 @@ class Names:
             return words
         after = _AFTER_CAPITAL
         if not (head := _longest(self._short, text, position)):
-            if not (letter := _LETTER.match(text, position)):
+            if not (letter := _LETTER.match(text, position)) or _REST_OF_TERM.match(text, letter.end()):
                 return None
             head = Named(ascii_uppercase.find(letter["letter"].upper()), letter.end())
             if letter["letter"].islower() and not letter[0].endswith((")", "]")):
@@ -137,8 +138,10 @@ def _list_goes_on(text: str, start: int, named: Named) -> bool:
 @lru_cache(maxsize=4096)
 def _pattern(words: str) -> re.Pattern[str]:
     parts = re.split(f"{_GAPS_IN_WORDS}+", unadorned(words).rstrip("."))
-    spelt = f"{_GAPS_IN_WORDS}{{1,3}}".join(map(re.escape, parts)) or "(?!)"
-    return re.compile(rf"(?<!\w){spelt}(?!\w)", re.IGNORECASE)
+    # "A pleural effusion" is also named without its article.
+    article = "(?:an? )?" if words.startswith(("A ", "An ")) and not _REST_OF_TERM.match(words, 1) else ""
+    spelt = f"{_GAPS_IN_WORDS}{{1,3}}".join(map(re.escape, parts[bool(article) :])) or "(?!)"
+    return re.compile(rf"(?<!\w){article}{spelt}(?!\w)", re.IGNORECASE)
 
 
 def _longest(patterns: Sequence[tuple[int, re.Pattern[str]]], text: str, position: int) -> Named | None:

@@ -27,7 +27,8 @@ _UNDERLINE = re.compile(r"(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])|_(?=answer|option|c
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?\u3002]|(?<![:\n])\n")
 _SUPPOSING = re.compile(
     r"\b(?:if(?! I (?:had to|have to|must) (?:guess|choose|pick))|whether|unless|suppos\w*|assum\w*|otherwise"
-    r"|were|(?:for|an) example|e\.g|format|(?:not|don't|cannot|can't) (?:think|believe|say))\b",
+    r"|were|(?:for|an) example|e\.g|form(?:at)?|template|hypothesis|like this|once"
+    r"|(?:not|don't|cannot|can't) (?:think|believe|say))\b",
     re.IGNORECASE,
 )
 _CONCLUDING = re.compile(r"\b(?:so|therefore|thus|hence|but|still)\b", re.IGNORECASE)

@@ -18,13 +18,16 @@ from sonoforge.tasks.llm.replies import Reply, reads_as_refusal
 from sonoforge.tasks.models.context import context_tokens
 from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.tasks.weights.hub import cache_path
+from sonoforge.warehouse.replies.letters import states_an_answer
+from sonoforge.warehouse.replies.naming import Names
 from sonoforge.warehouse.replies.thinking import without_thinking
+from sonoforge.warehouse.replies.wording import takes_back, unadorned
 
 Item = TypeVar("Item")
 _PROMPT = "eval_choice"
 _NONE = "none"
-# A local judge gives its probability. Below this, its reading would be a guess.
-_SURE = 0.9
+# A local judge gives its probability. docs/evaluation.md has the trial of this limit.
+_SURE = 0.95
 _CHARACTERS_PER_TOKEN = 1.5
 
 
@@ -80,7 +83,11 @@ class ChoiceJudge:
             self.has_stopped = True
 
     def read(self, question: QuestionEntry, options: Sequence[str], reply: str) -> Reading | None:
-        """None if a local judge is not sure."""
+        """None if a small or local judge cannot be relied on for this reply."""
+        is_small, text = self.kit.settings.models.judge.is_small, unadorned(reply)
+        # A small model repeats a stated answer whatever puts it in doubt, and is sure of it.
+        if is_small and (states_an_answer(text, options) or takes_back(text)):
+            return self._give_up()
         letters = tuple(ascii_uppercase[: len(options)])
         pick_all = bool(question.turn and question.turn.pick_all)
         prompt = self.kit.prompt(
@@ -93,15 +100,24 @@ class ChoiceJudge:
         if pick_all:
             selection = self.kit.gateway.ask(Role.JUDGE, prompt, _selection_among(letters)).value.model_dump()
             named, detail = set(selection["letters"]), ""
+            # A list comes with no probability.
+            if is_small and named != {letters[place] for place in Names(options).mentioned(text)}:
+                return self._give_up()
         else:
             choice = self.kit.gateway.choose(Role.JUDGE, prompt, (*letters, _NONE))
             if choice.odds(choice.label) < _SURE:
-                self.notes.append("The local judge was not sure of some replies. A larger one may read them.")
-                return None
+                return self._give_up()
             named, detail = {choice.label}, str(choice)
         chosen = tuple(place for place, letter in enumerate(letters) if letter in named)
         status = Outcome.OK if chosen else Outcome.REFUSED if reads_as_refusal(reply) else Outcome.UNPARSED
         return Reading(status, chosen, detail)
+
+    def _give_up(self) -> Reading | None:
+        self.notes.append(
+            "The judge is not sure enough of some replies, which stay unread. Name a stronger one in "
+            "sonoforge.yaml, as in models: {judge: NAME}, and run eval again."
+        )
+        return None
 
     @property
     def _is_at_hand(self) -> bool:

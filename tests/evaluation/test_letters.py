@@ -70,7 +70,11 @@ CHOSEN = {
         "<seed:think>Answer: A</seed:think>B",
         "## Thinking\n\nThe answer is A.\n\n## Final Response\n\nB",
     ],
-    "A": ["A", "a.", "The answer is A because it turns.", "Answer: A Rotate the probe to see the long axis"],
+    "A": [
+        *("A", "a.", "The answer is A because it turns.", "Answer: A Rotate the probe to see the long axis"),
+        *("A. Rotate the probe to see the long axis\n\nThe vein lengthens.", "Answer: A\nI saw it turn."),
+        "The manoeuvre shown is A. It does not slide.",
+    ],
     "C": [
         "Based on the clip, the answer is C.",
         "C. A vein closes under pressure.",

@@ -14,8 +14,8 @@ _QUALIFIES = re.compile(
 )
 # What follows a choice may explain it. Whatever does more than that takes a reader.
 _DOES_MORE = re.compile(
-    # It asks, speaks of itself or of a missing clip, or counts to an option.
-    r"\?|(?-i:\bI\b)(?! (?:hope|chose|think|believe|(?:can )?see)\b)"
+    # It asks, says what it cannot or will do, misses the clip, or counts to an option.
+    r"\?|\bI(?:'ll|'m|'d| (?:am|will|need|can'?t|cannot|can not|don'?t|do not))\b"
     r"|\b(?:upload\w*|attached|tentative\w*|no way)\b"
     r"|\b(?:first|second|third|fourth|fifth|last) (?:option|choice|answer|one)\b"
     # It opens a line with a turn.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sonoforge.warehouse.replies.afterthoughts import is_undone, rivals
 from sonoforge.warehouse.replies.naming import SEVERAL, Names
 from sonoforge.warehouse.replies.wording import (
+    DENYING,
     LONGEST_READ,
     is_doubted,
     is_own_answer,
@@ -63,9 +64,8 @@ _PRAISED = re.compile(
 )
 _LINE_START = re.compile(r"^[ >-]{0,4}", re.MULTILINE)
 _ENDS = re.compile(r"[\s.!)\]]{0,8}\Z")
-_ENDS_OR_EXPLAINS = re.compile(
-    r"\W*(?:\Z|(?:because|since|explanation|reason\w*|rationale)\b)", re.IGNORECASE
-)
+_EXPLAINS = re.compile(r"\W*(?:\Z|(?:because|since|explanation|reason\w*|rationale)\b)", re.IGNORECASE)
+_WEIGHS = re.compile(rf"\bwould\b|{DENYING.pattern}", re.IGNORECASE)
 _BREAKS_OFF = re.compile(r"(?:[,:]|\b(?:the|an?|is|are|of|and|or|to|in|that|which|with|would|be))\Z")
 _OPENING_GOES_ON = re.compile(r"(?:(?<=\))|\.) [A-Z]|,? because\b| [-\u2013\u2014(]")
 _PAUSE = re.compile(r"[.,;:!]|,? because\b| [-\u2013\u2014(]")
@@ -105,6 +105,11 @@ def chooses_none(reply: str, options: Sequence[str]) -> bool:
     return bool(_NO_CHOICE.fullmatch(text)) or len(options) <= (_chosen(text, options) or 0) < _USUAL_LETTERS
 
 
+def states_an_answer(text: str, options: Sequence[str]) -> bool:
+    """Whether an unadorned reply has something like "Answer: B", even if it is doubted or taken back."""
+    return len(text) > LONGEST_READ or bool(_LABEL.search(text)) or any(_claims(text, Names(options)))
+
+
 def _chosen(text: str, options: Sequence[str]) -> int | None:
     if usual := re.fullmatch(r"(?:Answer: )?([A-J])", text):
         return ord(usual[1]) - ord("A")
@@ -119,9 +124,12 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     if is_undone(rest, names, [last.option]) or _is_answered_anew(text, last.end):
         return None
     forms = {claim.form for claim in claims}
-    # A reply that goes through the options also opens with the first.
-    if last.start == last.option == 0 and _Form.LABELLED not in forms and not _ENDS_OR_EXPLAINS.match(rest):
-        return None
+    # A reply that goes through the options also opens with the first, and then weighs it or breaks off.
+    if last.option == 0 and _Form.LABELLED not in forms:
+        is_heading = last.start == 0 and names.at(text, 0) and not _EXPLAINS.match(rest)
+        is_weighed = is_heading and (text.startswith("Option") or _WEIGHS.search(rest))
+        if is_weighed or re.search(r"\w \w+ \w+\Z", rest[-80:]):
+            return None
     if forms == {_Form.IMPLIED} and (
         _BREAKS_OFF.search(text[-12:]) or _TURNS.search(rest) or any(rivals(text, names, [last.option]))
     ):

@@ -194,6 +194,8 @@ def _show_sections(sections: Sequence["Section"]) -> None:
                     print_table(list(map(str, table.columns)), table.rows)
                     say()
     say("Intervals are 95%. Unparsed replies, which choose no option, and refusals score 0.")
-    say("Errors and unread, unjudged and cut-off replies are left out.")
+    say("Errors and unread, unjudged and cut-off replies are left out of the score.")
+    if any(row.unread or row.cut_off for section in sections for row in section.models):
+        say(layout.AT_LEAST)
     if any(section.models and section.chance for section in sections):
         say(layout.CORRECTED)

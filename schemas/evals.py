@@ -57,6 +57,11 @@ class Outcome(StrEnum):
     def has_score(self) -> bool:
         return self in (Outcome.OK, Outcome.UNPARSED, Outcome.REFUSED)
 
+    @property
+    def is_undecided(self) -> bool:
+        """It lacks a score because of how the model replied, which may be on the hard questions."""
+        return self in (Outcome.UNREAD, Outcome.CUT_OFF)
+
 
 class ErrorType(StrEnum):
     """The part of a free response that failed, under ReXSonoVQA's names."""

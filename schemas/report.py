@@ -47,6 +47,8 @@ class Standing(Score):
     kind: Literal["model", "person"] = "model"
     unread: int = 0
     cut_off: int = 0
+    at_least: float | None = None
+    """The score with unread and cut-off replies counted as wrong. Runs are ranked by it."""
     read_by_judge: int = 0
     """Multiple-choice replies that code could not read. Those that chose no option are in `unparsed` too."""
     sent: str = ""
@@ -60,7 +62,7 @@ class Slice(Score):
 
 
 class Difference(Estimate):
-    """`run` minus `against`, on the questions that both have a score for."""
+    """`run` minus `against`, on the questions that both have answered. Unread and cut-off replies earn 0."""
 
     against: str
     p: float | None

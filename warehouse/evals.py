@@ -188,10 +188,11 @@ def _folders(root: Path) -> list[RunFolder]:
     return runs
 
 
-def rotations_of(answers: Answers, question: QuestionEntry) -> list[int] | None:
-    """The score under each rotation, if all have one."""
+def rotations_of(answers: Answers, question: QuestionEntry, undecided: int | None = None) -> list[int] | None:
+    """The score under each rotation, if all have one. `undecided` is that of an unread or cut-off reply."""
     turns = (answers.get((question.question_id, question.revision, n)) for n in range(len(question.options)))
-    scores = [each.score for each in turns if each and each.score is not None]
+    found = (undecided if each.status.is_undecided else each.score for each in turns if each)
+    scores = [each for each in found if each is not None]
     return scores if scores and len(scores) == len(question.options) else None
 
 

@@ -95,8 +95,8 @@ def run_notes(label: str, run: Run, read_anew: int, readers: Iterable[str]) -> I
 def unscored_notes(label: str, unread: int, cut_off: int, kind: str = "") -> Iterator[str]:
     if unread:
         yield (
-            f"{label} has no score for {_replies(unread)} whose choice code cannot tell. The next eval has "
-            "the project's judge read such replies, without asking the model again."
+            f"{label} has no score for {_replies(unread)} whose choice code cannot tell. A strong judge "
+            "reads such replies in the next eval, without asking the model again."
         )
     if cut_off:
         yield (

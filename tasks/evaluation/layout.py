@@ -29,6 +29,7 @@ IMAGE_SLICE_TITLES = {
     "scope": "By scope of set",
 }
 CORRECTED = "Corrected for chance, guessing scores 0 and no mistake scores 100."
+AT_LEAST = '"At least" counts unread and cut-off replies as wrong, and so do the ranks, comparisons and sets.'
 _SET_COLUMNS = ("Sets", "All right, %", "Chance, %")
 
 
@@ -62,17 +63,19 @@ def unit(section: Section) -> str:
 
 def leaderboard(section: Section) -> Table:
     is_mcq = section.format is Format.MCQ
+    is_open = any(row.unread or row.cut_off for row in section.models)
     rows: list[list[str | int | Cell]] = [
         [
             row.run,
             score_cell(section, row),
+            *[number(section, row.at_least)] * is_open,
             *((number(section, row.chance), corrected_cell(section, row)) if is_mcq else ()),
             f"{row.questions}/{section.questions}",
         ]
         for row in section.models
     ]
-    columns = ["Run", unit(section), *["Chance, %", "Corrected"] * is_mcq, "Scored"]
-    caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq
+    columns = ["Run", unit(section), *["At least"] * is_open, *["Chance, %", "Corrected"] * is_mcq, "Scored"]
+    caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq + f" {AT_LEAST}" * is_open
     return Table("leaderboard", "Leaderboard", columns, rows, caption)
 
 

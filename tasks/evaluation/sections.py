@@ -90,14 +90,14 @@ def full_section(
 def _ranked(sheet: Sheet) -> list[Entrant]:
     """A run with gaps may have skipped the hard questions, so it ranks below every whole one.
 
-    People come after the models, and a sample is no gap.
+    Unread and cut-off replies are no gaps, and earn nothing. People come after the models, and a sample is
+    no gap either.
     """
 
     def rank(entrant: Entrant) -> tuple[bool, bool, float, str]:
-        scored = sheet.scored(entrant)
-        mean = float(sheet.scores[entrant][scored].mean()) if scored.any() else -1
+        mean, has_gaps = sheet.mean_at_least(entrant), bool(np.isnan(sheet.at_least[entrant]).any())
         is_person = entrant.run.kind == "person"
-        return is_person, not (is_person or scored.all()), -mean, entrant.label
+        return is_person, has_gaps and not is_person, 1 if mean is None else -mean, entrant.label
 
     return sorted(sheet.scores, key=rank)
 
@@ -116,6 +116,7 @@ def _standing(sheet: Sheet, entrant: Entrant) -> Standing:
         kind=entrant.run.kind,
         unread=counts[Outcome.UNREAD],
         cut_off=counts[Outcome.CUT_OFF],
+        at_least=sheet.mean_at_least(entrant),
         read_by_judge=sum(bool(each and each.judge) for each in answers) if sheet.questions[0].options else 0,
         sent=sent_in_words(entrant.run, answers),
     )
@@ -142,7 +143,7 @@ def _best_probe(tables: Sequence[GateTable]) -> tuple[str, float]:
 
 
 def _rotations(sheet: Sheet, entrant: Entrant) -> RotationScore | None:
-    turns = [rotations_of(entrant.answers, question) for question in sheet.questions]
+    turns = [rotations_of(entrant.answers, question, undecided=0) for question in sheet.questions]
     if not any(turns):
         return None
     always = np.array([all(each) if each else np.nan for each in turns], float)

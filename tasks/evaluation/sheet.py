@@ -84,6 +84,15 @@ class Sheet:
             for each, found in self.answers.items()
         }
         """NaN where there is none."""
+        undecided = {
+            each: np.array([bool(one and one.status.is_undecided) for one in found])
+            for each, found in self.answers.items()
+        }
+        self.at_least = {each: np.where(mask, 0, self.scores[each]) for each, mask in undecided.items()}
+        """The scores, with 0 for unread and cut-off replies. Left out, they would flatter a run."""
+        self.at_most = {
+            each: np.where(mask, self.max_score, self.scores[each]) for each, mask in undecided.items()
+        }
 
     @cached_property
     def videos(self) -> Ints:
@@ -101,6 +110,10 @@ class Sheet:
     def scored(self, entrant: Entrant) -> Mask:
         return np.asarray(~np.isnan(self.scores[entrant]))
 
+    def mean_at_least(self, entrant: Entrant) -> float | None:
+        scores = self.at_least[entrant]
+        return None if np.isnan(scores).all() else round(float(np.nanmean(scores)), 6)
+
     def statuses(self, entrant: Entrant) -> Counter[str | None]:
         return Counter(answer.status if answer else None for answer in self.answers[entrant])
 
@@ -110,8 +123,15 @@ class Sheet:
         return Estimate(**self._figures(label, scores, used, bounds[:2] if bounds else None))
 
     def score(self, entrant: Entrant, within: Mask | bool = True) -> Score:
-        """Its chance is that of the very questions that the run has a score for."""
+        """Its chance is that of the very questions that the run has a score for.
+
+        Its interval holds whether unread and cut-off replies are right or wrong.
+        """
         estimate = self.estimate(entrant.label, self.scores[entrant], within)
+        if estimate.score is not None and (self.at_least[entrant] < self.at_most[entrant]).any():
+            low = self.estimate("", self.at_least[entrant], within).low
+            high = self.estimate("", self.at_most[entrant], within).high
+            estimate = estimate.model_copy(update={"low": low, "high": high})
         if estimate.score is None or not self.questions[0].options:
             return Score(**dict(estimate))
         chance = round(float(self.chances[self.scored(entrant) & within].mean()), 6)
@@ -124,11 +144,19 @@ class Sheet:
         )
 
     def difference(self, entrant: Entrant, against: Entrant) -> Difference:
-        gaps = self.scores[entrant] - self.scores[against]
+        """Unread and cut-off replies earn 0. The interval and p hold whether they are right or wrong."""
+        gaps = self.at_least[entrant] - self.at_least[against]
         used = ~np.isnan(gaps)
-        bounds = difference_interval(gaps[used] / self.max_score, self.videos[used], self.sets[used])
-        figures = self._figures(entrant.label, gaps, used, bounds[:2] if bounds else None)
-        return Difference(**figures, against=against.label, p=bounds.p if bounds else None)
+        least = (self.at_least[entrant] - self.at_most[against])[used] / self.max_score
+        most = (self.at_most[entrant] - self.at_least[against])[used] / self.max_score
+        lower, upper = (
+            difference_interval(each, self.videos[used], self.sets[used]) for each in (least, most)
+        )
+        bounds, p = None, None
+        if lower and upper:
+            bounds = lower.low, upper.high
+            p = lower.p if least.sum() > 0 else upper.p if most.sum() < 0 else 1
+        return Difference(**self._figures(entrant.label, gaps, used, bounds), against=against.label, p=p)
 
     def _figures(
         self, label: str, values: Floats, used: Mask, bounds: tuple[float, float] | None

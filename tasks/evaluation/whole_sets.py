@@ -32,9 +32,9 @@ def by_size(sheet: Sheet, entrant: Entrant) -> Iterator[SetScore]:
 
 
 def _scored_sets(sheet: Sheet, entrant: Entrant) -> list[_Members]:
-    """Only those with a score for every member. People are asked one member of a set, and so have none."""
+    """Only those with a reply to every member. People are asked one member of a set, and so have none."""
     questions = sheet.questions
-    scored = np.flatnonzero(sheet.scored(entrant)).tolist()
+    scored = np.flatnonzero(~np.isnan(sheet.at_least[entrant])).tolist()
     return [
         members
         for set_id, members in grouped(scored, lambda place: questions[place].set_id).items()
@@ -49,7 +49,7 @@ def _share(
     scope: str | None = None,
     size: int | None = None,
 ) -> SetScore:
-    right = np.array([sheet.scores[entrant][each].all() for each in sets], float)
+    right = np.array([sheet.at_least[entrant][each].all() for each in sets], float)
     # Sets that share a video, directly or through others, are one cluster.
     links = np.array([(sheet.videos[each[0]], video) for each in sets for video in sheet.videos[each]]).T
     videos = int(sheet.videos.max()) + 1

@@ -10,7 +10,7 @@ from sonoforge.tasks.evaluation import writing
 from sonoforge.tasks.llm.gateway import Choice, Gateway
 from tests.evaluation import chest_models as models
 from tests.evaluation.chest_releases import chest_rows, publish_chest
-from tests.evaluation.releases import OPTIONS, publish, question
+from tests.evaluation.releases import OPTIONS, add_run, publish, question
 from tests.evaluation.test_eval import by_case, standing
 from tests.loopback import Finish, Http
 from tests.projects import configure
@@ -57,6 +57,33 @@ def test_the_judge_reads_only_what_code_cannot(project, provider, run, model):
     assert run().model_calls == 2
 
 
+@pytest.mark.parametrize("status", ["unread", "cut_off"])
+def test_a_model_gains_nothing_by_giving_no_plain_answer_to_hard_questions(project, status):
+    asked = [question(n, n % 4, f"v{n // 4}", set_id=f"s{n // 4}", set_scope="video") for n in range(40)]
+    publish(project, asked)
+    scores = {
+        "answers": [n % 5 > 0 for n in range(40)],
+        "hedges": [1] * 12 + [{"status": status}] * 28,
+        "slips": [1] * 39 + [{"status": status}],
+    }
+    for name, own in scores.items():
+        add_run(project, name, "frames", zip(asked, own, strict=True))
+    report = api.report(project)
+    (section,) = report.sections
+    assert [(row.model, row.score, row.at_least) for row in section.leaderboard] == [
+        ("slips", 1, 0.975),
+        ("answers", 0.8, 0.8),
+        ("hedges", 1, 0.3),
+    ]
+    assert section.leaderboard[2].low < 0.3
+    # Read, the hedges might all be right. So neither model is shown to be the better.
+    pair = section.comparisons[2]
+    assert (pair.run, pair.questions, pair.score, pair.p) == ("answers, frames", 40, 0.5, 1)
+    assert pair.low < -0.2 < 0.5 < pair.high
+    assert [(row.sets, row.score) for row in section.set_sizes] == [(10, 0.9), (10, 0.2), (10, 0.3)]
+    assert "At least" in Path(report.page).read_text()
+
+
 def test_the_judge_is_asked_the_same_whatever_the_key(project, provider, run, model):
     publish(
         project, [question(n, n, question="What is done?", set_id="s", set_scope="video") for n in range(4)]
@@ -91,9 +118,20 @@ def test_a_batch_judge_is_written_its_requests(project, provider, run):
 def test_a_local_judge_that_is_not_sure_does_not_guess(project, provider, run, monkeypatch):
     publish(project, [question(0, 1)])
     provider.reply = lambda body: IN_OTHER_WORDS
-    monkeypatch.setattr(Gateway, "choose", lambda *_: Choice("B", "call", probability=0.6))
+    monkeypatch.setattr(Gateway, "choose", lambda *_: Choice("B", "call", probability=0.94))
     assert "not sure" in run().notes[0]
     assert outcomes(project) == [("unread", None, None)]
+
+
+@pytest.mark.parametrize(
+    "doubted", ["Answer: A\nUpdate: the second", "A\n\nBut no", "Mine is A. Wait, the second."]
+)
+def test_a_small_judge_is_not_asked_about_an_answer_in_doubt(project, provider, run, model, doubted):
+    publish(project, [question(n, 1) for n in range(2)])
+    configure(project, models={"judge": model.settings("tiny-3b")})
+    provider.reply = by_case(IN_OTHER_WORDS, doubted)
+    assert "not sure" in run().notes[0]
+    assert (outcomes(project), len(model.calls)) == ([("ok", 1, 1), ("unread", None, None)], 1)
 
 
 def test_no_judge_is_downloaded_unasked(tmp_path, monkeypatch):
@@ -175,6 +213,22 @@ def test_a_conversation_waits_for_the_judge_and_goes_on(play, provider, model):
     assert min(len(body["messages"]) for body in provider.bodies) == 3
     assert "image_url" not in json.dumps([call.body for call in model.calls])
     assert play(script).model_calls == 0
+
+
+@pytest.mark.parametrize(("slips", "unread"), [(False, 0), (True, 2)])
+def test_a_small_judges_list_counts_only_if_it_is_what_the_reply_mentions(
+    play, model, tmp_path, slips, unread
+):
+    def judge(call):
+        letters = json.loads(call.line("Reply")).removeprefix("Mine: ").split(", ")
+        return {"letters": letters[slips:]}
+
+    def script(move):
+        return move.right().replace("Answer", "Mine") if move.stage == "anatomy" else None
+
+    configure(tmp_path / "chest", models={"judge": model.settings("tiny-3b")})
+    model.script["other"] = judge
+    assert play(script).reasoning.runs[0].unread == unread
 
 
 def test_a_conversation_that_is_cut_off_is_in_no_metric(play, provider):

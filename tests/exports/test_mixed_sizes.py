@@ -55,7 +55,7 @@ def test_a_task_reports_the_chance_of_what_it_asked(export):
     assert scores(rows, "C") == pytest.approx([2 / 11, 4 / 11, 4 / 11, -2 / 7])
     for reply, share in (("The second.", "unread"), ("<unused94>thought\nThe answer is A.", "cut_off")):
         result = task["process_results"](rows[0], [reply])
-        assert ("accuracy" in result, result[share]["score"], result["unanswered"]["score"]) == (False, 1, 0)
+        assert [result[name]["score"] for name in ("accuracy", share, "unanswered")] == [0, 1, 0]
     (folder / f"data/test/{PAIR[0].question_id}.mp4").unlink()
     with pytest.warns(UserWarning, match=f"Only {len(SETS) - 2} of"):
         kept = task["scoring"].askable(rows, True, "")

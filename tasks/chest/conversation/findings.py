@@ -110,7 +110,10 @@ def caveats(release: Release, cases: Sequence[Case], reasoning: Reasoning) -> It
         yield f"{alone} cases are alone in their task and split here, and may get no re-evaluation."
     for row in reasoning.runs:
         if row.finished < len(cases):
-            yield f"{row.run} has finished only {row.finished} of {len(cases)} cases."
+            yield (
+                f"{row.run} has finished only {row.finished} of {len(cases)} cases. Its scores leave out "
+                "the others, which may be the hard ones."
+            )
         if row.re_evaluations_due:
             yield f"{row.run} has {row.re_evaluations_due} re-evaluations to come. Run `eval` again."
         yield from unscored_notes(row.run, row.unread, row.cut_off)

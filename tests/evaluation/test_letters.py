@@ -133,7 +133,13 @@ CHOSEN = {
         *("Answer: A\nAnswer: B", "Answer: B (or C)", "Answer: A and B are both right", "A or B is correct."),
         *("Answer: B. Switch on colour Doppler", "Answer:\nA. It turns\nB. It brightens", r"\boxed{B, C}"),
         "Answer: Increase the gain and switch on colour Doppler",
+        "B. Increase the gain\nD. Switch on colour Doppler",
+        "Answer:\n- B. Increase the gain: it brightens.\n- D. Switch on colour Doppler: flow appears.",
+        "Increase the gain\nSwitch on colour Doppler",
+        # The answer to a question of its own.
         "Answer: B\n\nQuestion: What comes next?\nWait.\nAnswer: D",
+        "Rotate the probe to see the long axis\n\nQ: What brightens the picture?\nAnswer: B",
+        *("It turns.\n\nQ2. What comes next?\nAnswer: D", "It turns.\nUser: And then?\nAnswer: D"),
         # Described, or only mentioned.
         *("A: The picture brightens.", "A, the marker, is at the top.", "C. difficile", "Hepatitis\nB"),
         *("B. Increase the gain would brighten it.", "The next step would be:\nIncrease the gain"),
@@ -178,6 +184,9 @@ def test_the_replies_that_were_once_misread():
         ("No, the tip is out of plane.", ("Yes", "No"), 1),
         ("No, I can't see the clip.", ("Yes", "No"), None),
         ("No, there is no image attached.", ("Yes", "No"), None),
+        ("Yes, I can help with that. Please share the ultrasound clip.", ("Yes", "No"), None),
+        ("Yes, of course. The lungs are clear.", ("Yes", "No"), None),
+        ("Yes, I can help with that.\nAnswer: No", ("Yes", "No"), 1),
         ("The brain is out of view.", ("Abdomen", "Brain"), None),
         ("The image shows the brain stem or the abdomen.", ("Abdomen", "Brain"), None),
     ],

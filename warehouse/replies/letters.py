@@ -70,6 +70,12 @@ _BREAKS_OFF = re.compile(r"(?:[,:]|\b(?:the|an?|is|are|of|and|or|to|in|that|whic
 _OPENING_GOES_ON = re.compile(r"(?:(?<=\))|\.) [A-Z]|,? because\b| [-\u2013\u2014(]")
 _PAUSE = re.compile(r"[.,;:!]|,? because\b| [-\u2013\u2014(]")
 _TURNS = re.compile(r"\b(?:but|however|yet|instead|then|later|next|or)\b", re.IGNORECASE)
+# A base model may go on to ask and answer questions of its own.
+_OWN_QUESTION = re.compile(r"^(?:question|q|user|human)[ \d]{0,4}[:.)\n]", re.IGNORECASE | re.MULTILINE)
+# In "Yes, I can help with that", the first word answers the asker and not the question.
+_SMALL_TALK = re.compile(
+    r"(?:yes|no)\b.*\b(?:I|me|we|your?|please|sure|certainly|of course|help)\b", re.IGNORECASE | re.DOTALL
+)
 _NO_CHOICE = re.compile(
     r"(?:answer: )?(?:(?:I )?(?:don'?t|do not) know|(?:I'm |I am )?(?:not sure|unsure)"
     r"|I (?:cannot|can't) tell|no idea|n/a)?[\s.!\u2026]*",
@@ -114,7 +120,7 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     if usual := re.fullmatch(r"(?:Answer: )?([A-J])", text):
         return ord(usual[1]) - ord("A")
     # MedGemma's thinking has no end mark left where the server drops special tokens.
-    if len(text) > LONGEST_READ or text.startswith("thought\n"):
+    if len(text) > LONGEST_READ or text.startswith("thought\n") or _OWN_QUESTION.search(text):
         return None
     names = Names(options)
     claims = _standing(text, sorted(_claims(text, names), key=lambda claim: claim.start))
@@ -123,7 +129,12 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     rest = text[last.end :]
     if is_undone(rest, names, [last.option]) or _is_answered_anew(text, last.end):
         return None
+    # Another option that opens a line or a sentence, and is not denied there, may be a second choice.
+    if any(names.at(each.lstrip(" >-\u2022"), 0) for each in rivals(rest, names, [last.option])):
+        return None
     forms = {claim.form for claim in claims}
+    if _Form.LABELLED not in forms and _SMALL_TALK.match(text):
+        return None
     # A reply that goes through the options also opens with the first, and then weighs it or breaks off.
     if last.option == 0 and _Form.LABELLED not in forms:
         is_heading = last.start == 0 and names.at(text, 0) and not _EXPLAINS.match(rest)
@@ -144,8 +155,7 @@ def _standing(text: str, claims: list[_Claim]) -> list[_Claim]:
     between = text[claims[0].end : last.start]
     label = lead_in(text, last.start) + text[last.start : last.end]
     is_plain = re.match(r"(?i)\W*(?:(?:so|therefore|thus|hence),? )?(?:the |my )?(?:\w+ )?answer", label)
-    # A base model may go on to ask and answer questions of its own.
-    if not is_plain or re.search(r"(?im)^(?:question|q)\b[ \d]{0,4}:", between):
+    if not is_plain:
         return claims
     if "final" in label.lower():
         return [last]

@@ -75,7 +75,8 @@ def _read_across(picture: Rgb, block: Outline, found: Coverage) -> None:
         if reading.score >= _SURE and _is_text(reading, outline, strip):
             found.add(reading.text, outline)
             is_block = True
-    if is_block:
+    # An outline around the whole scan holds lines too, and is no block.
+    if is_block and width * height < picture.shape[0] * picture.shape[1] / 2:
         found.add_block(block)
 
 

@@ -42,7 +42,8 @@ def weak_rows(picture: Rgb, known: Sequence[Box]) -> Iterator[tuple[Box, int]]:
 
 def _peaks(layer: Layer, known: Sequence[Box]) -> Iterator[tuple[int, int]]:
     """In the layer's pixels."""
-    weak = layer.strokes * (1 - cv2.dilate((layer.strokes > _WEAK).view(np.uint8), _CLOSE))
+    weak = layer.strokes.copy()
+    weak[cv2.dilate((weak > _WEAK).view(np.uint8), _CLOSE) > 0] = 0
     for box in known:
         weak[Box(*(side // layer.factor for side in box)).window] = 0
     # In quarters of a level, as the layer's densities are.

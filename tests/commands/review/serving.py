@@ -22,10 +22,10 @@ _QUIET = [
     "--no-first-run",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-# Playwright waits with a click or a text until the element can be seen.
-_HIDDEN_UNTIL_READY = """{
+# Playwright waits with a click until the element takes it.
+_NO_CLICKS_UNTIL_READY = """{
     const sheet = new CSSStyleSheet();
-    sheet.replaceSync("body { visibility: hidden }");
+    sheet.replaceSync("body { pointer-events: none }");
     document.adoptedStyleSheets = [sheet];
     addEventListener("DOMContentLoaded", () => (document.adoptedStyleSheets = []));
 }"""
@@ -59,7 +59,7 @@ def chromium(program):
 
 def unhurried_tab(context):
     """Like a person, it uses no page before its scripts have run. Playwright is quick enough to."""
-    context.add_init_script(_HIDDEN_UNTIL_READY)
+    context.add_init_script(_NO_CLICKS_UNTIL_READY)
     tab = context.new_page()
     press = tab.keyboard.press
 

@@ -114,10 +114,10 @@ def _sightings(project: Project, works: Sequence[SourceWork], aliases: Sequence[
 
 def _with_path_clues(project: Project, rows: Sequence[SourceRow]) -> list[SourceRow]:
     """With the patients and splits that local files' paths give, where sources.csv gives none."""
-    choices, root = read_choices(project.root), project.root.resolve()
+    choices = read_choices(project.root)
     # The folders that hold the project too, such as /home/pat1, say nothing about a video.
     paths = [
-        "" if is_url(row.uri) else Path(os.path.relpath(root / Path(row.uri).expanduser(), root)).as_posix()
+        "" if is_url(row.uri) else Path(os.path.relpath(project.locate(row.uri), project.root)).as_posix()
         for row in rows
     ]
     by_folder = {} if any(row.split for row in rows) else splits_of_folders(paths, choices)

@@ -180,6 +180,11 @@ def test_videos_take_their_splits_from_their_folders(project):
     assert [split for _, split in identified(project)] == ["train", "holdout", "test"]
 
 
+def test_a_name_that_starts_with_a_tilde_is_a_file(project):
+    write(project / "sources.csv", "uri,category", "~lesson.mp4,abdominal")
+    assert [split for _, split in identified(project)] == ["test"]
+
+
 def test_a_folder_above_the_project_is_no_patient(tmp_path, model):
     project = new_project(tmp_path / "pat1" / "project", model)
     names = "abcdefghij"

@@ -8,7 +8,7 @@ from sonoforge.tasks.benchmarks.cells import MAX_ROWS, IsQuestion, Row, check_un
 from sonoforge.tasks.benchmarks.large_files import without_pictures
 from sonoforge.tasks.benchmarks.nesting import rows_in_document, rows_in_records
 from sonoforge.warehouse.json_files import json_values
-from sonoforge.warehouse.tables import NoHeaderError, read_table
+from sonoforge.warehouse.tables import NoHeaderError, Table, read_table
 from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES, is_workbook
 
@@ -65,12 +65,15 @@ def _table_rows(path: Path, is_question: IsQuestion) -> Iterator[Row]:
             f"{path.name}: no line is a header with a question column; the file starts with "
             f"{listed(first) or 'nothing'}. Name the column with --question, or add a header."
         ) from error
+    return named_rows(table)
+
+
+def named_rows(table: Table) -> Iterator[Row]:
+    """Each row's cells by their headings. A column without one goes by its number."""
     names = [name or f"column {number}" for number, name in enumerate(table.header.cells, 1)]
-    unit = "line" if table.sheet is None else "row"
-    check_unique(f"{path.name} {unit} {table.header.line}", names)
-    return (
-        Row(f"{path.name} {unit} {row.line}", dict(zip(names, row.cells, strict=True))) for row in table.rows
-    )
+    place = f"{table.path.name} {'line' if table.sheet is None else 'row'}"
+    check_unique(f"{place} {table.header.line}", names)
+    return (Row(f"{place} {row.line}", dict(zip(names, row.cells, strict=True))) for row in table.rows)
 
 
 def _json_rows(path: Path, is_question: IsQuestion) -> Iterator[Row]:

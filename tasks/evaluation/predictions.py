@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.benchmarks.cells import MAX_ROWS, PADDING, Row, check_unique, plain_name, quoted, text_of
-from sonoforge.tasks.benchmarks.files import JSON_SUFFIXES, read_rows
+from sonoforge.tasks.benchmarks.cells import MAX_ROWS, PADDING, Row, plain_name, quoted, text_of
+from sonoforge.tasks.benchmarks.files import JSON_SUFFIXES, named_rows, read_rows
 from sonoforge.tasks.evaluation.option_order import shuffled_order
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.json_files import json_values
@@ -113,15 +113,9 @@ def _rows(path: Path) -> list[Row]:
         rows = _json_rows(path)
     else:
         table = read_table(path, lambda cells: len(cells) > 1 and any(map(_is_id, cells)), _HEADER)
-        names = [name or f"column {number}" for number, name in enumerate(table.header.cells, 1)]
-        unit = "line" if table.sheet is None else "row"
-        check_unique(f"{path.name} {unit} {table.header.line}", names)
         if len(table.rows) > MAX_ROWS:
             raise InputError(f"{path.name} has more than {MAX_ROWS:,} rows. Keep one model's answers.")
-        rows = [
-            Row(f"{path.name} {unit} {row.line}", dict(zip(names, row.cells, strict=True)))
-            for row in table.rows
-        ]
+        rows = list(named_rows(table))
     if not rows:
         raise InputError(f"{path.name} holds no answer. Check that it is the right file.")
     return rows

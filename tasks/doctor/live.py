@@ -30,6 +30,7 @@ from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 
 _TIMEOUT_S = 60
+_NARRATION = "I increase the gain, to brighten the liver."
 # Large enough that a provider's count of tokens shows whether it was read.
 _PICTURE_SIDE = 224
 # As OpenCV orders the channels, and as the prompt lists it.
@@ -118,6 +119,9 @@ def _ask(gateway: Gateway, settings: Settings, project: Project, role: Role) -> 
     """The call's id, and the option that was chosen, if the role chooses."""
     prompt = Prompts().render("live_check", pictures=role is Role.VISION)
     record = not settings.kind.has_images and _record_of(role, settings.models.of(role).is_small, project)
+    if role is Role.EVENTS and settings.models.of(role).is_small:
+        # Without the build's own instructions, a small model rambles until it is cut off.
+        prompt = Prompts().render("events_small", field="ultrasound", lines=[_NARRATION])
     if record:
         return gateway.ask(role, prompt, record).call_id, None
     if role is Role.VISION:

@@ -34,8 +34,8 @@ def audit(
     `model` adds a blind solver. `keys` is a second file with the answers, which are joined by id.
     The arguments after it name columns that cannot be found from the file.
     """
-    from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
-    from sonoforge.tasks.screening.gate.judge import run_gate
+    from sonoforge.tasks.audit.read import Columns, read_benchmark
+    from sonoforge.tasks.screening.gate.verdict import run_gate
     from sonoforge.warehouse.releases import find_release
 
     if model and model.startswith(BATCH_PREFIX):
@@ -66,7 +66,7 @@ def audit(
     if not model:
         return AuditResult(**dict(report), notes=benchmark.notes)
 
-    from sonoforge.tasks.benchmarks.solver import solve_blind
+    from sonoforge.tasks.audit.solver import solve_blind
 
     scores = solve_blind(benchmark.items, model, progress)
     return AuditResult(**dict(report), notes=benchmark.notes, blind_solver=scores)

@@ -27,7 +27,7 @@ def decide(
     question it gives only an answer, which is a label of its task. A chest case cannot be edited, and a
     decision on any of its turns is stored for its opening question and holds for them all.
     """
-    from sonoforge.tasks.reviewing import deciding
+    from sonoforge.tasks.review import deciding
     from sonoforge.warehouse.history import history
 
     opened = Project.open(project)

@@ -8,7 +8,7 @@ from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.health import Diagnosis, Health
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
-from sonoforge.tasks.sources.addresses import is_url, is_youtube
+from sonoforge.tasks.core.addresses import is_url, is_youtube
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 
 
@@ -17,10 +17,10 @@ def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
 
     It uses no network unless it is `live`, and then makes one small paid call for each role.
     """
-    from sonoforge.tasks.doctor import machine, programs
-    from sonoforge.tasks.doctor.models import check_model, check_models
-    from sonoforge.tasks.doctor.project_files import check_files
-    from sonoforge.tasks.weights.hub import cache_folder
+    from sonoforge.tasks.models.weights.hub import cache_folder
+    from sonoforge.tasks.operations.doctor import machine, programs
+    from sonoforge.tasks.operations.doctor.models import check_model, check_models
+    from sonoforge.tasks.operations.doctor.project_files import check_files
 
     root = Path(project).expanduser().resolve()
     if not root.is_dir():
@@ -58,7 +58,7 @@ def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
         checks += [*machine.check_links(root), *check_files(opened)]
     called = []
     if live and settings:
-        from sonoforge.tasks.doctor.live import check_live
+        from sonoforge.tasks.operations.doctor.live import check_live
 
         called = list(check_live(settings, opened or Project(root)))
         checks += [each.diagnosis for each in called]

@@ -59,9 +59,9 @@ def evaluate(
     With `person` in place of `model`, the judge marks what that person wrote in the review app.
     A chest release is asked case by case, `limit` counts cases, and the scores are in `reasoning`.
     """
-    from sonoforge.tasks.chest.conversation.running import run_cases
     from sonoforge.tasks.evaluation import asking, runs
-    from sonoforge.tasks.toolkit import open_toolkit
+    from sonoforge.tasks.evaluation.conversation.running import run_cases
+    from sonoforge.tasks.models.toolkit import open_toolkit
     from sonoforge.warehouse.releases import find_release
 
     opened = Project.open(project, retry_failed)

@@ -19,11 +19,11 @@ def import_rexsonovqa(
 
     `scores` pairs a model's name with a folder of its published score files. A name may come more than once.
     """
-    from sonoforge.tasks.benchmarks.rexsonovqa import METADATA, is_rexsonovqa, read_rexsonovqa
+    from sonoforge.tasks.audit.rexsonovqa import METADATA, is_rexsonovqa, read_rexsonovqa
     from sonoforge.tasks.evaluation.published import read_scores, store_scores
-    from sonoforge.tasks.publishing.publisher import latest_of
-    from sonoforge.tasks.publishing.rexsonovqa import ORIGIN, import_release
-    from sonoforge.tasks.toolkit import open_toolkit
+    from sonoforge.tasks.models.toolkit import open_toolkit
+    from sonoforge.tasks.release.existing.rexsonovqa import ORIGIN, import_release
+    from sonoforge.tasks.release.publishing.publisher import latest_of
 
     opened, path = Project.open(project), Path(folder).expanduser()
     opened.require_video("Importing ReXSonoVQA")

@@ -25,9 +25,9 @@ def export(
     It holds addresses, times, ROI and masks, and clips or images only `with_clips`. The folder is `out`,
     or else one in the project's exports/.
     """
-    from sonoforge.tasks.exporting.exporter import export_release
-    from sonoforge.warehouse.exports import FORMATS
-    from sonoforge.warehouse.exports.folder import check_vacant
+    from sonoforge.tasks.export.exporter import export_release
+    from sonoforge.tasks.export.formats import FORMATS
+    from sonoforge.tasks.export.formats.folder import check_vacant
     from sonoforge.warehouse.releases import find_release
 
     if format not in FORMATS:
@@ -64,8 +64,8 @@ def materialize(
     `videos` are copies of sources, or folders of them, which are used in place of downloads. The
     images of a fetal export are drawn from the collections in `videos`, or from the project's own.
     """
-    from sonoforge.tasks.materialize.targets import materialize_export, materialize_release
-    from sonoforge.warehouse.exports.folder import MANIFEST
+    from sonoforge.tasks.export.formats.folder import MANIFEST
+    from sonoforge.tasks.export.materialize.targets import materialize_export, materialize_release
     from sonoforge.warehouse.releases import find_release
 
     copies = [Path(each).expanduser() for each in ([videos] if isinstance(videos, str | Path) else videos)]

@@ -15,8 +15,8 @@ def why(project: str | Path, question_id: str, *, release: str | None = None) ->
 
     For an image with several questions it is that of one, and `others` lists the rest.
     """
-    from sonoforge.tasks.reviewing.deciding import with_reviews
-    from sonoforge.tasks.reviewing.decisions import load_decisions
+    from sonoforge.tasks.core.decisions.loading import load_decisions
+    from sonoforge.tasks.review.deciding import with_reviews
     from sonoforge.warehouse.history import history, history_of_image
 
     opened = Project.open(project)

@@ -13,7 +13,7 @@ _IMAGES = "A build would read the images that are new or changed, and call no mo
 def plan(project: str | Path, *, until: str = "publish", retry_failed: bool = False) -> Plan:
     """What `build` would run and why, with its calls and cost. It calls no model, and changes nothing."""
     from sonoforge.flows.start import require_sources
-    from sonoforge.tasks.fingerprint import changes, unchanged_result
+    from sonoforge.tasks.core.fingerprint import changes, unchanged_result
 
     opened = Project.open(project, retry_failed)
     stage = stage_named(until, opened.kind)

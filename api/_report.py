@@ -25,14 +25,14 @@ def report(
 
     `cutoffs` gives models' last day of training data, as 2025-01-31 or 2025-01.
     """
-    from sonoforge.tasks.chest.conversation.reporting import report_cases
-    from sonoforge.tasks.disclosure.contents import shareable
-    from sonoforge.tasks.disclosure.runs import public_runs
-    from sonoforge.tasks.disclosure.settings import public_model
-    from sonoforge.tasks.evaluation.caveats import caveats
-    from sonoforge.tasks.evaluation.sections import full_section, sheets_of
-    from sonoforge.tasks.evaluation.sheet import entrants_of
-    from sonoforge.tasks.evaluation.writing import PAGE, unanswered_error, write_report
+    from sonoforge.tasks.evaluation.conversation.reporting import report_cases
+    from sonoforge.tasks.evaluation.report.caveats import caveats
+    from sonoforge.tasks.evaluation.report.score_matrix import entrants_of
+    from sonoforge.tasks.evaluation.report.sections import full_section, sheets_of
+    from sonoforge.tasks.evaluation.report.writing import PAGE, unanswered_error, write_report
+    from sonoforge.tasks.release.disclosure.contents import shareable
+    from sonoforge.tasks.release.disclosure.runs import public_runs
+    from sonoforge.tasks.release.disclosure.settings import public_model
     from sonoforge.warehouse.releases import find_release
 
     opened = Project.open(project)

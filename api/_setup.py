@@ -13,11 +13,11 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.results import AddResult, CategoryInfo, InitResult
 from sonoforge.schemas.settings import Models, ModelSettings, Settings
 from sonoforge.schemas.sources import SourceRow
-from sonoforge.tasks.sources.access import download_settings
-from sonoforge.tasks.sources.expand import Expansion, expand
-from sonoforge.tasks.sources.listing import editing, follow, identity, mark_seen, shown
-from sonoforge.tasks.sources.pairing import paired
-from sonoforge.tasks.sources.source_lists import is_source_list, rows_of, unlisted
+from sonoforge.tasks.core.source_list import editing, follow, identity, mark_seen, shown
+from sonoforge.tasks.video.sources.access import download_settings
+from sonoforge.tasks.video.sources.expand import Expansion, expand
+from sonoforge.tasks.video.sources.source_lists import is_source_list, rows_of, unlisted
+from sonoforge.tasks.video.sources.subtitle_files import paired
 from sonoforge.warehouse.followed import read_followed, read_seen
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category, write_project

@@ -12,7 +12,7 @@ def diff(project: str | Path, before: str | Path, after: str | Path) -> Diff:
 
     Each release is a name in the project, or a folder. Two folders need no project.
     """
-    from sonoforge.tasks.versions.compare import compare
+    from sonoforge.tasks.release.versions.compare import compare
     from sonoforge.warehouse.releases import open_release
 
     root = Path(project).expanduser()
@@ -21,7 +21,7 @@ def diff(project: str | Path, before: str | Path, after: str | Path) -> Diff:
 
 def verify(project: str | Path = ".", release: str | Path | None = None) -> Verification:
     """Checks a release, by name or folder, or else all of the project's. Damage is returned, not raised."""
-    from sonoforge.tasks.versions.integrity import check_releases
+    from sonoforge.tasks.release.versions.integrity import check_releases
     from sonoforge.warehouse.releases import is_release, list_releases, open_release
 
     root = Path(project).expanduser()
@@ -37,7 +37,7 @@ def verify(project: str | Path = ".", release: str | Path | None = None) -> Veri
 
 def gc(project: str | Path, *, dry_run: bool = False) -> GcResult:
     """Deletes the clips, downloads and temporary files that no release and no current build needs."""
-    from sonoforge.tasks.versions.garbage import collect
+    from sonoforge.tasks.release.versions.garbage import collect
 
     opened = Project.open(project)
     with opened.writing():

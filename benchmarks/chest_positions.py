@@ -9,20 +9,20 @@ from collections import Counter, defaultdict
 from statistics import mean
 
 from sonoforge.schemas.chest import DEVIATIONS, LUNG_PARTS, ChestTask, Measurement, Overlay
-from sonoforge.schemas.chest_thresholds import Decisions, Thresholds
+from sonoforge.schemas.chest_thresholds import LabelThresholds, Thresholds
 from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.gate import GateSettings
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest.cases.choosing import choose_cases
 from sonoforge.tasks.chest.cases.gating import gate_cases
-from sonoforge.tasks.chest.cases.subjects import Asked, Subject
+from sonoforge.tasks.chest.cases.subjects import Asked, MeasuredTask
 from sonoforge.tasks.chest.cases.writing import write_cases
 from sonoforge.warehouse.templating import TEMPLATES
 from sonoforge.warehouse.yaml_files import read_yaml
 
 WORDING_FILE = TEMPLATES / "chest" / "questions.yaml"
 WORDING = read_yaml(WORDING_FILE, ChestWording, "questions.yaml")
-STANDARD = Decisions()
+STANDARD = LabelThresholds()
 # Mean, standard deviation and decimals.
 SPREADS = {
     ChestTask.INSPIRATION: (9, 1.1, 0),
@@ -38,7 +38,7 @@ SCAPULAE = {False: (0.14, 0.08), True: (0.45, 0.12)}
 
 
 def measured(
-    task: ChestTask, values: tuple[float, ...], view: str | None, decisions: Decisions = STANDARD
+    task: ChestTask, values: tuple[float, ...], view: str | None, decisions: LabelThresholds = STANDARD
 ) -> Measurement:
     """Labelled by the published rules. No label where the two sides, or the two possible views, disagree."""
     views = [view.lower()] if view else ["pa", "ap"]
@@ -87,12 +87,14 @@ def drawn(task: ChestTask, abnormal: bool, view: str | None, rng: random.Random)
             return found
 
 
-def subject(name: str, found: Measurement, **fields: object) -> Subject:
+def subject(name: str, found: Measurement, **fields: object) -> MeasuredTask:
     usual = {"split": "test", "view": "PA", "overlays": tuple(Overlay)}
-    return Subject(source_id=name, task=found.task, measurement=found, **usual | fields)
+    return MeasuredTask(source_id=name, task=found.task, measurement=found, **usual | fields)
 
 
-def population(size: int, seed: int = 0, tasks: tuple[ChestTask, ...] = tuple(ChestTask)) -> list[Subject]:
+def population(
+    size: int, seed: int = 0, tasks: tuple[ChestTask, ...] = tuple(ChestTask)
+) -> list[MeasuredTask]:
     """As many normal as abnormal subjects of each task, a third of them AP."""
     rng = random.Random(seed)
     subjects = []

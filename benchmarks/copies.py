@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 
-from sonoforge.tasks.sources.copies import TOLERANCE, difference, find_originals
-from sonoforge.tasks.sources.signature import measure, put_signature
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.video.sources.copies import TOLERANCE, difference, find_originals
+from sonoforge.tasks.video.sources.signature import measure, put_signature
 from sonoforge.warehouse.store import Store
 
 H264 = "-c:v libx264 -preset ultrafast -pix_fmt yuv420p"

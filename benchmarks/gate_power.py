@@ -15,7 +15,7 @@ from functools import partial
 from itertools import accumulate
 
 from sonoforge.schemas.gate import GateItem, GateReport, GateSettings, Verdict
-from sonoforge.tasks.screening.gate.judge import run_gate
+from sonoforge.tasks.screening.gate.verdict import run_gate
 
 _letters = random.Random(0)
 WORDS = ["".join(_letters.choices(string.ascii_lowercase, k=_letters.randint(2, 11))) for _ in range(2000)]

@@ -27,17 +27,17 @@ from sonoforge import api
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Scene
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import SourceWork, Video
-from sonoforge.tasks.images.listing import Listing
+from sonoforge.tasks.images.collections import ListedCollection
+from sonoforge.tasks.images.image_record import Credit, ImageRecord, examine
 from sonoforge.tasks.images.masking import find_masks
-from sonoforge.tasks.images.pictures import read_picture
-from sonoforge.tasks.images.pixels import hidden, in_colour
-from sonoforge.tasks.images.sighting import Credit, Sighting, examine
 from sonoforge.tasks.images.stored import loader
-from sonoforge.tasks.video.clips import crop_of
-from sonoforge.tasks.video.masked_clips import masked_clip
-from sonoforge.tasks.video.masks import check_hidden
-from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.video.scenes import find_shots
+from sonoforge.tasks.media.clips.cutting import crop_of
+from sonoforge.tasks.media.clips.masking import masked_clip
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.pictures.pixels import hidden, in_colour
+from sonoforge.tasks.media.pictures.reading import read_picture
+from sonoforge.tasks.media.scans.scenes import find_shots
+from sonoforge.tasks.media.text.masks import check_hidden
 from sonoforge.warehouse.project import Project
 
 KINDS = ("fetal", "film", "large film", "clip", "fetal", "film", "large film", "clip", "fetal", "clip")
@@ -132,9 +132,11 @@ def masked(frames, suffix):
             composing.write(path, frames, frames[0].shape[1::-1], _FPS)
             return _masked_clip(project, row, path)
         cv2.imwrite(str(path), frames[0][..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85] * (suffix == ".jpg"))
-        sighting = Sighting(Listing("any", row, path), Credit("any"), path.name, path, look=examine(path)[1])
+        image = ImageRecord(
+            ListedCollection("any", row, path), Credit("any"), path.name, path, look=examine(path)[1]
+        )
         started_s = cpu_s()
-        masking = find_masks(project, sighting, loader(sighting))
+        masking = find_masks(project, image, loader(image))
         return _outcome(project, masking.masks, WHOLE_FRAME, masking.findings), cpu_s() - started_s
 
 

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from scipy import special, stats
 
-from sonoforge.tasks.evaluation.intervals import difference_interval, mean_interval
+from sonoforge.tasks.evaluation.report.intervals import difference_interval, mean_interval
 
 # Of a question's difficulty, the variance that its video and its set account for. Its own is 1.
 VIDEO, SET = 0.5, 0.3

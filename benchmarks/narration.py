@@ -19,7 +19,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from sonoforge import api
-from sonoforge.tasks.benchmarks.rexsonovqa import read_rexsonovqa
+from sonoforge.tasks.audit.rexsonovqa import read_rexsonovqa
 
 LATEST = "(SELECT release FROM releases ORDER BY created_at DESC, length(release) DESC, release DESC LIMIT 1)"
 AROUND_S = 20

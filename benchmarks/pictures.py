@@ -29,10 +29,10 @@ from sonoforge import api
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect, Scene
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import SourceWork, Video
-from sonoforge.tasks.video.clips import crop_of, cut_clip
-from sonoforge.tasks.video.masked_clips import masked_clip
-from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.video.scenes import find_shots
+from sonoforge.tasks.media.clips.cutting import crop_of, cut_clip
+from sonoforge.tasks.media.clips.masking import masked_clip
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.scans.scenes import find_shots
 from sonoforge.warehouse.project import Project
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import imageio_ffmpeg
 
 from sonoforge.schemas.media import ClipSpec, Rect
-from sonoforge.tasks.materialize.sketch import are_alike, sketch_of
-from sonoforge.tasks.video.clips import cut_clip
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.export.materialize.sketch import are_alike, sketch_of
+from sonoforge.tasks.media.clips.cutting import cut_clip
+from sonoforge.tasks.media.decoding.probe import probe
 
 ALTERATIONS = {
     "re-encoded, CRF 30": ("null", 30),

@@ -18,9 +18,9 @@ from whisper_normalizer.english import EnglishTextNormalizer
 from sonoforge.schemas.media import Span, Word
 from sonoforge.schemas.media_settings import SpeechSettings
 from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.speech.subtitles import read_subtitles
-from sonoforge.tasks.speech.transcribe import transcribe
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.video.speech.transcribe import transcribe
+from sonoforge.tasks.video.subtitles.reading import read_subtitles
 
 normalise = EnglishTextNormalizer()
 

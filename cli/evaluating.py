@@ -162,7 +162,7 @@ def _show(result: "EvalResult | Report") -> None:
 
 
 def _show_reasoning(reasoning: "Reasoning") -> None:
-    from sonoforge.tasks.chest.conversation import layout
+    from sonoforge.tasks.evaluation.conversation import layout
 
     say(layout.summary(reasoning), "bold")
     for table in (layout.openings(reasoning), *layout.brief(reasoning)):
@@ -176,7 +176,7 @@ def _show_reasoning(reasoning: "Reasoning") -> None:
 
 
 def _show_sections(sections: Sequence["Section"]) -> None:
-    from sonoforge.tasks.evaluation import layout, run_tables
+    from sonoforge.tasks.evaluation.report import layout, run_tables
 
     for section in sections:
         if section.leaderboard:

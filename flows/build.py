@@ -16,16 +16,17 @@ from sonoforge.flows.screening import blind_loop, form_sets
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.fingerprint import named_inputs
-from sonoforge.tasks.publishing.ledger import Ledger, open_ledger
-from sonoforge.tasks.publishing.publisher import BUILD, latest_of
-from sonoforge.tasks.reviewing.tracing import trace_clips
+from sonoforge.tasks.core.fingerprint import named_inputs
+from sonoforge.tasks.core.ledger import Ledger
+from sonoforge.tasks.models.toolkit import Toolkit, open_toolkit
+from sonoforge.tasks.release.publishing.publisher import BUILD, latest_of
 from sonoforge.tasks.screening.conclusion import conclude
-from sonoforge.tasks.sources.stage import fetch
-from sonoforge.tasks.speech.stage import transcribe_narration
-from sonoforge.tasks.toolkit import Toolkit, open_toolkit
+from sonoforge.tasks.video.candidates import open_ledger
+from sonoforge.tasks.video.decided_copies import trace_clips
 from sonoforge.tasks.video.drafting.writer import write_drafts
 from sonoforge.tasks.video.narration.events import log_events
+from sonoforge.tasks.video.sources.stage import fetch
+from sonoforge.tasks.video.speech.stage import transcribe_narration
 from sonoforge.tasks.video.stages import cut_clips, detect_scenes
 from sonoforge.warehouse.project import Project
 

@@ -14,11 +14,11 @@ from sonoforge.tasks.chest.conclusion import conclude
 from sonoforge.tasks.chest.drafting import draft_cases, skipped_tasks
 from sonoforge.tasks.chest.staging import stage_cases
 from sonoforge.tasks.chest.survey import measure_all, survey
-from sonoforge.tasks.fingerprint import named_inputs
-from sonoforge.tasks.images.rows import image_ledger
+from sonoforge.tasks.core.fingerprint import named_inputs
+from sonoforge.tasks.images.candidates import image_ledger
 from sonoforge.tasks.images.splitting import given_splits, settle_splits
-from sonoforge.tasks.publishing.publisher import BUILD, latest_of
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.release.publishing.publisher import BUILD, latest_of
 from sonoforge.warehouse.project import Project
 
 
@@ -34,10 +34,10 @@ def build_chest(
         wording = project.read("questions.yaml", ChestWording)
         earlier = release.questions() if (release := latest_of(project, BUILD)) else []
 
-        sightings, films = run(Stage.FETCH, partial(survey, project, kit.progress))
+        images, films = run(Stage.FETCH, partial(survey, project, kit.progress))
         if until.reaches(Stage.MEASURE):
             run(Stage.MEASURE, partial(measure_all, project, films, thresholds, kit.progress))
-        run("split", partial(settle_splits, project, sightings))
+        run("split", partial(settle_splits, project, images))
         drafts = draft_cases(project, films, wording, {each.question_id for each in earlier})
         staged = []
         if until.reaches(Stage.MATCH):
@@ -45,7 +45,7 @@ def build_chest(
             staged = run(Stage.MATCH, match)
 
         candidates = [*(each.opening for each in drafts), *(turn for each in staged for turn in each.later)]
-        ledger = image_ledger(sightings, candidates, skipped_tasks(drafts), [each.row for each in drafts])
+        ledger = image_ledger(images, candidates, skipped_tasks(drafts), [each.row for each in drafts])
         return end_build(
             kit,
             ledger,
@@ -53,5 +53,5 @@ def build_chest(
             inputs,
             until,
             allow_loss,
-            given_splits=given_splits(sightings),
+            given_splits=given_splits(images),
         )

@@ -16,9 +16,9 @@ from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
 from sonoforge.schemas.work import SourceWork, Stage
-from sonoforge.tasks.fingerprint import program_hash
-from sonoforge.tasks.speech.stage import site_captions, transcribe_narration
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.core.fingerprint import program_hash
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.video.speech.stage import site_captions, transcribe_narration
 from sonoforge.tasks.video.stages import cut_clips, detect_scenes
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
@@ -85,7 +85,7 @@ def _check_workers(kit: Toolkit, client: Any, terms: _Terms) -> None:
     since = time.monotonic()
     while not client.nthreads():
         _bear_no_workers(kit, since)
-        kit.gateway.halt.sleep(1)
+        kit.gateway.cancellation.sleep(1)
     for worker, fault in client.run(_unfitness, *terms, on_error="return").items():
         if isinstance(fault, ImportError):
             fault = f"cannot import sonoforge ({fault}). Install it there, with the dask extra."
@@ -129,7 +129,7 @@ def _send(kit: Toolkit, runner: Any, terms: _Terms, stage: Stage, work: SourceWo
         if time.monotonic() - since > 5 and runner.client.nthreads():
             since = time.monotonic()
         _bear_no_workers(kit, since)
-        kit.gateway.halt.sleep(0.1)
+        kit.gateway.cancellation.sleep(0.1)
     if future.wrapped_future.status not in ("finished", "error"):
         raise SonoforgeError(
             f"The Dask scheduler at {kit.settings.dask} has gone. What is done is stored; build again."

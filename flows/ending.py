@@ -8,15 +8,15 @@ from sonoforge.schemas.release import Screening
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.schemas.work import Stage
+from sonoforge.tasks.core.decisions.applying import refuse_overtaken
+from sonoforge.tasks.core.decisions.loading import load_decisions
+from sonoforge.tasks.core.decisions.outdated import refuse_newly_placed
+from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.models.batches.request_files import write_requests
-from sonoforge.tasks.publishing.guards import refuse_loss, thin_categories
-from sonoforge.tasks.publishing.ledger import Ledger
-from sonoforge.tasks.publishing.moves import refuse_moves
-from sonoforge.tasks.publishing.publisher import BUILD, latest_of, publish, record_build, summary
-from sonoforge.tasks.reviewing.applying import refuse_overtaken
-from sonoforge.tasks.reviewing.attention import refuse_newly_placed
-from sonoforge.tasks.reviewing.decisions import load_decisions
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.release.publishing.guards import refuse_loss, thin_categories
+from sonoforge.tasks.release.publishing.moves import refuse_moves
+from sonoforge.tasks.release.publishing.publisher import BUILD, latest_of, publish, record_build, summary
 
 
 def end_build(

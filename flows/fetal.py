@@ -9,14 +9,14 @@ from sonoforge.flows.runtime import current_progress, run
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
+from sonoforge.tasks.core.fingerprint import named_inputs
 from sonoforge.tasks.fetal import stages
 from sonoforge.tasks.fetal.drafting import label_notes
 from sonoforge.tasks.fetal.survey import survey
-from sonoforge.tasks.fingerprint import named_inputs
-from sonoforge.tasks.images.rows import image_ledger
+from sonoforge.tasks.images.candidates import image_ledger
 from sonoforge.tasks.images.splitting import given_splits, settle_splits
-from sonoforge.tasks.publishing.publisher import BUILD, latest_of
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.release.publishing.publisher import BUILD, latest_of
 from sonoforge.warehouse.project import Project
 
 
@@ -32,8 +32,8 @@ def build_fetal(
         earlier = release.sets() if (release := latest_of(project, BUILD)) else []
 
         scans = run(Stage.FETCH, partial(survey, project, kit.progress))
-        sightings = [scan.sighting for scan in scans]
-        run("split", partial(settle_splits, project, sightings))
+        images = [scan.image for scan in scans]
+        run("split", partial(settle_splits, project, images))
         candidates = []
         if until.reaches(Stage.DRAFT):
             candidates = run(
@@ -45,7 +45,7 @@ def build_fetal(
                 partial(stages.form_sets, project, scans, candidates, vocabulary, earlier, kit.progress),
             )
 
-        ledger = image_ledger(sightings, candidates, label_notes(scans, vocabulary))
+        ledger = image_ledger(images, candidates, label_notes(scans, vocabulary))
         return end_build(
             kit,
             ledger,
@@ -53,5 +53,5 @@ def build_fetal(
             inputs,
             until,
             allow_loss,
-            given_splits=given_splits(sightings),
+            given_splits=given_splits(images),
         )

@@ -8,7 +8,7 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.reviewing.intake import with_intake
+from sonoforge.tasks.review.intake import with_intake
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 
 
@@ -32,8 +32,8 @@ def _launch_video(
     from sonoforge.flows.build import build
     from sonoforge.flows.per_source import sources_at_once
     from sonoforge.flows.pilot import pilot
-    from sonoforge.tasks.planning.trial import pilot_rows
-    from sonoforge.tasks.speech.transcribe import check_engine
+    from sonoforge.tasks.operations.planning.trial import pilot_rows
+    from sonoforge.tasks.video.speech.transcribe import check_engine
 
     rows = project.sources if category is None else pilot_rows(project, category)
     if until.reaches(Stage.TRANSCRIBE) and any(row.may_need_whisper for row in rows):

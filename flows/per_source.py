@@ -14,10 +14,10 @@ from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork, Stage
-from sonoforge.tasks.privacy import without_secrets
-from sonoforge.tasks.sources.addresses import canonical_url, is_url
-from sonoforge.tasks.speech.transcribe import release_models
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.core.addresses import canonical_url, is_url
+from sonoforge.tasks.core.redaction import without_secrets
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.video.speech.transcribe import release_models
 
 logger = logging.getLogger(__name__)
 _MODEL_STAGES = (Stage.EVENTS, Stage.DRAFT)
@@ -47,7 +47,7 @@ def _side_by_side(kit: Toolkit, steps: Mapping[Stage, Step], rows: Sequence[Sour
     workers = threading.Semaphore(kit.settings.workers)
 
     def advance(work: SourceWork, stage: Stage) -> SourceWork:
-        kit.gateway.halt.check()
+        kit.gateway.cancellation.check()
         if work.fault is None:
             work = run(stage, partial(_guarded, kit, stage, steps[stage], work))
         with counting:
@@ -78,10 +78,10 @@ def _guarded(kit: Toolkit, stage: Stage, step: Step, work: SourceWork) -> Source
     except SourceError as error:
         return work.with_fault(error)
     except (SonoforgeError, OSError) as error:
-        kit.gateway.halt.trip(error)
+        kit.gateway.cancellation.trip(error)
         raise
     except Exception as error:
-        kit.gateway.halt.check()
+        kit.gateway.cancellation.check()
         logger.debug("%s failed", stage, exc_info=True)
         detail = (
             f"{stage} failed with {error!r}. This is a fault in sonoforge; SONOFORGE_DEBUG=1 shows where."

@@ -10,11 +10,11 @@ from sonoforge.flows.per_source import work_on_sources
 from sonoforge.flows.runtime import current_progress
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.planning.rates import learn_rates
-from sonoforge.tasks.planning.trial import pilot_report, pilot_rows, trial_ledger
-from sonoforge.tasks.publishing.publisher import summary
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.operations.planning.trial import pilot_report, pilot_rows, trial_ledger
+from sonoforge.tasks.release.publishing.call_rates import learn_rates
+from sonoforge.tasks.release.publishing.publisher import summary
 from sonoforge.tasks.screening.conclusion import conclude
-from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.secret import load_secret
 

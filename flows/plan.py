@@ -4,10 +4,10 @@ from sonoforge.flows.build import screen_questions, source_steps
 from sonoforge.schemas.plan import Plan
 from sonoforge.schemas.questions import Status
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.llm.meter import charged_to
-from sonoforge.tasks.planning.estimate import estimate
-from sonoforge.tasks.planning.rehearsal import open_rehearsal
-from sonoforge.tasks.planning.trial import trial_ledger
+from sonoforge.tasks.models.calls.meter import charged_to
+from sonoforge.tasks.operations.planning.estimate import estimate
+from sonoforge.tasks.operations.planning.rehearsal import open_rehearsal
+from sonoforge.tasks.operations.planning.trial import trial_ledger
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.warehouse.project import Project
 

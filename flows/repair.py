@@ -11,13 +11,13 @@ from sonoforge.flows.runtime import current_progress, run
 from sonoforge.flows.screening import blind_loop, form_sets
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.publishing.publisher import latest_of, publish, summary
-from sonoforge.tasks.publishing.redrafting import has_clips, redraft
-from sonoforge.tasks.publishing.reopening import reject_unmatched, reopen
-from sonoforge.tasks.reviewing.applying import refuse_overtaken
-from sonoforge.tasks.reviewing.decisions import load_decisions
+from sonoforge.tasks.core.decisions.applying import refuse_overtaken
+from sonoforge.tasks.core.decisions.loading import load_decisions
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.release.existing.redrafting import has_clips, redraft
+from sonoforge.tasks.release.existing.reopening import reject_unmatched, reopen
+from sonoforge.tasks.release.publishing.publisher import latest_of, publish, summary
 from sonoforge.tasks.screening.conclusion import conclude
-from sonoforge.tasks.toolkit import open_toolkit
 from sonoforge.warehouse import database
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release

@@ -15,8 +15,8 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from sonoforge.flows.server import temporary_server
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.progress import Progress, no_progress
-from sonoforge.tasks.llm.meter import charged_to
-from sonoforge.tasks.privacy import without_secrets
+from sonoforge.tasks.core.redaction import without_secrets
+from sonoforge.tasks.models.calls.meter import charged_to
 
 T = TypeVar("T")
 

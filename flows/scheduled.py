@@ -14,9 +14,9 @@ from prefect.states import Cancelled, Completed, Failed
 from sonoforge.flows.start import start_build
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.disclosure.outcome import public_outcome
-from sonoforge.tasks.scheduling.outcome import as_markdown, of_error, of_result, without_cause
-from sonoforge.tasks.scheduling.webhook import notify
+from sonoforge.tasks.operations.scheduling.outcome import as_markdown, of_error, of_result, without_cause
+from sonoforge.tasks.operations.scheduling.webhook import notify
+from sonoforge.tasks.release.disclosure.outcome import public_outcome
 from sonoforge.warehouse.project import Project
 
 

@@ -7,13 +7,13 @@ from sonoforge.flows.runtime import run
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.publishing.ledger import Ledger
+from sonoforge.tasks.core.ledger import Ledger
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import vetting, vision
+from sonoforge.tasks.screening.blind_loop import screen
 from sonoforge.tasks.screening.checkers import plant_ahead
-from sonoforge.tasks.screening.loop import screen
 from sonoforge.tasks.screening.sets.matching import match
 from sonoforge.tasks.screening.sets.proposals import Earlier
-from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.releases import Release
 
 

@@ -20,8 +20,8 @@ from sonoforge.flows.server import Server, full_server
 from sonoforge.schemas.errors import InputError, SonoforgeError, did_you_mean
 from sonoforge.schemas.outcome import Served
 from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.privacy import without_secrets
-from sonoforge.tasks.scheduling.webhook import webhook_url
+from sonoforge.tasks.core.redaction import without_secrets
+from sonoforge.tasks.operations.scheduling.webhook import webhook_url
 from sonoforge.warehouse.project import Project
 
 logger = logging.getLogger(__name__)

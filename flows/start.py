@@ -6,9 +6,9 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.results import BuildResult, SourceNews
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.fingerprint import unchanged_result
-from sonoforge.tasks.reviewing.intake import with_intake
-from sonoforge.tasks.sources.refresh import refresh as refresh_sources
+from sonoforge.tasks.core.fingerprint import unchanged_result
+from sonoforge.tasks.review.intake import with_intake
+from sonoforge.tasks.video.sources.refresh import refresh as refresh_sources
 from sonoforge.warehouse.database import open_current
 from sonoforge.warehouse.project import Project
 
@@ -41,7 +41,7 @@ def _run(
         open_current(project).close()
     else:
         from sonoforge.flows.launch import launch_build
-        from sonoforge.tasks.reviewing.tracing import keep_looks
+        from sonoforge.tasks.images.decided_copies import keep_looks
 
         if project.kind.has_images:
             keep_looks(project)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sonoforge.samples.scanner import Examination, Probe, View
-from sonoforge.samples.tissue import Array, Plane, Slice, ellipse, scatterers, texture
+from sonoforge.samples.scanner import Examination, ScannerState, Transducer
+from sonoforge.samples.tissue import Array, Plane, TissueSlice, ellipse, scatterers, texture
 
 Point = tuple[float, float, float]
 
@@ -37,14 +37,14 @@ def _vessel(x: Array, y: Array, z: Array, trunk: Point, tip: Point, radius: floa
     return np.asarray(from_axis - radius * (1 - 0.55 * part))
 
 
-def phantom(plane: Plane, time_s: float, pressure: float) -> Slice:
+def phantom(plane: Plane, time_s: float, pressure: float) -> TissueSlice:
     # The wall moulds to the probe's face, and the liver glides under it with each breath.
     wall_z = plane.depth * (1 + 0.2 * pressure) + 0.8 * texture(plane.x / 16, plane.y / 30, plane.depth / 9)
     breath = math.sin(time_s * 1.4) * np.clip((wall_z - 20) / 2, 0, 1)
     x, y, z = plane.x - 1.2 * breath, plane.y, plane.z + 0.5 * breath
 
     speckle = scatterers(x / 0.6, y / 1.2, z / 0.36)
-    tissue = Slice(plane, speckle, np.exp(0.14 * texture(x / 3, y / 5, z / 2)), _SOFT)
+    tissue = TissueSlice(plane, speckle, np.exp(0.14 * texture(x / 3, y / 5, z / 2)), _SOFT)
     bent_x, bent_z = x + 2 * np.sin(z / 11), z + 2.5 * np.sin(x / 12)
     for tree, wall in ((_HEPATIC_VEINS, 0.8), (_PORTAL_VEINS, 4.2)):
         vessels = np.minimum.reduce([_vessel(bent_x, y, bent_z, *branch) for branch in tree])
@@ -71,12 +71,14 @@ def phantom(plane: Plane, time_s: float, pressure: float) -> Slice:
 
 
 EXAMINATION = Examination(
-    Probe(width=58, radius=50, beams=320, step=0.34, compensation=0.335, tick=10),
+    Transducer(width=58, radius=50, beams=320, step=0.34, compensation=0.335, tick=10),
     phantom,
     {
-        "gain": lambda p: View(depth=138, x=4, y=20, gain_db=-16 + 19 * p),
-        "depth": lambda p: View(depth=104 + 61 * p, x=-12, y=33, rock=3, gain_db=-1),
-        "tilt": lambda p: View(depth=144, tilt=20 * p, rock=11 - 22 * p, gain_db=2),
-        "zoom": lambda p: View(depth=180, y=CYST[1], gain_db=-1, zoom=4**p, zoom_at=(CYST[0], CYST[2])),
+        "gain": lambda p: ScannerState(depth=138, x=4, y=20, gain_db=-16 + 19 * p),
+        "depth": lambda p: ScannerState(depth=104 + 61 * p, x=-12, y=33, rock=3, gain_db=-1),
+        "tilt": lambda p: ScannerState(depth=144, tilt=20 * p, rock=11 - 22 * p, gain_db=2),
+        "zoom": lambda p: ScannerState(
+            depth=180, y=CYST[1], gain_db=-1, zoom=4**p, zoom_at=(CYST[0], CYST[2])
+        ),
     },
 )

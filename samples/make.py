@@ -13,7 +13,7 @@ import numpy as np
 from sonoforge.samples import liver, neck
 from sonoforge.samples.scanner import Examination, scan
 from sonoforge.samples.screen import SIDE_PANEL, TOP_BANNER, Screen
-from sonoforge.samples.script import LESSONS, LIVER_PICTURE, NECK_VESSELS, Lesson, Timeline, TrueScene
+from sonoforge.samples.script import LESSONS, LIVER_PICTURE, NECK_VESSELS, SampleLesson, Timeline, TrueScene
 from sonoforge.samples.tissue import Array
 from sonoforge.samples.voice import SAMPLE_RATE, Voice
 from sonoforge.schemas.media import Span
@@ -31,7 +31,7 @@ _MOVES_FROM, _MOVES_UNTIL = 0.15, 0.9
 _ENCODING = "-crf 25 -preset slow -b:a 48k -movflags +faststart -fflags +bitexact"
 
 
-def make(lesson: Lesson) -> None:
+def make(lesson: SampleLesson) -> None:
     exam, screen = STAGING[lesson.name]
     timeline, sound = _narrate(lesson, screen)
     with TemporaryDirectory() as folder:
@@ -57,7 +57,7 @@ def make(lesson: Lesson) -> None:
     lesson.timeline_path.write_text(timeline.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def _narrate(lesson: Lesson, screen: Screen) -> tuple[Timeline, Array]:
+def _narrate(lesson: SampleLesson, screen: Screen) -> tuple[Timeline, Array]:
     """Each scene is as long as its words need, in whole frames."""
     lines = [(lesson.greeting, True), *((s.narration, False) for s in lesson.steps), (lesson.sign_off, True)]
     voice = Voice()
@@ -77,7 +77,7 @@ def _narrate(lesson: Lesson, screen: Screen) -> tuple[Timeline, Array]:
     return Timeline(scenes=tuple(scenes)), np.pad(track, (0, round(start_s * SAMPLE_RATE) - len(track)))
 
 
-def _frames(lesson: Lesson, timeline: Timeline, exam: Examination, screen: Screen) -> Iterator[Array]:
+def _frames(lesson: SampleLesson, timeline: Timeline, exam: Examination, screen: Screen) -> Iterator[Array]:
     opening, *scans, closing = timeline.scenes
     subject = lesson.title.partition(": ")[2].capitalize()
     yield from [screen.card(subject)] * len(_times(opening))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sonoforge.samples.scanner import Examination, Probe, View
-from sonoforge.samples.tissue import Plane, Slice, ellipse, scatterers, texture
+from sonoforge.samples.scanner import Examination, ScannerState, Transducer
+from sonoforge.samples.tissue import Plane, TissueSlice, ellipse, scatterers, texture
 
 ARTERY_DEPTH = 20.0
 VEIN_X, VEIN_DEPTH = -10.6, 15.8
@@ -18,7 +18,7 @@ def _pulse(time_s: float) -> float:
     return phase**2 * math.exp(2 - 2 * phase)
 
 
-def phantom(plane: Plane, time_s: float, pressure: float) -> Slice:
+def phantom(plane: Plane, time_s: float, pressure: float) -> TissueSlice:
     pulse, breath = _pulse(time_s), math.sin(time_s * 1.5)
     x, y = plane.x * (1 - 0.04 * pressure), plane.y
     z = plane.z * (1 + 0.16 * pressure + 0.005 * breath) + 0.35 * np.sin(y / 13)
@@ -42,7 +42,7 @@ def phantom(plane: Plane, time_s: float, pressure: float) -> Slice:
     fibres = np.maximum(texture(x / 1.3, y / 14, (warped + 0.05 * y) / 0.4) - 0.35, 0)
     muscle = 0.26 + 1.5 * fibres
     speckle = scatterers(x / 0.24, y / 0.3, z / 0.12)
-    tissue = Slice(plane, speckle, 0.9 * np.exp(1.15 * sheets), _SOFT)
+    tissue = TissueSlice(plane, speckle, 0.9 * np.exp(1.15 * sheets), _SOFT)
 
     tissue.fill(warped - 3.8, 0.45 * np.exp(sheets), _SOFT)
     for outline in (
@@ -73,13 +73,15 @@ def phantom(plane: Plane, time_s: float, pressure: float) -> Slice:
 
 
 EXAMINATION = Examination(
-    Probe(width=45, radius=None, beams=300, step=0.1, compensation=0.64, tick=5),
+    Transducer(width=45, radius=None, beams=300, step=0.1, compensation=0.64, tick=5),
     phantom,
     {
-        "slide": lambda p: View(depth=36, x=16 * (1 - p), y=-14),
-        "press": lambda p: View(depth=36, x=-8, y=6, pressure=p),
+        "slide": lambda p: ScannerState(depth=36, x=16 * (1 - p), y=-14),
+        "press": lambda p: ScannerState(depth=36, x=-8, y=6, pressure=p),
         # The artery lengthens mostly in the last degrees, so the hand slows down for them.
-        "rotate": lambda p: View(depth=36, y=24, rotation=90 * (1 - (1 - p) ** 1.6), gain_db=2),
-        "doppler": lambda p: View(depth=36, y=-30, rotation=90, rock=-9, colour=min(p * 4, 1), gain_db=-1),
+        "rotate": lambda p: ScannerState(depth=36, y=24, rotation=90 * (1 - (1 - p) ** 1.6), gain_db=2),
+        "doppler": lambda p: ScannerState(
+            depth=36, y=-30, rotation=90, rock=-9, colour=min(p * 4, 1), gain_db=-1
+        ),
     },
 )

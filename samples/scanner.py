@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sonoforge.samples.tissue import Array, Plane, Slice, texture
+from sonoforge.samples.tissue import Array, Plane, TissueSlice, texture
 
 _DYNAMIC_RANGE_DB = 54
 _WHITE_DB = 21
@@ -17,7 +17,7 @@ _DOPPLER_STEER = math.radians(-18)
 
 
 @dataclass(frozen=True)
-class Probe:
+class Transducer:
     width: float
     """Of the face, along its curve."""
     radius: float | None
@@ -49,7 +49,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class View:
+class ScannerState:
     """All that the operator controls. Lengths are millimetres and angles degrees."""
 
     depth: float
@@ -77,14 +77,14 @@ class View:
 
 @dataclass(frozen=True)
 class Examination:
-    probe: Probe
-    phantom: Callable[[Plane, float, float], Slice]
+    probe: Transducer
+    phantom: Callable[[Plane, float, float], TissueSlice]
     """From the plane, the time and the pressure."""
-    manoeuvres: dict[str, Callable[[float], View]]
+    manoeuvres: dict[str, Callable[[float], ScannerState]]
     """Each from its progress, 0 to 1."""
 
 
-def scan(exam: Examination, view: View, time_s: float, size: tuple[int, int]) -> Array:
+def scan(exam: Examination, view: ScannerState, time_s: float, size: tuple[int, int]) -> Array:
     """An RGB picture of the given width and height."""
     probe, (width, height) = exam.probe, size
     tissue = exam.phantom(_plane(probe, view), time_s, view.pressure)
@@ -109,7 +109,7 @@ def scan(exam: Examination, view: View, time_s: float, size: tuple[int, int]) ->
     return picture
 
 
-def _plane(probe: Probe, view: View) -> Plane:
+def _plane(probe: Transducer, view: ScannerState) -> Plane:
     along, depth = np.meshgrid(
         np.linspace(-probe.width / 2, probe.width / 2, probe.beams, dtype=np.float32),
         np.arange(0, view.depth, probe.step, dtype=np.float32),
@@ -119,7 +119,7 @@ def _plane(probe: Probe, view: View) -> Plane:
     return Plane(x + view.x, y + view.y, z, depth, probe.step)
 
 
-def _b_mode(tissue: Slice, probe: Probe, gain_db: float) -> Array:
+def _b_mode(tissue: TissueSlice, probe: Transducer, gain_db: float) -> Array:
     # Echoes are summed with their phases before detection: speckle is their interference.
     signal = cv2.GaussianBlur(tissue.speckle * tissue.echo[..., None], (0, 0), sigmaX=1.5, sigmaY=0.7)
     power = cv2.GaussianBlur((signal**2).sum(axis=2), (0, 0), sigmaX=1.0, sigmaY=0.7) * 5

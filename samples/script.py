@@ -6,19 +6,19 @@ from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.record import Record
 
 
-class Step(Record):
+class SampleStep(Record):
     """One scan scene."""
 
     manoeuvre: str
     narration: str
 
 
-class Lesson(Record):
+class SampleLesson(Record):
     name: str
     title: str
     category: str
     greeting: str
-    steps: tuple[Step, ...]
+    steps: tuple[SampleStep, ...]
     sign_off: str
 
     @property
@@ -45,25 +45,25 @@ class Timeline(Record):
     scenes: tuple[TrueScene, ...]
 
 
-NECK_VESSELS = Lesson(
+NECK_VESSELS = SampleLesson(
     name="neck-vessels",
     title="Simulated lesson: the neck vessels",
     category="vascular",
     greeting="Hello, and welcome to this simulated lesson.",
     steps=(
-        Step(
+        SampleStep(
             manoeuvre="slide",
             narration="I slide the probe sideways, to bring the artery to the centre of the screen.",
         ),
-        Step(
+        SampleStep(
             manoeuvre="press",
             narration="Now I press down with the probe, to check that the vein collapses.",
         ),
-        Step(
+        SampleStep(
             manoeuvre="rotate",
             narration="Next I rotate the probe ninety degrees, to see the artery in its long axis.",
         ),
-        Step(
+        SampleStep(
             manoeuvre="doppler",
             narration="Finally I switch on colour Doppler, to confirm flow in the artery.",
         ),
@@ -71,25 +71,25 @@ NECK_VESSELS = Lesson(
     sign_off="Thanks for watching.",
 )
 
-LIVER_PICTURE = Lesson(
+LIVER_PICTURE = SampleLesson(
     name="liver-picture",
     title="Simulated lesson: a good liver picture",
     category="abdominal",
     greeting="Welcome back. Here is another simulated lesson.",
     steps=(
-        Step(
+        SampleStep(
             manoeuvre="gain",
             narration="The picture is too dark, so I increase the gain until the liver is easy to see.",
         ),
-        Step(
+        SampleStep(
             manoeuvre="depth",
             narration="The diaphragm is cut off, so I increase the depth to bring it into view.",
         ),
-        Step(
+        SampleStep(
             manoeuvre="tilt",
             narration="A rib shadow hides part of the liver, so I tilt the probe to look past the rib.",
         ),
-        Step(
+        SampleStep(
             manoeuvre="zoom",
             narration="The cyst is too small to judge, so I zoom in to check its wall.",
         ),

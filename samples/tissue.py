@@ -58,7 +58,7 @@ class Plane:
     """Between rows."""
 
 
-class Slice:
+class TissueSlice:
     """The acoustic properties of a plane, painted organ by organ from signed distances."""
 
     def __init__(self, plane: Plane, speckle: Array, echo: Array, loss: float) -> None:

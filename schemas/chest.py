@@ -128,7 +128,7 @@ class Measurement(Record):
     """The landmarks, widths or areas that the guided picture shows, in words and without the index."""
 
 
-class Reading(Record):
+class RadiographMeasurements(Record):
     """All that is measured on one radiograph."""
 
     width: int

@@ -34,7 +34,7 @@ class Margins(Record):
     """Cut off below `low` and included from `high` on."""
 
 
-class Decisions(Record):
+class LabelThresholds(Record):
     inclusion: Margins = Margins()
     inspiration_rib: int = Field(default=9, ge=6, le=11)
     """Good from this rib on."""
@@ -116,5 +116,5 @@ class Thresholds(Record):
     format: int = 1
     reference_side: int = Field(default=3000, ge=100, le=20_000)
     """Curvature and limits in pixels hold for an image with this long side, and scale with any other."""
-    decisions: Decisions = Decisions()
+    decisions: LabelThresholds = LabelThresholds()
     checks: Checks = Checks()

@@ -6,7 +6,7 @@ from sonoforge.schemas.record import Record
 from sonoforge.schemas.results import BuildResult
 
 
-class Outcome(Record):
+class RunOutcome(Record):
     format: int = 1
     project: str
     status: Literal["published", "unchanged", "incomplete", "failed", "skipped"]

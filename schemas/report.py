@@ -61,7 +61,7 @@ class Slice(Score):
     level: str
 
 
-class Difference(Estimate):
+class PairedDifference(Estimate):
     """`run` minus `against`, on the questions that both have answered. Unread and cut-off replies earn 0."""
 
     against: str
@@ -137,9 +137,9 @@ class Section(Record):
     shortcut_by_type: dict[str, float] = {}
     leaderboard: tuple[Standing, ...]
     slices: tuple[Slice, ...] = ()
-    gains: tuple[Difference, ...] = ()
+    gains: tuple[PairedDifference, ...] = ()
     """Of a model over its own controls."""
-    comparisons: tuple[Difference, ...] = ()
+    comparisons: tuple[PairedDifference, ...] = ()
     sets: tuple[SetScore, ...] = ()
     """By scope."""
     set_sizes: tuple[SetScore, ...] = ()

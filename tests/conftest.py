@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import settings
 
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
 from tests.projects import PROBE_LESSON, SETTINGS_LESSON, command, configure, make_lesson, new_project
 from tests.scripted_model import ScriptedModel

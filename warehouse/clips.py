@@ -39,3 +39,8 @@ def spec_of(question: QuestionEntry | CandidateEntry) -> ClipSpec:
 def picture_path(name: str) -> str:
     """Where a build keeps the picture that is published as images/NAME, relative to the project folder."""
     return f"store/images/{name[:2]}/{name}"
+
+
+def published_name(path: str) -> str:
+    """Of a stored clip or picture, within a release."""
+    return f"{'clips' if path.endswith('.mp4') else 'images'}/{path.rpartition('/')[2]}"

@@ -9,7 +9,7 @@ from pydantic import RootModel
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import plain, split_named
-from sonoforge.warehouse.tables import Table
+from sonoforge.warehouse.csv_files import Table
 from sonoforge.warehouse.yaml_files import read_yaml
 
 FILE = "columns.yaml"

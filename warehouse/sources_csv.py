@@ -12,6 +12,7 @@ from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.names import is_blank
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.warehouse.columns import PATIENT, SPLIT, columns_of, read_choices, refuse_unsettled
+from sonoforge.warehouse.csv_files import Table, append_rows, read_table, refuse_rows_above, set_cell
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.source_cells import (
     read_cuts,
@@ -22,7 +23,6 @@ from sonoforge.warehouse.source_cells import (
     read_time,
 )
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Table, append_rows, read_table, refuse_rows_above, set_cell
 
 logger = logging.getLogger(__name__)
 

@@ -9,16 +9,16 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.web.desk import Desk
+from sonoforge.web.app_state import AppState
 from sonoforge.web.guard import Guard
 from sonoforge.web.pages import calls, decision, exam, listing, media, overview, question, sources, spot_check
 from sonoforge.web.rendering import page
 from sonoforge.web.spoilers import watch_for_keys
 
 
-def make_app(desk: Desk, token: str | None) -> Guard:
+def make_app(app_state: AppState, token: str | None) -> Guard:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.desk = desk
+    app.state.app_state = app_state
     for module in (overview, listing, question, decision, calls, sources, exam, spot_check, media):
         app.include_router(module.routes)
     app.middleware("http")(watch_for_keys)

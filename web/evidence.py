@@ -8,8 +8,8 @@ from sonoforge.schemas.media import Span
 from sonoforge.schemas.results import History
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import SourceEntry, WordEntry
-from sonoforge.tasks.reviewing.previews import NoVideoError, heard_span
-from sonoforge.web.desk import Desk
+from sonoforge.tasks.review.previews import NoVideoError, heard_span
+from sonoforge.web.app_state import AppState
 from sonoforge.web.marking import Pieces, cited
 
 
@@ -25,11 +25,11 @@ class Evidence:
     narration: Pieces
 
 
-def evidence_of(desk: Desk, history: History) -> Evidence:
-    heard, absent = heard_span(history), why_no_video(desk, history.source)
+def evidence_of(app_state: AppState, history: History) -> Evidence:
+    heard, absent = heard_span(history), why_no_video(app_state, history.source)
     within = (pc.field("end_s") > heard.start_s) & (pc.field("start_s") < heard.end_s)
-    words = desk.snapshot.rows(WordEntry, within, source_id=history.source.source_id)
-    is_published = desk.previews.finished_clip(history) is not None
+    words = app_state.snapshot.rows(WordEntry, within, source_id=history.source.source_id)
+    is_published = app_state.previews.finished_clip(history) is not None
     return Evidence(
         question_id=history.candidate.question_id,
         has_clip=is_published or not absent,
@@ -41,9 +41,9 @@ def evidence_of(desk: Desk, history: History) -> Evidence:
     )
 
 
-def why_no_video(desk: Desk, source: SourceEntry) -> str | None:
+def why_no_video(app_state: AppState, source: SourceEntry) -> str | None:
     try:
-        desk.previews.video(source, verify=False)
+        app_state.previews.video(source, verify=False)
     except NoVideoError as error:
         return str(error)
     return None

@@ -8,13 +8,13 @@ from fastapi import Request
 from sonoforge.schemas.people import name_key
 from sonoforge.schemas.reviews import Remark
 from sonoforge.schemas.tables import CandidateEntry
-from sonoforge.tasks.reviewing.intake import id_of
-from sonoforge.web.desk import Desk
+from sonoforge.tasks.review.intake import id_of
+from sonoforge.web.app_state import AppState
 from sonoforge.web.rendering import remembered
 
 
 @dataclass(frozen=True)
-class Step:
+class LatestStep:
     remark: Remark
     """The decision or mark. For an undo, the one that it took back."""
     is_undo: bool
@@ -25,7 +25,9 @@ class Step:
         return id_of(self.remark)
 
 
-def latest_step(request: Request, desk: Desk, lines: Sequence[Remark], done: str) -> Step | None:
+def latest_step(
+    request: Request, app_state: AppState, lines: Sequence[Remark], done: str
+) -> LatestStep | None:
     """None unless `done` names this person's last line, since Back also brings up older addresses."""
     if not done:
         return None
@@ -34,5 +36,9 @@ def latest_step(request: Request, desk: Desk, lines: Sequence[Remark], done: str
     if last is None or id_of(last) != done or any(each.undoes == done for each in lines):
         return None
     remark = next((each for each in lines if id_of(each) == last.undoes), None) if last.undoes else last
-    question = desk.snapshot.candidate(last.question_id)
-    return Step(remark, bool(last.undoes), desk.verdicts.now(question)) if remark and question else None
+    question = app_state.snapshot.candidate(last.question_id)
+    return (
+        LatestStep(remark, bool(last.undoes), app_state.verdicts.now(question))
+        if remark and question
+        else None
+    )

@@ -13,14 +13,14 @@ _ALIKE = 0.5
 
 
 @dataclass(frozen=True)
-class Change:
+class MarkedRevision:
     revision: RevisionEntry
     stem: Pieces
     answers: list[tuple[bool, Pieces]]
     """Each option, or the answer alone, and whether it is the key. Those that were dropped come last."""
 
 
-def changes(revisions: Sequence[RevisionEntry]) -> list[Change]:
+def changes(revisions: Sequence[RevisionEntry]) -> list[MarkedRevision]:
     return [_change(old, new) for old, new in zip((*revisions[:1], *revisions), revisions, strict=False)]
 
 
@@ -36,7 +36,7 @@ def cited(words: Sequence[WordEntry], events: Sequence[EventEntry]) -> Pieces:
     return [("mark" if inside else "", " ".join(word.text for word in run)) for inside, run in runs]
 
 
-def _change(old: RevisionEntry, new: RevisionEntry) -> Change:
+def _change(old: RevisionEntry, new: RevisionEntry) -> MarkedRevision:
     before, after = old.options or (old.answer,), new.options or (new.answer,)
     gone = [text for text in before if text not in after]
     answers: list[tuple[bool, Pieces]] = []
@@ -47,7 +47,7 @@ def _change(old: RevisionEntry, new: RevisionEntry) -> Change:
         gone = [each for each in gone if each != earlier]
         answers.append((text == new.answer, _diff(earlier, text)))
     answers += [(False, _diff(text, "")) for text in gone]
-    return Change(new, _diff(old.question, new.question), answers)
+    return MarkedRevision(new, _diff(old.question, new.question), answers)
 
 
 def _likeness(one: str, other: str) -> float:

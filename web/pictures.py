@@ -9,7 +9,7 @@ from sonoforge.schemas.results import History
 from sonoforge.schemas.tables import CandidateEntry, MeasurementEntry, RevisionEntry
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.snapshot import among
-from sonoforge.web.desk import Desk
+from sonoforge.web.app_state import AppState
 from sonoforge.web.rendering import address
 
 
@@ -23,7 +23,7 @@ class Pictures:
 
 
 @dataclass(frozen=True)
-class Exchange:
+class CaseTurn:
     """A turn of a chest case."""
 
     candidate: CandidateEntry
@@ -50,16 +50,16 @@ def _picture_in(folder: Path, path: Path) -> Path | None:
     return path if is_own and path.is_file() else None
 
 
-def pictures_of(desk: Desk, history: History, impartial: bool = False) -> Pictures:
+def pictures_of(app_state: AppState, history: History, impartial: bool = False) -> Pictures:
     """Only published pictures have their text hidden, so `impartial` draws every one, with its text."""
     candidate = history.candidate
     here = f"/media/{candidate.question_id}"
-    is_there = published_file(desk.root, history.release, candidate.file_name)
+    is_there = published_file(app_state.root, history.release, candidate.file_name)
     published = address(f"{here}/picture") if is_there else None
     if published and not impartial:
         return Pictures(published, {})
     try:
-        parts = desk.drawings.of(desk.project, candidate, hide_text=not impartial)
+        parts = app_state.drawings.of(app_state.project, candidate, hide_text=not impartial)
     except SonoforgeError as error:
         return Pictures(published, {}, None if published else str(error))
     text = "shown" if impartial else None
@@ -68,20 +68,20 @@ def pictures_of(desk: Desk, history: History, impartial: bool = False) -> Pictur
     return Pictures(None, drawn, f"{history.clip} is missing. Restore it from a copy." if is_lost else None)
 
 
-def measurements_of(desk: Desk, candidates: Sequence[CandidateEntry]) -> dict[str, MeasurementEntry]:
+def measurements_of(app_state: AppState, candidates: Sequence[CandidateEntry]) -> dict[str, MeasurementEntry]:
     """Of chest cases, by their ids."""
     where = among("question_id", [each.question_id for each in candidates])
-    return {each.question_id: each for each in desk.snapshot.rows(MeasurementEntry, where)}
+    return {each.question_id: each for each in app_state.snapshot.rows(MeasurementEntry, where)}
 
 
-def conversation_of(desk: Desk, history: History) -> list[Exchange]:
+def conversation_of(app_state: AppState, history: History) -> list[CaseTurn]:
     """The turns after the opening."""
-    wordings = desk.snapshot.rows(
+    wordings = app_state.snapshot.rows(
         RevisionEntry, among("question_id", [each.question_id for each in history.turns])
     )
     latest = {each.question_id: each for each in wordings}
     return [
-        Exchange(
+        CaseTurn(
             each,
             latest[each.question_id],
             [

@@ -27,18 +27,18 @@ def address(path: str, *fields: dict[str, object], **more: object) -> str:
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    kind = request.app.state.desk.kind
+    kind = request.app.state.app_state.kind
     known = {
         "project_kind": kind,
         "of_images": kind.has_images,
         "medium": "image" if kind.has_images else "clip",
         "item": "case" if kind is Kind.CHEST else "question",
-        "project_name": request.app.state.desk.root.name,
+        "project_name": request.app.state.app_state.root.name,
         "path": request.scope["path"],
         "reviewer": remembered(request),
         "error": None,
         "own_address": None,
-        "desk": request.app.state.desk,
+        "app_state": request.app.state.app_state,
     }
     return HTMLResponse(_templates.get_template(f"{template}.html.jinja").render(known | values), status)
 

@@ -14,7 +14,7 @@ import uvicorn
 from sonoforge.schemas.errors import InputError
 from sonoforge.warehouse.project import Project
 from sonoforge.web.app import make_app
-from sonoforge.web.desk import Desk
+from sonoforge.web.app_state import AppState
 from sonoforge.web.guard import is_loopback
 from sonoforge.web.rendering import address
 
@@ -26,13 +26,13 @@ def serve(project: Path, host: str, port: int, announce: Callable[[str], None]) 
     """`announce` is given the address to open."""
     root, token = Project.open(project).root, _token(host)
     with listen(host, port) as listener, TemporaryDirectory(prefix="sonoforge-review-") as scratch:
-        desk = Desk(root, Path(scratch))
-        desk.warm_up()
+        app_state = AppState(root, Path(scratch))
+        app_state.warm_up()
         # Otherwise a full collection walks all that was just loaded, which stalls a page now and then.
         gc.freeze()
         # No access log: the first address holds the token.
         config = uvicorn.Config(
-            make_app(desk, token),
+            make_app(app_state, token),
             lifespan="off",
             ws="none",
             log_level="warning",

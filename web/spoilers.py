@@ -15,11 +15,11 @@ from starlette.middleware.base import RequestResponseEndpoint
 
 from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.exams import Glimpse
-from sonoforge.tasks.reviewing.exam import person_run
-from sonoforge.tasks.reviewing.exposure import given_away, keys_in_call, keys_of
-from sonoforge.tasks.reviewing.sittings import Taker
+from sonoforge.tasks.review.exam import person_run
+from sonoforge.tasks.review.exam_progress import Taker
+from sonoforge.tasks.review.seen_keys import given_away, keys_in_call, keys_of
 from sonoforge.warehouse.visits import Visits
-from sonoforge.web.desk import Desk
+from sonoforge.web.app_state import AppState
 from sonoforge.web.rendering import page, remembered
 
 logger = logging.getLogger(__name__)
@@ -30,16 +30,16 @@ _QUESTION_ID = re.compile(r'(?:/questions/|/media/|name="question_id" value=")(\
 
 def taker_of(request: Request, name: str) -> Taker | None:
     """None before the first release. The first name that a browser gives takes over what it was shown."""
-    desk: Desk = request.app.state.desk
+    app_state: AppState = request.app.state.app_state
     if token := request.cookies.get(_BROWSER_COOKIE):
-        Visits.of_person(desk.root, remembered(request) or name).take_over(
-            Visits.of_browser(desk.root, token)
+        Visits.of_person(app_state.root, remembered(request) or name).take_over(
+            Visits.of_browser(app_state.root, token)
         )
-    if (paper := desk.paper) is None:
+    if (paper := app_state.paper) is None:
         return None
-    docket = desk.docket
-    spelling = person_run(desk.root, name, Mode.BLIND).run.model
-    return Taker(desk.root, spelling, paper, docket.snapshot, docket.decisions)
+    review_status = app_state.review_status
+    spelling = person_run(app_state.root, name, Mode.BLIND).run.model
+    return Taker(app_state.root, spelling, paper, review_status.snapshot, review_status.decisions)
 
 
 async def watch_for_keys(request: Request, call_next: RequestResponseEndpoint) -> Response:
@@ -54,23 +54,23 @@ async def watch_for_keys(request: Request, call_next: RequestResponseEndpoint) -
 
 
 def _watched(request: Request, response: Response) -> Response:
-    desk: Desk = request.app.state.desk
+    app_state: AppState = request.app.state.app_state
     path = request.scope["path"]
     if path.startswith("/calls/"):
-        keys = keys_in_call(desk.snapshot, path.removeprefix("/calls/"))
+        keys = keys_in_call(app_state.snapshot, path.removeprefix("/calls/"))
     else:
         named = _QUESTION_ID.findall(f"{path} {bytes(response.body).decode()}")
-        keys = keys_of(desk.snapshot, named) if named else []
+        keys = keys_of(app_state.snapshot, named) if named else []
     if not keys:
         return response
     if name := remembered(request):
         if warning := _warning(request, name, keys):
             return warning
-        visits = Visits.of_person(desk.root, name)
+        visits = Visits.of_person(app_state.root, name)
     else:
         token = request.cookies.get(_BROWSER_COOKIE) or secrets.token_hex(16)
         response.set_cookie(_BROWSER_COOKIE, token, _YEAR_S, httponly=True, samesite="lax")
-        visits = Visits.of_browser(desk.root, token)
+        visits = Visits.of_browser(app_state.root, token)
     try:
         visits.add(keys)
     except OSError as error:
@@ -81,7 +81,9 @@ def _watched(request: Request, response: Response) -> Response:
 
 def _warning(request: Request, name: str, keys: list[Glimpse]) -> Response | None:
     """In the place of the page. Someone who only looked at the first question some time ago gets none."""
-    sitting = Visits.of_person(request.app.state.desk.root, name).sitting if request.method == "GET" else None
+    sitting = (
+        Visits.of_person(request.app.state.app_state.root, name).sitting if request.method == "GET" else None
+    )
     if sitting is None or sitting.is_over or (taker := taker_of(request, name)) is None:
         return None
     if not (urlsplit(request.headers.get("referer", "")).path == "/test" or taker.is_under_way(sitting)):

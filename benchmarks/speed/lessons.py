@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.word_errors import Recording, lessons, real_recordings
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.decoding.probe import probe
 from tests.video.makers import run_ffmpeg
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "lessons"

@@ -18,9 +18,9 @@ from benchmarks.word_errors import count_errors
 from sonoforge import api
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.video.clips import crop_of
-from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.weights.whisper_ctranslate2 import ctranslate2_folder
+from sonoforge.tasks.media.clips.cutting import crop_of
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.models.weights.whisper_ctranslate2 import ctranslate2_folder
 from tests.projects import configure, list_source
 
 SECONDS = 600
@@ -31,7 +31,7 @@ INSTALL = f"""The baseline needs openai-whisper and PyTorch. To put them beside 
       openai-whisper numba llvmlite more-itertools
 WHISPER_EXTRA names another folder."""
 CONVERT = """from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.weights.whisper_checkpoint import checkpoint_file
+from sonoforge.tasks.models.weights.whisper_checkpoint import checkpoint_file
 checkpoint_file("small", no_progress)"""
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 def ours(root):
     """The stages of a build, as many sources at a time as it takes, with a clip for every scan scene."""
     from sonoforge.schemas.progress import no_progress
-    from sonoforge.tasks.speech.stage import transcribe_narration
+    from sonoforge.tasks.video.speech.stage import transcribe_narration
     from sonoforge.warehouse.project import Project
 
     project = Project.open(root)
@@ -41,7 +41,7 @@ def masking(root):
 def with_scenes(project, row):
     from sonoforge.schemas.progress import no_progress
     from sonoforge.schemas.work import SourceWork
-    from sonoforge.tasks.sources.stage import fetch
+    from sonoforge.tasks.video.sources.stage import fetch
     from sonoforge.tasks.video.stages import detect_scenes
 
     work = fetch(project, SourceWork(row=row), no_progress, scenes_follow=True)
@@ -50,7 +50,7 @@ def with_scenes(project, row):
 
 def clips(project, work):
     from sonoforge.schemas.media import ClipSpec
-    from sonoforge.tasks.video.masked_clips import masked_clip
+    from sonoforge.tasks.media.clips.masking import masked_clip
 
     scans = (scene for scene in work.scenes if scene.is_scan)
     specs = (ClipSpec(start_s=scene.start_s, end_s=scene.end_s, roi=scene.roi) for scene in scans)
@@ -66,7 +66,7 @@ def plain(root):
     import whisper
 
     from sonoforge.schemas.progress import no_progress
-    from sonoforge.tasks.weights.whisper_checkpoint import checkpoint_file
+    from sonoforge.tasks.models.weights.whisper_checkpoint import checkpoint_file
 
     ffmpeg, seconds, words = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y"], Counter(), []
 

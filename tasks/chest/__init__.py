@@ -1,1 +1,1 @@
-"""Staged questions from chest radiographs and their masks."""
+"""The chest kind: staged questions from radiographs and their masks. Start at kind.py."""

@@ -12,7 +12,7 @@ from sonoforge.tasks.chest.cases.gating import gate_cases
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.staging import Staged
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.reviewing.applying import credit_acceptances
+from sonoforge.tasks.core.decisions.applying import credit_acceptances
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
 

@@ -3,28 +3,28 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from sonoforge.schemas.chest import ChestTask, Measurement, Reading
+from sonoforge.schemas.chest import ChestTask, Measurement, RadiographMeasurements
 from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.tables import MeasurementEntry
-from sonoforge.tasks.chest.cases.subjects import Subject, case_id_of
+from sonoforge.tasks.chest.cases.subjects import MeasuredTask, case_id_of
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.images.naming import name_questions
-from sonoforge.tasks.images.rivals import reject_rivals
-from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
-from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.reviewing.decisions import load_decisions
-from sonoforge.tasks.reviewing.tracing import trace_pictures
+from sonoforge.tasks.core.decisions.applying import apply_reviews
+from sonoforge.tasks.core.decisions.loading import load_decisions
+from sonoforge.tasks.images.candidates import image_candidate, image_faults, source_entry
+from sonoforge.tasks.images.decided_copies import trace_pictures
+from sonoforge.tasks.images.duplicates import reject_duplicates
+from sonoforge.tasks.images.public_ids import name_questions
 from sonoforge.warehouse.project import Project
 
 _MIN_PICTURE = 200
 """Pixels on the long side. A smaller radiograph can be measured, but not read."""
 
 
-class Draft(NamedTuple):
+class CaseDraft(NamedTuple):
     film: Film
-    subject: Subject
+    subject: MeasuredTask
     opening: Candidate
     """It stands for the whole case."""
 
@@ -48,8 +48,8 @@ class Draft(NamedTuple):
 
 def draft_cases(
     project: Project, films: Sequence[Film], wording: ChestWording, published: Collection[str]
-) -> list[Draft]:
-    trace_pictures(project, (film.sighting.look for film in films))
+) -> list[CaseDraft]:
+    trace_pictures(project, (film.image.look for film in films))
     drafts = [draft for film in films if film.reading for draft in _drafts(film, film.reading)]
     name_questions(project, [draft.opening for draft in drafts])
     reviews = load_decisions(project)
@@ -60,15 +60,15 @@ def draft_cases(
             opening.revise(Wording(stem=wording.tasks[found.task].question, answer=found.label), "draft")
             apply_reviews(opening, reviews, 0)
             opening.require(image_faults(opening.source) or _too_small(film))
-    reject_rivals([draft.opening for draft in drafts], {}, published)
+    reject_duplicates([draft.opening for draft in drafts], {}, published)
     return drafts
 
 
-def _drafts(film: Film, reading: Reading) -> Iterator[Draft]:
-    source = source_entry(film.sighting)
+def _drafts(film: Film, reading: RadiographMeasurements) -> Iterator[CaseDraft]:
+    source = source_entry(film.image)
     for found in reading.measurements:
-        subject = Subject(
-            source_id=film.sighting.lot,
+        subject = MeasuredTask(
+            source_id=film.image.lot,
             split=source.split or "",
             task=found.task,
             measurement=found,
@@ -76,8 +76,8 @@ def _drafts(film: Film, reading: Reading) -> Iterator[Draft]:
             overlays=reading.overlays,
         )
         told = _finding(found) or ("" if found.value is None else f"{found.value:g}")
-        plain_id = case_id_of(film.sighting.plain_id, found.task)
-        yield Draft(film, subject, image_candidate(plain_id, found.task, source, told))
+        plain_id = case_id_of(film.image.plain_id, found.task)
+        yield CaseDraft(film, subject, image_candidate(plain_id, found.task, source, told))
 
 
 def _too_small(film: Film) -> list[Finding]:
@@ -106,7 +106,7 @@ def _finding(found: Measurement) -> str | None:
     return f"cut off: {', '.join(found.excluded)}" if found.excluded else found.deviation
 
 
-def skipped_tasks(drafts: Sequence[Draft]) -> Iterator[str]:
+def skipped_tasks(drafts: Sequence[CaseDraft]) -> Iterator[str]:
     """A sentence on the tasks that no radiograph has the masks for."""
     able = {each.subject.task for each in drafts if each.subject.measurement.qc_reason != Reason.MASKS_ABSENT}
     if drafts and (skipped := [task for task in ChestTask if task not in able]):

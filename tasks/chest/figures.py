@@ -16,11 +16,11 @@ from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
 from sonoforge.tasks.chest.drawing.pictures import draw
 from sonoforge.tasks.chest.survey import Film
-from sonoforge.tasks.images.encoding import jpeg_of, png_of
 from sonoforge.tasks.images.masking import find_masks
-from sonoforge.tasks.images.pixels import Pixels
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
-from sonoforge.tasks.video.masks import check_hidden
+from sonoforge.tasks.media.pictures.encoding import jpeg_of, png_of
+from sonoforge.tasks.media.pictures.pixels import Pixels
+from sonoforge.tasks.media.text.masks import check_hidden
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same input would give other pictures.
@@ -47,7 +47,7 @@ class _Drawn(Record):
 
 
 def make_figures(project: Project, film: Film, cases: Sequence[Case], thresholds: Thresholds) -> Figures:
-    masks, _, findings = find_masks(project, film.sighting, loader(film.sighting))
+    masks, _, findings = find_masks(project, film.image, loader(film.image))
     if masks:
         findings += (check_hidden(masks, WHOLE_FRAME, project.settings.masks.max_hidden),)
     if any(finding.reason in FINAL_REASONS for finding in findings):
@@ -60,7 +60,7 @@ def make_figures(project: Project, film: Film, cases: Sequence[Case], thresholds
     overlays = [overlay for overlay in Overlay if overlay in shown and overlay not in paths]
     guides = [case.subject.task for case in cases if case.subject.task not in paths]
     if overlays or guides or PLAIN not in paths:
-        unchanged_bytes(film.sighting)
+        unchanged_bytes(film.image)
         drawn = draw(film.collection, film.radiograph, thresholds, overlays, guides, side, masks)
         is_grey = not np.ptp(drawn.plain, axis=2).any()
         paths[PLAIN] = _keep(project, drawn.plain[..., 0] if is_grey else drawn.plain, ".png")

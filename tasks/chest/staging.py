@@ -10,28 +10,28 @@ from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding, Reason, SetScope
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.work import SourceFault
-from sonoforge.tasks.chest.cases.choosing import Cause, Choice, choose_cases
+from sonoforge.tasks.chest.cases.choosing import CaseSelection, LeftOutCause, choose_cases
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.cases.writing import PLAIN, write_cases
-from sonoforge.tasks.chest.drafting import Draft
+from sonoforge.tasks.chest.drafting import CaseDraft
 from sonoforge.tasks.chest.figures import Figures, make_figures
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side
-from sonoforge.tasks.images.rows import collection_of, image_candidate, lose_image
-from sonoforge.tasks.publishing.rows import published_name
+from sonoforge.tasks.images.candidates import collection_of, image_candidate, lose_image
+from sonoforge.warehouse.clips import published_name
 from sonoforge.warehouse.former_ids import image_set_id
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.renaming import renamed
 
 _CHECK = "balanced_set"
 _REASONS = {
-    Cause.NO_LABEL: Reason.QC_FAILED,
-    Cause.OUTSIDE_LIMITS: Reason.QC_FAILED,
-    Cause.FEW_OVERLAYS: Reason.TOO_FEW_OPTIONS,
-    Cause.ONE_LABEL: Reason.ONE_LABEL,
-    Cause.NO_PARTNER: Reason.SURPLUS,
-    Cause.OVER_LIMIT: Reason.SURPLUS,
+    LeftOutCause.NO_LABEL: Reason.QC_FAILED,
+    LeftOutCause.OUTSIDE_LIMITS: Reason.QC_FAILED,
+    LeftOutCause.FEW_OVERLAYS: Reason.TOO_FEW_OPTIONS,
+    LeftOutCause.ONE_LABEL: Reason.ONE_LABEL,
+    LeftOutCause.NO_PARTNER: Reason.SURPLUS,
+    LeftOutCause.OVER_LIMIT: Reason.SURPLUS,
 }
 
 
@@ -44,7 +44,7 @@ class Staged:
 
 def stage_cases(
     project: Project,
-    drafts: Sequence[Draft],
+    drafts: Sequence[CaseDraft],
     wording: ChestWording,
     thresholds: Thresholds,
     earlier: Sequence[QuestionEntry],
@@ -84,7 +84,7 @@ def _under_ids(case: Case, public: Mapping[str, str]) -> Case:
 def _draw(
     project: Project,
     cases: Sequence[Case],
-    drafts: Mapping[str, Draft],
+    drafts: Mapping[str, CaseDraft],
     thresholds: Thresholds,
     progress: Progress,
 ) -> dict[Film, Figures] | None:
@@ -97,7 +97,7 @@ def _draw(
     for film, result in zip(films, made, strict=True):
         own = (each.opening for each in drafts.values() if each.film is film and each.opening.is_open)
         if isinstance(result, SourceFault):
-            lose_image(film.sighting, result, own)
+            lose_image(film.image, result, own)
             continue
         if any(finding.reason for finding in result.findings):
             for opening in own:
@@ -114,7 +114,7 @@ def _check_masks(opening: Candidate, figures: Figures) -> None:
     opening.require([each for each in figures.findings if each.check_name not in made])
 
 
-def _scopes(choice: Choice, drafts: Mapping[str, Draft]) -> Iterator[tuple[str, SetScope]]:
+def _scopes(choice: CaseSelection, drafts: Mapping[str, CaseDraft]) -> Iterator[tuple[str, SetScope]]:
     for pair in choice.pairs:
         one, other = (collection_of(drafts[each.case_id].opening) for each in (pair.normal, pair.abnormal))
         yield pair.set_id, SetScope.COLLECTION if one == other else SetScope.MIXED

@@ -4,20 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sonoforge.schemas.chest import ChestCollection, Radiograph, Reading
+from sonoforge.schemas.chest import ChestCollection, Radiograph, RadiographMeasurements
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.schemas.work import SourceFault, Stage
 from sonoforge.tasks.chest.inputs.finding import files_of, read_collection
-from sonoforge.tasks.chest.measures.reading import measure
+from sonoforge.tasks.chest.measures.all_tasks import measure
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
-from sonoforge.tasks.images.listing import Listing, listings
-from sonoforge.tasks.images.naming import name_images
-from sonoforge.tasks.images.pixels import is_blank
-from sonoforge.tasks.images.sighting import Credit, Sighting, cohort_of, examine, refuse_too_many, unread
-from sonoforge.tasks.images.signature import Look
+from sonoforge.tasks.images.collections import ListedCollection, listings
+from sonoforge.tasks.images.image_record import (
+    Credit,
+    ImageRecord,
+    cohort_of,
+    examine,
+    refuse_too_many,
+    unread,
+)
+from sonoforge.tasks.images.public_ids import name_images
+from sonoforge.tasks.media.pictures.pixels import is_blank
+from sonoforge.tasks.media.pictures.signature import PictureSignature
 from sonoforge.warehouse.columns import read_choices, refuse_unsettled
 from sonoforge.warehouse.project import Project
 
@@ -34,14 +41,14 @@ _NO_IMAGE = SourceFault(
 
 @dataclass(eq=False, slots=True)
 class Film:
-    sighting: Sighting
+    image: ImageRecord
     collection: ChestCollection
     radiograph: Radiograph
-    reading: Reading | None = None
+    reading: RadiographMeasurements | None = None
 
     @property
     def is_measurable(self) -> bool:
-        return not self.sighting.fault or self.sighting.fault.reason is SourceReason.NO_IMAGE
+        return not self.image.fault or self.image.fault.reason is SourceReason.NO_IMAGE
 
     @property
     def stamps(self) -> object:
@@ -49,13 +56,13 @@ class Film:
 
 
 class _Seen(Record):
-    look: Look
+    look: PictureSignature
     patient: str | None
 
 
-def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[Film]]:
-    """The sightings also stand for collections that are gone."""
-    gone: list[Sighting] = []
+def survey(project: Project, progress: Progress) -> tuple[list[ImageRecord], list[Film]]:
+    """The images also stand for collections that are gone."""
+    gone: list[ImageRecord] = []
     films: list[Film] = []
     choices, questions = read_choices(project.root), list[str]()
     for listing in listings(project):
@@ -68,7 +75,7 @@ def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[F
             cohort = cohort_of(Path(collection.folder))
             films += [_film(listing, collection, cohort, each) for each in collection.radiographs]
     refuse_unsettled(questions)
-    due = {film.sighting.uri: film.sighting for film in films if not film.sighting.fault}
+    due = {film.image.uri: film.image for film in films if not film.image.fault}
     keys = {uri: digest(_LOOK_VERSION, stamp_of(each.found), length=16) for uri, each in due.items()}
     tick = counter(progress, Stage.FETCH, len(due))
     for uri, seen in shelved(project, "looks", _Seen, keys, lambda uri: _see(due[uri].found), tick).items():
@@ -77,32 +84,34 @@ def survey(project: Project, progress: Progress) -> tuple[list[Sighting], list[F
         else:
             due[uri].look = seen.look
             due[uri].take_dicom_patient(seen.patient)
-    sightings = [*gone, *(film.sighting for film in films)]
-    name_images(project, sightings)
-    return sightings, films
+    images = [*gone, *(film.image for film in films)]
+    name_images(project, images)
+    return images, films
 
 
 def measure_all(project: Project, films: Sequence[Film], thresholds: Thresholds, progress: Progress) -> None:
-    due = {film.sighting.uri: film for film in films if film.is_measurable}
+    due = {film.image.uri: film for film in films if film.is_measurable}
     rules = digest(_MEASURE_VERSION, thresholds)
     keys = {uri: digest(rules, film.radiograph, film.stamps, length=16) for uri, film in due.items()}
 
-    def make(uri: str) -> Reading:
+    def make(uri: str) -> RadiographMeasurements:
         return measure(due[uri].collection, due[uri].radiograph, thresholds)
 
     tick = counter(progress, Stage.MEASURE, len(due))
-    for uri, reading in shelved(project, "readings", Reading, keys, make, tick).items():
+    for uri, reading in shelved(project, "readings", RadiographMeasurements, keys, make, tick).items():
         if isinstance(reading, SourceFault):
-            due[uri].sighting.fault = reading
+            due[uri].image.fault = reading
         else:
             due[uri].reading = reading
 
 
-def _film(listing: Listing, collection: ChestCollection, cohort: str, radiograph: Radiograph) -> Film:
+def _film(
+    listing: ListedCollection, collection: ChestCollection, cohort: str, radiograph: Radiograph
+) -> Film:
     fault = None if radiograph.image else _NO_IMAGE
     if radiograph.problem:
         fault = SourceFault(reason=SourceReason.BAD_ENTRY, detail=radiograph.problem)
-    sighting = Sighting(
+    image = ImageRecord(
         listing,
         Credit(collection.title),
         radiograph.image or radiograph.image_id,
@@ -113,7 +122,7 @@ def _film(listing: Listing, collection: ChestCollection, cohort: str, radiograph
         split=radiograph.split,
         fault=fault,
     )
-    return Film(sighting, collection, radiograph)
+    return Film(image, collection, radiograph)
 
 
 def _see(file: Path) -> _Seen:

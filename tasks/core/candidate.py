@@ -23,7 +23,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import Turn
-from sonoforge.tasks.core.standing import Standing
+from sonoforge.tasks.core.review_state import ReviewState
 
 REVIEW = "review"
 """The check that people make."""
@@ -62,7 +62,7 @@ class Candidate:
     """Its pictures are named as in a release."""
     revisions: list[RevisionEntry] = field(default_factory=list)
     decisions: list[DecisionEntry] = field(default_factory=list)
-    reviews: Standing = field(default_factory=Standing)
+    reviews: ReviewState = field(default_factory=ReviewState)
     round: int = 0
     faults: list[Finding] = field(default_factory=list)
     """What the next rewrite must mend."""

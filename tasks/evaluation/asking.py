@@ -17,12 +17,12 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.marking import read_reply, rotated, setup_of, unanswered
 from sonoforge.tasks.evaluation.showing import pictures_for, video_for
 from sonoforge.tasks.evaluation.stills import ALONE, NoPictureError, still_of
-from sonoforge.tasks.evaluation.subject import Subject
-from sonoforge.tasks.llm import ollama
-from sonoforge.tasks.llm.media import VIDEO_TERMS
-from sonoforge.tasks.llm.provider_errors import TransportError
-from sonoforge.tasks.llm.transport import provider_of, require_sight
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.evaluation.tested_model import TestedModel
+from sonoforge.tasks.models.calls import ollama
+from sonoforge.tasks.models.calls.media import VIDEO_TERMS
+from sonoforge.tasks.models.calls.provider_errors import TransportError
+from sonoforge.tasks.models.calls.transport import provider_of, require_sight
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.warehouse.clips import clip_of
 from sonoforge.warehouse.evals import folder_of
 from sonoforge.warehouse.releases import Release
@@ -66,7 +66,7 @@ def open_run(
     mode: Mode,
     frames: int | None = None,
     fps: float | None = None,
-) -> Subject:
+) -> TestedModel:
     is_ollama = model.name.partition("/")[0] in ollama.PROVIDERS
     run = Run(
         model=model.public_name,
@@ -78,7 +78,7 @@ def open_run(
         options=model.options,
         setup=setup_of(kit, Role.SUBJECT, model, _PROMPTS[release.manifest.kind]),
     )
-    return Subject(kit, model, folder_of(kit.project.root, run))
+    return TestedModel(kit, model, folder_of(kit.project.root, run))
 
 
 def sample(questions: Sequence[QuestionEntry], limit: int, seed: int) -> list[QuestionEntry]:
@@ -94,7 +94,7 @@ def sample(questions: Sequence[QuestionEntry], limit: int, seed: int) -> list[Qu
 
 
 def ask_questions(
-    subject: Subject, release: Release, questions: Sequence[QuestionEntry], rotations: bool
+    subject: TestedModel, release: Release, questions: Sequence[QuestionEntry], rotations: bool
 ) -> int:
     """Asks what has no answer yet, and gives the number of questions that needed no asking."""
     kit, model, folder = subject.kit, subject.model, subject.folder
@@ -171,7 +171,7 @@ def _media(run: Run, model: ModelSettings, item: _Item) -> tuple[tuple[Media, ..
         return (), str(error)
 
 
-def _ask(subject: Subject, template: str, item: _Item, media: tuple[Media, ...]) -> Answer:
+def _ask(subject: TestedModel, template: str, item: _Item, media: tuple[Media, ...]) -> Answer:
     question, rotation = item.question, item.rotation
     # Shuffled frames are announced like ordered ones, so that only their order differs.
     shown = "nothing" if not media else "video" if media[0].is_video else "frames" if media[1:] else "frame"

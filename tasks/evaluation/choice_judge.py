@@ -14,10 +14,10 @@ from sonoforge.schemas.evals import Answer, Outcome
 from sonoforge.schemas.settings import DEFAULT_LOCAL_MODEL, LOCAL_PREFIX
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.marking import judge_signature
-from sonoforge.tasks.llm.replies import Reply, reads_as_refusal
-from sonoforge.tasks.models.context import context_tokens
-from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.weights.hub import cache_path
+from sonoforge.tasks.models.calls.context import context_tokens
+from sonoforge.tasks.models.calls.replies import Reply, reads_as_refusal
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.models.weights.hub import cache_path
 from sonoforge.warehouse.replies.letters import states_an_answer
 from sonoforge.warehouse.replies.naming import Names
 from sonoforge.warehouse.replies.thinking import without_thinking
@@ -32,7 +32,7 @@ _CHARACTERS_PER_TOKEN = 1.5
 
 
 @dataclass(frozen=True)
-class Reading:
+class JudgedChoice:
     status: Outcome
     chosen: tuple[int, ...]
     """Places among the options as they were shown."""
@@ -82,7 +82,7 @@ class ChoiceJudge:
             self.faults += [str(error)] * (len(items) - len(done))
             self.has_stopped = True
 
-    def read(self, question: QuestionEntry, options: Sequence[str], reply: str) -> Reading | None:
+    def read(self, question: QuestionEntry, options: Sequence[str], reply: str) -> JudgedChoice | None:
         """None if a small or local judge cannot be relied on for this reply."""
         is_small, text = self.kit.settings.models.judge.is_small, unadorned(reply)
         # A small model repeats a stated answer whatever puts it in doubt, and is sure of it.
@@ -110,9 +110,9 @@ class ChoiceJudge:
             named, detail = {choice.label}, str(choice)
         chosen = tuple(place for place, letter in enumerate(letters) if letter in named)
         status = Outcome.OK if chosen else Outcome.REFUSED if reads_as_refusal(reply) else Outcome.UNPARSED
-        return Reading(status, chosen, detail)
+        return JudgedChoice(status, chosen, detail)
 
-    def _give_up(self) -> Reading | None:
+    def _give_up(self) -> JudgedChoice | None:
         self.notes.append(
             "The judge is not sure enough of some replies, which stay unread. Name a stronger one in "
             "sonoforge.yaml, as in models: {judge: NAME}, and run eval again."

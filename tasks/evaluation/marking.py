@@ -7,9 +7,9 @@ from sonoforge.schemas.evals import READER, Answer, ErrorType, Outcome
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.llm.replies import reads_as_refusal
-from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.weights.chat_models import on_disk
+from sonoforge.tasks.models.calls.replies import reads_as_refusal
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.models.weights.chat_models import on_disk
 from sonoforge.warehouse.evals import RunFolder
 from sonoforge.warehouse.replies.scoring import read, with_choice
 from sonoforge.warehouse.replies.thinking import without_thinking

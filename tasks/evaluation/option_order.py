@@ -6,8 +6,8 @@ from string import ascii_lowercase
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.benchmarks.cells import Row, UnusableRowError, is_blank, plain_name, text_of
-from sonoforge.tasks.benchmarks.inline import split_options, without_letters
+from sonoforge.tasks.audit.cells import BenchmarkRow, UnusableRowError, is_blank, plain_name, text_of
+from sonoforge.tasks.audit.inline import split_options, without_letters
 
 _LISTS = ("options", "choices")
 _COLUMN = re.compile(r"(?:option|choice)?([a-j])")
@@ -22,7 +22,7 @@ def order_of(shown: Sequence[str], options: Sequence[str]) -> tuple[int, ...] | 
     return order if len(order) == len(shown) == len(options) else None
 
 
-def shuffled_order(row: Row, question: QuestionEntry) -> tuple[int, ...]:
+def shuffled_order(row: BenchmarkRow, question: QuestionEntry) -> tuple[int, ...]:
     """Empty unless the row gives the options, and in another order than the release."""
     cells = {plain_name(name): value for name, value in row.cells.items() if not is_blank(value)}
     lettered = {found[1]: value for name, value in cells.items() if (found := _COLUMN.fullmatch(name))}

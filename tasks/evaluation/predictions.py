@@ -7,13 +7,13 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.benchmarks.cells import MAX_ROWS, PADDING, Row, plain_name, quoted, text_of
-from sonoforge.tasks.benchmarks.files import JSON_SUFFIXES, named_rows, read_rows
+from sonoforge.tasks.audit.cells import MAX_ROWS, PADDING, BenchmarkRow, plain_name, quoted, text_of
+from sonoforge.tasks.audit.files import JSON_SUFFIXES, named_rows, read_rows
 from sonoforge.tasks.evaluation.option_order import shuffled_order
+from sonoforge.warehouse.csv_files import read_table
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.json_files import json_values
 from sonoforge.warehouse.releases import Release
-from sonoforge.warehouse.tables import read_table
 
 _IDS = ("questionid", "qid", "id")
 # The first of these that the file has is read. "answer" comes last, since it may be the key.
@@ -57,7 +57,7 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
         )
     known = {question.question_id: question for question in answered.questions()}
     other = counterparts(answered.root, {_hex(row, id_column) for row in rows} - known.keys())
-    found: dict[str, tuple[Prediction, Row]] = {}
+    found: dict[str, tuple[Prediction, BenchmarkRow]] = {}
     stale = lacking = 0
     for row in rows:
         if reply_column not in row.cells:
@@ -101,7 +101,7 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
     return Predictions([each for each, _ in found.values()], notes)
 
 
-def _rows(path: Path) -> list[Row]:
+def _rows(path: Path) -> list[BenchmarkRow]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     suffix = path.suffix.lower()
@@ -121,12 +121,12 @@ def _rows(path: Path) -> list[Row]:
     return rows
 
 
-def _json_rows(path: Path) -> list[Row]:
+def _json_rows(path: Path) -> list[BenchmarkRow]:
     values = [value for _, value in json_values(path)]
     only = values[0] if len(values) == 1 else values
     if isinstance(only, dict) and only and all(re.fullmatch(r"[0-9a-fA-F]{12}", key) for key in only):
         return [
-            Row(
+            BenchmarkRow(
                 f'{path.name} "{key}"',
                 {"question_id": key, **(each if isinstance(each, dict) else {"prediction": each})},
             )
@@ -153,7 +153,7 @@ def _column(path: Path, names: Sequence[str], wanted: Sequence[str]) -> str:
     )
 
 
-def _hex(row: Row, column: str) -> str:
+def _hex(row: BenchmarkRow, column: str) -> str:
     """A spreadsheet takes the odd id for a number, and drops its leading zeros or rounds it."""
     text = text_of(row.cells.get(column)).strip().lstrip("'").lower()
     if _ROUNDED.fullmatch(text):
@@ -164,7 +164,7 @@ def _hex(row: Row, column: str) -> str:
     return text.zfill(12) if text.isdecimal() else text
 
 
-def _reply(row: Row, column: str, question: QuestionEntry) -> str:
+def _reply(row: BenchmarkRow, column: str, question: QuestionEntry) -> str:
     value = row.cells.get(column)
     # Harnesses that can sample several replies give a list even of one.
     while isinstance(value, list) and len(value) == 1:

@@ -13,14 +13,14 @@ from sonoforge.schemas.report import EvalResult
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.asking import ask_questions, open_run
-from sonoforge.tasks.evaluation.caveats import caveats, conflicts
 from sonoforge.tasks.evaluation.choice_judge import ChoiceJudge
 from sonoforge.tasks.evaluation.marking import judge_replies, read_reply
 from sonoforge.tasks.evaluation.predictions import read_predictions
-from sonoforge.tasks.evaluation.sections import brief_section, sheets_of
-from sonoforge.tasks.evaluation.sheet import entrants_of
+from sonoforge.tasks.evaluation.report.caveats import caveats, conflicts
+from sonoforge.tasks.evaluation.report.score_matrix import entrants_of
+from sonoforge.tasks.evaluation.report.sections import brief_section, sheets_of
 from sonoforge.tasks.models.batches.request_files import write_requests
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.warehouse.evals import RunFolder, folder_of, people_runs
 from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.replies.scoring import shown_order, with_choice

@@ -10,9 +10,9 @@ import imageio_ffmpeg
 
 from sonoforge.schemas.calls import Media
 from sonoforge.schemas.evals import Mode
-from sonoforge.tasks.evaluation.frames import LONG_SIDE, frames_of
-from sonoforge.tasks.llm.media import VideoTerms
-from sonoforge.tasks.video.container import corrupt, open_media
+from sonoforge.tasks.media.clips.frames import LONG_SIDE, frames_of
+from sonoforge.tasks.media.decoding.container import corrupt, open_media
+from sonoforge.tasks.models.calls.media import VideoTerms
 
 # Providers measure a clip's length in their own ways.
 _SPARE_S = 0.2

@@ -1,1 +1,1 @@
-"""Questions from labelled fetal ultrasound images."""
+"""The fetal kind: questions from labelled fetal ultrasound images. Start at kind.py."""

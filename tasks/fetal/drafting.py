@@ -10,13 +10,13 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.decisions.applying import apply_reviews
+from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
+from sonoforge.tasks.core.ledger import new_question_id
+from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.fetal.survey import Scan
-from sonoforge.tasks.images.naming import name_questions
-from sonoforge.tasks.images.rows import image_candidate, image_faults, source_entry
-from sonoforge.tasks.privacy import without_folders
-from sonoforge.tasks.publishing.ledger import new_question_id
-from sonoforge.tasks.reviewing.applying import apply_reviews
-from sonoforge.tasks.reviewing.decisions import Decisions, load_decisions
+from sonoforge.tasks.images.candidates import image_candidate, image_faults, source_entry
+from sonoforge.tasks.images.public_ids import name_questions
 from sonoforge.warehouse.project import Project
 
 _LABELS_NAMED = 10
@@ -26,14 +26,14 @@ def draft(project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary) 
     taken: set[str] = set()
     labels: dict[Candidate, tuple[Scan, Label]] = {}
     for scan in scans:
-        source = source_entry(scan.sighting)
+        source = source_entry(scan.image)
         for label in (each for each in scan.labels if each.task in vocabulary.tasks):
-            plain_id = new_question_id(taken, scan.sighting.plain_id, label.task, label.region)
+            plain_id = new_question_id(taken, scan.image.plain_id, label.task, label.region)
             candidate = image_candidate(plain_id, label.task, source, label.text)
             box = scan.boxes.get(label)
             candidate.box = box if isinstance(box, Rect) else None
-            if scan.sighting.lot != scan.sighting.plain_id:
-                candidate.lot = digest(scan.sighting.lot, label.task, scan.labels.index(label))
+            if scan.image.lot != scan.image.plain_id:
+                candidate.lot = digest(scan.image.lot, label.task, scan.labels.index(label))
             labels[candidate] = scan, label
     name_questions(project, list(labels))
     reviews = load_decisions(project)
@@ -48,7 +48,7 @@ def _word(candidate: Candidate, scan: Scan, label: Label, terms: TaskTerms, revi
     if (name := terms.meaning(candidate.answer)) and name != candidate.answer:
         candidate.revise(Wording(stem=terms.question, answer=name), "edit")
     findings = [*image_faults(candidate.source), _check_label(terms, candidate)]
-    if label.task is FetalTask.GROUNDING and scan.sighting.look:
+    if label.task is FetalTask.GROUNDING and scan.image.look:
         findings.append(_check_region(label, scan.boxes.get(label)))
     candidate.require(findings)
 

@@ -13,13 +13,13 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side
-from sonoforge.tasks.images.encoding import bare_png, png_of
+from sonoforge.tasks.images.candidates import lose_image
+from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.masking import Masking, find_masks
-from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
-from sonoforge.tasks.images.rows import lose_image
-from sonoforge.tasks.images.sighting import Sighting
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
-from sonoforge.tasks.video.masks import check_hidden, check_legible
+from sonoforge.tasks.media.pictures.encoding import bare_png, png_of
+from sonoforge.tasks.media.pictures.pixels import Pixels, hidden, in_colour
+from sonoforge.tasks.media.text.masks import check_hidden, check_legible
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same input would give another picture.
@@ -29,29 +29,32 @@ _PIXELS_PER_LINE = 300
 
 
 def make_figures(
-    project: Project, sightings: Mapping[str, Sighting], progress: Progress, candidates: Sequence[Candidate]
+    project: Project,
+    images: Mapping[str, ImageRecord],
+    progress: Progress,
+    candidates: Sequence[Candidate],
 ) -> None:
-    """`sightings` is by source id. Rejects the candidates whose pictures will not do."""
-    images = grouped(candidates, lambda each: sightings[each.source.source_id])
-    tick = counter(progress, f"  {candidates[0].question_type} pictures", len(images))
-    made = side_by_side(project, lambda each: _make(project, each, images[each]), list(images), tick)
-    for (sighting, own), fault in zip(images.items(), made, strict=True):
+    """`images` is by source id. Rejects the candidates whose pictures will not do."""
+    asked = grouped(candidates, lambda each: images[each.source.source_id])
+    tick = counter(progress, f"  {candidates[0].question_type} pictures", len(asked))
+    made = side_by_side(project, lambda each: _make(project, each, asked[each]), list(asked), tick)
+    for (image, own), fault in zip(asked.items(), made, strict=True):
         if isinstance(fault, SourceFault):
-            lose_image(sighting, fault, own)
+            lose_image(image, fault, own)
 
 
-def _make(project: Project, sighting: Sighting, candidates: Sequence[Candidate]) -> None:
-    load = loader(sighting)
-    masking = find_masks(project, sighting, load)
+def _make(project: Project, image: ImageRecord, candidates: Sequence[Candidate]) -> None:
+    load = loader(image)
+    masking = find_masks(project, image, load)
 
     def encode(box: Rect | None) -> bytes:
-        as_it_is = None if box or masking.masks else bare_png(unchanged_bytes(sighting))
+        as_it_is = None if box or masking.masks else bare_png(unchanged_bytes(image))
         return as_it_is or png_of(figure(load().pixels, masking.masks, box))
 
     for each in candidates:
         each.spec = each.spec.model_copy(update={"masks": masking.masks}) if masking.masks else each.spec
         if each.require(_checks(each, masking, project.settings.masks.max_hidden)):
-            key = digest(_VERSION, sighting.look and sighting.look.pixels, masking.masks, each.box)
+            key = digest(_VERSION, image.look and image.look.pixels, masking.masks, each.box)
             each.clip_path = keep_picture(project, f"{key}.png", partial(encode, each.box))
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.fetal.pickles import pickled_masks
-from sonoforge.tasks.images.limits import MAX_BYTES, read_file
-from sonoforge.tasks.images.pictures import read_mask
+from sonoforge.tasks.media.pictures.limits import MAX_BYTES, read_file
+from sonoforge.tasks.media.pictures.reading import read_mask
 
 Masks = NDArray[Any] | dict[str, NDArray[Any]]
 """One array, or several by name."""

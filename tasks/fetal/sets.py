@@ -8,7 +8,7 @@ from sonoforge.schemas.questions import Finding, Reason, SetScope, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.core.candidate import Candidate, ordered
-from sonoforge.tasks.images.rows import collection_of
+from sonoforge.tasks.images.candidates import collection_of
 from sonoforge.warehouse.former_ids import image_set_id
 
 Members = Sequence[Candidate]

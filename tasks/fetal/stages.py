@@ -8,14 +8,14 @@ from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.release import Screening
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.decisions.applying import credit_acceptances
 from sonoforge.tasks.fetal.drafting import draft
 from sonoforge.tasks.fetal.figures import make_figures
 from sonoforge.tasks.fetal.sets import match
 from sonoforge.tasks.fetal.survey import Scan
-from sonoforge.tasks.images.rivals import reject_rivals
-from sonoforge.tasks.images.rows import UNBALANCED
-from sonoforge.tasks.reviewing.applying import credit_acceptances
-from sonoforge.tasks.reviewing.tracing import trace_pictures
+from sonoforge.tasks.images.candidates import UNBALANCED
+from sonoforge.tasks.images.decided_copies import trace_pictures
+from sonoforge.tasks.images.duplicates import reject_duplicates
 from sonoforge.tasks.screening.conclusion import apply_gate
 from sonoforge.warehouse.project import Project
 
@@ -26,10 +26,10 @@ Sets = Sequence[Sequence[str]]
 def draft_questions(
     project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary, earlier: Sets
 ) -> list[Candidate]:
-    trace_pictures(project, (scan.sighting.look for scan in scans))
+    trace_pictures(project, (scan.image.look for scan in scans))
     candidates = draft(project, scans, vocabulary)
     ancestors = {str(task): terms.ancestors for task, terms in vocabulary.tasks.items()}
-    reject_rivals(candidates, ancestors, {member for members in earlier for member in members})
+    reject_duplicates(candidates, ancestors, {member for members in earlier for member in members})
     return candidates
 
 
@@ -41,9 +41,7 @@ def form_sets(
     earlier: Sets,
     progress: Progress,
 ) -> None:
-    prepare = partial(
-        make_figures, project, {scan.sighting.source_id: scan.sighting for scan in scans}, progress
-    )
+    prepare = partial(make_figures, project, {scan.image.source_id: scan.image for scan in scans}, progress)
     for task, terms in vocabulary.tasks.items():
         own = [each for each in candidates if each.question_type == task]
         match(own, terms, earlier, project.settings, prepare)

@@ -14,11 +14,18 @@ from sonoforge.schemas.work import SourceFault, Stage
 from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.tasks.fetal.regions import boxes_of
 from sonoforge.tasks.images.batches import counter, shelved, stamp_of
-from sonoforge.tasks.images.listing import Listing, listings
-from sonoforge.tasks.images.naming import name_images
-from sonoforge.tasks.images.pixels import is_blank
-from sonoforge.tasks.images.sighting import Credit, Sighting, cohort_of, examine, refuse_too_many, unread
-from sonoforge.tasks.images.signature import Look
+from sonoforge.tasks.images.collections import ListedCollection, listings
+from sonoforge.tasks.images.image_record import (
+    Credit,
+    ImageRecord,
+    cohort_of,
+    examine,
+    refuse_too_many,
+    unread,
+)
+from sonoforge.tasks.images.public_ids import name_images
+from sonoforge.tasks.media.pictures.pixels import is_blank
+from sonoforge.tasks.media.pictures.signature import PictureSignature
 from sonoforge.warehouse.columns import read_choices, refuse_unsettled
 from sonoforge.warehouse.project import Project
 
@@ -29,14 +36,14 @@ _VERSION = 3
 
 @dataclass(eq=False, slots=True)
 class Scan:
-    sighting: Sighting
+    image: ImageRecord
     labels: tuple[Label, ...] = ()
     boxes: dict[Label, Rect | str] = field(default_factory=dict)
     """For each label with a region: its box, or why it has none."""
 
 
 class _Seen(Record):
-    look: Look
+    look: PictureSignature
     boxes: tuple[Rect | str, ...]
     patient: str | None = None
     """As a DICOM file gives it."""
@@ -55,41 +62,41 @@ def survey(project: Project, progress: Progress) -> list[Scan]:
             folders[listing.name] = Path(collection.folder)
             scans += _scans(listing, collection)
     refuse_unsettled(questions)
-    due = {scan.sighting.uri: scan for scan in scans if not scan.sighting.fault}
+    due = {scan.image.uri: scan for scan in scans if not scan.image.fault}
     refuse_too_many(len(due), MAX_IMAGES)
-    keys = {uri: _key(scan, folders[scan.sighting.listing.name]) for uri, scan in due.items()}
+    keys = {uri: _key(scan, folders[scan.image.listing.name]) for uri, scan in due.items()}
     tick = counter(progress, Stage.FETCH, len(due))
     for uri, seen in shelved(project, "looks", _Seen, keys, partial(_see, due, folders), tick).items():
         scan = due[uri]
         if isinstance(seen, SourceFault):
-            scan.sighting.fault = seen
+            scan.image.fault = seen
         else:
-            scan.sighting.look = seen.look
-            scan.sighting.take_dicom_patient(seen.patient)
+            scan.image.look = seen.look
+            scan.image.take_dicom_patient(seen.patient)
             scan.boxes = dict(zip(_located(scan), seen.boxes, strict=True))
-    name_images(project, [scan.sighting for scan in scans])
+    name_images(project, [scan.image for scan in scans])
     return scans
 
 
-def _scans(listing: Listing, collection: FetalCollection) -> Iterator[Scan]:
+def _scans(listing: ListedCollection, collection: FetalCollection) -> Iterator[Scan]:
     credit = Credit(collection.title, collection.credit, collection.licence, collection.phantom)
     folder = Path(collection.folder)
     cohort = cohort_of(folder)
-    for image in collection.images:
-        sighting = Sighting(
+    for labelled in collection.images:
+        image = ImageRecord(
             listing,
             credit,
-            image.path,
-            folder / image.path,
-            patient=image.group,
-            is_visit=image.is_visit,
+            labelled.path,
+            folder / labelled.path,
+            patient=labelled.group,
+            is_visit=labelled.is_visit,
             cohort=cohort,
             is_public=collection.layout != "mapping",
-            split=image.split,
-            stratum=", ".join(each.text for each in image.labels if each.task is not FetalTask.GROUNDING),
-            fault=_fault(image),
+            split=labelled.split,
+            stratum=", ".join(each.text for each in labelled.labels if each.task is not FetalTask.GROUNDING),
+            fault=_fault(labelled),
         )
-        yield Scan(sighting, tuple(dict.fromkeys(image.labels)))
+        yield Scan(image, tuple(dict.fromkeys(labelled.labels)))
 
 
 def _fault(image: LabelledImage) -> SourceFault | None:
@@ -107,20 +114,18 @@ def _located(scan: Scan) -> list[Label]:
 def _key(scan: Scan, folder: Path) -> str:
     regions = [label.region for label in scan.labels if label.region]
     masks = [stamp_of(folder / region.mask) for region in regions if region.mask]
-    return digest(_VERSION, stamp_of(scan.sighting.found), regions, masks, length=16)
+    return digest(_VERSION, stamp_of(scan.image.found), regions, masks, length=16)
 
 
 def _see(scans: dict[str, Scan], folders: dict[str, Path], uri: str) -> _Seen:
     scan = scans[uri]
-    still, look = examine(file := scan.sighting.found)
+    still, look = examine(file := scan.image.found)
     if is_blank(still.pixels):
         raise SourceError(SourceReason.CORRUPT, f"{file.name} is blank. Export it again.")
     height, width = still.pixels.shape[:2]
     regions = [label.region for label in scan.labels if label.region]
     return _Seen(
         look=look,
-        boxes=tuple(
-            boxes_of(folders[scan.sighting.listing.name], regions, *still.stored_size, (width, height))
-        ),
+        boxes=tuple(boxes_of(folders[scan.image.listing.name], regions, *still.stored_size, (width, height))),
         patient=still.patient,
     )

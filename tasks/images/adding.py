@@ -13,11 +13,10 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.results import AddResult
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.chest.inputs.finding import find_collections as find_radiographs
+from sonoforge.tasks.core.addresses import is_url
+from sonoforge.tasks.core.source_list import editing, identity, uri_of
 from sonoforge.tasks.fetal.layouts.finding import Found, find_collections
-from sonoforge.tasks.images.listing import name_of
-from sonoforge.tasks.sources.addresses import is_url
-from sonoforge.tasks.sources.expand import uri_of
-from sonoforge.tasks.sources.listing import editing, identity
+from sonoforge.tasks.images.collections import name_of
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category

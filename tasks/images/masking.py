@@ -6,12 +6,18 @@ from typing import NamedTuple
 from sonoforge.schemas.media import Rect, TextLine
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
-from sonoforge.tasks.images.pictures import Still
-from sonoforge.tasks.images.pixels import hidden, in_colour
-from sonoforge.tasks.images.sighting import Sighting
-from sonoforge.tasks.video.identifiers import identifies_patient
-from sonoforge.tasks.video.masks import check_text_distinct, check_text_gone, merged
-from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print, find_turned_text
+from sonoforge.tasks.images.image_record import ImageRecord
+from sonoforge.tasks.media.pictures.pixels import hidden, in_colour
+from sonoforge.tasks.media.pictures.reading import DecodedPicture
+from sonoforge.tasks.media.text.identifiers import identifies_patient
+from sonoforge.tasks.media.text.in_picture import (
+    find_print,
+    find_text,
+    find_traces,
+    find_turned_print,
+    find_turned_text,
+)
+from sonoforge.tasks.media.text.masks import check_text_distinct, check_text_gone, merged
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same picture would give other masks.
@@ -38,13 +44,13 @@ class _Found(Record):
     """None unless the file says that its pixels identify the patient."""
 
 
-def find_masks(project: Project, sighting: Sighting, load: Callable[[], Still]) -> Masking:
-    checksum = sighting.look.checksum if sighting.look else None
-    return masks_of(project, checksum, sighting.listing.row.masks, load)
+def find_masks(project: Project, image: ImageRecord, load: Callable[[], DecodedPicture]) -> Masking:
+    checksum = image.look.checksum if image.look else None
+    return masks_of(project, checksum, image.listing.row.masks, load)
 
 
 def masks_of(
-    project: Project, checksum: str | None, given: tuple[Rect, ...], load: Callable[[], Still]
+    project: Project, checksum: str | None, given: tuple[Rect, ...], load: Callable[[], DecodedPicture]
 ) -> Masking:
     """`given` are hidden whatever is found."""
     settings = project.settings.masks
@@ -61,7 +67,7 @@ def masks_of(
     return Masking(merged((*given, *found.rects)), found.legible, tuple(findings))
 
 
-def _search(still: Still, given: tuple[Rect, ...], reread: bool) -> _Found:
+def _search(still: DecodedPicture, given: tuple[Rect, ...], reread: bool) -> _Found:
     picture = in_colour(still.pixels)
     lines = find_text(picture)
     lines += find_turned_text(picture, [line.rect for line in lines if not line.is_precaution])

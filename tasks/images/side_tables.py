@@ -19,13 +19,13 @@ from sonoforge.schemas.names import (
     usual_split,
     words,
 )
-from sonoforge.tasks.images.pairing import ID_COLUMNS, Name, pair, parts_of
+from sonoforge.tasks.images.name_matching import ID_COLUMNS, Name, pair, parts_of
 from sonoforge.tasks.images.table_headers import tables_in
 from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
+from sonoforge.warehouse.csv_files import Table
 from sonoforge.warehouse.path_clues import are_splits
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Table
 from sonoforge.warehouse.text_files import read_text
 from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
 

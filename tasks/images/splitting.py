@@ -13,9 +13,9 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.work import SourceFault
-from sonoforge.tasks.images.sighting import Sighting
-from sonoforge.tasks.images.signature import find_copies
-from sonoforge.tasks.images.split_record import SplitRecord
+from sonoforge.tasks.images.earlier_splits import SplitRecord
+from sonoforge.tasks.images.image_record import ImageRecord
+from sonoforge.tasks.media.pictures.signature import find_copies
 from sonoforge.warehouse.project import Project
 
 _LOST_DIGITS = (
@@ -24,13 +24,13 @@ _LOST_DIGITS = (
 )
 
 
-def settle_splits(project: Project, sightings: Sequence[Sighting]) -> None:
+def settle_splits(project: Project, images: Sequence[ImageRecord]) -> None:
     """Sets `video_id`, and `split` and `original` or a fault. What is new is added to splits.csv."""
-    for each in sightings:
+    for each in images:
         each.patient = each.listing.row.patient or each.patient
         if each.patient and has_lost_digits(each.patient):
             each.fault = each.fault or SourceFault(reason=SourceReason.BAD_ENTRY, detail=_LOST_DIGITS)
-    usable = [each for each in sightings if each.look and not each.fault]
+    usable = [each for each in images if each.look and not each.fault]
     copies = find_copies([each.look for each in usable if each.look])
     for each, original in zip(usable, copies.original.tolist(), strict=True):
         each.original = None if usable[original] is each else usable[original]
@@ -41,7 +41,7 @@ def settle_splits(project: Project, sightings: Sequence[Sighting]) -> None:
             each.split, each.split_given_by = listed, "sources.csv"
         elif each.split:
             each.split_given_by = f"a table, folder or mapping of {each.listing.name}"
-    record = SplitRecord(project, sightings)
+    record = SplitRecord(project, images)
     record.recall(usable)
     blocks = _blocks(families)
     _deal(blocks, families, project.settings)
@@ -52,14 +52,14 @@ def settle_splits(project: Project, sightings: Sequence[Sighting]) -> None:
     _keep_apart(pictures, SourceReason.DUPLICATE, "The same picture, {}, is in {}.")
     _keep_apart(patients, SourceReason.SPLIT_CONFLICT, "{}, of the same patient, is in {}.")
     _keep_apart(blocks, SourceReason.SPLIT_CONFLICT, "{} is in {}, and a copy ties it to the same patient.")
-    heirs: dict[Sighting, Sighting] = {}
+    heirs: dict[ImageRecord, ImageRecord] = {}
     for each in usable:
         if not each.fault and each.original and each.original.fault:
             heir = heirs.setdefault(each.original, each)
             each.original = None if heir is each else heir
 
 
-def _blocks(families: Mapping[Sighting, int]) -> list[list[Sighting]]:
+def _blocks(families: Mapping[ImageRecord, int]) -> list[list[ImageRecord]]:
     """Images that a patient or a copy ties together."""
     if not families:
         return []
@@ -71,13 +71,15 @@ def _blocks(families: Mapping[Sighting, int]) -> list[list[Sighting]]:
     return list(grouped(families, labels.__getitem__).values())
 
 
-def _deal(blocks: Iterable[list[Sighting]], families: Mapping[Sighting, int], settings: Settings) -> None:
+def _deal(
+    blocks: Iterable[list[ImageRecord]], families: Mapping[ImageRecord, int], settings: Settings
+) -> None:
     """Each block goes where its collection and its strata are most behind their share."""
     sizes = Counter(each.listing.name for each in families)
     held: Counter[tuple[object, str | None]] = Counter()
-    namesakes: defaultdict[str | None, dict[str, Sighting]] = defaultdict(dict)
+    namesakes: defaultdict[str | None, dict[str, ImageRecord]] = defaultdict(dict)
 
-    def hold(block: Sequence[Sighting]) -> None:
+    def hold(block: Sequence[ImageRecord]) -> None:
         held.update((part, split) for each in block for part in _parts(each) for split in (each.split, None))
         for each in block:
             if name := _shared_name(each):
@@ -114,7 +116,7 @@ def _deal(blocks: Iterable[list[Sighting]], families: Mapping[Sighting, int], se
         hold(block)
 
 
-def _inherit(block: Sequence[Sighting], families: Mapping[Sighting, int]) -> None:
+def _inherit(block: Sequence[ImageRecord], families: Mapping[ImageRecord, int]) -> None:
     """From the nearest relative, since a block may reach into several published splits."""
     while not all(each.split for each in block):
         known = sorted((each for each in block if each.split), key=_rank, reverse=True)
@@ -127,11 +129,11 @@ def _inherit(block: Sequence[Sighting], families: Mapping[Sighting, int]) -> Non
             each.split = each.split or splits.get(each.person)
 
 
-def _parts(sighting: Sighting) -> tuple[object, object]:
-    return sighting.listing.name, (sighting.listing.name, sighting.stratum)
+def _parts(image: ImageRecord) -> tuple[object, object]:
+    return image.listing.name, (image.listing.name, image.stratum)
 
 
-def _keep_apart(ties: Iterable[Sequence[Sighting]], reason: SourceReason, detail: str) -> None:
+def _keep_apart(ties: Iterable[Sequence[ImageRecord]], reason: SourceReason, detail: str) -> None:
     """No image moves. The held-out one is left out, since models may have been trained on the other."""
     for tied in ties:
         left = sorted((each for each in tied if not each.fault), key=_rank)
@@ -141,27 +143,27 @@ def _keep_apart(ties: Iterable[Sequence[Sighting]], reason: SourceReason, detail
                 each.original = first if reason is SourceReason.DUPLICATE else each.original
 
 
-def _rank(sighting: Sighting) -> tuple[int, str]:
-    return held_out_rank(sighting.split or TEST)
+def _rank(image: ImageRecord) -> tuple[int, str]:
+    return held_out_rank(image.split or TEST)
 
 
-def _shared_name(sighting: Sighting) -> str | None:
+def _shared_name(image: ImageRecord) -> str | None:
     """By which its patient may be in another collection too."""
-    return patient_key(sighting.patient) if sighting.patient and not sighting.is_public else None
+    return patient_key(image.patient) if image.patient and not image.is_public else None
 
 
-def _may_be_one(one: Sighting, namesake: Sighting) -> bool:
+def _may_be_one(one: ImageRecord, namesake: ImageRecord) -> bool:
     return not (one.listing.row.numbering and namesake.listing.row.numbering)
 
 
-def given_splits(sightings: Iterable[Sighting]) -> dict[str, str]:
+def given_splits(images: Iterable[ImageRecord]) -> dict[str, str]:
     """By the id of each image whose split was not ours to choose: what gives it."""
-    return {each.source_id: each.split_given_by for each in sightings if each.split_given_by}
+    return {each.source_id: each.split_given_by for each in images if each.split_given_by}
 
 
-def split_notes(sightings: Sequence[Sighting]) -> Iterator[str]:
+def split_notes(images: Sequence[ImageRecord]) -> Iterator[str]:
     """Sentences on patients who may be in two splits. They name no patient."""
-    usable = [each for each in sightings if each.split and not each.fault]
+    usable = [each for each in images if each.split and not each.fault]
     pairs: Counter[tuple[str, ...]] = Counter()
     for name, namesakes in grouped({each.person: each for each in usable}.values(), _shared_name).items():
         for one, other in combinations(namesakes if name else (), 2):
@@ -173,16 +175,16 @@ def split_notes(sightings: Sequence[Sighting]) -> Iterator[str]:
             'splits, and are taken for different people. In a column "numbering" of sources.csv, give both '
             "lines one word if they are the same people, and else two different words."
         )
-    for collection, images in grouped(usable, lambda each: each.listing.name).items():
-        dealt = sum(not each.split_given_by for each in images)
-        if 0 < dealt < len(images):
+    for collection, own in grouped(usable, lambda each: each.listing.name).items():
+        dealt = sum(not each.split_given_by for each in own)
+        if 0 < dealt < len(own):
             yield (
-                f"{collection} gives no split for {dealt} of its {len(images)} images, so sonoforge has "
+                f"{collection} gives no split for {dealt} of its {len(own)} images, so sonoforge has "
                 "chosen theirs. If they are held out, write that into its table."
             )
-        nameless = sum(not each.patient for each in images)
-        if nameless and (dealt or nameless < len(images)) and len({each.split for each in images}) > 1:
+        nameless = sum(not each.patient for each in own)
+        if nameless and (dealt or nameless < len(own)) and len({each.split for each in own}) > 1:
             yield (
-                f"{collection} names no patient for {nameless} of its {len(images)} images, so each is split "
+                f"{collection} names no patient for {nameless} of its {len(own)} images, so each is split "
                 "by itself. Name their patients in its table."
             )

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import cache
 
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
-from sonoforge.tasks.images.limits import read_file
-from sonoforge.tasks.images.pictures import Still, decode_picture
-from sonoforge.tasks.images.sighting import Sighting
+from sonoforge.tasks.images.image_record import ImageRecord
+from sonoforge.tasks.media.pictures.limits import read_file
+from sonoforge.tasks.media.pictures.reading import DecodedPicture, decode_picture
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.files import write_bytes
 from sonoforge.warehouse.project import Project
@@ -21,15 +21,15 @@ def keep_picture(project: Project, name: str, encode: Callable[[], bytes]) -> st
     return path
 
 
-def loader(sighting: Sighting) -> Callable[[], Still]:
+def loader(image: ImageRecord) -> Callable[[], DecodedPicture]:
     """Reads the image at most once, and only if it is needed."""
-    return cache(lambda: decode_picture(sighting.found, unchanged_bytes(sighting)))
+    return cache(lambda: decode_picture(image.found, unchanged_bytes(image)))
 
 
-def unchanged_bytes(sighting: Sighting) -> bytes:
+def unchanged_bytes(image: ImageRecord) -> bytes:
     """Otherwise another picture would be stored under this one's key and label."""
-    data = read_file(sighting.found)
-    if sighting.look is None or hashlib.sha256(data).hexdigest() != sighting.look.checksum:
-        detail = f"{sighting.uri} changed during the build. Build again."
+    data = read_file(image.found)
+    if image.look is None or hashlib.sha256(data).hexdigest() != image.look.checksum:
+        detail = f"{image.uri} changed during the build. Build again."
         raise PassingSourceError(SourceReason.MISSING, detail)
     return data

@@ -1,1 +1,1 @@
-"""Language models, and the ways to reach them."""
+"""Language models: the gateway, and the calls, batch files, local servers and weights behind it."""

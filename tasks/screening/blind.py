@@ -6,11 +6,11 @@ from string import ascii_uppercase
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.questions import Finding, Reason, Wording
-from sonoforge.tasks.llm.gateway import Answer, Choice
-from sonoforge.tasks.llm.replies import Line, Reply
+from sonoforge.tasks.models.calls.replies import Line, Reply
+from sonoforge.tasks.models.gateway import ModelChoice, ModelReply
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import judge
 from sonoforge.tasks.screening.embeddings import embed
-from sonoforge.tasks.toolkit import Toolkit
 
 # A guess that is less like the key than this, as a cosine, cannot say the same, and is not sent to the judge.
 _WORTH_MARKING = 0.5
@@ -24,7 +24,7 @@ class Explanation(Reply):
     reason: Line
 
 
-def vote(kit: Toolkit, role: Role, stem: str, options: Sequence[str]) -> tuple[str, Choice]:
+def vote(kit: Toolkit, role: Role, stem: str, options: Sequence[str]) -> tuple[str, ModelChoice]:
     """The option that is picked. An empty stem shows the options alone."""
     letters = ascii_uppercase[: len(options)]
     prompt = kit.prompt("blind_vote", stem=stem, options=list(zip(letters, options, strict=True)))
@@ -32,7 +32,7 @@ def vote(kit: Toolkit, role: Role, stem: str, options: Sequence[str]) -> tuple[s
     return options[letters.index(choice.label)], choice
 
 
-def guess(kit: Toolkit, role: Role, wording: Wording) -> tuple[Answer[Guess], Choice]:
+def guess(kit: Toolkit, role: Role, wording: Wording) -> tuple[ModelReply[Guess], ModelChoice]:
     """A free answer, and the judge's mark for it."""
     answer = _answer(kit, role, wording.stem)
     return answer, judge.grade(kit, wording.stem, wording.answer, answer.value.answer)
@@ -47,7 +47,7 @@ def attempts(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
         yield from _rotations(kit, wording, "options_only", "")
 
 
-def _votes(kit: Toolkit, stem: str, options: tuple[str, ...]) -> Iterator[tuple[str, Choice]]:
+def _votes(kit: Toolkit, stem: str, options: tuple[str, ...]) -> Iterator[tuple[str, ModelChoice]]:
     rotations = (options[turn:] + options[:turn] for turn in range(len(options)))
     return kit.gateway.together(Role.BLIND, partial(vote, kit, Role.BLIND, stem), rotations)
 
@@ -99,5 +99,5 @@ def _free_response(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
     )
 
 
-def _answer(kit: Toolkit, role: Role, stem: str) -> Answer[Guess]:
+def _answer(kit: Toolkit, role: Role, stem: str) -> ModelReply[Guess]:
     return kit.gateway.ask(role, kit.prompt("blind_answer", stem=stem), Guess, room=80)

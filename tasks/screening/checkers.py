@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from scipy.stats import binomtest
-
 from sonoforge.schemas.calls import NoAnswerError, Role
 from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.questions import Format, Status, Verified, Wording
@@ -12,11 +10,12 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.release import CheckerResult
 from sonoforge.schemas.settings import OPTION_COUNT
 from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option
+from sonoforge.tasks.core.intervals import wilson
 from sonoforge.tasks.core.words import content
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import blind, judge, vision
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.reading import read
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.screening.key_check import read
 
 # Catching fewer plants than this says nothing about a checker.
 _MIN_PLANTED = 5
@@ -149,11 +148,3 @@ def _run(kit: Toolkit, plant: Plant, sample: Sequence[Candidate]) -> CheckerResu
         high=high,
         trusted=trusted,
     )
-
-
-def wilson(hits: int, tries: int) -> tuple[float, float]:
-    """The 95% interval of a share."""
-    if not tries:
-        return 0.0, 1.0
-    interval = binomtest(hits, tries).proportion_ci(method="wilson")
-    return round(float(interval.low), 4), round(float(interval.high), 4)

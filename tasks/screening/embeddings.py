@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record, digest
-from sonoforge.tasks.toolkit import Toolkit
-from sonoforge.tasks.weights import hub
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.models.weights import hub
 from sonoforge.warehouse.files import link_or_copy
 
 Vectors = NDArray[np.float32]

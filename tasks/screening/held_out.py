@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sonoforge.schemas.calls import NoAnswerError, Role
 from sonoforge.schemas.questions import Format, Wording, mean_chance
 from sonoforge.schemas.release import BlindScore
+from sonoforge.tasks.core.intervals import wilson
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import blind, judge
-from sonoforge.tasks.screening.checkers import wilson
-from sonoforge.tasks.toolkit import Toolkit
 
 _MODES = ((Format.MCQ, "blind"), (Format.MCQ, "options_only"), (Format.FREE, "blind"))
 

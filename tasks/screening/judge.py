@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from sonoforge.schemas.calls import Prompt, Role
 from sonoforge.tasks.core.candidate import Candidate, tidy_option
-from sonoforge.tasks.llm.gateway import Choice
+from sonoforge.tasks.models.gateway import ModelChoice
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.toolkit import Toolkit
 
 YES, NO = "yes", "no"
 # Of a key that the vocabulary reads as another manoeuvre or direction than the narration's, or that
@@ -19,7 +19,7 @@ _DOUBTED_KEY_PROBABILITY = 0.99
 _UNTAGGED_FIT_PROBABILITY, _LOOK_ALIKE_FIT_PROBABILITY = 0.25, 0.1
 
 
-def fits(kit: Toolkit, clip: Candidate, option: str) -> Choice:
+def fits(kit: Toolkit, clip: Candidate, option: str) -> ModelChoice:
     """Doubt counts against the question: towards no for its own answer, and towards yes for any other."""
     settings, exclusion = kit.settings.screening, Exclusion(kit.tagger)
     prompt = kit.prompt("also_true", log=clip.log, option=option, doubt=None)
@@ -50,13 +50,13 @@ def _invention(kit: Toolkit, clip: Candidate) -> str | None:
     return f"The narration has nothing of: {', '.join(sorted(unsaid))}." if unsaid else None
 
 
-def grade(kit: Toolkit, stem: str, key: str, answer: str) -> Choice:
+def grade(kit: Toolkit, stem: str, key: str, answer: str) -> ModelChoice:
     """Whether the answer earns full marks."""
     prompt = kit.prompt("grade", stem=stem, key=key, answer=answer)
     return kit.gateway.choose(Role.JUDGE, prompt, (YES, NO))
 
 
-def _ask(kit: Toolkit, prompt: Prompt, threshold: float, doubt: str | None = None) -> Choice:
+def _ask(kit: Toolkit, prompt: Prompt, threshold: float, doubt: str | None = None) -> ModelChoice:
     """Where the judge gives a probability, its yes counts from the threshold up."""
     choice = kit.gateway.choose(Role.JUDGE, prompt, (YES, NO))
     if choice.probability is None:

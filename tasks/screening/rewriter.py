@@ -12,8 +12,8 @@ from sonoforge.schemas.media import UNCLEAR
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.settings import OPTION_COUNT
 from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option
-from sonoforge.tasks.llm.replies import Line, Reply
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.calls.replies import Line, Reply
+from sonoforge.tasks.models.toolkit import Toolkit
 
 _WRONG = OPTION_COUNT - 1
 # How many of the lesson's steps the writer is shown, the nearest first.

@@ -38,7 +38,7 @@ _LENGTH_RATIO = 1.6
 
 
 @dataclass(frozen=True)
-class Subject:
+class RuleInput:
     """What a rule looks at."""
 
     wording: Wording
@@ -54,17 +54,17 @@ class Subject:
         return self.wording.stem, self.wording.answer, *self.wording.distractors
 
 
-def mentions_narration(subject: Subject) -> str | None:
+def mentions_narration(subject: RuleInput) -> str | None:
     found = _NARRATION.search("\n".join(subject.texts))
     return f'"{found[0]}" refers to sound, and the clip has none.' if found else None
 
 
-def reads_screen(subject: Subject) -> str | None:
+def reads_screen(subject: RuleInput) -> str | None:
     found = _ASKS_READOUT.search(subject.wording.stem) or _READOUT.search(subject.wording.answer)
     return f'"{found[0]}" would have to be read off the screen.' if found else None
 
 
-def answer_in_stem(subject: Subject) -> str | None:
+def answer_in_stem(subject: RuleInput) -> str | None:
     wording, tagger = subject.wording, subject.tagger
 
     def manoeuvres(text: str) -> set[str]:
@@ -86,7 +86,7 @@ def answer_in_stem(subject: Subject) -> str | None:
     return None
 
 
-def duplicate_options(subject: Subject) -> str | None:
+def duplicate_options(subject: RuleInput) -> str | None:
     for one, other in combinations(subject.wording.options, 2):
         # The same words in another order are another option when they name steps in turn.
         in_turn = "then" in stems(one) and stems(one) != stems(other)
@@ -95,7 +95,7 @@ def duplicate_options(subject: Subject) -> str | None:
     return None
 
 
-def option_shape(subject: Subject) -> str | None:
+def option_shape(subject: RuleInput) -> str | None:
     wording = subject.wording
     if found := _CATCH_ALL.search("\n".join(wording.options)):
         return f'"{found[0]}" loses its sense when the options are reordered.'
@@ -109,7 +109,7 @@ def option_shape(subject: Subject) -> str | None:
     return None
 
 
-def copied_example(subject: Subject) -> str | None:
+def copied_example(subject: RuleInput) -> str | None:
     def organs(*texts: str) -> set[str]:
         return {organ for text in texts for organ in subject.tagger.tags(text).organs}
 
@@ -125,7 +125,7 @@ def copied_example(subject: Subject) -> str | None:
     return None
 
 
-Rules = dict[Callable[[Subject], str | None], Reason]
+Rules = dict[Callable[[RuleInput], str | None], Reason]
 
 ANSWER_RULES: Rules = {
     mentions_narration: Reason.MENTIONS_NARRATION,
@@ -144,5 +144,5 @@ OPTION_RULES: Rules = {
 }
 
 
-def apply(rules: Rules, subject: Subject) -> list[Finding]:
+def apply(rules: Rules, subject: RuleInput) -> list[Finding]:
     return [Finding.of(rule.__name__, reason, rule(subject)) for rule, reason in rules.items()]

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Reason, Status, Wording
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import rules
 from sonoforge.tasks.screening.embeddings import embed
-from sonoforge.tasks.toolkit import Toolkit
 
 # Of the time that two clips cover together. From here on they are the same clip.
 _SAME_CLIP = 0.8
@@ -17,7 +17,9 @@ def apply_answer_rules(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
     """Also to questions that their clip has ruled out, so that every failed rule is on record."""
     for candidate in candidates:
         if candidate.revisions and candidate.status is not Status.KEPT:
-            subject = rules.Subject(Wording(stem="", answer=candidate.answer), candidate.evidence, kit.tagger)
+            subject = rules.RuleInput(
+                Wording(stem="", answer=candidate.answer), candidate.evidence, kit.tagger
+            )
             findings = rules.apply(rules.ANSWER_RULES, subject)
             if candidate.is_open:
                 candidate.require(findings)

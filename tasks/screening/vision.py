@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sonoforge.schemas.calls import NoAnswerError, Role
 from sonoforge.schemas.questions import Finding, Format, Reason
 from sonoforge.tasks.core.candidate import Candidate, unanswered
-from sonoforge.tasks.evaluation.frames import frames_of
-from sonoforge.tasks.llm.gateway import Choice
+from sonoforge.tasks.media.clips.frames import frames_of
+from sonoforge.tasks.models.gateway import ModelChoice
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.judge import NO, YES
-from sonoforge.tasks.toolkit import Toolkit
 
 _CHECK = "answer_shown"
 
@@ -22,7 +22,7 @@ def check_clips(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
         kit.gateway.map(lambda candidate: _check(kit, candidate), due, "look at clips")
 
 
-def shows(kit: Toolkit, clip_path: str, answer: str) -> Choice:
+def shows(kit: Toolkit, clip_path: str, answer: str) -> ModelChoice:
     frames = frames_of(kit.project.root / clip_path, kit.settings.screening.vision_frames)
     return kit.gateway.choose(Role.VISION, kit.prompt("shown", answer=answer).showing(frames), (YES, NO))
 

@@ -1,0 +1,1 @@
+"""The video kind: questions from narrated lessons. Start at kind.py."""

@@ -9,13 +9,13 @@ from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import PassingSourceError, SourceError
 from sonoforge.schemas.work import Draft, SourceWork
-from sonoforge.tasks.sources.addresses import short_name
-from sonoforge.tasks.sources.signature import keep_signature, signed_frames
-from sonoforge.tasks.sources.transcripts import assumed_scenes
-from sonoforge.tasks.video.annotation import check_annotation
-from sonoforge.tasks.video.masked_clips import masked_clip
-from sonoforge.tasks.video.masks import check_hidden, check_legible
-from sonoforge.tasks.video.scenes import Shots, find_shots
+from sonoforge.tasks.core.addresses import short_name
+from sonoforge.tasks.media.clips.burned_in_tag import check_annotation
+from sonoforge.tasks.media.clips.masking import masked_clip
+from sonoforge.tasks.media.scans.scenes import Shots, find_shots
+from sonoforge.tasks.media.text.masks import check_hidden, check_legible
+from sonoforge.tasks.video.sources.signature import keep_signature, signed_frames
+from sonoforge.tasks.video.sources.transcripts import assumed_scenes
 from sonoforge.warehouse.project import Project
 
 # Raise it when the stage would give another result for the same input.

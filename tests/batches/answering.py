@@ -4,9 +4,9 @@ import json
 
 from sonoforge import api
 from sonoforge.schemas.calls import Message, NoAnswerError, Prompt, Role
-from sonoforge.tasks.llm.replies import Reply
 from sonoforge.tasks.models.batches.request_files import write_requests
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.calls.replies import Reply
+from sonoforge.tasks.models.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
 from tests.projects import configure
 from tests.scripted_model import Finish

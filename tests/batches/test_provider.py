@@ -7,9 +7,9 @@ from sonoforge.schemas.calls import AwaitingBatchError
 from sonoforge.schemas.cost import BudgetError
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.halt import Halt
+from sonoforge.tasks.core.cancellation import Cancellation
 from sonoforge.tasks.models.batches.provider_api import ProviderApi
-from sonoforge.tasks.planning.prices import price_of
+from sonoforge.tasks.operations.planning.prices import price_of
 from tests.batches.answering import ask, failure, statuses, take, use_batches, word, written
 from tests.batches.provider import BatchProvider
 from tests.llm.provider_errors import openai
@@ -140,7 +140,7 @@ def test_a_batch_that_started_behind_a_server_error_is_not_started_again(project
 
 
 def test_faults_are_waited_out_as_for_any_call(project, provider, monkeypatch):
-    monkeypatch.setattr(Halt, "sleep", lambda _, seconds: waits.append(seconds))
+    monkeypatch.setattr(Cancellation, "sleep", lambda _, seconds: waits.append(seconds))
     waits, [line] = [], written(project, "a")
     # The upload fails once, and then the start meets a limit.
     provider.errors = [Http(500), None, Http(429, headers={"Retry-After": "40"})]

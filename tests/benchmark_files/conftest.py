@@ -1,6 +1,6 @@
 import pytest
 
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import Columns, read_benchmark
 from tests.benchmark_files.layouts import save
 
 

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks import files, large_files, parquet_files
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from sonoforge.tasks.audit import files, large_files, parquet_files
+from sonoforge.tasks.audit.read import Columns, read_benchmark
 from tests.benchmark_files.layouts import (
     EGOSCHEMA,
     EXPECTED,

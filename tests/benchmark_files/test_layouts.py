@@ -4,7 +4,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import Columns, read_benchmark
 from tests.benchmark_files.layouts import (
     EXPECTED,
     LAYOUTS,

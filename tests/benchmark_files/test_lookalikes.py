@@ -3,7 +3,7 @@
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import Columns, read_benchmark
 from tests.benchmark_files.layouts import save
 
 OPTIONS = [(f"Fan {n}", f"Rock {n}", f"Tilt {n}", f"Slide {n}") for n in range(8)]

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import Columns, read_benchmark
 
 QUESTIONS = [
     ("Which organ, if any?", ("The liver", "Morison's pouch", "None"), 0),

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
-from sonoforge.tasks.benchmarks.rexsonovqa import read_rexsonovqa
+from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.rexsonovqa import read_rexsonovqa
 
 QUESTION = {
     "question": "[MCQ] Which move?\nA) Fan\nB) Rock",

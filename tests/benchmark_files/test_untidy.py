@@ -6,7 +6,7 @@ import json
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import Columns, read_benchmark
 
 OPTIONS = [(f"fan {n}", f"rock {n}", f"{n}.5 cm", f"slide {n}") for n in range(6)]
 KEYS = [n % 4 for n in range(6)]

@@ -14,7 +14,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest import conclusion
 from sonoforge.tasks.images.masking import Masking
-from sonoforge.tasks.scheduling.outcome import as_markdown, of_result
+from sonoforge.tasks.operations.scheduling.outcome import as_markdown, of_result
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.releases import find_release
 from tests.chest.phantom import write_case, write_collection
@@ -183,8 +183,8 @@ def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
 
 
 def test_a_case_with_large_masks_is_published_once_a_reviewer_accepts_it(tmp_path, monkeypatch):
-    def find_masks(project, sighting, load):
-        is_large = sighting.look.checksum == checksum(next(data.rglob("heart1.png")))
+    def find_masks(project, image, load):
+        is_large = image.look.checksum == checksum(next(data.rglob("heart1.png")))
         return Masking((Rect(x=0, y=0, w=1, h=0.25),) * is_large)
 
     data = hearts(tmp_path / "data", 0.42, 0.58)

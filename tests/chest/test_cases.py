@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.chest_positions import WORDING, measured, population, subject
 from sonoforge.schemas.chest import LUNG_PARTS, NEEDED_OVERLAYS, ChestTask, Measurement, Overlay
-from sonoforge.schemas.chest_thresholds import Decisions, Thresholds
+from sonoforge.schemas.chest_thresholds import LabelThresholds, Thresholds
 from sonoforge.schemas.turns import NEW_OPTIONS, NONE_OF_THESE, UNSURE, TurnStage
 from sonoforge.tasks.chest.cases.choosing import choose_cases
 from sonoforge.tasks.chest.cases.findings import offers
@@ -32,7 +32,7 @@ CHEXMASK = (*FROM_LUNGS, Overlay.HEART, Overlay.THORACIC_WIDTH)
 
 
 def build(subjects, previous=(), seed=0, decisions=None, limit=100):
-    thresholds = Thresholds(decisions=decisions or Decisions())
+    thresholds = Thresholds(decisions=decisions or LabelThresholds())
     sets = {case.subject.case_id: case.set_id for case in previous}
     turns = [asked.turn for case in previous for asked in case.turns]
     choice = choose_cases(subjects, WORDING, thresholds, earlier=sets, seed=seed, limit=limit)
@@ -40,7 +40,7 @@ def build(subjects, previous=(), seed=0, decisions=None, limit=100):
 
 
 def alone(task, value, view="PA", **decisions):
-    decisions = Decisions(**decisions)
+    decisions = LabelThresholds(**decisions)
     values = value if isinstance(value, tuple) else (value,)
     one = subject("one", measured(task, values, view, decisions), view=view)
     pair = Pair(normal=one, abnormal=one.model_copy(update={"source_id": "other"}))
@@ -197,7 +197,7 @@ def test_exactly_one_range_holds_any_value_within_the_limits(task):
 def test_keys_follow_edited_thresholds(seed):
     rng = random.Random(seed)
     ratio = round(rng.uniform(0.35, 0.6), 3)
-    decisions = Decisions(
+    decisions = LabelThresholds(
         rotation=ratio,
         projection=ratio,
         cardiomegaly={"pa": ratio, "ap": 0.7},

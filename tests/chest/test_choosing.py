@@ -5,7 +5,7 @@ import pytest
 from benchmarks.chest_positions import WORDING, measured, population, subject
 from sonoforge.schemas.chest import ChestTask, Measurement, Overlay
 from sonoforge.schemas.chest_thresholds import Thresholds
-from sonoforge.tasks.chest.cases.choosing import Cause, choose_cases
+from sonoforge.tasks.chest.cases.choosing import LeftOutCause, choose_cases
 
 HEART = ChestTask.CARDIOMEGALY
 
@@ -45,19 +45,19 @@ def test_pairs_share_task_split_and_stated_view_within_the_limit():
 
 def test_each_subject_that_is_left_out_is_told_why():
     expected = {
-        heart("unsure", 0.52, None): Cause.NO_LABEL,
-        heart("tiny", 0.29): Cause.OUTSIDE_LIMITS,
+        heart("unsure", 0.52, None): LeftOutCause.NO_LABEL,
+        heart("tiny", 0.29): LeftOutCause.OUTSIDE_LIMITS,
         heart(
             "bare", 0.4, overlays=(Overlay.HEART, Overlay.THORACIC_WIDTH, Overlay.NECK)
-        ): Cause.FEW_OVERLAYS,
-        heart("heartless", 0.4, overlays=tuple(set(Overlay) - {Overlay.HEART})): Cause.FEW_OVERLAYS,
-        heart("other view", 0.7, "AP"): Cause.NO_PARTNER,
-        heart("no view", 0.4, None): Cause.NO_PARTNER,
-        heart("other split", 0.4, split="train"): Cause.NO_PARTNER,
-        heart("borderline", 0.49): Cause.OVER_LIMIT,
-        heart("borderline too", 0.5): Cause.OVER_LIMIT,
-        subject("alone", measured(ChestTask.ROTATION, (0.9,), "PA")): Cause.ONE_LABEL,
-        subject("no parts", Measurement(task=ChestTask.INCLUSION, abnormal=True)): Cause.NO_LABEL,
+        ): LeftOutCause.FEW_OVERLAYS,
+        heart("heartless", 0.4, overlays=tuple(set(Overlay) - {Overlay.HEART})): LeftOutCause.FEW_OVERLAYS,
+        heart("other view", 0.7, "AP"): LeftOutCause.NO_PARTNER,
+        heart("no view", 0.4, None): LeftOutCause.NO_PARTNER,
+        heart("other split", 0.4, split="train"): LeftOutCause.NO_PARTNER,
+        heart("borderline", 0.49): LeftOutCause.OVER_LIMIT,
+        heart("borderline too", 0.5): LeftOutCause.OVER_LIMIT,
+        subject("alone", measured(ChestTask.ROTATION, (0.9,), "PA")): LeftOutCause.ONE_LABEL,
+        subject("no parts", Measurement(task=ChestTask.INCLUSION, abnormal=True)): LeftOutCause.NO_LABEL,
     }
     choice = choose([*expected, heart("small", 0.4), heart("large", 0.6)], limit=2)
     assert [each.source_id for each in members(choice)] == ["small", "large"]

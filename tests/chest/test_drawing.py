@@ -10,7 +10,7 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.drawing.pictures import draw
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.finding import read_collection
-from sonoforge.tasks.chest.measures.reading import measure, survey
+from sonoforge.tasks.chest.measures.all_tasks import measure, survey
 from tests.chest.phantom import LUNGS_AND_HEART, Geometry, draw_masks, write_case
 
 

@@ -15,7 +15,7 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.classes import THORACIC
 from sonoforge.tasks.chest.inputs.finding import files_of, find_collections, read_collection
-from sonoforge.tasks.chest.measures.reading import measure
+from sonoforge.tasks.chest.measures.all_tasks import measure
 from tests.chest.phantom import CHANNELS, LUNGS_AND_HEART, Geometry, draw_masks, write_case
 
 COLUMNS = "Dice RCA (Mean),Dice RCA (Max),Landmarks,Left Lung,Right Lung,Heart,Height,Width"

@@ -4,8 +4,8 @@ import pytest
 
 from sonoforge import api
 from sonoforge.tasks.core.candidate import tidy_option
-from sonoforge.tasks.publishing.reopening import reopen
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.release.existing.reopening import reopen
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release
 from tests.projects import configure

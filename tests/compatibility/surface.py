@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from sonoforge import api
 from sonoforge.cli.main import app
-from sonoforge.schemas.outcome import Outcome, Served
+from sonoforge.schemas.outcome import RunOutcome, Served
 from sonoforge.schemas.settings import Settings
 
 PINNED = Path(__file__).with_name("public.txt")
@@ -90,7 +90,7 @@ def surface():
     seen = set()
     returned = (get_type_hints(function)["return"] for function in FUNCTIONS.values())
     # A schedule hands these two to `on_ready` and to its webhook.
-    results = (line for each in (*returned, Served, Outcome) for line in _of_results(each, seen))
+    results = (line for each in (*returned, Served, RunOutcome) for line in _of_results(each, seen))
     columns = (f"table {name}.{column}" for name, own in tables().items() for column in own)
     keys = (f"sonoforge.yaml {name}" for name in settings())
     return {line.strip() for line in (*_of_commands(), *_of_functions(), *results, *columns, *keys)}

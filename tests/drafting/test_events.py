@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sonoforge.schemas.media import Word
 from sonoforge.schemas.sources import PassingSourceError, SourceError
-from sonoforge.tasks.llm.gateway import Choice
+from sonoforge.tasks.models.gateway import ModelChoice
 from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.narration.phrases import phrases_of, text_of, windows_of
 from tests.drafting.lessons import DEPTH, GAIN, bare, in_a_row, scenes, spoken, work
@@ -278,7 +278,7 @@ def test_only_a_plain_first_person_overrules_a_small_model(small_kit, model, sai
 def test_a_small_model_is_asked_apart_whether_a_step_is_done(
     small_kit, model, monkeypatch, action, as_logged, odds, kind
 ):
-    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice("tip", "call", 1 - odds))
+    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: ModelChoice("tip", "call", 1 - odds))
     words = spoken(at1="As we tilt the probe, watch the dome.")
     [event] = logged(small_kit, model, words, bare(1, action=action, kind=as_logged))
     assert event.kind == kind

@@ -4,7 +4,7 @@ from sonoforge.schemas.gate import GateItem, GateSettings
 from sonoforge.schemas.release import Funnel, Screening
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry, Trail
-from sonoforge.tasks.screening.gate.judge import run_gate
+from sonoforge.tasks.screening.gate.verdict import run_gate
 from sonoforge.warehouse import database
 from sonoforge.warehouse.project import Project
 from tests.evaluation.releases import OPTIONS, publish, question

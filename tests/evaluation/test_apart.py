@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.evaluation import writing
-from sonoforge.tasks.llm.gateway import Choice, Gateway
+from sonoforge.tasks.evaluation.report import writing
+from sonoforge.tasks.models.gateway import Gateway, ModelChoice
 from tests.evaluation import chest_models as models
 from tests.evaluation.chest_releases import chest_rows, publish_chest
 from tests.evaluation.releases import OPTIONS, add_run, publish, question
@@ -118,7 +118,7 @@ def test_a_batch_judge_is_written_its_requests(project, provider, run):
 def test_a_local_judge_that_is_not_sure_does_not_guess(project, provider, run, monkeypatch):
     publish(project, [question(0, 1)])
     provider.reply = lambda body: IN_OTHER_WORDS
-    monkeypatch.setattr(Gateway, "choose", lambda *_: Choice("B", "call", probability=0.94))
+    monkeypatch.setattr(Gateway, "choose", lambda *_: ModelChoice("B", "call", probability=0.94))
     assert "not sure" in run().notes[0]
     assert outcomes(project) == [("unread", None, None)]
 

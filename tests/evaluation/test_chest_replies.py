@@ -1,6 +1,6 @@
 import pytest
 
-from sonoforge.tasks.chest.conversation.numbers import numbers_in
+from sonoforge.tasks.evaluation.conversation.numbers import numbers_in
 from sonoforge.warehouse.replies.choices import all_of, one_of
 
 OPENING = ("Yes, the heart is enlarged", "No, the heart is not enlarged", "I don't know")

@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.chest.conversation.metrics import adjusted
+from sonoforge.tasks.evaluation.conversation.metrics import adjusted
 from sonoforge.warehouse.evals import list_runs
 from tests.evaluation import chest_models as models
 from tests.evaluation.chest_releases import chest_rows, publish_chest

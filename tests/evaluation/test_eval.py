@@ -10,8 +10,8 @@ import pytest
 from sonoforge import api
 from sonoforge.schemas.cost import BudgetError
 from sonoforge.tasks.evaluation.showing import video_for
-from sonoforge.tasks.llm.media import VideoTerms
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.models.calls.media import VideoTerms
 from tests.evaluation.providers import parts, pictures_of, text_of
 from tests.evaluation.releases import OPTIONS, publish, question
 from tests.projects import configure

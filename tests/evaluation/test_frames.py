@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.evaluation.frames import frames_of
+from sonoforge.tasks.media.clips.frames import frames_of
 from tests.video import makers
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.interval_coverage import simulate
-from sonoforge.tasks.evaluation.intervals import difference_interval, holm, mean_interval
+from sonoforge.tasks.evaluation.report.intervals import difference_interval, holm, mean_interval
 
 EACH_ALONE = np.arange(200)
 RIGHT = 1.0 * (EACH_ALONE < 120)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from sonoforge.schemas.turns import UNSURE
-from sonoforge.tasks.benchmarks.inline import split_options
-from sonoforge.tasks.chest.conversation.numbers import numbers_in
+from sonoforge.tasks.audit.inline import split_options
+from sonoforge.tasks.evaluation.conversation.numbers import numbers_in
 from sonoforge.warehouse.replies.choices import all_of, one_of
 from sonoforge.warehouse.replies.letters import chooses_none, chosen_option
 from sonoforge.warehouse.replies.wording import LONGEST_READ

@@ -9,7 +9,7 @@ from sonoforge import api
 from sonoforge.schemas.calls import ModelFaultError, Role
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.release import BlindScore
-from sonoforge.tasks.evaluation import layout, plots
+from sonoforge.tasks.evaluation.report import layout, plots
 from sonoforge.tasks.screening import held_out
 from sonoforge.warehouse.replies.letters import chosen_option
 from tests.evaluation.mixed_sizes import FOUR, OTHER_PAIR, PAIR, SETS, THREE, publish_mixed, set_of

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.benchmarks.inline import split_options
-from sonoforge.tasks.evaluation import writing
+from sonoforge.tasks.audit.inline import split_options
+from sonoforge.tasks.evaluation.report import writing
 
 # As the table in the data's README: all, the three types, and the four lengths.
 COUNTS = {"mcq": [249, 103, 79, 67, 41, 98, 77, 33], "free": [265, 129, 57, 79, 44, 95, 88, 38]}

@@ -7,7 +7,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.calls import ModelCall
-from sonoforge.tasks.evaluation import writing
+from sonoforge.tasks.evaluation.report import writing
 from sonoforge.warehouse.project import Project
 from tests.compatibility.making import HERE
 from tests.evaluation.releases import publish, question

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.evaluation import writing
+from sonoforge.tasks.evaluation.report import writing
 from tests.evaluation.releases import add_run, publish, question
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.evaluation import writing
+from sonoforge.tasks.evaluation.report import writing
 from tests.evaluation.releases import publish, question
 from tests.video import makers
 

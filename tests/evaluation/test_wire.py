@@ -9,7 +9,7 @@ import pytest
 
 from sonoforge.schemas.calls import Media, MediaRefusedError, Message, ModelCall, Prompt, Role
 from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.weights.chat_models import NoProjectorError, find_projector
+from sonoforge.tasks.models.weights.chat_models import NoProjectorError, find_projector
 from tests.evaluation.providers import pictures_of, text_of
 
 QUESTION = "What does the operator do in this clip, and with what aim? " * 4

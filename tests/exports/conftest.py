@@ -21,7 +21,7 @@ class Built:
 
 def as_if_public(monkeypatch):
     """The site stands for one on the internet, whose addresses are published."""
-    monkeypatch.setattr("sonoforge.tasks.disclosure.sources._is_intranet", lambda host: False)
+    monkeypatch.setattr("sonoforge.tasks.release.disclosure.sources._is_intranet", lambda host: False)
 
 
 @pytest.fixture(scope="session")

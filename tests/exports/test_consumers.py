@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.evaluation.frames import frames_of
+from sonoforge.tasks.media.clips.frames import frames_of
 from tests.evaluation.mixed_sizes import MIXED, publish_mixed
 from tests.exports.releases import pixels_of, questions_of, republish
 

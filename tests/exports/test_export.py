@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from sonoforge import api
-from sonoforge.warehouse.exports import FORMATS, bundle
+from sonoforge.tasks.export.formats import FORMATS, bundle
 from tests.exports.releases import clips_in, contents, questions_of, republish
 
 

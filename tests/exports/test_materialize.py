@@ -8,9 +8,9 @@ from filelock import FileLock
 from sonoforge import api
 from sonoforge.schemas.exports import SourceRecipe
 from sonoforge.schemas.tables import SourceEntry
-from sonoforge.tasks.materialize.copies import Copies
-from sonoforge.tasks.video.clips import cut_clip
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.export.materialize.copies import LocalVideos
+from sonoforge.tasks.media.clips.cutting import cut_clip
+from sonoforge.tasks.media.decoding.probe import probe
 from sonoforge.warehouse.clips import clip_of, spec_of
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.releases import find_release
@@ -203,8 +203,8 @@ def test_copies_are_found_by_a_name_that_is_theirs_alone(tmp_path):
     names = ["Aorta [-abcdefghij].webm", "Liver scan.MP4", "x.mp4", "v4.mkv"]
     for name in names:
         (tmp_path / name).touch()
-    found = [Copies([tmp_path], sources).of(source) for source in sources]
+    found = [LocalVideos([tmp_path], sources).of(source) for source in sources]
     assert [file and file.name for file in found] == [*names[:2], None, None, names[3]]
     (tmp_path / "Liver scan.avi").touch()
     with pytest.raises(api.InputError, match="give the right one the name v1"):
-        Copies([tmp_path], sources).of(sources[1])
+        LocalVideos([tmp_path], sources).of(sources[1])

@@ -7,8 +7,8 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.fetal import FetalTask
-from sonoforge.tasks.images.pictures import read_picture
-from sonoforge.tasks.images.signature import find_copies, look_at
+from sonoforge.tasks.media.pictures.reading import read_picture
+from sonoforge.tasks.media.pictures.signature import find_copies, look_at
 from tests.fetal import collections as made
 from tests.images.projects import causes, image_project, verdicts
 from tests.projects import configure

@@ -11,8 +11,8 @@ from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.images.side_tables import SideTables
-from sonoforge.tasks.speech.subtitles import read_subtitles
-from sonoforge.warehouse import tables, yaml_files
+from sonoforge.tasks.video.subtitles.reading import read_subtitles
+from sonoforge.warehouse import csv_files, yaml_files
 from sonoforge.warehouse.columns import read_choices
 from sonoforge.warehouse.ids import PublicIds
 from sonoforge.warehouse.json_files import json_values, parse_json
@@ -115,10 +115,10 @@ def test_json_that_nests_too_deeply_is_refused(tmp_path, depth):
 
 @pytest.mark.parametrize("rows", ["a,b\n" * 60, "a\n" * 60])
 def test_a_table_with_too_many_cells_is_refused(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(tables, "MAX_CELLS", 100)
+    monkeypatch.setattr(csv_files, "MAX_CELLS", 100)
     (path := tmp_path / "a.csv").write_text(f"id,x\n{rows}")
     with pytest.raises(InputError, match=r"a\.csv has more than .* cells"):
-        tables.read_table(path, lambda cells: "id" in cells, "id")
+        csv_files.read_table(path, lambda cells: "id" in cells, "id")
 
 
 def test_text_has_no_bom_and_one_kind_of_line_end(tmp_path):

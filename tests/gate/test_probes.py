@@ -4,9 +4,9 @@ import pytest
 from benchmarks.gate_power import CUES, sets, singles
 from sonoforge.schemas.gate import GateItem, GateSettings
 from sonoforge.tasks.screening.gate.folds import deal_folds
-from sonoforge.tasks.screening.gate.judge import run_gate
+from sonoforge.tasks.screening.gate.option_matrix import OptionMatrix
 from sonoforge.tasks.screening.gate.probes import PROBES
-from sonoforge.tasks.screening.gate.sheet import Sheet
+from sonoforge.tasks.screening.gate.verdict import run_gate
 
 
 def item(number, options, answer, question="Which?", **fields):
@@ -57,8 +57,8 @@ def test_no_probe_sees_the_answers_of_the_fold_it_scores(probe):
         one.model_copy(update={"answer_index": 0}) if fold == 0 else one
         for one, fold in zip(items, folds, strict=True)
     ]
-    sheet = Sheet(items, folds)
-    before, after = probe.score(sheet), probe.score(Sheet(altered, folds))
+    sheet = OptionMatrix(items, folds)
+    before, after = probe.score(sheet), probe.score(OptionMatrix(altered, folds))
     held = folds[sheet.owner] == 0
     assert np.array_equal(before[held], after[held])
     assert np.array_equal(before, after) != probe.fitted

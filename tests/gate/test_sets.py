@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from benchmarks.gate_power import CUES, sets, singles, timed_by_answer
 from sonoforge.schemas.gate import GateItem, GateSettings
 from sonoforge.tasks.screening.gate.balance import malformed_sets
-from sonoforge.tasks.screening.gate.judge import run_gate
-from sonoforge.tasks.screening.gate.sheet import Sheet
+from sonoforge.tasks.screening.gate.option_matrix import OptionMatrix
+from sonoforge.tasks.screening.gate.verdict import run_gate
 
 option_lists = st.lists(
     st.text(max_size=12), min_size=2, max_size=10, unique_by=lambda t: t.strip().casefold()
@@ -29,7 +29,7 @@ def test_any_function_of_the_text_scores_exactly_chance(items, strategy):
         rng = random.Random(repr((strategy, item.question, item.options)))
         return [rng.randrange(3) for _ in item.options]
 
-    sheet = Sheet(items, np.zeros(len(items), dtype=np.int64))
+    sheet = OptionMatrix(items, np.zeros(len(items), dtype=np.int64))
     picks = sheet.picks(np.array([score for item in items for score in scores(item)], dtype=float))
     assert not malformed_sets(items)
     assert picks[sheet.is_answer].sum() == pytest.approx(sum(1 / len(item.options) for item in items))

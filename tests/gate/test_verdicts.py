@@ -3,8 +3,8 @@ from scipy.stats import binomtest
 
 from benchmarks.gate_power import CUES, reports, singles
 from sonoforge.schemas.gate import GateItem, GateReport, GateSettings
-from sonoforge.tasks.benchmarks.read import Columns, read_benchmark
-from sonoforge.tasks.screening.gate.judge import run_gate
+from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.screening.gate.verdict import run_gate
 
 
 def test_the_published_rexsonovqa_fails(shared):

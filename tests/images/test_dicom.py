@@ -14,9 +14,9 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.finding import read_collection
 from sonoforge.tasks.fetal.regions import boxes_of
-from sonoforge.tasks.images import dicom_file
-from sonoforge.tasks.images.pictures import read_picture
-from sonoforge.tasks.video.working_copy import describe
+from sonoforge.tasks.media.decoding.working_copy import describe
+from sonoforge.tasks.media.pictures import dicom_file
+from sonoforge.tasks.media.pictures.reading import read_picture
 from tests.chest.phantom import write_case
 from tests.fetal.collections import block, save, speckle
 from tests.images.dicoms import ENCODERS, item, write_dicom

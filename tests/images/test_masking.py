@@ -9,13 +9,13 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.images import masking
-from sonoforge.tasks.images.listing import Listing
-from sonoforge.tasks.images.pictures import read_picture
-from sonoforge.tasks.images.pixels import hidden
-from sonoforge.tasks.images.sighting import Credit, Sighting, examine
+from sonoforge.tasks.images.collections import ListedCollection
+from sonoforge.tasks.images.image_record import Credit, ImageRecord, examine
 from sonoforge.tasks.images.stored import loader
-from sonoforge.tasks.video import text
-from sonoforge.tasks.video.identifiers import identifies_patient
+from sonoforge.tasks.media.pictures.pixels import hidden
+from sonoforge.tasks.media.pictures.reading import read_picture
+from sonoforge.tasks.media.text import in_picture
+from sonoforge.tasks.media.text.identifiers import identifies_patient
 from sonoforge.warehouse.project import Project
 from tests.chest.phantom import Geometry, draw_image, draw_masks, write_case
 from tests.fetal.collections import save, speckle
@@ -43,9 +43,9 @@ def burned(pixels, words, at, size, ink, spacing=4):
 def mask(project, tmp_path):
     def find(data, given=()):
         (file := tmp_path / "picture").write_bytes(data if isinstance(data, bytes) else encoded(data))
-        listing = Listing("own", SourceRow(uri="own", category="own", masks=given), tmp_path)
-        sighting = Sighting(listing, Credit("own"), file.name, file, look=examine(file)[1])
-        return masking.find_masks(Project.open(project), sighting, loader(sighting))
+        listing = ListedCollection("own", SourceRow(uri="own", category="own", masks=given), tmp_path)
+        image = ImageRecord(listing, Credit("own"), file.name, file, look=examine(file)[1])
+        return masking.find_masks(Project.open(project), image, loader(image))
 
     return find
 
@@ -81,7 +81,7 @@ def test_tight_text_on_tissue_is_hidden_even_if_the_detector_sees_nothing(
     mask, monkeypatch, ground, words, ink, has_detector
 ):
     if not has_detector:
-        monkeypatch.setattr(text, "outline_lines", lambda _: [])
+        monkeypatch.setattr(in_picture, "outline_lines", lambda _: [])
     picture, inked = burned(ground, words, (250, 60), 13, ink, spacing=0)
     found = mask(picture)
     assert covers(found.masks, inked)
@@ -105,7 +105,7 @@ def test_a_header_that_is_too_faint_to_follow_is_withheld_until_it_is_covered_by
 def test_text_that_only_raised_contrast_shows_is_withheld_even_if_the_detector_sees_nothing(
     mask, monkeypatch
 ):
-    monkeypatch.setattr(text, "outline_lines", lambda _: [])
+    monkeypatch.setattr(in_picture, "outline_lines", lambda _: [])
     ground = 100 + cv2.GaussianBlur(TISSUE, (0, 0), 3) // 2
     watermark, _ = burned(np.zeros_like(ground), HEADER, (140, 140), 14, 6)
     assert mask(ground).masks == ()

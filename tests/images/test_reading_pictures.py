@@ -11,8 +11,8 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.images.encoding import png_of
-from sonoforge.tasks.images.pictures import read_mask, read_picture
+from sonoforge.tasks.media.pictures.encoding import png_of
+from sonoforge.tasks.media.pictures.reading import read_mask, read_picture
 from tests.fetal.collections import block, speckle
 
 GREY = speckle("pictures")

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from sonoforge.tasks.images import signature
-from sonoforge.tasks.images.encoding import bare_png, png_of
-from sonoforge.tasks.images.pictures import read_picture
-from sonoforge.tasks.images.signature import find_copies, look_at
+from sonoforge.tasks.media.pictures import signature
+from sonoforge.tasks.media.pictures.encoding import bare_png, png_of
+from sonoforge.tasks.media.pictures.reading import read_picture
+from sonoforge.tasks.media.pictures.signature import find_copies, look_at
 from tests.fetal.collections import speckle
 
 CHANGES = {

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from sonoforge.tasks.halt import Halt
-from sonoforge.tasks.llm import line
+from sonoforge.tasks.core.cancellation import Cancellation
+from sonoforge.tasks.models.calls import rate_limit
 
 
 @pytest.fixture
@@ -12,12 +12,12 @@ def clock(monkeypatch):
     """Sleeping moves `clock.now` on, and takes no time."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
 
-    def sleep(halt, seconds):
+    def sleep(cancellation, seconds):
         clock.now += seconds
-        halt.check()
+        cancellation.check()
 
-    monkeypatch.setattr(Halt, "sleep", sleep)
-    monkeypatch.setattr(line, "time", clock)
+    monkeypatch.setattr(Cancellation, "sleep", sleep)
+    monkeypatch.setattr(rate_limit, "time", clock)
     return clock
 
 

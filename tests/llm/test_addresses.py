@@ -7,7 +7,7 @@ import pytest
 from sonoforge.schemas.calls import Message, ModelCall, Prompt, Role
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.evaluation.marking import setup_of
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
 from tests.compatibility.making import HERE
 from tests.scripted_model import ScriptedModel

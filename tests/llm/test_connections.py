@@ -32,9 +32,9 @@ sys.addaudithook(guard)
 
 from sonoforge.schemas.calls import Media, Message
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.llm import transport
-from sonoforge.tasks.llm.replies import schema_of
-from sonoforge.tasks.llm.requests import Request, vote_among
+from sonoforge.tasks.models.calls import transport
+from sonoforge.tasks.models.calls.replies import schema_of
+from sonoforge.tasks.models.calls.requests import Request, vote_among
 
 litellm = transport._litellm()
 # Tokenizers are downloaded by compiled code, which the hook does not see.

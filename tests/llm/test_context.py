@@ -1,7 +1,7 @@
 import pytest
 
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.models.context import context_tokens, reply_tokens, window_words
+from sonoforge.tasks.models.calls.context import context_tokens, reply_tokens, window_words
 
 
 @pytest.mark.parametrize(

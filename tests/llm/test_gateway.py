@@ -14,9 +14,9 @@ from sonoforge.schemas.calls import (
     Role,
 )
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.llm.local import Endpoint, LocalServers
-from sonoforge.tasks.llm.replies import Line, Reply
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.calls.replies import Line, Reply
+from sonoforge.tasks.models.local.servers import Endpoint, LocalServers
+from sonoforge.tasks.models.toolkit import open_toolkit
 from tests.scripted_model import Finish, Http, choice, in_turn
 
 PONG = {"answer": "pong"}

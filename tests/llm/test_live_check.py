@@ -4,8 +4,8 @@ import re
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.doctor import programs
-from sonoforge.tasks.llm.local import Endpoint, LocalServers
+from sonoforge.tasks.models.local.servers import Endpoint, LocalServers
+from sonoforge.tasks.operations.doctor import programs
 from tests.llm import provider_errors as errors
 from tests.loopback import Finish, Http
 from tests.projects import configure, list_source

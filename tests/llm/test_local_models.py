@@ -11,10 +11,10 @@ from sonoforge.schemas.calls import Message, ModelAccessError, Prompt, Role
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.settings import is_small
-from sonoforge.tasks.llm import llama_server
-from sonoforge.tasks.llm.replies import Line, Reply
-from sonoforge.tasks.weights import hub
-from sonoforge.tasks.weights.chat_models import find_gguf
+from sonoforge.tasks.models.calls.replies import Line, Reply
+from sonoforge.tasks.models.local import llama_server
+from sonoforge.tasks.models.weights import hub
+from sonoforge.tasks.models.weights.chat_models import find_gguf
 
 SMALLEST = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 

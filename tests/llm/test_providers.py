@@ -87,14 +87,14 @@ def test_a_limit_that_other_calls_fill_uses_up_no_attempt(
 ):
     kit, limited = kit_for(GEMINI), in_turn(*[errors.PER_MINUTE] * 7, YES)
     model.script["other"] = lambda call: limited(call) if "Unlucky" in json.dumps(call.body) else YES
-    sleep = kit.gateway.halt.sleep
+    sleep = kit.gateway.cancellation.sleep
 
     def meanwhile(seconds):
         sleep(seconds)
         if others_get_through:
             vote(kit, f"Lucky {len(model.calls)}")
 
-    monkeypatch.setattr(kit.gateway.halt, "sleep", meanwhile)
+    monkeypatch.setattr(kit.gateway.cancellation, "sleep", meanwhile)
     label = None
     with suppress(ModelFaultError):
         label = vote(kit, "Unlucky")

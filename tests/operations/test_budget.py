@@ -2,7 +2,7 @@ import pytest
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import BudgetError, in_dollars
-from sonoforge.tasks.llm.meter import charged_to
+from sonoforge.tasks.models.calls.meter import charged_to
 from tests.llm.test_gateway import PONG, ask, stored
 from tests.scripted_model import Finish, Http, in_turn
 

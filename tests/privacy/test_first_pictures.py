@@ -12,8 +12,8 @@ from sonoforge import api
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.tasks.images.masking import Masking
-from sonoforge.tasks.publishing.reopening import reopen
-from sonoforge.tasks.toolkit import open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.release.existing.reopening import reopen
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release
@@ -87,7 +87,7 @@ def test_a_set_whose_text_cannot_be_hidden_is_left_out_whole(tmp_path, monkeypat
         problem = "It is too faint." if digest == checksum(file) else None
         return Masking((), (), (Finding.of("text_distinct", Reason.TEXT_REMAINS, problem),))
 
-    monkeypatch.setattr("sonoforge.tasks.exporting.remasking.masks_of", masks_of)
+    monkeypatch.setattr("sonoforge.tasks.export.remasking.masks_of", masks_of)
     result = api.export(root, "v2", format="hf", out=tmp_path / "out", with_clips=True)
     sets = f"SELECT set_id FROM questions WHERE release = 'v2' AND file_name LIKE '%{file.name}'"
     others = api.sql(root, f"FROM questions WHERE release = 'v2' AND set_id NOT IN ({sets})")

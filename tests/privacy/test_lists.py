@@ -5,10 +5,10 @@ import pytest
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.tables import Log, QuestionEntry, SourceEntry, Trail
-from sonoforge.tasks.disclosure import fields
-from sonoforge.tasks.disclosure.settings import public_settings
-from sonoforge.tasks.disclosure.sources import SourceNames
 from sonoforge.tasks.fetal.layouts.finding import read_collection
+from sonoforge.tasks.release.disclosure import fields
+from sonoforge.tasks.release.disclosure.settings import public_settings
+from sonoforge.tasks.release.disclosure.sources import SourceNames
 from sonoforge.warehouse.ids import PublicIds, Unnamed
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.secret import Secret
@@ -27,7 +27,7 @@ def test_a_field_that_is_added_later_stays_in_the_project():
 
 
 def test_every_published_field_has_been_decided_on():
-    """List a new field in tasks/disclosure/fields.py, or name it here as one that stays."""
+    """List a new field in tasks/release/disclosure/fields.py, or name it here as one that stays."""
 
     def staying(record):
         unlisted, nested = fields._plan(record)

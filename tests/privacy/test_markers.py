@@ -7,9 +7,9 @@ import pytest
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.disclosure.outcome import public_outcome
-from sonoforge.tasks.scheduling.outcome import of_error, of_result, without_cause
-from sonoforge.warehouse.exports import FORMATS
+from sonoforge.tasks.export.formats import FORMATS
+from sonoforge.tasks.operations.scheduling.outcome import of_error, of_result, without_cause
+from sonoforge.tasks.release.disclosure.outcome import public_outcome
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release
 from sonoforge.warehouse.secret import VARIABLE

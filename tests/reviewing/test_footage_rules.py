@@ -11,10 +11,10 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Footage, Review, SpotMark, basis_of
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.reviewing.aliases import Aliases
-from sonoforge.tasks.reviewing.applying import apply_reviews, spot_results
-from sonoforge.tasks.reviewing.attention import attention_notes, refuse_newly_placed
-from sonoforge.tasks.reviewing.decisions import Decisions
+from sonoforge.tasks.core.decisions.aliases import Aliases
+from sonoforge.tasks.core.decisions.applying import apply_reviews, spot_results
+from sonoforge.tasks.core.decisions.loading import Decisions
+from sonoforge.tasks.core.decisions.outdated import attention_notes, refuse_newly_placed
 
 OLD, NEW, RIGHT = "Raise the gain", "Turn the gain up", "Lower the gain"
 REJECTED, HELD = "rejected_by_person", "needs_another_look"

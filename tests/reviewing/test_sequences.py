@@ -13,7 +13,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.tables import CandidateEntry
-from sonoforge.tasks.reviewing import spot_check
+from sonoforge.tasks.review import spot_check
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release, list_releases
 from sonoforge.warehouse.snapshot import take_snapshot

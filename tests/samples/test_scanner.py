@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 from sonoforge.samples import liver, neck
-from sonoforge.samples.scanner import View, scan
+from sonoforge.samples.scanner import ScannerState, scan
 
 WIDTH, HEIGHT = SIZE = (250, 200)
 MIDDLE = WIDTH // 2
@@ -95,7 +95,7 @@ def test_speckle_follows_a_slide_and_decorrelates_out_of_plane():
     def thyroid(view, shift=0):
         return scan(neck.EXAMINATION, view, 0, SIZE)[90:120, 110 - shift : 150 - shift, 0].ravel()
 
-    view = View(depth=36, x=14)
+    view = ScannerState(depth=36, x=14)
     slid = thyroid(replace(view, x=14 + 10 / NECK_PX_PER_MM), shift=10)
     assert np.corrcoef(thyroid(view), slid)[0, 1] > 0.9
     assert np.corrcoef(thyroid(view), thyroid(replace(view, y=1.8)))[0, 1] < 0.3

@@ -6,7 +6,7 @@ import pytest
 
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.tasks.screening import embeddings
-from sonoforge.tasks.screening.loop import screen
+from sonoforge.tasks.screening.blind_loop import screen
 from tests.projects import candidate
 from tests.screening.questions import objects
 from tests.scripted_model import HONEST, STEM, Finish, Http, choice, in_turn, pick, reading, wrong_options

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sonoforge.tasks.llm.gateway import Choice
+from sonoforge.tasks.models.gateway import ModelChoice
 from sonoforge.tasks.screening import judge
-from sonoforge.tasks.screening.reading import read
+from sonoforge.tasks.screening.key_check import read
 from sonoforge.tasks.screening.sets.matching import match
 from tests.projects import candidate
 from tests.screening.questions import FOUR, SIX, objects, sizes, video, written
@@ -168,13 +168,13 @@ def test_a_writer_cannot_put_footage_or_an_answer_into_a_set_twice(kit, answer, 
     ("label", "odds", "passed"), [("yes", 0.9, True), ("yes", 0.6, True), ("no", 0.6, False)]
 )
 def test_a_local_judge_approves_the_keys_that_it_leans_to(small_kit, monkeypatch, label, odds, passed):
-    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice(label, "call", odds))
+    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: ModelChoice(label, "call", odds))
     question = candidate(small_kit, FOUR[0])
     assert read(small_kit, STEM, [question], FOUR[:1]).of_key(question)[0].passed is passed
 
 
 def test_a_key_with_words_that_nobody_said_needs_a_sure_judge(small_kit, monkeypatch):
-    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: Choice("yes", "call", 0.96))
+    monkeypatch.setattr(small_kit.gateway, "choose", lambda *_: ModelChoice("yes", "call", 0.96))
     question = candidate(small_kit, "Press down to flatten the lesion", log="I press down to flatten it.")
     assert str(judge.fits(small_kit, question, question.answer)) == (
         "no: The judge gives yes p=0.96, and here a yes counts from p=0.99. "
@@ -196,7 +196,9 @@ def test_a_key_with_words_that_nobody_said_needs_a_sure_judge(small_kit, monkeyp
 def test_word_lists_only_set_how_sure_a_small_judge_must_be(small_kit, monkeypatch, narration, is_doubted):
     question = candidate(small_kit, "Increase the gain", log=narration)
     for odds, label in ((0.9, "no" if is_doubted else "yes"), (0.995, "yes")):
-        monkeypatch.setattr(small_kit.gateway, "choose", lambda *_, odds=odds: Choice("yes", "call", odds))
+        monkeypatch.setattr(
+            small_kit.gateway, "choose", lambda *_, odds=odds: ModelChoice("yes", "call", odds)
+        )
         assert judge.fits(small_kit, question, question.answer).label == label
 
 

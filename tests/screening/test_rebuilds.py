@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.screening.loop import screen
+from sonoforge.tasks.screening.blind_loop import screen
 from sonoforge.tasks.screening.sets.matching import match
 from tests.screening.questions import FOUR, SIX, apart, objects, released, sizes, video, written
 from tests.scripted_model import Finish, Http

@@ -15,7 +15,7 @@ EVERY_RULE = rules.ANSWER_RULES | rules.STEM_RULES | rules.OPTION_RULES
 
 def failed(kit, stem=STEM, answer=ANSWER, wrong=WRONG, evidence="I turn up the gain."):
     wording = Wording(stem=stem, answer=answer, options=(answer, *wrong) if wrong else ())
-    subject = rules.Subject(wording, evidence, kit.tagger, ["Move the focus up to sharpen the nodule"])
+    subject = rules.RuleInput(wording, evidence, kit.tagger, ["Move the focus up to sharpen the nodule"])
     return [finding.check_name for finding in rules.apply(EVERY_RULE, subject) if not finding.passed]
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
-from sonoforge.tasks.sources import pacing, remote
+from sonoforge.tasks.video.sources import pacing, remote
 
 
 class Clock:

@@ -10,9 +10,9 @@ from sonoforge import api
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceError
-from sonoforge.tasks.sources import pacing
-from sonoforge.tasks.sources.cookies import read_cookies
-from sonoforge.tasks.sources.download import look_up
+from sonoforge.tasks.video.sources import pacing
+from sonoforge.tasks.video.sources.cookies import read_cookies
+from sonoforge.tasks.video.sources.download import look_up
 from sonoforge.warehouse.project import Project
 from tests.projects import configure
 from tests.sources.test_refresh import look, outcomes, state

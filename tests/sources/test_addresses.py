@@ -1,6 +1,6 @@
 import pytest
 
-from sonoforge.tasks.sources.addresses import canonical_url, is_playlist, is_url, without_credentials
+from sonoforge.tasks.core.addresses import canonical_url, is_playlist, is_url, without_credentials
 
 WATCH = "https://www.youtube.com/watch?v=aB3_-456789"
 SPELLINGS = {

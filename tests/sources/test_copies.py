@@ -7,10 +7,10 @@ from sonoforge.schemas.media import Transcript, Word
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.publishing.identity import identify
-from sonoforge.tasks.sources.copies import TOLERANCE, difference, find_originals
-from sonoforge.tasks.sources.signature import put_signature
-from sonoforge.tasks.sources.stage import fetch
+from sonoforge.tasks.video.source_rows import identify
+from sonoforge.tasks.video.sources.copies import TOLERANCE, difference, find_originals
+from sonoforge.tasks.video.sources.signature import put_signature
+from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 from tests.projects import configure

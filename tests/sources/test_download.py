@@ -11,8 +11,8 @@ from imageio_ffmpeg import get_ffmpeg_exe
 
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceError
-from sonoforge.tasks.sources import ytdlp
-from sonoforge.tasks.sources.download import download
+from sonoforge.tasks.video.sources import ytdlp
+from sonoforge.tasks.video.sources.download import download
 from tests.sources.file_server import FileServer
 
 DATA = random.Random(0).randbytes(1_500_000)

@@ -5,7 +5,7 @@ import pytest
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media_settings import DownloadSettings
-from sonoforge.tasks.sources.expand import expand
+from sonoforge.tasks.video.sources.expand import expand
 from tests.sources.file_server import FileServer
 
 SETTINGS = DownloadSettings()
@@ -67,7 +67,7 @@ def test_only_a_playlist_is_fetched_and_it_is_cut_at_its_limit(tmp_path):
 
 def test_adding_sources_imports_nothing_heavy():
     code = (
-        "import sys, sonoforge.tasks.sources.expand, sonoforge.warehouse.sources_csv;"
+        "import sys, sonoforge.tasks.video.sources.expand, sonoforge.warehouse.sources_csv;"
         "print({'yt_dlp', 'av', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,6 +1,6 @@
 import pytest
 
-from sonoforge.tasks.privacy import without_secrets
+from sonoforge.tasks.core.redaction import without_secrets
 
 
 @pytest.mark.parametrize(

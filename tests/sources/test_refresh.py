@@ -10,9 +10,9 @@ from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.sources import ytdlp
-from sonoforge.tasks.sources.refresh import Refresh, refresh, source_state
-from sonoforge.tasks.sources.stage import fetch
+from sonoforge.tasks.video.sources import ytdlp
+from sonoforge.tasks.video.sources.refresh import Refresh, refresh, source_state
+from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.warehouse.project import Project
 from tests.video import makers
 

@@ -7,9 +7,9 @@ from yt_dlp.utils import ExtractorError
 
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.sources import PassingSourceError, SourceError
-from sonoforge.tasks.sources import pacing, ytdlp
-from sonoforge.tasks.sources.download import look_up
-from sonoforge.tasks.sources.refusals import GoneError, explain
+from sonoforge.tasks.video.sources import pacing, ytdlp
+from sonoforge.tasks.video.sources.download import look_up
+from sonoforge.tasks.video.sources.refusals import GoneError, explain
 
 UNAVAILABLE = "Video unavailable"
 NOT_AVAILABLE = "This content isn\u2019t available."

@@ -7,10 +7,10 @@ from sonoforge import api
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.sources import signature
-from sonoforge.tasks.sources.signature import stored_signature
-from sonoforge.tasks.sources.stage import fetch
 from sonoforge.tasks.video import stages
+from sonoforge.tasks.video.sources import signature
+from sonoforge.tasks.video.sources.signature import stored_signature
+from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.warehouse.project import Project
 from tests.video import makers
 

@@ -4,8 +4,8 @@ import pytest
 
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.speech.audio import read_sound
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.decoding.audio import read_sound
+from sonoforge.tasks.media.decoding.probe import probe
 from tests.speech.recordings import RATE, ffmpeg, save, track
 
 BEEP = 0.5 * np.sin(np.arange(RATE // 2) * 0.2)

@@ -5,8 +5,8 @@ from sonoforge.schemas.media import Transcript, Word
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.sources.stage import fetch
-from sonoforge.tasks.speech import stage
+from sonoforge.tasks.video.sources.stage import fetch
+from sonoforge.tasks.video.speech import stage
 from sonoforge.warehouse.project import Project
 from tests.projects import configure
 from tests.sources.file_server import FileServer

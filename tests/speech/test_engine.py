@@ -1,7 +1,7 @@
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.speech.engine import load_on_device
+from sonoforge.tasks.video.speech.engine import load_on_device
 
 
 def without_cublas(device):

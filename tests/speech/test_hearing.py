@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from sonoforge.tasks.speech.engine import HeardWord, Hearing
-from sonoforge.tasks.speech.hearing import hear_passage, hear_passages
-from sonoforge.tasks.speech.inventions import without_inventions
-from sonoforge.tasks.speech.voice import Passage, Utterance
+from sonoforge.tasks.video.speech.decoding import hear_passage, hear_passages
+from sonoforge.tasks.video.speech.engine import HeardWord, Hearing
+from sonoforge.tasks.video.speech.hallucinations import without_inventions
+from sonoforge.tasks.video.speech.voice_activity import Passage, Utterance
 from tests.speech.recordings import RATE
 
 

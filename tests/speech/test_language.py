@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from sonoforge.tasks.speech.engine import HeardWord, Hearing
-from sonoforge.tasks.speech.language import detect_language
+from sonoforge.tasks.video.speech.engine import HeardWord, Hearing
+from sonoforge.tasks.video.speech.language import detect_language
 
 
 @pytest.mark.parametrize(

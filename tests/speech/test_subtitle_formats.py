@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.speech.subtitles import MAX_BYTES, read_subtitles
+from sonoforge.tasks.video.subtitles.reading import MAX_BYTES, read_subtitles
 
 SRT = "1\n00:00:00,400 --> 00:00:02,500\nSlide the\nprobe down.\n\n2\n00:00:03,000 --> 00:00:05,000\nR & L.\n"
 ASS = r"""[Script Info]

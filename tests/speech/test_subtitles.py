@@ -6,8 +6,8 @@ from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import Origin, SourceError, SourceRow
 from sonoforge.schemas.work import SourceWork, Video
-from sonoforge.tasks.speech.stage import transcribe_narration
-from sonoforge.tasks.speech.subtitles import read_subtitles
+from sonoforge.tasks.video.speech.stage import transcribe_narration
+from sonoforge.tasks.video.subtitles.reading import read_subtitles
 from sonoforge.warehouse.project import Project
 
 SRT = """1

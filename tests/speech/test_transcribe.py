@@ -12,12 +12,12 @@ from sonoforge.schemas.media import MediaInfo, Span, Transcript
 from sonoforge.schemas.media_settings import SpeechSettings
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.speech import faster_engine
-from sonoforge.tasks.speech import transcribe as module
-from sonoforge.tasks.speech.transcribe import check_engine, release_models, transcribe
-from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.weights import hub
-from sonoforge.tasks.weights.whisper_ctranslate2 import ctranslate2_folder
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.models.weights import hub
+from sonoforge.tasks.models.weights.whisper_ctranslate2 import ctranslate2_folder
+from sonoforge.tasks.video.speech import faster_engine
+from sonoforge.tasks.video.speech import transcribe as module
+from sonoforge.tasks.video.speech.transcribe import check_engine, release_models, transcribe
 from tests.speech.recordings import RATE, SENTENCES, save, sentence, track
 
 TINY = SpeechSettings(model="tiny")

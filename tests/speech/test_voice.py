@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from sonoforge.tasks.speech import voice
-from sonoforge.tasks.speech.voice import find_passages
+from sonoforge.tasks.video.speech import voice_activity
+from sonoforge.tasks.video.speech.voice_activity import find_passages
 from tests.speech.recordings import RATE, sentence, track
 
 
 @pytest.mark.parametrize("loudness", [1, 0.01])
 def test_no_speech_is_lost_or_repeated_at_the_seams(monkeypatch, loudness):
-    monkeypatch.setattr(voice, "_BLOCK_S", 10)
+    monkeypatch.setattr(voice_activity, "_BLOCK_S", 10)
     said = sentence("probe") * loudness
     starts = [1 + 4.7 * number for number in range(14)]
     pieces = np.array_split(track(70, *((start, said) for start in starts)), 700)
@@ -23,7 +23,7 @@ def test_no_speech_is_lost_or_repeated_at_the_seams(monkeypatch, loudness):
 
 
 def test_a_long_source_is_not_read_ahead(monkeypatch):
-    monkeypatch.setattr(voice, "_BLOCK_S", 10)
+    monkeypatch.setattr(voice_activity, "_BLOCK_S", 10)
     pieces = iter([track(4, (0.5, sentence("probe")))] * 1000)
     next(find_passages(pieces, start_s=0))
     assert len(list(pieces)) > 980

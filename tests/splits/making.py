@@ -34,11 +34,11 @@ def project_of(kind, root, *folders):
 def settled(root):
     project = Project.open(root)
     if project.kind is Kind.CHEST:
-        sightings, _ = chest.survey(project, no_progress)
+        images, _ = chest.survey(project, no_progress)
     else:
-        sightings = [scan.sighting for scan in fetal.survey(project, no_progress)]
-    settle_splits(project, sightings)
-    return sightings
+        images = [scan.image for scan in fetal.survey(project, no_progress)]
+    settle_splits(project, images)
+    return images
 
 
 def by_row(root):

@@ -9,9 +9,9 @@ import pytest
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.publishing.guards import LossError
-from sonoforge.tasks.publishing.identity import identify
-from sonoforge.tasks.publishing.video_splits import Sighting, register
+from sonoforge.tasks.release.publishing.guards import LossError
+from sonoforge.tasks.video.source_rows import identify
+from sonoforge.tasks.video.splits import VideoNames, register
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import read_lines
 from tests.compatibility.making import HERE
@@ -93,7 +93,7 @@ def test_format_1_keeps_its_splits_and_loses_its_names(tmp_path, kind, is_lost, 
     for _ in range(2):
         if kind == "video":
             names = tuple(line.rpartition(",")[2] for line in old.splitlines()[1:])
-            [(video_id, split)] = register(Project.open(root), [Sighting(names, "abdominal")])
+            [(video_id, split)] = register(Project.open(root), [VideoNames(names, "abdominal")])
             assert video_id in old
         else:
             [split] = {each.split for each in settled(root)}
@@ -239,7 +239,7 @@ def test_git_merges_what_two_teammates_have_added(project, monkeypatch):
 
     def add(*names):
         found = register(
-            Project.open(project), [Sighting((f"sha256:{name}",), "abdominal") for name in names]
+            Project.open(project), [VideoNames((f"sha256:{name}",), "abdominal") for name in names]
         )
         git("add", "splits.csv", ".gitattributes")
         git("commit", "--allow-empty", "-m", "Build")

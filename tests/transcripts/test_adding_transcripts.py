@@ -5,7 +5,7 @@ import pytest
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.sources.refresh import refresh
+from sonoforge.tasks.video.sources.refresh import refresh
 from sonoforge.warehouse.project import Project
 
 

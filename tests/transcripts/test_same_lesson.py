@@ -8,8 +8,8 @@ from sonoforge.schemas.media import MediaInfo, Picture, Transcript, Word
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import Origin, SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork, Video
-from sonoforge.tasks.publishing.identity import identify
-from sonoforge.tasks.speech.subtitles import read_subtitles
+from sonoforge.tasks.video.source_rows import identify
+from sonoforge.tasks.video.subtitles.reading import read_subtitles
 from tests.transcripts.test_transcript_sources import transcribed
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.versions.coherence import Contents, incoherences
+from sonoforge.tasks.release.versions.coherence import ReadableContents, incoherences
 from sonoforge.warehouse.releases import find_release
 from tests.commands.review.serving import served
 from tests.projects import configure, new_project
@@ -84,7 +84,9 @@ def test_a_mixed_release_counts_what_was_not_seen(mixed):
 def test_a_videos_question_without_a_clip_is_still_a_fault(mixed):
     release, (seen, unseen) = find_release(mixed, "v2"), questions(mixed)
     rows = (seen[0].model_copy(update={"file_name": None}), *seen[1:], *unseen)
-    faults = incoherences(Contents(release.folder, release.manifest, {"test": rows}, None, None, None, False))
+    faults = incoherences(
+        ReadableContents(release.folder, release.manifest, {"test": rows}, None, None, None, False)
+    )
     assert [(each.where, each.detail) for each in faults] == [(seen[0].question_id, "It names no clip.")]
 
 

@@ -8,7 +8,7 @@ from sonoforge.flows.build import source_steps
 from sonoforge.schemas.media import WHOLE_FRAME, Span
 from sonoforge.schemas.sources import SourceError, SourceRow
 from sonoforge.schemas.work import SourceWork, Stage
-from sonoforge.tasks.publishing.identity import identify
+from sonoforge.tasks.video.source_rows import identify
 
 VTT = "WEBVTT\n\n00:02.000 --> 00:04.000\nI raise the gain.\n\n00:28.000 --> 00:30.000\nNow I freeze it.\n"
 SRT = (

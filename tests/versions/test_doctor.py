@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from sonoforge import api
-from sonoforge.tasks.doctor import machine
-from sonoforge.tasks.weights import hub
+from sonoforge.tasks.models.weights import hub
+from sonoforge.tasks.operations.doctor import machine
 from tests.projects import configure, list_source
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
-from sonoforge.tasks.video.clips import cut_clip
-from sonoforge.tasks.video.scenes import find_shots
-from sonoforge.tasks.video.working_copy import describe, write_working_copy
+from sonoforge.tasks.media.clips.cutting import cut_clip
+from sonoforge.tasks.media.decoding.working_copy import describe, write_working_copy
+from sonoforge.tasks.media.scans.scenes import find_shots
 from tests.video.makers import number_of, read_video
 
 FAULTS = Path(__file__).with_name("faults")

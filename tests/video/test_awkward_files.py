@@ -5,11 +5,11 @@ import pytest
 
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.speech.audio import RATE, read_sound
-from sonoforge.tasks.video.frames import read_frames
-from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.video.roi import locate_scan
-from sonoforge.tasks.video.working_copy import describe, write_working_copy
+from sonoforge.tasks.media.decoding.audio import RATE, read_sound
+from sonoforge.tasks.media.decoding.frames import read_frames
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.decoding.working_copy import describe, write_working_copy
+from sonoforge.tasks.media.scans.rectangle import locate_scan
 from tests.video.makers import H264, number_of, numbered, page, placed, run_ffmpeg, scan, write_video
 from tests.video.opening import FAULTS, Opened, bars
 

@@ -11,10 +11,10 @@ from sonoforge import api
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.publishing.identity import identify
-from sonoforge.tasks.reviewing.previews import Previews
-from sonoforge.tasks.sources.stage import fetch
-from sonoforge.tasks.video.annotation import check_annotation
+from sonoforge.tasks.media.clips.burned_in_tag import check_annotation
+from sonoforge.tasks.review.previews import Previews
+from sonoforge.tasks.video.source_rows import identify
+from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 from tests.images.dicoms import item, write_dicom

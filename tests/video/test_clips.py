@@ -12,8 +12,8 @@ import pytest
 
 from sonoforge.schemas.media import WHOLE_FRAME, ClipFacts, ClipSpec, Rect
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.video.clips import cut_clip
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.clips.cutting import cut_clip
+from sonoforge.tasks.media.decoding.probe import probe
 from tests.video.makers import (
     H264,
     number_of,

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 import rapidocr
 
-from sonoforge.tasks.weights.denormals import without_denormals
+from sonoforge.tasks.models.weights.denormals import without_denormals
 from tests.video.makers import BLUE, page
 
 

@@ -12,10 +12,11 @@ from sonoforge.schemas.questions import Reason, Wording
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import Draft, SourceWork, Video
 from sonoforge.tasks.core.tagger import Tagger
-from sonoforge.tasks.video import lettering, masked_clips, text
-from sonoforge.tasks.video.clips import cut_clip
-from sonoforge.tasks.video.masks import check_hidden, check_legible, clear_of, merged, stretches
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.media.clips import masking, text_search
+from sonoforge.tasks.media.clips.cutting import cut_clip
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.text import in_picture
+from sonoforge.tasks.media.text.masks import check_hidden, check_legible, clear_of, merged, stretches
 from sonoforge.tasks.video.stages import cut_clips
 from sonoforge.warehouse.project import Project
 from tests.projects import configure
@@ -81,9 +82,9 @@ def test_a_label_in_one_frame_is_hidden_throughout_and_the_clip_can_be_remade(pr
 
 
 def test_clips_share_one_reading_of_few_frames_and_a_rebuild_reads_none(project, lesson, monkeypatch):
-    read, find_text = [], lettering.find_text
+    read, find_text = [], text_search.find_text
     monkeypatch.setattr(
-        lettering, "find_text", lambda *given, **more: read.append(1) or find_text(*given, **more)
+        text_search, "find_text", lambda *given, **more: read.append(1) or find_text(*given, **more)
     )
     spans = (Span(start_s=0, end_s=1.5), Span(start_s=0.5, end_s=2), SCENE)
     drafts = clipped(project, lesson[0], spans=spans, reread=False)
@@ -102,7 +103,7 @@ def test_with_masking_off_listed_masks_stay_and_a_legible_answer_is_rejected(pro
 
 
 def test_with_both_settings_off_nothing_is_read_or_claimed(project, lesson, monkeypatch):
-    monkeypatch.delattr(lettering, "find_text")
+    monkeypatch.delattr(text_search, "find_text")
     (draft,) = clipped(project, lesson[0], masks=(rect_of(AT, (170, 160)),), enabled=False, reread=False)
     assert "answer_unwritten" not in [finding.check_name for finding in draft.findings]
     assert reasons(draft) == [Reason.TOO_MUCH_MASKED]
@@ -111,15 +112,15 @@ def test_with_both_settings_off_nothing_is_read_or_claimed(project, lesson, monk
 def test_the_check_finds_a_label_of_one_frame_without_the_search_or_the_detector(
     project, lesson, monkeypatch
 ):
-    monkeypatch.setattr(masked_clips, "read_lettering", lambda *_: [])
-    monkeypatch.setattr(text, "outline_lines", lambda _: [])
+    monkeypatch.setattr(masking, "read_lettering", lambda *_: [])
+    monkeypatch.setattr(in_picture, "outline_lines", lambda _: [])
     (draft,) = clipped(project, lesson[0])
     assert covers(draft.spec.masks, lesson[1])
     assert reasons(draft) == []
 
 
 def test_a_clip_whose_masks_do_not_cover_its_text_is_withheld_without_naming_it(project, lesson, monkeypatch):
-    monkeypatch.setattr(masked_clips, "merged", lambda _: ())
+    monkeypatch.setattr(masking, "merged", lambda _: ())
     (draft,) = clipped(project, lesson[0])
     (fault,) = (finding for finding in draft.findings if finding.reason is Reason.TEXT_REMAINS)
     assert fault.detail.startswith("Text is still there after masking, 39% from the left and 60% from")
@@ -142,7 +143,7 @@ def test_a_dim_number_that_flashes_over_a_ruler_is_found(tmp_path, first):
         frame[222:236, 6::6] = 255
     frames[first], inked = lettered(frames[first], "48438537", (40, 236), colour=(60, 60, 60))
     path, inked = write_video(tmp_path / "flash.mp4", map(np.rot90, frames)), np.rot90(inked)
-    lines = lettering.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=1.4, roi=WHOLE_FRAME))
+    lines = text_search.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=1.4, roi=WHOLE_FRAME))
     assert covers([line.rect for line in lines], inked)
     assert all(line.rect.x > 0.6 for line in lines)
 
@@ -152,7 +153,7 @@ def test_a_line_that_appears_under_a_precaution_is_read_and_so_gets_its_own_marg
     path = write_video(
         tmp_path / "gap.mp4", [block] * 6 + [lettered(block, "JANE", (60, 123), scale=0.4)[0]] * 2
     )
-    lines = lettering.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=0.8, roi=WHOLE_FRAME))
+    lines = text_search.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=0.8, roi=WHOLE_FRAME))
     (name,) = (line.rect for line in lines if line.text == "JANE")
     assert any(line.is_precaution and line.rect.shared_area(name) > name.area / 2 for line in lines)
 
@@ -213,7 +214,7 @@ def test_stretches_cover_the_clip_and_cross_no_cut():
 )
 def test_real_headers_are_found_and_real_tissue_and_calipers_are_not(shared, name, expected):
     path = Path(shared, "media/ultrasound", name)
-    lines = lettering.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=2, roi=WHOLE_FRAME))
+    lines = text_search.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=2, roi=WHOLE_FRAME))
     assert [part for part in expected if any(part in line.text for line in lines)] == expected
     assert not any(line.rect.shared_area(Rect(x=0.4, y=0.1, w=0.35, h=0.7)) for line in lines)
 

@@ -3,9 +3,9 @@ import pytest
 
 from sonoforge.schemas.media import MediaInfo, Picture
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.materialize.sketch import sketch_of
-from sonoforge.tasks.video.clip_facts import measure_clip
-from sonoforge.tasks.video.probe import probe
+from sonoforge.tasks.export.materialize.sketch import sketch_of
+from sonoforge.tasks.media.clips.facts import measure_clip
+from sonoforge.tasks.media.decoding.probe import probe
 from tests.video.makers import H264, numbered, run_ffmpeg, write_video
 
 

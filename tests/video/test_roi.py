@@ -5,13 +5,13 @@ import cv2
 import numpy as np
 import pytest
 
-from sonoforge.tasks.video.roi import locate_scan
+from sonoforge.tasks.media.scans.rectangle import locate_scan
 from tests.video.makers import BLACK, BLUE, SIZE, WHITE, page, placed, rect_of, scan
 
 
 def located(frame):
-    sighting = locate_scan(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb).transpose(2, 0, 1)[[0, 2, 1]])
-    return sighting and sighting.box.rect(*SIZE)
+    location = locate_scan(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb).transpose(2, 0, 1)[[0, 2, 1]])
+    return location and location.box.rect(*SIZE)
 
 
 def framed(picture, background=BLACK, at=(220, 50)):

@@ -6,8 +6,8 @@ import pytest
 
 from sonoforge.schemas.media import WHOLE_FRAME, Rect, Span
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.video.probe import probe
-from sonoforge.tasks.video.scenes import find_shots
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.scans.scenes import find_shots
 from tests.video.makers import (
     BLACK,
     BLUE,

@@ -7,11 +7,17 @@ import numpy as np
 import pytest
 
 from sonoforge.schemas.media import Rect
-from sonoforge.tasks.video import text as text_module
-from sonoforge.tasks.video.ocr import Outline
-from sonoforge.tasks.video.roi import Box
-from sonoforge.tasks.video.text import find_print, find_text, find_traces, find_turned_print, find_turned_text
-from sonoforge.tasks.video.views import View
+from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.text import in_picture as text_module
+from sonoforge.tasks.media.text.detector_views import View
+from sonoforge.tasks.media.text.in_picture import (
+    find_print,
+    find_text,
+    find_traces,
+    find_turned_print,
+    find_turned_text,
+)
+from sonoforge.tasks.media.text.ocr import Outline
 from tests.video.makers import WHITE, covers, lettered, scan
 
 TISSUE = next(scan(1, 1, (384, 288)))

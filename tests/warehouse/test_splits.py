@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.publishing.video_splits import Sighting, assign_splits, register
+from sonoforge.tasks.video.splits import VideoNames, assign_splits, register
 from sonoforge.warehouse.project import Project
 
 SHARES = {"dev": 0.2, "test": 0.8}
@@ -37,19 +37,19 @@ def test_videos_added_one_by_one_keep_their_split_and_the_shares(order, seed):
 
 def test_a_moved_or_re_edited_video_keeps_its_id(project):
     opened = Project.open(project)
-    first = register(opened, [Sighting(("sha256:a", "old.mp4"), "abdominal")])
-    moved = register(opened, [Sighting(("sha256:a", "=new, é.mp4"), "abdominal")])
-    edited = register(opened, [Sighting(("sha256:b", "=new, é.mp4"), "abdominal")])
-    other = register(opened, [Sighting(("sha256:c", "other.mp4"), "abdominal")])
+    first = register(opened, [VideoNames(("sha256:a", "old.mp4"), "abdominal")])
+    moved = register(opened, [VideoNames(("sha256:a", "=new, é.mp4"), "abdominal")])
+    edited = register(opened, [VideoNames(("sha256:b", "=new, é.mp4"), "abdominal")])
+    other = register(opened, [VideoNames(("sha256:c", "other.mp4"), "abdominal")])
     assert first == moved == edited != other
 
 
 def test_a_new_video_under_a_renamed_ones_old_name_is_new(project):
     opened = Project.open(project)
-    [old] = register(opened, [Sighting(("sha256:a", "lesson.mp4"), "abdominal")])
+    [old] = register(opened, [VideoNames(("sha256:a", "lesson.mp4"), "abdominal")])
     now = [
-        Sighting(("sha256:b", "lesson.mp4"), "abdominal"),
-        Sighting(("sha256:a", "liver.mp4"), "abdominal"),
+        VideoNames(("sha256:b", "lesson.mp4"), "abdominal"),
+        VideoNames(("sha256:a", "liver.mp4"), "abdominal"),
     ]
     new, renamed = register(opened, now)
     assert renamed == old != new

@@ -11,11 +11,11 @@ from sonoforge.schemas.evals import Mode, modes_of
 from sonoforge.schemas.exams import MAX_SIZE, USUAL_SIZE, Exam
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.evaluation import layout, people
-from sonoforge.tasks.evaluation.text_tables import Table
-from sonoforge.tasks.reviewing import exam
-from sonoforge.tasks.reviewing.sittings import Progress, Taker
-from sonoforge.web.desk import AtDesk, Desk
+from sonoforge.tasks.evaluation.report import layout, people
+from sonoforge.tasks.evaluation.report.text_tables import TextTable
+from sonoforge.tasks.review import exam
+from sonoforge.tasks.review.exam_progress import Progress, Taker
+from sonoforge.web.app_state import AppState, WithState
 from sonoforge.web.evidence import evidence_of
 from sonoforge.web.rendering import address, go_on, page, person, remember, remembered
 from sonoforge.web.spoilers import taker_of
@@ -33,26 +33,26 @@ class Wish(BaseModel):
     question: str = ""
     """Gives each question an address of its own, to which Back leads."""
 
-    def exam(self, desk: Desk) -> Exam:
-        mode = Mode.BLIND if self.mode == "blind" else modes_of(desk.kind)[0]
+    def exam(self, app_state: AppState) -> Exam:
+        mode = Mode.BLIND if self.mode == "blind" else modes_of(app_state.kind)[0]
         return Exam(mode=mode, format=self.format, size=self.size)
 
 
-class Reply(BaseModel):
+class AnswerForm(BaseModel):
     question_id: str
     revision: str
     reply: str = ""
 
 
 @routes.get("/test")
-def test(request: Request, desk: AtDesk, wish: Annotated[Wish, Query()]) -> Response:
+def test(request: Request, app_state: WithState, wish: Annotated[Wish, Query()]) -> Response:
     name = person(wish.name) if wish.name else remembered(request)
     taker = taker_of(request, name) if name else None
     if taker is None or not wish.name:
-        return _start_page(request, desk, taker)
-    wanted = wish.exam(desk)
+        return _start_page(request, app_state, taker)
+    wanted = wish.exam(app_state)
     response = (wish.question and _answered_page(request, taker, wanted, wish.question)) or _next_page(
-        request, desk, taker, wanted
+        request, app_state, taker, wanted
     )
     remember(response, name)
     return response
@@ -60,9 +60,12 @@ def test(request: Request, desk: AtDesk, wish: Annotated[Wish, Query()]) -> Resp
 
 @routes.post("/test")
 def answer(
-    request: Request, desk: AtDesk, wish: Annotated[Wish, Query()], form: Annotated[Reply, Form()]
+    request: Request,
+    app_state: WithState,
+    wish: Annotated[Wish, Query()],
+    form: Annotated[AnswerForm, Form()],
 ) -> Response:
-    taker, wanted = _taker(request, wish.name), wish.exam(desk)
+    taker, wanted = _taker(request, wish.name), wish.exam(app_state)
     question = next(iter(taker.paper.named([form.question_id])), None)
     try:
         if question is None or question.revision != form.revision:
@@ -73,7 +76,7 @@ def answer(
             error = "You had answered this question already, and your first answer stands."
             return _answered_page(request, taker, wanted, form.question_id, error) or go_on("/test")
     except InputError as error:
-        return _next_page(request, desk, taker, wanted, str(error), form)
+        return _next_page(request, app_state, taker, wanted, str(error), form)
     return go_on(address("/test", dict(wanted), name=taker.name), taker.name)
 
 
@@ -105,19 +108,19 @@ def _count(taker: Taker, wanted: Exam, question: QuestionEntry, reply: str) -> N
 
 def _next_page(
     request: Request,
-    desk: Desk,
+    app_state: AppState,
     taker: Taker,
     wanted: Exam,
     error: str | None = None,
-    form: Reply | None = None,
+    form: AnswerForm | None = None,
 ) -> Response:
     sitting = taker.sit(wanted)
     progress = taker.progress(sitting.exam)
     if not progress.left:
         taker.end(sitting)
-        return _start_page(request, desk, taker, error)
+        return _start_page(request, app_state, taker, error)
     question = progress.left[0]
-    _require_picture(desk, taker, question, sitting.exam.mode)
+    _require_picture(app_state, taker, question, sitting.exam.mode)
     taker.note_asked(question, sitting.exam.mode)
     return _question_page(
         request,
@@ -159,19 +162,21 @@ def _question_page(
     return page(request, "test", 400 if error else 200, error=error, **values)
 
 
-def _require_picture(desk: Desk, taker: Taker, question: QuestionEntry, mode: Mode) -> None:
+def _require_picture(app_state: AppState, taker: Taker, question: QuestionEntry, mode: Mode) -> None:
     release = taker.paper.release
-    if mode is Mode.VIDEO and desk.snapshot.release == release.name:
-        evidence = evidence_of(desk, desk.history(question.question_id))
+    if mode is Mode.VIDEO and app_state.snapshot.release == release.name:
+        evidence = evidence_of(app_state, app_state.history(question.question_id))
         if not evidence.has_clip:
             raise InputError(f"The next question's clip is not on this machine. {evidence.no_video}")
     if mode is Mode.IMAGE and not (release.folder / (question.file_name or "")).is_file():
         raise InputError(f"Release {release.name} has lost {question.file_name}. Restore it from a copy.")
 
 
-def _start_page(request: Request, desk: Desk, taker: Taker | None, error: str | None = None) -> Response:
+def _start_page(
+    request: Request, app_state: AppState, taker: Taker | None, error: str | None = None
+) -> Response:
     """With the state of this person's last test. While that goes on, no score is shown."""
-    paper, going_on = desk.paper, taker.open_sitting() if taker else None
+    paper, going_on = app_state.paper, taker.open_sitting() if taker else None
     last = going_on or (taker.visits.sitting if taker else None)
     progress = taker.progress(last.exam) if taker and last else None
     return page(
@@ -181,18 +186,18 @@ def _start_page(request: Request, desk: Desk, taker: Taker | None, error: str | 
         error=error,
         release=paper and paper.release.name,
         name=taker.name if taker else "",
-        exam=last.exam if last else Exam(mode=modes_of(desk.kind)[0]),
+        exam=last.exam if last else Exam(mode=modes_of(app_state.kind)[0]),
         progress=progress,
         is_going_on=going_on is not None,
         result=people.result_of(progress.done) if progress and not going_on else "",
-        tables=[] if going_on or paper is None else _results(desk, paper),
+        tables=[] if going_on or paper is None else _results(app_state, paper),
     )
 
 
-def _results(desk: Desk, paper: exam.Paper) -> list[tuple[str, Table]]:
+def _results(app_state: AppState, paper: exam.Paper) -> list[tuple[str, TextTable]]:
     return [
         (layout.section_title(section), table)
-        for section in exam.finished_sections(desk.root, paper)
+        for section in exam.finished_sections(app_state.root, paper)
         for table in (layout.people(section), layout.agreement(section))
         if table.rows
     ]

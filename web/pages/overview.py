@@ -6,18 +6,18 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from sonoforge.schemas.questions import Reason, Status
-from sonoforge.tasks.reviewing.attention import name_of
+from sonoforge.tasks.core.decisions.outdated import name_of
 from sonoforge.warehouse.selection import Selection
-from sonoforge.web.desk import AtDesk
+from sonoforge.web.app_state import WithState
 from sonoforge.web.rendering import page
 
 routes = APIRouter()
 
 
 @routes.get("/")
-def overview(request: Request, desk: AtDesk) -> Response:
-    verdicts = desk.verdicts
-    docket, snapshot = verdicts.docket, verdicts.docket.snapshot
+def overview(request: Request, app_state: WithState) -> Response:
+    verdicts = app_state.verdicts
+    review_status, snapshot = verdicts.review_status, verdicts.review_status.snapshot
     reasons = verdicts.counts("status", "reason").most_common()
     cells = verdicts.counts("category", "question_type", "status")
     drafted: Counter[tuple[str, str]] = Counter()
@@ -27,9 +27,9 @@ def overview(request: Request, desk: AtDesk) -> Response:
         request,
         "overview",
         snapshot=snapshot,
-        docket=docket,
-        unplaced=list(map(name_of, docket.decisions.unplaced)),
-        idle_edits=list(map(name_of, docket.idle_edits)),
+        review_status=review_status,
+        unplaced=list(map(name_of, review_status.decisions.unplaced)),
+        idle_edits=list(map(name_of, review_status.idle_edits)),
         funnel=snapshot.funnel,
         statuses=Counter({status: count for (status,), count in verdicts.counts("status").items()}),
         kept_in_sets=len(verdicts.select(Selection(status=Status.KEPT, group="sets"))),

@@ -7,10 +7,10 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import FINAL_REASONS
 from sonoforge.schemas.results import History
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
-from sonoforge.tasks.reviewing import deciding
+from sonoforge.tasks.review import deciding
 from sonoforge.warehouse.selection import Selection
 from sonoforge.warehouse.snapshot import among
-from sonoforge.web.desk import AtDesk, Desk
+from sonoforge.web.app_state import AppState, WithState
 from sonoforge.web.editor import Editor
 from sonoforge.web.evidence import evidence_of
 from sonoforge.web.latest_step import latest_step
@@ -24,34 +24,37 @@ routes = APIRouter()
 
 @routes.get("/questions/{question_id}")
 def question(
-    request: Request, desk: AtDesk, question_id: str, selection: Selected, done: str = ""
+    request: Request, app_state: WithState, question_id: str, selection: Selected, done: str = ""
 ) -> Response:
-    step = latest_step(request, desk, desk.docket.decisions.reviews, done)
-    return show(request, desk, question_id, selection, {}, step=step)
+    step = latest_step(request, app_state, app_state.review_status.decisions.reviews, done)
+    return show(request, app_state, question_id, selection, {}, step=step)
 
 
 def show(
     request: Request,
-    desk: Desk,
+    app_state: AppState,
     question_id: str,
     selection: Selection,
     correction: dict[int, str],
     **values: object,
 ) -> Response:
     """`correction` is what the person has typed into the editor, and `error` why it was not stored."""
-    history, verdicts = desk.history(question_id), desk.verdicts
-    built, now = history.candidate, deciding.standing_of(history, verdicts.docket.decisions)
-    members = desk.snapshot.rows(CandidateEntry, set_id=built.set_id) if built.set_id else []
+    history, verdicts = app_state.history(question_id), app_state.verdicts
+    built, now = history.candidate, deciding.standing_of(history, verdicts.review_status.decisions)
+    members = app_state.snapshot.rows(CandidateEntry, set_id=built.set_id) if built.set_id else []
     options = history.revisions[-1].options if history.revisions else ()
     members.sort(key=lambda each: options.index(each.answer) if each.answer in options else len(options))
     names = [each.question_id for each in members]
     is_pair = among("question_id", names) & among("option_of", names)
     wording = deciding.current_wording(history, now) if history.revisions else None
-    labels = labels_of(desk, history)
-    if desk.kind is Kind.VIDEO:
-        values["evidence"] = evidence_of(desk, history)
+    labels = labels_of(app_state, history)
+    if app_state.kind is Kind.VIDEO:
+        values["evidence"] = evidence_of(app_state, history)
     else:
-        values |= {"pictures": pictures_of(desk, history), "conversation": conversation_of(desk, history)}
+        values |= {
+            "pictures": pictures_of(app_state, history),
+            "conversation": conversation_of(app_state, history),
+        }
     return page(
         request,
         "question",
@@ -59,7 +62,7 @@ def show(
         history=history,
         candidate=verdicts.now(built),
         awaits=built.question_id in verdicts.unsettled,
-        is_stale=built.question_id in verdicts.docket.stale,
+        is_stale=built.question_id in verdicts.review_status.stale,
         acceptance=now.acceptance(built.revision),
         filters=dict(selection),
         wording=wording,
@@ -71,15 +74,15 @@ def show(
         decisions=len(now.reviews),
         changes=changes(history.revisions),
         members=list(map(verdicts.now, members)),
-        measurements=measurements_of(desk, [built, *members]),
-        pairs=desk.snapshot.rows(PairEntry, is_pair) if members else [],
+        measurements=measurements_of(app_state, [built, *members]),
+        pairs=app_state.snapshot.rows(PairEntry, is_pair) if members else [],
         **{"step": None, "note": ""} | values,
     )
 
 
-def labels_of(desk: Desk, history: History) -> list[str] | None:
+def labels_of(app_state: AppState, history: History) -> list[str] | None:
     """Those that a fetal question may be given."""
-    if desk.kind is not Kind.FETAL:
+    if app_state.kind is not Kind.FETAL:
         return None
-    terms = deciding.terms_of(desk.project, history.candidate.question_type)
+    terms = deciding.terms_of(app_state.project, history.candidate.question_type)
     return [term.name for term in terms.labels] if terms else []

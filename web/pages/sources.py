@@ -10,12 +10,12 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SceneEntry, SourceEntry
-from sonoforge.tasks.reviewing.originals import NoOriginalError
-from sonoforge.tasks.reviewing.regions import correct_roi, row_of
+from sonoforge.tasks.review.originals import NoOriginalError
+from sonoforge.tasks.review.regions import correct_roi, row_of
 from sonoforge.warehouse.selection import select_sources
 from sonoforge.warehouse.snapshot import among, records
 from sonoforge.web import rendering
-from sonoforge.web.desk import AtDesk, Desk
+from sonoforge.web.app_state import AppState, WithState
 from sonoforge.web.evidence import why_no_video
 from sonoforge.web.pictures import measurements_of
 from sonoforge.web.rendering import PAGE_SIZE, Paging, address, go_on
@@ -40,8 +40,8 @@ class RegionForm(BaseModel):
             raise InputError("The rectangle must have a size, and lie inside the picture.") from error
 
 
-def source_of(desk: Desk, source_id: str) -> SourceEntry:
-    if source := desk.snapshot.sources.get(source_id):
+def source_of(app_state: AppState, source_id: str) -> SourceEntry:
+    if source := app_state.snapshot.sources.get(source_id):
         return source
     raise HTTPException(404, "The newest build has no such source.")
 
@@ -49,13 +49,13 @@ def source_of(desk: Desk, source_id: str) -> SourceEntry:
 @routes.get("/sources")
 def sources(
     request: Request,
-    desk: AtDesk,
+    app_state: WithState,
     q: str = "",
     status: str = "",
     category: str = "",
     page: int = 1,
 ) -> Response:
-    snapshot = desk.snapshot
+    snapshot = app_state.snapshot
     found = select_sources(snapshot, q, status, category, sentences().terms["sources"])
     paging = Paging(len(found), page)
     rows = records(SourceEntry, found.slice(paging.start, PAGE_SIZE))
@@ -66,7 +66,7 @@ def sources(
         paging=paging,
         filters={"q": q, "status": status, "category": category},
         categories=snapshot.categories,
-        counts=desk.verdicts.counts(
+        counts=app_state.verdicts.counts(
             "source_id", "status", where=among("source_id", [row.source_id for row in rows])
         ),
     )
@@ -74,39 +74,43 @@ def sources(
 
 @routes.get("/sources/{source_id}")
 def source(
-    request: Request, desk: AtDesk, source_id: str, scene: int | None = None, was: str = ""
+    request: Request, app_state: WithState, source_id: str, scene: int | None = None, was: str = ""
 ) -> Response:
     """`was` has the sides of the rectangle that was just replaced, or "found" if none was set."""
-    found = source_of(desk, source_id)
-    if desk.kind.has_images:
-        return _image(request, desk, found)
-    return _show(request, desk, found, scene, was=was.split(",") if was else None)
+    found = source_of(app_state, source_id)
+    if app_state.kind.has_images:
+        return _image(request, app_state, found)
+    return _show(request, app_state, found, scene, was=was.split(",") if was else None)
 
 
 @routes.post("/sources/{source_id}")
 def correct(
     request: Request,
-    desk: AtDesk,
+    app_state: WithState,
     source_id: str,
     form: Annotated[RegionForm, Form()],
     scene: int | None = None,
 ) -> Response:
-    found = source_of(desk, source_id)
-    desk.project.require_video("The scan's rectangle")
-    before = row.roi if (row := row_of(desk.project, found)) else None
+    found = source_of(app_state, source_id)
+    app_state.project.require_video("The scan's rectangle")
+    before = row.roi if (row := row_of(app_state.project, found)) else None
     try:
         roi = form.rect() if form.action == "set" else None
-        correct_roi(desk.project, found, roi)
+        correct_roi(app_state.project, found, roi)
     except InputError as error:
-        return _show(request, desk, found, scene, error=str(error), typed=dict(form))
+        return _show(request, app_state, found, scene, error=str(error), typed=dict(form))
     was = ",".join(f"{100 * getattr(before, side):g}" for side in "xywh") if before else "found"
     return go_on(address(f"/sources/{source_id}", scene=scene, was=was if roi != before else "") + "#region")
 
 
-def _image(request: Request, desk: Desk, source: SourceEntry) -> Response:
-    snapshot, questions, absent = desk.snapshot, desk.verdicts.rows(source_id=source.source_id), None
+def _image(request: Request, app_state: AppState, source: SourceEntry) -> Response:
+    snapshot, questions, absent = (
+        app_state.snapshot,
+        app_state.verdicts.rows(source_id=source.source_id),
+        None,
+    )
     try:
-        desk.drawings.originals.find(desk.project, source)
+        app_state.drawings.originals.find(app_state.project, source)
     except NoOriginalError as error:
         absent = str(error)
     return rendering.page(
@@ -116,16 +120,16 @@ def _image(request: Request, desk: Desk, source: SourceEntry) -> Response:
         absent=absent,
         copied=snapshot.sources.get(source.duplicate_of or ""),
         questions=questions,
-        measurements=measurements_of(desk, questions),
+        measurements=measurements_of(app_state, questions),
     )
 
 
 def _show(
-    request: Request, desk: Desk, source: SourceEntry, wanted: int | None, **values: object
+    request: Request, app_state: AppState, source: SourceEntry, wanted: int | None, **values: object
 ) -> Response:
-    snapshot, name = desk.snapshot, source.source_id
+    snapshot, name = app_state.snapshot, source.source_id
     scenes, events = snapshot.rows(SceneEntry, source_id=name), snapshot.rows(EventEntry, source_id=name)
-    questions = desk.verdicts.rows(source_id=name)
+    questions = app_state.verdicts.rows(source_id=name)
     if wanted not in range(1, len(scenes) + 1):
         wanted = next((number for number, scene in enumerate(scenes, 1) if scene.is_scan), 1)
     spans: list[SceneEntry | EventEntry | CandidateEntry] = [*scenes, *events, *questions]
@@ -135,8 +139,8 @@ def _show(
         "source",
         400 if "error" in values else 200,
         source=source,
-        row=row_of(desk.project, source),
-        no_video=why_no_video(desk, source),
+        row=row_of(app_state.project, source),
+        no_video=why_no_video(app_state, source),
         is_transcript=is_transcript(source.uri),
         scenes=scenes,
         shown=wanted,

@@ -12,10 +12,10 @@ from sonoforge.schemas.people import name_key
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import SpotMark
 from sonoforge.schemas.tables import CandidateEntry
-from sonoforge.tasks.reviewing.applying import spot_results
-from sonoforge.tasks.reviewing.spot_check import mark, restore_mark, spot_sample, undo_mark
+from sonoforge.tasks.core.decisions.applying import spot_results
+from sonoforge.tasks.review.spot_check import mark, restore_mark, spot_sample, undo_mark
 from sonoforge.warehouse.snapshot import among
-from sonoforge.web.desk import AtDesk, Desk
+from sonoforge.web.app_state import AppState, WithState
 from sonoforge.web.evidence import evidence_of
 from sonoforge.web.latest_step import latest_step
 from sonoforge.web.pictures import measurements_of, pictures_of
@@ -26,7 +26,7 @@ _IS_RIGHT = {"right": True, "wrong": False, "unsure": None}
 _SIZE_COOKIE = "sonoforge-spot-check-size"
 
 
-class Sitting(BaseModel):
+class SpotCheckForm(BaseModel):
     name: str = ""
     size: int = Field(default=30, ge=1, le=500)
     question: str = ""
@@ -49,61 +49,68 @@ class Judgement(BaseModel):
 
 
 @routes.get("/spot-check")
-def spot_check(request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query()]) -> Response:
-    return _show(request, desk, sitting)
+def spot_check(
+    request: Request, app_state: WithState, sitting: Annotated[SpotCheckForm, Query()]
+) -> Response:
+    return _show(request, app_state, sitting)
 
 
 @routes.post("/spot-check")
 def judge(
-    request: Request, desk: AtDesk, sitting: Annotated[Sitting, Query()], form: Annotated[Judgement, Form()]
+    request: Request,
+    app_state: WithState,
+    sitting: Annotated[SpotCheckForm, Query()],
+    form: Annotated[Judgement, Form()],
 ) -> Response:
     keep_typed(request, form.note)
     here = sitting.model_copy(update={"question": form.question_id})
-    with desk.storing:
-        name, history = person(sitting.name), desk.history(form.question_id)
+    with app_state.storing:
+        name, history = person(sitting.name), app_state.history(form.question_id)
         try:
-            line = _store(desk, history, form, name)
+            line = _store(app_state, history, form, name)
         except InputError as error:
-            return _show(request, desk, here, error=str(error), note=form.note)
+            return _show(request, app_state, here, error=str(error), note=form.note)
     question = form.question_id if form.undo else ""
     response = go_on(address("/spot-check", sitting.fields, question=question, done=line.mark_id), name)
     response.set_cookie(_SIZE_COOKIE, str(sitting.size), 30 * 24 * 3600, httponly=True, samesite="lax")
     return response
 
 
-def _store(desk: Desk, history: History, form: Judgement, name: str) -> SpotMark:
+def _store(app_state: AppState, history: History, form: Judgement, name: str) -> SpotMark:
     if form.undo or form.restore:
         act = undo_mark if form.undo else restore_mark
-        return act(desk.project, history, form.undo or form.restore, name, form.note)
+        return act(app_state.project, history, form.undo or form.restore, name, form.note)
     if form.verdict is None:
         raise InputError("Say whether the answer is right.")
     if history.candidate.revision != form.revision:
         raise InputError("A build has changed this question since it was shown. Read it, and mark it again.")
-    own = _marks_by(desk, name).get((form.question_id, form.revision))
+    own = _marks_by(app_state, name).get((form.question_id, form.revision))
     if own and own.key_is_right is _IS_RIGHT[form.verdict] and form.note.strip() in ("", own.note):
         return own
-    return mark(desk.project, history, name, _IS_RIGHT[form.verdict], form.note)
+    return mark(app_state.project, history, name, _IS_RIGHT[form.verdict], form.note)
 
 
-def _marks_by(desk: Desk, name: str) -> dict[tuple[str, str | None], SpotMark]:
+def _marks_by(app_state: AppState, name: str) -> dict[tuple[str, str | None], SpotMark]:
     """The person's latest mark on each wording."""
-    own = (each for each in desk.docket.decisions.marks if name_key(each.reviewer) == name_key(name))
+    own = (
+        each for each in app_state.review_status.decisions.marks if name_key(each.reviewer) == name_key(name)
+    )
     return {(each.question_id, each.revision): each for each in own}
 
 
-def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> Response:
+def _show(request: Request, app_state: AppState, sitting: SpotCheckForm, **values: object) -> Response:
     status, sample = 400 if "error" in values else 200, []
-    step = latest_step(request, desk, desk.docket.decisions.spot_lines, sitting.done)
+    step = latest_step(request, app_state, app_state.review_status.decisions.spot_lines, sitting.done)
     values = {"sitting": sitting.fields, "step": step, "note": ""} | values
     if sitting.name:
-        marked = _marks_by(desk, person(sitting.name))
-        sample = spot_sample(desk.spot_orders, sitting.size, desk.project.settings.seed)
-        drawn = desk.snapshot.rows(CandidateEntry, among("question_id", sample))
+        marked = _marks_by(app_state, person(sitting.name))
+        sample = spot_sample(app_state.spot_orders, sitting.size, app_state.project.settings.seed)
+        drawn = app_state.snapshot.rows(CandidateEntry, among("question_id", sample))
         left = {each.question_id for each in drawn if (each.question_id, each.revision) not in marked}
         if wanted := sitting.question or min(left, key=sample.index, default=None):
-            history = desk.history(wanted)
-            candidate, of_images = history.candidate, desk.kind.has_images
-            decided = desk.docket.decided.get(wanted)
+            history = app_state.history(wanted)
+            candidate, of_images = history.candidate, app_state.kind.has_images
+            decided = app_state.review_status.decided.get(wanted)
             place = sample.index(wanted) if wanted in sample else None
             return page(
                 request,
@@ -112,12 +119,14 @@ def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> R
                 own_address=address("/spot-check", sitting.fields, question=wanted, done=sitting.done),
                 question=candidate,
                 # Only a chosen case is worded anew, which would tell its verdict.
-                wording=history.revisions[0] if desk.kind is Kind.CHEST and history.revisions else candidate,
-                measurement=measurements_of(desk, [candidate]).get(wanted),
+                wording=history.revisions[0]
+                if app_state.kind is Kind.CHEST and history.revisions
+                else candidate,
+                measurement=measurements_of(app_state, [candidate]).get(wanted),
                 events=history.events,
-                evidence=pictures_of(desk, history, impartial=True)
+                evidence=pictures_of(app_state, history, impartial=True)
                 if of_images
-                else evidence_of(desk, history),
+                else evidence_of(app_state, history),
                 # Passing over it would leave the likeliest wrong keys out of the sample.
                 is_corrected=bool(decided and decided.wording and decided.wording.answer != candidate.answer),
                 own=marked.get((wanted, candidate.revision)),
@@ -128,9 +137,11 @@ def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> R
             )
     elif (size := request.cookies.get(_SIZE_COOKIE, "")).isdecimal() and "size" not in request.query_params:
         values["sitting"] = sitting.fields | {"size": size}
-    decisions = desk.docket.decisions
+    decisions = app_state.review_status.decisions
     wrong = [each for each in decisions.live if isinstance(each, SpotMark)]
-    known = desk.snapshot.rows(CandidateEntry, among("question_id", [each.question_id for each in wrong]))
+    known = app_state.snapshot.rows(
+        CandidateEntry, among("question_id", [each.question_id for each in wrong])
+    )
     return page(
         request,
         "spot_start",
@@ -140,6 +151,6 @@ def _show(request: Request, desk: Desk, sitting: Sitting, **values: object) -> R
         known={each.question_id for each in known},
         finished=len(sample),
         last=sample[-1] if sample else None,
-        has_questions=any(desk.spot_orders),
+        has_questions=any(app_state.spot_orders),
         **values,
     )

@@ -6,15 +6,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sonoforge.schemas.chest import DEVIATIONS, NEEDED_OVERLAYS, ChestTask
-from sonoforge.schemas.chest_thresholds import Decisions, Thresholds
+from sonoforge.schemas.chest_thresholds import LabelThresholds, Thresholds
 from sonoforge.schemas.chest_wording import SLOTS, ChestWording, TaskWording
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.chest.cases.cutoffs import is_borderline
 from sonoforge.tasks.chest.cases.ranges import ladders
-from sonoforge.tasks.chest.cases.subjects import BY_VIEW, Pair, Subject, lot
+from sonoforge.tasks.chest.cases.subjects import BY_VIEW, MeasuredTask, Pair, lot
 
 
-class Cause(StrEnum):
+class LeftOutCause(StrEnum):
     NO_LABEL = "no_label"
     OUTSIDE_LIMITS = "outside_limits"
     FEW_OVERLAYS = "few_overlays"
@@ -24,11 +24,11 @@ class Cause(StrEnum):
 
 
 class LeftOut(NamedTuple):
-    cause: Cause
+    cause: LeftOutCause
     detail: str
 
 
-class Choice(Record):
+class CaseSelection(Record):
     pairs: tuple[Pair, ...]
     left_out: dict[str, LeftOut]
     """By case id: every subject that is in no pair."""
@@ -49,16 +49,16 @@ _Queues = defaultdict[_Kind, list[tuple[float, str]]]
 
 
 def choose_cases(
-    subjects: Iterable[Subject],
+    subjects: Iterable[MeasuredTask],
     wording: ChestWording,
     thresholds: Thresholds,
     *,
     earlier: Mapping[str, str],
     limit: int = 100,
     seed: int = 0,
-) -> Choice:
+) -> CaseSelection:
     """`earlier` gives the set id of each case id in the previous release. `limit` is in cases per task."""
-    usable: dict[ChestTask, dict[str, Subject]] = {task: {} for task in ChestTask}
+    usable: dict[ChestTask, dict[str, MeasuredTask]] = {task: {} for task in ChestTask}
     left_out: dict[str, LeftOut] = {}
     for subject in subjects:
         case_id = subject.case_id
@@ -74,10 +74,10 @@ def choose_cases(
         chosen = pool.fill(limit // 2)
         pairs += sorted(chosen, key=lambda pair: pair.set_id)
         left_out |= _leftovers(members, chosen, limit)
-    return Choice(pairs=tuple(pairs), left_out=dict(sorted(left_out.items())))
+    return CaseSelection(pairs=tuple(pairs), left_out=dict(sorted(left_out.items())))
 
 
-def _unfit(subject: Subject, text: TaskWording) -> LeftOut | None:
+def _unfit(subject: MeasuredTask, text: TaskWording) -> LeftOut | None:
     task, found, scale = subject.task, subject.measurement, text.scale
     has_finding = {
         ChestTask.INCLUSION: bool(found.excluded) == found.abnormal,
@@ -86,21 +86,25 @@ def _unfit(subject: Subject, text: TaskWording) -> LeftOut | None:
         ChestTask.ASCENDING_AORTA: True,
     }.get(task, bool(subject.values))
     if found.abnormal is None or not has_finding:
-        return LeftOut(Cause.NO_LABEL, f"It has no label: {found.qc_reason or 'its finding is incomplete'}.")
+        return LeftOut(
+            LeftOutCause.NO_LABEL, f"It has no label: {found.qc_reason or 'its finding is incomplete'}."
+        )
     for value in subject.values:
         if scale and not ladders(task, scale, value):
             limits = f"{scale.low} to {scale.high}"
-            return LeftOut(Cause.OUTSIDE_LIMITS, f"Its value, {value:g}, is outside the ranges' {limits}.")
+            return LeftOut(
+                LeftOutCause.OUTSIDE_LIMITS, f"Its value, {value:g}, is outside the ranges' {limits}."
+            )
     needed = NEEDED_OVERLAYS[task]
     if absent := [overlay for overlay in needed if overlay not in subject.overlays]:
-        return LeftOut(Cause.FEW_OVERLAYS, f"Its masks allow no picture of {', '.join(absent)}.")
+        return LeftOut(LeftOutCause.FEW_OVERLAYS, f"Its masks allow no picture of {', '.join(absent)}.")
     if (count := len(subject.distractors(text))) < SLOTS - len(needed):
         detail = f"A round takes {SLOTS - len(needed)} distractor pictures, and its masks allow {count}."
-        return LeftOut(Cause.FEW_OVERLAYS, detail)
+        return LeftOut(LeftOutCause.FEW_OVERLAYS, detail)
     return None
 
 
-def _stratum(subject: Subject) -> _Stratum:
+def _stratum(subject: MeasuredTask) -> _Stratum:
     return subject.split, subject.stated_view or ""
 
 
@@ -109,9 +113,9 @@ class _Pool:
 
     def __init__(
         self,
-        members: dict[str, Subject],
+        members: dict[str, MeasuredTask],
         text: TaskWording,
-        decisions: Decisions,
+        decisions: LabelThresholds,
         earlier: Mapping[str, str],
         seed: int,
     ) -> None:
@@ -177,28 +181,30 @@ class _Pool:
         return Pair(normal=self.members[normal], abnormal=self.members[abnormal])
 
 
-def _kind(subject: Subject, text: TaskWording, decisions: Decisions, published: bool) -> _Kind:
+def _kind(subject: MeasuredTask, text: TaskWording, decisions: LabelThresholds, published: bool) -> _Kind:
     other_view = "PA" if subject.measurement.abnormal else "AP"
     contradicts = subject.task is ChestTask.PROJECTION and subject.view == other_view
     positions = [tuple(ladders(subject.task, text.scale, value)) for value in subject.values if text.scale]
     return _Kind((not published, is_borderline(subject, text, decisions), contradicts), tuple(positions))
 
 
-def _leftovers(members: dict[str, Subject], pairs: list[Pair], limit: int) -> dict[str, LeftOut]:
+def _leftovers(members: dict[str, MeasuredTask], pairs: list[Pair], limit: int) -> dict[str, LeftOut]:
     chosen = {each.case_id for pair in pairs for each in (pair.normal, pair.abnormal)}
     rest = {key: each for key, each in members.items() if key not in chosen}
     free = {(_stratum(each), each.measurement.abnormal) for each in rest.values()}
     one_label = len({each.measurement.abnormal for each in members.values()}) == 1
 
-    def why(subject: Subject) -> LeftOut:
+    def why(subject: MeasuredTask) -> LeftOut:
         abnormal = subject.measurement.abnormal
         own, other = ("abnormal", "normal") if abnormal else ("normal", "abnormal")
         if one_label:
             detail = f"Every usable radiograph is {own} for this task, and a pair needs one that is {other}."
-            return LeftOut(Cause.ONE_LABEL, detail)
+            return LeftOut(LeftOutCause.ONE_LABEL, detail)
         if (_stratum(subject), not abnormal) in free:
-            return LeftOut(Cause.OVER_LIMIT, f"The task has its limit of {limit} cases.")
+            return LeftOut(LeftOutCause.OVER_LIMIT, f"The task has its limit of {limit} cases.")
         view = f" and view {subject.view or 'unknown'}" if subject.task in BY_VIEW else ""
-        return LeftOut(Cause.NO_PARTNER, f"No {other} radiograph is left in split {subject.split}{view}.")
+        return LeftOut(
+            LeftOutCause.NO_PARTNER, f"No {other} radiograph is left in split {subject.split}{view}."
+        )
 
     return {key: why(each) for key, each in rest.items()}

@@ -3,12 +3,12 @@
 from decimal import Decimal
 
 from sonoforge.schemas.chest import ChestTask
-from sonoforge.schemas.chest_thresholds import ByView, Decisions, Thresholds
+from sonoforge.schemas.chest_thresholds import ByView, LabelThresholds, Thresholds
 from sonoforge.schemas.chest_wording import ChestWording, TaskWording, resolution
-from sonoforge.tasks.chest.cases.subjects import Subject
+from sonoforge.tasks.chest.cases.subjects import MeasuredTask
 
 
-def cutoffs(subject: Subject, decisions: Decisions) -> list[Decimal]:
+def cutoffs(subject: MeasuredTask, decisions: LabelThresholds) -> list[Decimal]:
     """Two for the carina, and for PA and AP where the view matters and is unknown."""
 
     def by_view(both: ByView) -> list[float]:
@@ -28,7 +28,7 @@ def cutoffs(subject: Subject, decisions: Decisions) -> list[Decimal]:
     return [Decimal(str(number)) for number in numbers.get(subject.task, [])]
 
 
-def is_borderline(subject: Subject, text: TaskWording, decisions: Decisions) -> bool:
+def is_borderline(subject: MeasuredTask, text: TaskWording, decisions: LabelThresholds) -> bool:
     """Whether either diagnosis counts. Projection is AP if both sides are, so its smaller side decides."""
     if text.scale is None or (subject.task is ChestTask.CARINA_ANGLE and not subject.measurement.abnormal):
         return False
@@ -36,8 +36,8 @@ def is_borderline(subject: Subject, text: TaskWording, decisions: Decisions) -> 
     return any(abs(value - cutoff) <= text.scale.tolerance for cutoff in cutoffs(subject, decisions))
 
 
-def is_common_knowledge(subject: Subject, decisions: Decisions) -> bool:
-    standard = decisions.cardiomegaly.pa == Decisions().cardiomegaly.pa
+def is_common_knowledge(subject: MeasuredTask, decisions: LabelThresholds) -> bool:
+    standard = decisions.cardiomegaly.pa == LabelThresholds().cardiomegaly.pa
     return subject.task is ChestTask.CARDIOMEGALY and subject.view == "PA" and standard
 
 
@@ -52,7 +52,7 @@ def convention(task: ChestTask, wording: ChestWording, thresholds: Thresholds) -
     return ""
 
 
-def decision_rule(subject: Subject, wording: ChestWording, decisions: Decisions) -> str:
+def decision_rule(subject: MeasuredTask, wording: ChestWording, decisions: LabelThresholds) -> str:
     text, step = wording.tasks[subject.task], resolution(subject.task)
     shown = [
         f"{each if each % step else each.quantize(step):f}{text.scale.unit}" if text.scale else str(each)

@@ -16,7 +16,7 @@ BATCH = 250
 USE, FLAW = 1000, 5
 
 
-class Claim(NamedTuple, Generic[Card]):
+class CaseNeeds(NamedTuple, Generic[Card]):
     case_id: str
     cards: Mapping[Card, int]
     """What the case can take, and how many flaws each has."""
@@ -24,7 +24,7 @@ class Claim(NamedTuple, Generic[Card]):
     """What it had in the previous release. It keeps that if it still can."""
 
 
-def deal(claims: Sequence[Claim[Card]], *purpose: object) -> list[Card]:
+def deal(claims: Sequence[CaseNeeds[Card]], *purpose: object) -> list[Card]:
     """A card for each claim, spread as evenly as the claims allow."""
     dealt = {each.case_id: each.earlier for each in claims if each.earlier in each.cards}
     waiting = sorted((each for each in claims if each.case_id not in dealt), key=lambda each: each.case_id)

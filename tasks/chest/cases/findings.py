@@ -7,7 +7,7 @@ from sonoforge.schemas.chest import LUNG_PARTS, ChestTask
 from sonoforge.schemas.chest_wording import RANGES, ChestWording, Findings
 from sonoforge.schemas.turns import Range
 from sonoforge.tasks.chest.cases.ranges import ladders
-from sonoforge.tasks.chest.cases.subjects import Subject, lot, shuffled
+from sonoforge.tasks.chest.cases.subjects import MeasuredTask, lot, shuffled
 
 FIRST_RIB, LAST_RIB = 5, 11
 _CUTS = [parts for size in range(1, len(LUNG_PARTS) + 1) for parts in combinations(LUNG_PARTS, size)]
@@ -21,7 +21,7 @@ class Offer(NamedTuple):
     clipped: int = 0
 
 
-def offers(subject: Subject, wording: ChestWording, round_: int, *purpose: object) -> dict[int, Offer]:
+def offers(subject: MeasuredTask, wording: ChestWording, round_: int, *purpose: object) -> dict[int, Offer]:
     """The options for each position that the right one can take."""
     if scale := wording.tasks[subject.task].scale:
         return {
@@ -37,7 +37,7 @@ def offers(subject: Subject, wording: ChestWording, round_: int, *purpose: objec
     return {at: Offer((*wrong[:at], right, *wrong[at:])) for at in range(len(options))}
 
 
-def _named(subject: Subject, words: Findings, *purpose: object) -> tuple[str, list[str]]:
+def _named(subject: MeasuredTask, words: Findings, *purpose: object) -> tuple[str, list[str]]:
     """The right option, and all options."""
     found = subject.measurement
     if subject.task is ChestTask.INCLUSION:

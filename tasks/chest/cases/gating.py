@@ -10,7 +10,7 @@ from sonoforge.schemas.gate import GateItem, GateReport, GateSettings, GateTable
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.turns import NEW_OPTIONS, NONE_OF_THESE, UNSURE, TurnStage
 from sonoforge.tasks.chest.cases.subjects import Asked, Case
-from sonoforge.tasks.screening.gate.judge import WORST_FIRST, judge_turns, run_gate
+from sonoforge.tasks.screening.gate.verdict import WORST_FIRST, judge_turns, run_gate
 
 # Their rounds ask for different things, and each could have a position of its own.
 _ROUNDS_APART = (TurnStage.MEASUREMENT, TurnStage.GUIDED_ANATOMY, TurnStage.GUIDED_MEASUREMENT)

@@ -14,7 +14,7 @@ T = TypeVar("T")
 BY_VIEW = (ChestTask.CARDIOMEGALY, ChestTask.MEDIASTINAL_WIDENING)
 
 
-class Subject(Record):
+class MeasuredTask(Record):
     """One radiograph, measured for one task."""
 
     source_id: str
@@ -51,8 +51,8 @@ class Subject(Record):
 class Pair(Record):
     """A balanced set: two subjects whose opening questions read the same, and have different answers."""
 
-    normal: Subject
-    abnormal: Subject
+    normal: MeasuredTask
+    abnormal: MeasuredTask
 
     @property
     def set_id(self) -> str:
@@ -69,7 +69,7 @@ class Asked(NamedTuple):
 
 
 class Case(Record):
-    subject: Subject
+    subject: MeasuredTask
     set_id: str
     turns: tuple[Asked, ...]
     """In the order of `TurnStage`, and then by round."""

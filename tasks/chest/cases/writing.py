@@ -12,9 +12,9 @@ from sonoforge.schemas.chest_wording import SLOTS, ChestWording, resolution
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.turns import NEW_OPTIONS, NONE_OF_THESE, UNSURE, Turn, TurnStage
 from sonoforge.tasks.chest.cases.cutoffs import convention, decision_rule, is_borderline, is_common_knowledge
-from sonoforge.tasks.chest.cases.dealing import Claim, deal
+from sonoforge.tasks.chest.cases.dealing import CaseNeeds, deal
 from sonoforge.tasks.chest.cases.findings import offers
-from sonoforge.tasks.chest.cases.subjects import BY_VIEW, Asked, Case, Pair, Subject, shuffled
+from sonoforge.tasks.chest.cases.subjects import BY_VIEW, Asked, Case, MeasuredTask, Pair, shuffled
 
 PLAIN, GUIDE = "plain", "guide"
 """With the values of `Overlay`, the keys in `Turn.pictures`."""
@@ -48,7 +48,7 @@ def write_cases(
 
 @dataclass
 class _Draft:
-    subject: Subject
+    subject: MeasuredTask
     case_id: str
     set_id: str
     earlier: _Rights
@@ -115,7 +115,7 @@ class _Writer:
         options, right = self._diagnoses(subject)
         draft.add(stem, options, stage=stage, right=right, numbers=text.numbers)
 
-    def _diagnoses(self, subject: Subject) -> tuple[tuple[str, str], tuple[int, ...]]:
+    def _diagnoses(self, subject: MeasuredTask) -> tuple[tuple[str, str], tuple[int, ...]]:
         """In one order for the whole task, so that a case which gets a new partner stays as it is."""
         label = 0 if subject.measurement.abnormal else 1
         right = (label, 1 - label) if is_borderline(subject, self.text, self.decisions) else (label,)
@@ -166,7 +166,7 @@ class _Writer:
         layouts: list[dict[int, Overlay]] = [{} for _ in drafts]
         for round_, overlay in enumerate(self.needed, 1):
             claims = [
-                Claim(
+                CaseNeeds(
                     draft.case_id,
                     {slot: 0 for slot in range(SLOTS) if slot not in layout},
                     draft.earlier_position(stage, round_),
@@ -194,7 +194,7 @@ class _Writer:
             guided = stage is TurnStage.GUIDED_MEASUREMENT and round_ == 1
             offered = [offers(draft.subject, self.wording, round_, self.seed, stage) for draft in drafts]
             claims = [
-                Claim(
+                CaseNeeds(
                     draft.case_id,
                     {position: offer.clipped for position, offer in by_position.items()},
                     draft.earlier_position(stage, round_),
@@ -224,7 +224,7 @@ class _Writer:
         for draft, counts in possible:
             slots = draft.earlier_slots(stage, 1)
             claims.append(
-                Claim(draft.case_id, dict.fromkeys(counts, 0), None if slots is None else len(slots))
+                CaseNeeds(draft.case_id, dict.fromkeys(counts, 0), None if slots is None else len(slots))
             )
         groups = defaultdict(list)
         for (draft, _), early in zip(possible, deal(claims, self.seed, stage, "variant"), strict=True):
@@ -236,7 +236,7 @@ class _Writer:
     ) -> Iterable[tuple[_Draft, tuple[int, ...]]]:
         """Where each draft has its `count` right criteria or pictures."""
         cards = dict.fromkeys(combinations(range(SLOTS), count), 0)
-        claims = [Claim(draft.case_id, cards, draft.earlier_slots(stage, round_)) for draft in drafts]
+        claims = [CaseNeeds(draft.case_id, cards, draft.earlier_slots(stage, round_)) for draft in drafts]
         return zip(drafts, deal(claims, self.seed, stage, round_), strict=True)
 
     def _closed(self, stem: str, more: str | None = None) -> tuple[str, str]:

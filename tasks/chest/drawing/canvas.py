@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sonoforge.tasks.chest.inputs.region import Point, Region
-from sonoforge.tasks.chest.measures.figure import Figure, Label
-from sonoforge.tasks.images.pixels import Pixels
+from sonoforge.tasks.chest.inputs.region import CroppedMask, Point
+from sonoforge.tasks.chest.measures.figure import Caption, Figure
+from sonoforge.tasks.media.pictures.pixels import Pixels
 
 _Box = tuple[float, float, float, float]
 _HIGHLIGHT, _MARK = (255, 48, 48), (255, 230, 0)
@@ -44,7 +44,7 @@ class Canvas:
         x, y = int(point.x * self.scale), int(point.y * self.scale)
         return min(x, self.width - 1), min(y, self.height - 1)
 
-    def _shape(self, regions: Sequence[Region]) -> Pixels:
+    def _shape(self, regions: Sequence[CroppedMask]) -> Pixels:
         shape = np.zeros((self.height, self.width), np.uint8)
         for region in regions:
             # OpenCV places pixels by their centres.
@@ -59,7 +59,7 @@ class Canvas:
         outlines, _ = cv2.findContours(shape, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(picture, outlines, -1, colour, self.stroke, cv2.LINE_AA)
 
-    def _labelled(self, picture: Pixels, labels: Sequence[Label]) -> Pixels:
+    def _labelled(self, picture: Pixels, labels: Sequence[Caption]) -> Pixels:
         image = Image.fromarray(picture)
         pen, size = ImageDraw.Draw(image), max(round(max(self.width, self.height) / 48), 13)
         font, radius = ImageFont.load_default(size), self.stroke + 1

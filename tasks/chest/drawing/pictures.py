@@ -12,14 +12,14 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.drawing.canvas import Canvas
 from sonoforge.tasks.chest.inputs.chest import Chest
-from sonoforge.tasks.chest.measures.reading import survey
-from sonoforge.tasks.images.pixels import Pixels, hidden, in_colour
+from sonoforge.tasks.chest.measures.all_tasks import survey
+from sonoforge.tasks.media.pictures.pixels import Pixels, hidden, in_colour
 
 _LEGIBLE = 512
 
 
 @dataclass(frozen=True)
-class Drawings:
+class CasePictures:
     """All are RGB, and of one size."""
 
     plain: Pixels
@@ -35,7 +35,7 @@ def draw(
     guides: Sequence[ChestTask],
     long_side: int,
     covers: Sequence[Rect] = (),
-) -> Drawings:
+) -> CasePictures:
     """Of overlays that its reading lists, and tasks that have a guide. `covers` are blacked out.
 
     No picture is larger than `long_side`, and one is enlarged only as far as its labels need.
@@ -60,7 +60,7 @@ def draw(
     resized = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
     plain = in_colour(np.asarray(resized, np.uint8))
     canvas = Canvas(plain, scale)
-    return Drawings(
+    return CasePictures(
         plain,
         {overlay: canvas.highlighted(figures[overlay]) for overlay in overlays},
         {task: canvas.annotated(figure) for task, figure in guided.items()},

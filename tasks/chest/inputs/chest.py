@@ -7,10 +7,10 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs import chexmask, cxas
 from sonoforge.tasks.chest.inputs.classes import HEART, RIGHT_LUNG, RIGHT_RIBS
 from sonoforge.tasks.chest.inputs.masks import Masks
-from sonoforge.tasks.chest.inputs.region import Region
+from sonoforge.tasks.chest.inputs.region import CroppedMask
 from sonoforge.tasks.chest.inputs.views import view_of
-from sonoforge.tasks.images.pictures import read_picture
-from sonoforge.tasks.images.pixels import is_blank
+from sonoforge.tasks.media.pictures.pixels import is_blank
+from sonoforge.tasks.media.pictures.reading import read_picture
 
 _BY_WIDTH = (HEART, "upper mediastinum", *RIGHT_RIBS)
 _STRETCH = 0.01
@@ -39,22 +39,22 @@ class Chest:
             scale = max(scale, self.height / first.height)
         self.grain: float = max(scale * first.block, 1)
         """The size of a pixel as the masks were made, in the image's pixels."""
-        self._regions: dict[str, Region | None] = {}
+        self._regions: dict[str, CroppedMask | None] = {}
 
-    def __getitem__(self, name: str) -> Region:
+    def __getitem__(self, name: str) -> CroppedMask:
         """For a mask that is known to be there."""
         if (region := self.get(name)) is None:
             raise KeyError(name)
         return region
 
-    def get(self, name: str) -> Region | None:
+    def get(self, name: str) -> CroppedMask | None:
         """Its main component. None if it is absent or empty."""
         if name not in self._regions:
             region = self._scaled(name) if name in self.masks.names else None
             self._regions[name] = region and region.main_part(widest=name in _BY_WIDTH)
         return self._regions[name]
 
-    def _scaled(self, name: str) -> Region | None:
+    def _scaled(self, name: str) -> CroppedMask | None:
         mask = self.masks.read(name)
         # Where pixels are not square, a mask may have been made on the file's own grid or as it is shown.
         sizes = (self._stored_size, (self.width, self.height))

@@ -17,9 +17,9 @@ from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG
 from sonoforge.tasks.chest.inputs.masks import Mask, Masks
-from sonoforge.tasks.chest.inputs.region import Region
-from sonoforge.tasks.images.limits import check_size
-from sonoforge.tasks.images.pairing import ID_COLUMNS, parts_of
+from sonoforge.tasks.chest.inputs.region import CroppedMask
+from sonoforge.tasks.images.name_matching import ID_COLUMNS, parts_of
+from sonoforge.tasks.media.pictures.limits import check_size
 from sonoforge.warehouse.text_files import ascii_start, decode
 
 _OUTLINES = {RIGHT_LUNG: slice(0, 44), LEFT_LUNG: slice(44, 94), HEART: slice(94, 120)}
@@ -184,7 +184,7 @@ def _masks(row: dict[str, str], name: str) -> Masks:
         elif landmarks := row.get("landmarks"):
             cv2.fillPoly(pixels, [_landmarks(landmarks)[points]], 1)
             outlined.append(organ)
-        masks[organ] = Mask(Region.of(pixels.view(bool)), width, height)
+        masks[organ] = Mask(CroppedMask.of(pixels.view(bool)), width, height)
     remark = f"filled in from the landmarks: {', '.join(outlined)}" if outlined else ""
     return Masks(masks.keys(), masks.__getitem__, rca, remark)
 

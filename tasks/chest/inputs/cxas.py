@@ -16,9 +16,9 @@ from numpy.lib import format as npy
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.classes import CHANNEL_COUNT, THORACIC, class_of
 from sonoforge.tasks.chest.inputs.masks import Mask, Masks
-from sonoforge.tasks.chest.inputs.region import Region
-from sonoforge.tasks.images.limits import check_size
-from sonoforge.tasks.images.pictures import SUFFIXES, read_mask
+from sonoforge.tasks.chest.inputs.region import CroppedMask
+from sonoforge.tasks.media.pictures.limits import check_size
+from sonoforge.tasks.media.pictures.reading import SUFFIXES, read_mask
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 _MAX_ARRAY_BYTES = 8 * 10**9
@@ -45,7 +45,7 @@ def open_folder(folder: Path) -> Masks:
             values = read_mask(files[name])
         except SourceError as error:
             raise SourceError(error.reason, f"The masks in {folder.name}: {error.detail}") from error
-        return Mask(Region.of(values > 0), values.shape[1], values.shape[0])
+        return Mask(CroppedMask.of(values > 0), values.shape[1], values.shape[0])
 
     return Masks(files.keys(), read)
 
@@ -114,4 +114,4 @@ def _channels(name: str, stream: IO[bytes]) -> Iterator[tuple[str, Mask]]:
         if len(data := stream.read(length)) < length:
             raise ValueError(f"it ends within channel {channel}")
         values = np.frombuffer(data, dtype).reshape(height, width)
-        yield key, Mask(Region.of(values if dtype.kind == "b" else values > 0.5), width, height)
+        yield key, Mask(CroppedMask.of(values if dtype.kind == "b" else values > 0.5), width, height)

@@ -13,9 +13,9 @@ from sonoforge.schemas.names import patient_key
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
-from sonoforge.tasks.chest.inputs.listing import Listing, list_folder
+from sonoforge.tasks.chest.inputs.listing import FolderContents, list_folder
 from sonoforge.tasks.chest.inputs.views import view_in
-from sonoforge.tasks.images.pairing import LAYOUT_FOLDERS, Name, pair, parts_of
+from sonoforge.tasks.images.name_matching import LAYOUT_FOLDERS, Name, pair, parts_of
 from sonoforge.tasks.images.side_tables import (
     VIEW,
     VISIT,
@@ -93,7 +93,7 @@ def files_of(collection: ChestCollection, radiograph: Radiograph) -> list[Path]:
     return files + (sorted(mask_files(masks).values()) if masks.is_dir() else [masks])
 
 
-def _listing(path: Path) -> Listing:
+def _listing(path: Path) -> FolderContents:
     try:
         if not path.exists():
             raise InputError(f"{path} does not exist. {_LAYOUTS}")
@@ -103,7 +103,7 @@ def _listing(path: Path) -> Listing:
             around = list_folder(path.parent)
             # Tables deeper down belong to other collections.
             tables = [table for table in around.tables if "/" not in table]
-            listing = Listing(images=around.images, chexmask=[path.name], tables=tables)
+            listing = FolderContents(images=around.images, chexmask=[path.name], tables=tables)
         else:
             raise InputError(f"{path} is neither a folder nor a CheXmask table. {_LAYOUTS}")
     except OSError as error:
@@ -113,7 +113,9 @@ def _listing(path: Path) -> Listing:
     return listing
 
 
-def _collections(folder: Path, masks: list[list[str]], listing: Listing, prefix: str) -> Iterator[Path]:
+def _collections(
+    folder: Path, masks: list[list[str]], listing: FolderContents, prefix: str
+) -> Iterator[Path]:
     inside = defaultdict(list)
     for first, *rest in masks:
         inside[first].append(rest)
@@ -132,7 +134,7 @@ def _collections(folder: Path, masks: list[list[str]], listing: Listing, prefix:
         yield from _collections(folder / name, rests, listing, f"{prefix}{name}/")
 
 
-def _items(folder: Path, listing: Listing) -> list[_Item]:
+def _items(folder: Path, listing: FolderContents) -> list[_Item]:
     """Folders and arrays come before tables, since they hold more classes."""
     images = grouped(listing.images, parts_of)
     sources = [
@@ -184,7 +186,7 @@ def _named(items: list[_Item]) -> Iterator[tuple[str, _Item]]:
         yield unique, item
 
 
-def _side_tables(folder: Path, listing: Listing, items: list[_Item], choices: Choices) -> SideTables:
+def _side_tables(folder: Path, listing: FolderContents, items: list[_Item], choices: Choices) -> SideTables:
     names = {item.name for item in items}
     side = SideTables(names, choices, view_in)
     for table in listing.tables:

@@ -9,8 +9,8 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.classes import class_of
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES
-from sonoforge.tasks.images.pictures import SUFFIXES
 from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES, is_split_list
+from sonoforge.tasks.media.pictures.reading import SUFFIXES
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _MAX_ENTRIES = 3_000_000
 
 
 @dataclass
-class Listing:
+class FolderContents:
     """Paths are relative to the folder, with forward slashes."""
 
     images: list[str] = field(default_factory=list)
@@ -29,8 +29,8 @@ class Listing:
     unread_tables: list[str] = field(default_factory=list)
 
 
-def list_folder(root: Path) -> Listing:
-    listing, count = Listing(), 0
+def list_folder(root: Path) -> FolderContents:
+    listing, count = FolderContents(), 0
     for folder, children, files in os.walk(root, onerror=_pass_over, followlinks=True):
         here = Path(folder)
         children[:] = sorted(name for name in children if _is_searched(here, name))
@@ -52,7 +52,7 @@ def list_folder(root: Path) -> Listing:
     return listing
 
 
-def _kind(listing: Listing, folder: Path, name: str) -> list[str] | None:
+def _kind(listing: FolderContents, folder: Path, name: str) -> list[str] | None:
     lower = name.lower()
     if lower.endswith(SUFFIXES):
         return listing.images

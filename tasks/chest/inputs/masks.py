@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sonoforge.tasks.chest.inputs.region import Region
+from sonoforge.tasks.chest.inputs.region import CroppedMask
 
 
 class Mask(NamedTuple):
-    region: Region | None
+    region: CroppedMask | None
     """None if it is empty."""
     width: int
     height: int
@@ -28,13 +28,13 @@ class Mask(NamedTuple):
             sizes.append(float(shortest.mean()) if len(shortest) >= 10 and shortest.min() > 1 else 1)
         return max(sizes) if min(sizes) > 1 else 1
 
-    def scaled(self, width: int, height: int) -> Region | None:
+    def scaled(self, width: int, height: int) -> CroppedMask | None:
         if self.region is None or (width, height) == (self.width, self.height):
             return self.region
-        whole = self.region.within(Region(np.zeros((self.height, self.width), bool), 0, 0))
+        whole = self.region.within(CroppedMask(np.zeros((self.height, self.width), bool), 0, 0))
         method = cv2.INTER_AREA if width < self.width else cv2.INTER_LINEAR
         resized = cv2.resize(whole.view(np.uint8) * np.uint8(255), (width, height), interpolation=method)
-        return Region.of(resized > 127)
+        return CroppedMask.of(resized > 127)
 
 
 @dataclass(frozen=True)

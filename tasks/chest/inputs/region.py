@@ -21,20 +21,20 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class CroppedMask:
     pixels: NDArray[np.bool_]
     left: int
     top: int
 
     @staticmethod
-    def of(pixels: NDArray[np.bool_], left: int = 0, top: int = 0) -> "Region | None":
+    def of(pixels: NDArray[np.bool_], left: int = 0, top: int = 0) -> "CroppedMask | None":
         """None if no pixel is set."""
         rows = np.flatnonzero(pixels.any(axis=1))
         if not rows.size:
             return None
         band = pixels[rows[0] : rows[-1] + 1]
         columns = np.flatnonzero(band.any(axis=0))
-        return Region(
+        return CroppedMask(
             band[:, columns[0] : columns[-1] + 1].copy(), left + int(columns[0]), top + int(rows[0])
         )
 
@@ -93,15 +93,15 @@ class Region:
         """From the first pixel of one of its rows to the last."""
         return int(self.lefts[row - self.top]), int(self.rights[row - self.top])
 
-    def rows(self, top: float, bottom: float) -> "Region | None":
+    def rows(self, top: float, bottom: float) -> "CroppedMask | None":
         start, end = (max(round(edge) - self.top, 0) for edge in (top, bottom))
-        return Region.of(self.pixels[start:end], self.left, self.top + start)
+        return CroppedMask.of(self.pixels[start:end], self.left, self.top + start)
 
-    def columns(self, left: float, right: float) -> "Region | None":
+    def columns(self, left: float, right: float) -> "CroppedMask | None":
         start, end = (max(round(edge) - self.left, 0) for edge in (left, right))
-        return Region.of(self.pixels[:, start:end], self.left + start, self.top)
+        return CroppedMask.of(self.pixels[:, start:end], self.left + start, self.top)
 
-    def within(self, other: "Region") -> NDArray[np.bool_]:
+    def within(self, other: "CroppedMask") -> NDArray[np.bool_]:
         """Its pixels in the other's bounding box."""
         placed = np.zeros_like(other.pixels)
         left, right = max(self.left, other.left), min(self.right, other.right)
@@ -111,16 +111,16 @@ class Region:
             placed[top - other.top : bottom - other.top, left - other.left : right - other.left] = shared
         return placed
 
-    def __and__(self, other: "Region") -> "Region | None":
-        return Region.of(self.pixels & other.within(self), self.left, self.top)
+    def __and__(self, other: "CroppedMask") -> "CroppedMask | None":
+        return CroppedMask.of(self.pixels & other.within(self), self.left, self.top)
 
-    def main_part(self, widest: bool) -> "Region":
+    def main_part(self, widest: bool) -> "CroppedMask":
         """Its largest component, or its widest."""
         count, labels, stats, _ = cv2.connectedComponentsWithStats(self.pixels.view(np.uint8), connectivity=8)
         if count == 2:
             return self
         sizes = (stats[1:, cv2.CC_STAT_AREA], stats[1:, cv2.CC_STAT_WIDTH if widest else cv2.CC_STAT_AREA])
-        return Region.of(labels == 1 + np.lexsort(sizes)[-1], self.left, self.top) or self
+        return CroppedMask.of(labels == 1 + np.lexsort(sizes)[-1], self.left, self.top) or self
 
 
 def middle(chosen: NDArray[np.bool_]) -> int:

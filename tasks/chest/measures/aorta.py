@@ -6,20 +6,20 @@ import numpy as np
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import HEART
-from sonoforge.tasks.chest.inputs.region import Region
+from sonoforge.tasks.chest.inputs.region import CroppedMask
 from sonoforge.tasks.chest.measures.figure import Figure
-from sonoforge.tasks.chest.measures.sheet import Sheet
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps
 
 DESCENDING = "descending aorta"
 
 
 class Aorta(NamedTuple):
-    region: Region
+    region: CroppedMask
     levels: list[float]
     """Evenly spaced, and so mostly between two rows' centres."""
 
 
-def checked_aorta(sheet: Sheet) -> Aorta:
+def checked_aorta(sheet: MeasurementSteps) -> Aorta:
     chest, limits = sheet.chest, sheet.limits
     overlap = chest[DESCENDING] & chest[HEART]
     region = overlap and chest[DESCENDING].rows(0, overlap.bottom)

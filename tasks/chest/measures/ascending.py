@@ -5,14 +5,14 @@ import numpy as np
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import HEART
 from sonoforge.tasks.chest.inputs.region import Point
-from sonoforge.tasks.chest.measures.figure import Figure, Label
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet
+from sonoforge.tasks.chest.measures.figure import Caption, Figure
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method
 from sonoforge.tasks.chest.measures.trachea import TRACHEA, checked_trachea
 
 _ASCENDING = "ascending aorta"
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, trachea = sheet.chest, checked_trachea(sheet).region
     aorta, band = chest[_ASCENDING], sheet.decisions.ascending_aorta
     sheet.skip("heart_box", "there is no independent box to compare the heart with")
@@ -33,11 +33,11 @@ def _measure(sheet: Sheet) -> None:
     rule = f"{value:.2f}; normal is 0, and enlarged is from {band.low:g} to under {band.high:g}"
     sheet.check("ascending_share", value == 0 or band.low <= value < band.high, rule)
 
-    labels = [Label(low, f"heart {low}"), Label(high, f"trachea {high}")]
+    labels = [Caption(low, f"heart {low}"), Caption(high, f"trachea {high}")]
     sheet.explain(
         f"The line runs {detail}. The ascending aorta's area is {aorta.area}, of which {area} lie to the "
         "patient's right of the line.",
-        Figure([aorta], [(low, high)], [*labels, Label(aorta.centre, f"area {aorta.area}, beyond {area}")]),
+        Figure([aorta], [(low, high)], [*labels, Caption(aorta.centre, f"area {aorta.area}, beyond {area}")]),
     )
     sheet.decide(value > 0, ("normal", "enlarged"), rule)
 

@@ -2,12 +2,12 @@
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import HEART, LUNGS
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across, down
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across, down
 from sonoforge.tasks.chest.measures.lungs import whole_lungs
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     heart = sheet.chest[HEART]
     right, left = (lung.rows(heart.top, lung.bottom) for lung in whole_lungs(sheet))
     if right is None or left is None:
@@ -31,7 +31,7 @@ def _measure(sheet: Sheet) -> None:
         Figure(
             [heart],
             [*thorax, line, *(down(point.x, point.y, level) for point in (heart.leftmost, heart.rightmost))],
-            [Label(line[1], f"heart {heart.width}"), Label(thorax[0][0], f"thorax {end - start}")],
+            [Caption(line[1], f"heart {heart.width}"), Caption(thorax[0][0], f"thorax {end - start}")],
         ),
     )
     sheet.decide_by_view(value, sheet.decisions.cardiomegaly, ("normal", "enlarged"))

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.region import Point, Region, middle
-from sonoforge.tasks.chest.measures.figure import Figure, Label
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
+from sonoforge.tasks.chest.inputs.region import CroppedMask, Point, middle
+from sonoforge.tasks.chest.measures.figure import Caption, Figure
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 from sonoforge.tasks.chest.measures.trachea import BIFURCATION
 
 _DEPTHS = np.array((0.1, 0.2, 0.3))
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, limits, decisions = sheet.chest, sheet.limits, sheet.decisions
     fork = chest[BIFURCATION]
     sheet.at_least(
@@ -46,7 +46,7 @@ def _measure(sheet: Sheet) -> None:
     per_pixel = _angle(apex, Point(right.x - 1, right.y), Point(left.x + 1, left.y)) - angle
     sheet.resolve(angle, per_pixel, limits.negligible_angle, lambda n: low <= rounded(n, 0) <= high)
 
-    labels = [Label(apex, f"apex {apex}"), Label(right, f"right {right}"), Label(left, f"left {left}")]
+    labels = [Caption(apex, f"apex {apex}"), Caption(right, f"right {right}"), Caption(left, f"left {left}")]
     rays = [(apex, Point(apex.x + 4 * (x - apex.x), apex.y + 4 * (y - apex.y))) for x, y in (right, left)]
     sheet.explain(
         f"The carina's apex is at {apex}. The right main bronchus's inner edge passes through {right}, and "
@@ -57,7 +57,9 @@ def _measure(sheet: Sheet) -> None:
     sheet.decide(not low <= value <= high, ("normal", "abnormal"), rule)
 
 
-def _inner_edges(sheet: Sheet, fork: Region) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def _inner_edges(
+    sheet: MeasurementSteps, fork: CroppedMask
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """The notch's rows down to the last level, and the right and left bronchus's edge on each."""
     ends = fork.height - fork.pixels[::-1].argmax(axis=0)
     # Only a column with a lower end on both sides is in a notch, whatever holes the mask has.

@@ -2,12 +2,12 @@
 
 from sonoforge.tasks.chest.inputs.classes import HEART
 from sonoforge.tasks.chest.measures.aorta import DESCENDING, checked_aorta
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 from sonoforge.tasks.chest.measures.trachea import TRACHEA, checked_trachea
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     trachea, aorta = checked_trachea(sheet), checked_aorta(sheet)
     lines = [across(*aorta.region.span(int(level)), int(level)) for level in aorta.levels]
     start, end = widest = max(lines, key=lambda line: line[1].x - line[0].x)
@@ -25,7 +25,7 @@ def _measure(sheet: Sheet) -> None:
         Figure(
             [aorta.region, *marks.regions],
             [widest, *marks.lines],
-            [Label(end, f"aorta {width:g}"), *marks.labels],
+            [Caption(end, f"aorta {width:g}"), *marks.labels],
         ),
     )
     sheet.decide(value >= limit, ("normal", "enlarged"), f"{value:.2f}, and enlarged is from {limit:g}")

@@ -5,13 +5,13 @@ from collections import Counter
 import numpy as np
 
 from sonoforge.tasks.chest.inputs.region import Point
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method
 from sonoforge.tasks.chest.measures.midline import UPPER_SPINE, checked_midline
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet
 from sonoforge.tasks.chest.measures.trachea import TRACHEA, checked_trachea
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     trachea = checked_trachea(sheet).region
     midline = checked_midline(sheet, trachea.top, trachea.bottom)
     votes, lines, labels = [], [midline.line(trachea.top, trachea.bottom)], []
@@ -19,7 +19,7 @@ def _measure(sheet: Sheet) -> None:
         (start, end), x = trachea.span(row), midline.x(row)
         votes.append("left" if start > x else "right" if end < x else "centred")
         lines.append(across(start, end, row))
-        labels.append(Label(Point(end, row), f"trachea {start} to {end}, midline {x:g}"))
+        labels.append(Caption(Point(end, row), f"trachea {start} to {end}, midline {x:g}"))
     counts = Counter(votes)
     most = [vote for vote, count in counts.items() if count == max(counts.values())]
     sheet.deviation = " then ".join(vote for vote in most if vote != "centred") or "centred"

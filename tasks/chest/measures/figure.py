@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sonoforge.tasks.chest.inputs.region import Point, Region
+from sonoforge.tasks.chest.inputs.region import CroppedMask, Point
 
 Line = tuple[Point, Point]
 
 
-class Label(NamedTuple):
+class Caption(NamedTuple):
     at: Point
     text: str
 
 
 @dataclass(frozen=True)
 class Figure:
-    regions: Sequence[Region] = ()
+    regions: Sequence[CroppedMask] = ()
     lines: Sequence[Line] = ()
-    labels: Sequence[Label] = ()
+    labels: Sequence[Caption] = ()
 
 
 def across(left: float, right: float, y: float) -> Line:

@@ -8,16 +8,16 @@ import numpy as np
 from sonoforge.schemas.chest_thresholds import Checks
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG, THORACIC
-from sonoforge.tasks.chest.inputs.region import Region
-from sonoforge.tasks.chest.measures.sheet import Sheet
-from sonoforge.tasks.images.pixels import in_grey
+from sonoforge.tasks.chest.inputs.region import CroppedMask
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps
+from sonoforge.tasks.media.pictures.pixels import in_grey
 
 
-def box(left: int, top: int, right: int, bottom: int) -> Region:
-    return Region(np.broadcast_to(np.True_, (bottom - top, right - left)), left, top)
+def box(left: int, top: int, right: int, bottom: int) -> CroppedMask:
+    return CroppedMask(np.broadcast_to(np.True_, (bottom - top, right - left)), left, top)
 
 
-def exposed_area(chest: Chest, limits: Checks) -> Region | None:
+def exposed_area(chest: Chest, limits: Checks) -> CroppedMask | None:
     """None without an image, or if it is black. A marker in a black border lights too little to count."""
     if chest.pixels is None:
         return None
@@ -31,7 +31,7 @@ def exposed_area(chest: Chest, limits: Checks) -> Region | None:
     return box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
 
-def check_film(sheet: Sheet, is_lit: bool) -> None:
+def check_film(sheet: MeasurementSteps, is_lit: bool) -> None:
     chest, exposed = sheet.chest, sheet.exposed
     if chest.view:
         sheet.check("view", chest.view in ("PA", "AP"), f"{chest.view}; PA or AP needed")
@@ -66,7 +66,7 @@ def check_film(sheet: Sheet, is_lit: bool) -> None:
     _check_sharpness(sheet)
 
 
-def _count_masks(sheet: Sheet) -> None:
+def _count_masks(sheet: MeasurementSteps) -> None:
     masks, needed = sheet.chest.masks, sheet.limits.min_thoracic_masks
     if len(masks.names) < len(THORACIC):
         sheet.skip("thoracic_masks", f"the source holds only {len(masks.names)} of the {len(THORACIC)}")
@@ -78,7 +78,7 @@ def _count_masks(sheet: Sheet) -> None:
     )
 
 
-def _check_sharpness(sheet: Sheet) -> None:
+def _check_sharpness(sheet: MeasurementSteps) -> None:
     if sheet.chest.pixels is None:
         sheet.skip("post_processing", "there is no image")
         return

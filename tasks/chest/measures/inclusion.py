@@ -4,13 +4,13 @@ import numpy as np
 
 from sonoforge.schemas.chest import LUNG_PARTS, Overlay
 from sonoforge.tasks.chest.inputs.classes import HEART, LUNGS
-from sonoforge.tasks.chest.inputs.region import Point, Region
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across, down
+from sonoforge.tasks.chest.inputs.region import CroppedMask, Point
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across, down
 from sonoforge.tasks.chest.measures.lungs import checked_lungs, side_margins
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     right, left = checked_lungs(sheet)
     sheet.show(Overlay.LUNGS, Figure(regions=(right, left)))
     exposed, limits = sheet.exposed, sheet.decisions.inclusion
@@ -37,7 +37,7 @@ def _measure(sheet: Sheet) -> None:
             sheet.excluded += (part,)
     _check_corners(sheet, right, left)
 
-    labels = [Label(point, f"{part} {point}") for part, point in zip(LUNG_PARTS, points, strict=True)]
+    labels = [Caption(point, f"{part} {point}") for part, point in zip(LUNG_PARTS, points, strict=True)]
     edges = [across(exposed.left, exposed.right, y) for y in (exposed.top, exposed.bottom)]
     edges += [down(x, exposed.top, exposed.bottom) for x in (exposed.left, exposed.right)]
     sheet.explain(
@@ -49,7 +49,7 @@ def _measure(sheet: Sheet) -> None:
     sheet.decide(bool(sheet.excluded), ("included", "cut off"), rule)
 
 
-def _base(sheet: Sheet, side: str, lung: Region) -> Point:
+def _base(sheet: MeasurementSteps, side: str, lung: CroppedMask) -> Point:
     third = max(lung.width // 3, 1)
     start = lung.right - third if side == "right" else lung.left
     medial = lung.columns(start, start + third) or lung
@@ -63,7 +63,7 @@ def _base(sheet: Sheet, side: str, lung: Region) -> Point:
     covered = np.logical_or.accumulate(diaphragm.within(medial))
     # Beside the diaphragm's end a lung's mask runs on behind the abdomen, and has no point above it.
     crossed = covered[-1]
-    above = Region.of(
+    above = CroppedMask.of(
         medial.pixels & ~covered & (crossed if crossed.any() else True), medial.left, medial.top
     )
     if above is None:
@@ -71,7 +71,7 @@ def _base(sheet: Sheet, side: str, lung: Region) -> Point:
     return above.lowest
 
 
-def _check_corners(sheet: Sheet, right: Region, left: Region) -> None:
+def _check_corners(sheet: MeasurementSteps, right: CroppedMask, left: CroppedMask) -> None:
     """An approximate base may lie high, and a lung whose corner is cut off must not count as included."""
     for side, lung in (("right", right), ("left", left)):
         if sheet.chest.get(f"{side} hemidiaphragm") is None and f"{side} base" not in sheet.excluded:

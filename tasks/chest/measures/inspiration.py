@@ -4,15 +4,15 @@ from itertools import pairwise
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import LUNGS, RIGHT_LUNG, RIGHT_RIBS
-from sonoforge.tasks.chest.inputs.region import Point, Region
-from sonoforge.tasks.chest.measures.figure import Figure, Label, down
+from sonoforge.tasks.chest.inputs.region import CroppedMask, Point
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, down
 from sonoforge.tasks.chest.measures.lungs import checked_lungs
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 
 _DIAPHRAGM = "right hemidiaphragm"
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, limits = sheet.chest, sheet.limits
     x = _mid_clavicular(sheet)
     lung, dome = chest[RIGHT_LUNG].columns(x, x + 1), chest[_DIAPHRAGM].columns(x, x + 1)
@@ -50,21 +50,23 @@ def _measure(sheet: Sheet) -> None:
     _check_overlaps(sheet, {number: rib for number, rib in ribs.items() if number <= count + 1})
     sheet.show(Overlay.RIGHT_POSTERIOR_RIBS, Figure(regions=list(ribs.values())))
 
-    labels = [Label(part.centre, f"rib {n}: y {part.top} to {part.bottom}") for n, part in crossings.items()]
+    labels = [
+        Caption(part.centre, f"rib {n}: y {part.top} to {part.bottom}") for n, part in crossings.items()
+    ]
     sheet.explain(
         f"The mid-clavicular line is at x {x}, and meets the top of the right hemidiaphragm at y {dome.top}. "
         f"The right posterior ribs cross it here: {'; '.join(label.text for label in labels)}.",
         Figure(
             [*ribs.values()],
             [down(x, lung.top, lung.bottom)],
-            [Label(Point(x, dome.top), f"diaphragm: y {dome.top}"), *labels],
+            [Caption(Point(x, dome.top), f"diaphragm: y {dome.top}"), *labels],
         ),
     )
     limit = sheet.decisions.inspiration_rib
     sheet.decide(count < limit, ("good", "poor"), f"rib {count}, and good is from rib {limit}")
 
 
-def _mid_clavicular(sheet: Sheet) -> int:
+def _mid_clavicular(sheet: MeasurementSteps) -> int:
     lung = sheet.chest[RIGHT_LUNG]
     mid = lung.rows(lung.top + lung.height / 3, lung.bottom - lung.height / 3) or lung
     x = int(mid.left + 0.4 * mid.width)
@@ -75,7 +77,7 @@ def _mid_clavicular(sheet: Sheet) -> int:
     return x
 
 
-def _check_overlaps(sheet: Sheet, ribs: dict[int, Region]) -> None:
+def _check_overlaps(sheet: MeasurementSteps, ribs: dict[int, CroppedMask]) -> None:
     limits, pairs = sheet.limits.rib_iou, []
     for (number, upper), (following, lower) in pairwise(ribs.items()):
         shared = both.area if (both := upper & lower) else 0
@@ -94,7 +96,7 @@ def _check_overlaps(sheet: Sheet, ribs: dict[int, Region]) -> None:
         sheet.check("rib_overlap", excess <= 0, f"at worst, {detail}")
 
 
-def _line_alone(sheet: Sheet) -> None:
+def _line_alone(sheet: MeasurementSteps) -> None:
     checked_lungs(sheet)
     _mid_clavicular(sheet)
 

@@ -2,14 +2,14 @@
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.measures.aorta import DESCENDING
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 from sonoforge.tasks.chest.measures.trachea import TRACHEA, checked_trachea
 
 _ARCH = "aortic arch"
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, limits, trachea = sheet.chest, sheet.limits, checked_trachea(sheet)
     arch, whole = chest[_ARCH], chest[DESCENDING]
     upper = whole.rows(whole.top, whole.top + 0.3 * whole.height) or whole
@@ -39,7 +39,7 @@ def _measure(sheet: Sheet) -> None:
         Figure(
             [*knob, *marks.regions],
             [across(edge, outermost.x, outermost.y), *marks.lines],
-            [Label(outermost, f"knob {width:g}"), *marks.labels],
+            [Caption(outermost, f"knob {width:g}"), *marks.labels],
         ),
     )
     sheet.decide(value >= limit, ("normal", "enlarged"), f"{value:.2f}, and enlarged is from {limit:g}")

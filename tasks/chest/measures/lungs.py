@@ -4,12 +4,12 @@ import numpy as np
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import LEFT_LUNG, LUNGS, RIGHT_LUNG
-from sonoforge.tasks.chest.inputs.region import Region
+from sonoforge.tasks.chest.inputs.region import CroppedMask
 from sonoforge.tasks.chest.measures.figure import Figure, down
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 
 
-def checked_lungs(sheet: Sheet) -> tuple[Region, Region]:
+def checked_lungs(sheet: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
     """Right, then left."""
     right, left = sheet.chest[RIGHT_LUNG], sheet.chest[LEFT_LUNG]
     ratio, limit = (
@@ -21,13 +21,13 @@ def checked_lungs(sheet: Sheet) -> tuple[Region, Region]:
     return right, left
 
 
-def side_margins(sheet: Sheet) -> tuple[float, float]:
+def side_margins(sheet: MeasurementSteps) -> tuple[float, float]:
     chest, exposed = sheet.chest, sheet.exposed
     gaps = chest[RIGHT_LUNG].left - exposed.left, exposed.right - chest[LEFT_LUNG].right
     return rounded(gaps[0] / exposed.width), rounded(gaps[1] / exposed.width)
 
 
-def whole_lungs(sheet: Sheet) -> tuple[Region, Region]:
+def whole_lungs(sheet: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
     """For a width of the chest, which would come out short if a side were cut off."""
     (right, left), limit = side_margins(sheet), sheet.decisions.inclusion.side
     detail = f"margins of {right:.2f} on the right and {left:.2f} on the left; at least {limit:g} needed"
@@ -35,7 +35,7 @@ def whole_lungs(sheet: Sheet) -> tuple[Region, Region]:
     return checked_lungs(sheet)
 
 
-def _surroundings(sheet: Sheet) -> None:
+def _surroundings(sheet: MeasurementSteps) -> None:
     right, left = checked_lungs(sheet)
     top, bottom, width = min(right.top, left.top), max(right.bottom, left.bottom), left.right - right.left
     x, exposed = (right.left + left.right) / 2, sheet.exposed
@@ -51,7 +51,7 @@ def _surroundings(sheet: Sheet) -> None:
     ):
         if end - start > 2 and half > 2:
             ys, xs = np.ogrid[-1 : 1 : 1j * round(end - start), -1 : 1 : 1j * round(2 * half)]
-            if patch := Region.of(xs**4 + ys**4 < 1, round(x - half), round(start)):
+            if patch := CroppedMask.of(xs**4 + ys**4 < 1, round(x - half), round(start)):
                 sheet.show(overlay, Figure(regions=[patch]))
 
 

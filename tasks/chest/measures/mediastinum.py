@@ -3,14 +3,14 @@
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import LUNGS
 from sonoforge.tasks.chest.inputs.region import middle
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across
 from sonoforge.tasks.chest.measures.lungs import whole_lungs
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method
 
 _MEDIASTINUM = "upper mediastinum"
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, lungs = sheet.chest, whole_lungs(sheet)
     region = chest[_MEDIASTINUM]
     widths = region.rights - region.lefts
@@ -33,7 +33,10 @@ def _measure(sheet: Sheet) -> None:
         Figure(
             [region],
             lines,
-            [Label(lines[0][1], f"mediastinum {right - left}"), Label(lines[1][0], f"thorax {end - start}")],
+            [
+                Caption(lines[0][1], f"mediastinum {right - left}"),
+                Caption(lines[1][0], f"thorax {end - start}"),
+            ],
         ),
     )
     sheet.decide_by_view(value, sheet.decisions.mediastinal_widening, ("normal", "widened"))

@@ -8,7 +8,7 @@ from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import VERTEBRAE
 from sonoforge.tasks.chest.inputs.region import Point
 from sonoforge.tasks.chest.measures.figure import Figure, Line
-from sonoforge.tasks.chest.measures.sheet import Sheet
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps
 
 UPPER_SPINE = VERTEBRAE[:7]
 
@@ -24,7 +24,7 @@ class Midline(NamedTuple):
         return Point(self.x(top), top), Point(self.x(bottom), bottom)
 
 
-def checked_midline(sheet: Sheet, top: float, bottom: float) -> Midline:
+def checked_midline(sheet: MeasurementSteps, top: float, bottom: float) -> Midline:
     """Through the vertebrae from `top` to `bottom` and the next on each side, or else the nearest."""
     limits = sheet.limits
     found = [(name.split()[1], region.centre) for name in UPPER_SPINE if (region := sheet.chest.get(name))]

@@ -2,13 +2,13 @@
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import LUNGS
-from sonoforge.tasks.chest.measures.figure import Figure, Label
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet
+from sonoforge.tasks.chest.measures.figure import Caption, Figure
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method
 
 _SCAPULAE = "scapula right", "scapula left"
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, limits, limit = sheet.chest, sheet.limits, sheet.decisions.projection
     shares, labels, overlaps = [], [], []
     for side in ("right", "left"):
@@ -20,7 +20,7 @@ def _measure(sheet: Sheet) -> None:
         overlap = scapula & chest[f"{side} lung"]
         shared = overlap.area if overlap else 0
         shares.append(sheet.ratio(f"{what} area over the lung, of its whole", shared, scapula.area))
-        labels.append(Label(scapula.centre, f"{side}: overlap {shared}, scapula {scapula.area}"))
+        labels.append(Caption(scapula.centre, f"{side}: overlap {shared}, scapula {scapula.area}"))
         overlaps += [overlap] if overlap else []
     sheet.value, sheet.sides = min(shares), (shares[0], shares[1])
     scapulae = [chest[name] for name in _SCAPULAE]

@@ -1,14 +1,14 @@
 """How unequally the clavicles' medial ends lie about the midline."""
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
 from sonoforge.tasks.chest.measures.midline import UPPER_SPINE, checked_midline
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet, rounded
 
 _CLAVICLES = "clavicle right", "clavicle left"
 
 
-def _measure(sheet: Sheet) -> None:
+def _measure(sheet: MeasurementSteps) -> None:
     chest, limits = sheet.chest, sheet.limits
     clavicles = [chest[name] for name in _CLAVICLES]
     right, left = ends = clavicles[0].rightmost, clavicles[1].leftmost
@@ -41,7 +41,7 @@ def _measure(sheet: Sheet) -> None:
                 midline.line(top - reach, bottom + reach),
                 *(across(end.x, midline.x(end.y), end.y) for end in ends),
             ],
-            [Label(right, f"right {gaps[0]:g}"), Label(left, f"left {gaps[1]:g}")],
+            [Caption(right, f"right {gaps[0]:g}"), Caption(left, f"left {gaps[1]:g}")],
         ),
     )
     sheet.decide(value < limit, ("not rotated", "rotated"), f"{value:.2f}, and rotated is below {limit:g}")

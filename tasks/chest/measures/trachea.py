@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.region import Region
-from sonoforge.tasks.chest.measures.figure import Figure, Label, across
-from sonoforge.tasks.chest.measures.sheet import Method, Sheet
+from sonoforge.tasks.chest.inputs.region import CroppedMask
+from sonoforge.tasks.chest.measures.figure import Caption, Figure, across
+from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method
 
 TRACHEA, BIFURCATION = "trachea", "tracheal bifurcation"
 
 
 class Trachea(NamedTuple):
-    region: Region
+    region: CroppedMask
     width: float
     """The median of its rows."""
 
@@ -21,10 +21,10 @@ class Trachea(NamedTuple):
         """Its width, on a row near its top that has that width, clear of the aorta's marks."""
         row = self.region.top + int(np.abs(self.region.rights - self.region.lefts - self.width).argmin())
         line = across(*self.region.span(row), row)
-        return Figure([self.region], [line], [Label(line[0], f"trachea {self.width:g}")])
+        return Figure([self.region], [line], [Caption(line[0], f"trachea {self.width:g}")])
 
 
-def checked_trachea(sheet: Sheet) -> Trachea:
+def checked_trachea(sheet: MeasurementSteps) -> Trachea:
     chest, limits = sheet.chest, sheet.limits
     fork = _end(sheet)
     above = chest[TRACHEA].rows(0, fork)
@@ -42,7 +42,7 @@ def checked_trachea(sheet: Sheet) -> Trachea:
     return Trachea(region, width)
 
 
-def _end(sheet: Sheet) -> int:
+def _end(sheet: MeasurementSteps) -> int:
     if fork := sheet.chest.get(BIFURCATION):
         return fork.top
     # A segmenter that missed the fork has not found the trachea's end either.

@@ -18,9 +18,9 @@ from sonoforge.tasks.fetal.layouts.folders import Folder, is_picture, stem_of
 from sonoforge.tasks.fetal.layouts.mapping import ANYWHERE, by_name
 from sonoforge.tasks.images.side_tables import split_of_file
 from sonoforge.warehouse.columns import columns_of
+from sonoforge.warehouse.csv_files import Finder, NoHeaderError, Table, no_header, table_finders
 from sonoforge.warehouse.patient_columns import find_patients
 from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.tables import Finder, NoHeaderError, Table, no_header, table_finders
 
 Guess = str | list[str] | dict[str, "Guess"]
 
@@ -39,7 +39,7 @@ _HEADER = "image,label"
 
 
 @dataclass
-class Draft:
+class MappingDraft:
     lines: dict[str, Guess] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     folders: set[str] = field(default_factory=set)
@@ -61,19 +61,19 @@ class Draft:
         others = f" The vocabulary has no such label as {_some(unknown)}." if unknown else ""
         self.guess(task.value, name, f"Labels for {task} come from {source}.{others}")
 
-    def finish(self) -> "Draft":
+    def finish(self) -> "MappingDraft":
         if "group" not in self.lines:
             self.notes.append('No patient or recording was found. Set "group", or one may span two splits.')
         self.notes.append('Nothing says whether these are phantom images. Set "phantom", and the licence.')
         return self
 
 
-def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> Draft:
+def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> MappingDraft:
     """InputError if it names no pictures, or holds no labels that the vocabulary knows."""
     pictures = folder.pictures()
     paths = by_name(pictures)
     table, image_column, template = _with_images(folder.path / name, paths)
-    draft = Draft({"folder": str(folder.path), "table": name})
+    draft = MappingDraft({"folder": str(folder.path), "table": name})
     draft.guess("image", template, f'The images are "{template}", by {table.path.name}.')
     columns = {
         column: {rows.tidy(row.cells[place]) for row in table.rows} - {""}
@@ -112,11 +112,11 @@ def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> D
     return draft.finish()
 
 
-def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> Draft | None:
+def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> MappingDraft | None:
     """None unless the folders directly in it are classes, or splits or patients with classes in them."""
     pictures = [path for path in folder.pictures() if "/" in path]
     depth = Counter(path.count("/") for path in pictures).most_common(1)[0][0] if pictures else 0
-    draft, pattern = Draft({"folder": str(folder.path), "image": ""}), []
+    draft, pattern = MappingDraft({"folder": str(folder.path), "image": ""}), []
     for level in range(depth):
         names = {path.split("/")[level] for path in pictures if path.count("/") >= depth}
         source, name = f"the folders {_some(sorted(names))}", f"level{level + 1}"
@@ -253,7 +253,7 @@ def _place_of_structures(columns: dict[str, set[str]]) -> dict[str, Guess]:
     return {"mask": masks[0]} if len(masks) == 1 else {}
 
 
-def _guess_group_and_split(draft: Draft, table: Table, image_column: str) -> None:
+def _guess_group_and_split(draft: MappingDraft, table: Table, image_column: str) -> None:
     columns = {name: [*map(rows.tidy, cells)] for name, cells in columns_of(table).items()}
     images = columns.pop(image_column)
     columns = {name: cells for name, cells in columns.items() if name not in draft.lines.values()}
@@ -280,7 +280,7 @@ def _guess_group_and_split(draft: Draft, table: Table, image_column: str) -> Non
         draft.guess("split", {"constant": split}, f"By the table's name, its images are the {split} split.")
 
 
-def _guess_split_of_folder(draft: Draft, folder: Folder) -> None:
+def _guess_split_of_folder(draft: MappingDraft, folder: Folder) -> None:
     name = folder.path.name
     if not draft.has_split and (usual_split(name) or is_surely_split(name)) and (split := split_named(name)):
         draft.guess("split", {"constant": split}, f"By the folder's name, its images are the {split} split.")

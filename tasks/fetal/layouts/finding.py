@@ -12,7 +12,7 @@ from sonoforge.schemas.fetal import FetalCollection, FetalTask
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.fetal.layouts import fpus23
-from sonoforge.tasks.fetal.layouts.drafts import Draft, draft_for_folders, draft_for_table
+from sonoforge.tasks.fetal.layouts.drafts import MappingDraft, draft_for_folders, draft_for_table
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
 from sonoforge.tasks.fetal.layouts.known import LAYOUTS
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
@@ -234,7 +234,7 @@ def _top_folders(collection: FetalCollection) -> set[str]:
     return {path.partition("/")[0] for path in paths}
 
 
-def _found(path: Path, draft: Draft) -> Found:
+def _found(path: Path, draft: MappingDraft) -> Found:
     lines = yaml.safe_dump(draft.lines, sort_keys=False, allow_unicode=True, width=10_000)
     notes = tuple("".join(each if each.isprintable() else " " for each in note) for note in draft.notes)
     return Found(path=path, draft=render("fetal/mapping.yaml.jinja", lines=lines, notes=notes), notes=notes)

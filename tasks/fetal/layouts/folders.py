@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import fold
-from sonoforge.tasks.images.pictures import SUFFIXES
+from sonoforge.tasks.media.pictures.reading import SUFFIXES
 
 MAX_FILES = 500_000
 _MAX_DEPTH = 12

@@ -16,7 +16,7 @@ from sonoforge.tasks.fetal.layouts.layout import merged
 from sonoforge.tasks.fetal.layouts.patterns import Pattern, fill, names_in
 from sonoforge.tasks.fetal.layouts.unmapped import NO_GROUP, Unmapped
 from sonoforge.warehouse.columns import Choices
-from sonoforge.warehouse.tables import Table
+from sonoforge.warehouse.csv_files import Table
 from sonoforge.warehouse.yaml_files import read_yaml
 
 ANYWHERE = "**/"

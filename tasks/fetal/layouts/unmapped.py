@@ -8,7 +8,7 @@ from sonoforge.schemas.fetal import LabelledImage
 from sonoforge.schemas.fetal_mapping import CollectionMapping
 from sonoforge.schemas.names import is_blank, patient_key, plain, split_named
 from sonoforge.tasks.fetal.layouts.folders import Folder
-from sonoforge.tasks.images.pairing import parts_of
+from sonoforge.tasks.images.name_matching import parts_of
 from sonoforge.tasks.images.side_tables import (
     TABLE_SUFFIXES,
     UNREAD_TABLES,

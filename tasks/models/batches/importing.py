@@ -10,12 +10,12 @@ from sonoforge.schemas.calls import CallStatus, ModelAccessError, ModelCall
 from sonoforge.schemas.cost import Price, total
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.llm.exchange import setting_of
-from sonoforge.tasks.llm.provider_errors import TransportError, Trouble
-from sonoforge.tasks.llm.replies import BadReplyError, Reply, is_broken_off, parse, reads_as_refusal
+from sonoforge.tasks.core.redaction import without_secrets
 from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now
 from sonoforge.tasks.models.batches.reply_files import ReplyFile, ReplyLine
-from sonoforge.tasks.privacy import without_secrets
+from sonoforge.tasks.models.calls.exchange import setting_of
+from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble
+from sonoforge.tasks.models.calls.replies import BadReplyError, Reply, is_broken_off, parse, reads_as_refusal
 from sonoforge.warehouse.project import Project
 
 _NOTES_SHOWN = 3

@@ -5,11 +5,11 @@ from typing import Any
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.settings import BATCH_PREFIX, CallSettings, ModelSettings
-from sonoforge.tasks.halt import Halt
-from sonoforge.tasks.llm.provider_errors import TransportError, Trouble
-from sonoforge.tasks.llm.retrying import retrying
-from sonoforge.tasks.llm.transport import call_api
+from sonoforge.tasks.core.cancellation import Cancellation
 from sonoforge.tasks.models.batches.providers import provider_and_name
+from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble
+from sonoforge.tasks.models.calls.retrying import retrying
+from sonoforge.tasks.models.calls.transport import call_api
 
 # Enough to move a file of 200 MB over a slow line.
 _TIMEOUT_S = 1800
@@ -72,10 +72,10 @@ class ProviderApi:
 
     def _call(self, operation: str, purpose: str, /, **arguments: object) -> Any:
         called = self._model.model_copy(update={"name": self._model.name.removeprefix(BATCH_PREFIX)})
-        policy = retrying(self._settings, Halt().sleep)
+        policy = retrying(self._settings, Cancellation().sleep)
         if operation == "create_batch":
             # After any other fault the batch may have started, though the answer was lost.
-            policy = retrying(self._settings, Halt().sleep, when=_is_rate_limit)
+            policy = retrying(self._settings, Cancellation().sleep, when=_is_rate_limit)
         try:
             return policy(call_api, operation, called, _TIMEOUT_S, arguments)
         except TransportError as error:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from sonoforge.schemas.batches import Attempt, BatchRequest
 from sonoforge.schemas.calls import AwaitingBatchError, CallStatus, ModelCall, ModelFaultError, Role
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.llm.provider_errors import Trouble, diagnosed
-from sonoforge.tasks.llm.replies import BadReplyError
-from sonoforge.tasks.llm.reply_store import Validate
-from sonoforge.tasks.llm.requests import LEAST_ROOM, Request, repaired
 from sonoforge.tasks.models.batches.records import BatchRecords
+from sonoforge.tasks.models.calls.provider_errors import Trouble, diagnosed
+from sonoforge.tasks.models.calls.replies import BadReplyError
+from sonoforge.tasks.models.calls.reply_store import Validate
+from sonoforge.tasks.models.calls.requests import LEAST_ROOM, Request, repaired
 from sonoforge.warehouse.store import Store
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.llm.provider_errors import TransportError, diagnosed
+from sonoforge.tasks.models.calls.provider_errors import TransportError, diagnosed
 from sonoforge.warehouse.json_files import parse_json
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from sonoforge.schemas.batches import Awaiting, BatchFile
 from sonoforge.schemas.grouping import grouped
-from sonoforge.tasks.llm.media import on_the_wire
-from sonoforge.tasks.llm.transport import body_parameters, response_format
 from sonoforge.tasks.models.batches.providers import provider_and_name
 from sonoforge.tasks.models.batches.queue import Waiting
 from sonoforge.tasks.models.batches.records import FOLDER, BatchRecords, place_of
+from sonoforge.tasks.models.calls.media import on_the_wire
+from sonoforge.tasks.models.calls.transport import body_parameters, response_format
 from sonoforge.warehouse.files import staged, write_text
 from sonoforge.warehouse.project import Project
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special
 
 from sonoforge.schemas.gate import GateSettings, ProbeResult
+from sonoforge.tasks.screening.gate.option_matrix import TIE, Floats, Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes
 from sonoforge.tasks.screening.gate.probes import Probe
-from sonoforge.tasks.screening.gate.sheet import TIE, Floats, Ints
 
 # Two folds that agree by luck each help the other, so the same luck is counted twice.
 CROSS_VALIDATION_INFLATION = 2.0

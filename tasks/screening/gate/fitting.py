@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import optimize, sparse
 
-from sonoforge.tasks.screening.gate.sheet import Flags, Floats, Ints, Sheet
+from sonoforge.tasks.screening.gate.option_matrix import Flags, Floats, Ints, OptionMatrix
 
 # Enough for the picks to settle, and a limit on the time that a large benchmark takes.
 MAX_STEPS = 40
 
 
-def win_rates(sheet: Sheet, kinds: Ints) -> Floats:
+def win_rates(sheet: OptionMatrix, kinds: Ints) -> Floats:
     """How much more often than chance options of the same kind were the answer."""
     surplus = sheet.is_answer - 1 / sheet.sizes[sheet.owner]
     scores = np.zeros(len(kinds))
@@ -22,7 +22,7 @@ def win_rates(sheet: Sheet, kinds: Ints) -> Floats:
     return scores
 
 
-def choice_scores(sheet: Sheet, features: sparse.csr_array) -> Floats:
+def choice_scores(sheet: OptionMatrix, features: sparse.csr_array) -> Floats:
     """Scores from a logistic regression over each question's options (a conditional logit)."""
     scores = np.zeros(len(sheet.options))
     for fold in np.unique(sheet.folds):

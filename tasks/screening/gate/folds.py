@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from sonoforge.schemas.gate import GateItem
-from sonoforge.tasks.screening.gate.sheet import Ints, numbered
+from sonoforge.tasks.screening.gate.option_matrix import Ints, numbered
 
 FOLDS = 5
 # A probe scored on a block larger than this has seen too little to find what the block holds.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sonoforge.schemas.gate import GateItem, GateTable, LeakyQuestion
+from sonoforge.tasks.screening.gate.option_matrix import Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes
 from sonoforge.tasks.screening.gate.probes import PROBES
-from sonoforge.tasks.screening.gate.sheet import Ints
 
 LISTED = 20
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from sonoforge.schemas.gate import GateItem, MalformedSet
 from sonoforge.tasks.screening.gate.folds import by_label, deal_folds
+from sonoforge.tasks.screening.gate.option_matrix import Flags, Floats, Ints, OptionMatrix, numbered
 from sonoforge.tasks.screening.gate.probes import PROBES, Probe
-from sonoforge.tasks.screening.gate.sheet import Flags, Floats, Ints, Sheet, numbered
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def run_probes(
         members = [items[row] for row in rows]
         folds = deal_folds(members, seed)
         outcomes.video_whole[rows] = folds.videos_whole
-        sheet = Sheet(members, folds.of_question)
+        sheet = OptionMatrix(members, folds.of_question)
         for probe in probes:
             scores = probe.score(sheet)
             outcomes.credit[probe][rows] = sheet.picks(scores)[sheet.is_answer]

@@ -12,11 +12,11 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, unanswered
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.sets.member import has_own_wording, largest_part, members_of, pool_key
 from sonoforge.tasks.screening.sets.proposals import BLOCK, Earlier, Proposal, by_tags, by_writer
 from sonoforge.tasks.screening.sets.trial import Trial, pair_entries, settle, try_set
-from sonoforge.tasks.toolkit import Toolkit
 
 _PASSES = 3
 # Pools take turns to compute. All at once, they would starve the threads that make the calls.

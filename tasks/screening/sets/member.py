@@ -10,9 +10,9 @@ from sonoforge.schemas.questions import CLIP_SCOPES, SetScope
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.words import has_phrase, stems
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.embeddings import Vectors, embed
 from sonoforge.tasks.screening.exclusion import Claim, Exclusion, Happenings
-from sonoforge.tasks.toolkit import Toolkit
 
 # Options this close in meaning are paraphrases, unless the tags give them opposite directions.
 _TOO_ALIKE = 0.85

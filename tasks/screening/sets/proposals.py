@@ -14,12 +14,12 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import CLIP_SCOPES, SetScope, Status
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
 from sonoforge.tasks.core.candidate import Candidate, tidy_option
-from sonoforge.tasks.core.lots import video_lot
-from sonoforge.tasks.llm.replies import Reply
+from sonoforge.tasks.core.tie_breaks import video_lot
+from sonoforge.tasks.models.calls.replies import Reply
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.sets.member import Member, affinity, are_compatible, scopes_shared
 from sonoforge.tasks.screening.sets.packing import groups_among, pack
-from sonoforge.tasks.toolkit import Toolkit
 from sonoforge.warehouse.releases import Release
 
 Proposal = tuple[Candidate, ...]

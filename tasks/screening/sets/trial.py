@@ -9,11 +9,11 @@ from sonoforge.schemas.questions import Finding, SetScope, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unanswered
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.reading import Reading, read
+from sonoforge.tasks.screening.key_check import JudgeReading, read
 from sonoforge.tasks.screening.sets.member import largest_part
 from sonoforge.tasks.screening.sets.proposals import Proposal
-from sonoforge.tasks.toolkit import Toolkit
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Trial:
     members: Proposal
     """In the order of their ids."""
     stem: str
-    outcome: Reading | ModelRefusalError
+    outcome: JudgeReading | ModelRefusalError
 
     def verdict(self, shown: Candidate, offered: Candidate) -> Finding:
         """Whether one member's answer is false of another's clip."""
@@ -50,7 +50,7 @@ def try_set(kit: Toolkit, proposal: Proposal) -> Trial:
 def settle(kit: Toolkit, trial: Trial) -> None:
     """Rejects members whose key is wrong, keeps the largest sound part as a set, and leaves the rest open."""
     for member in trial.members:
-        if member.is_open and isinstance(trial.outcome, Reading):
+        if member.is_open and isinstance(trial.outcome, JudgeReading):
             member.key_checked = member.require(trial.outcome.of_key(member))
     standing = [member for member in trial.members if member.is_open]
     kept = largest_part(kit, standing, trial.clashes)
@@ -72,7 +72,7 @@ def pair_entries(kit: Toolkit, trial: Trial, attempt: int) -> list[PairEntry]:
             exclusive=bool(trial.verdict(shown, offered).passed),
             by_tags=exclusion.rules_out(exclusion.claim(offered.answer), clips[shown]),
             probability=outcome.fits[shown, tidy_option(offered.answer)].probability
-            if isinstance(outcome, Reading)
+            if isinstance(outcome, JudgeReading)
             else None,
             call_id=trial.verdict(shown, offered).call_id or "",
             proposal=_set_id(trial.members),

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, create_model
 
 from sonoforge.schemas.settings import OPTION_COUNT
-from sonoforge.tasks.llm.replies import Line, Reply
+from sonoforge.tasks.models.calls.replies import Line, Reply
 
 
 class WrittenClip(Reply):

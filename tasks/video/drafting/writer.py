@@ -18,7 +18,7 @@ from sonoforge.schemas.sources import unanswered_source
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.candidate import tidy_option, unanswered
 from sonoforge.tasks.core.words import words
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.drafting.replies import BareAnswer, questions_about
 from sonoforge.tasks.video.drafting.subjects import (
     Subject,

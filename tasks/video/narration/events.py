@@ -12,7 +12,7 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import UNCLEAR, WHOLE_FRAME, Scene, Span, Transcript, Word
 from sonoforge.schemas.sources import SourceError, SourceReason, unanswered_source
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.narration.mending import mended
 from sonoforge.tasks.video.narration.phrases import (
     Phrase,

@@ -15,8 +15,8 @@ from sonoforge.schemas.media import UNCLEAR, Scene, Word
 from sonoforge.tasks.core.sounds import likenesses, spelling
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.words import words as plain_words
-from sonoforge.tasks.llm.replies import Reply
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.calls.replies import Reply
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.narration.near_misses import Mishearing, confirmed_near_misses
 from sonoforge.tasks.video.narration.phrases import Phrase, phrases_of, places_of, text_of, windows_of
 

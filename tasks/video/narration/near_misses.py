@@ -15,7 +15,7 @@ from sonoforge.schemas.media import Word
 from sonoforge.tasks.core.sounds import consonants, likenesses, spelling
 from sonoforge.tasks.core.words import content
 from sonoforge.tasks.core.words import words as plain_words
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.narration.phrases import text_of
 
 # How alike their consonants must be, and how alike consonants and spelling must be on average.

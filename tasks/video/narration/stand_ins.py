@@ -7,7 +7,7 @@ from typing import Literal
 from sonoforge.schemas.calls import Role
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.words import content, stem, words
-from sonoforge.tasks.toolkit import Toolkit
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.narration.steps import NONE, BareStep, Step, TaggedMove
 
 _CHANNEL_TALK = re.compile(

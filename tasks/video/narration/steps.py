@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema, create_model
 
-from sonoforge.tasks.llm.replies import Line, Reply
+from sonoforge.tasks.models.calls.replies import Line, Reply
 
 NONE = "none"
 """A tag for which the project's list has no name."""

@@ -11,7 +11,7 @@ import uvicorn
 from playwright.sync_api import sync_playwright
 
 from sonoforge.web.app import make_app
-from sonoforge.web.desk import Desk
+from sonoforge.web.app_state import AppState
 from sonoforge.web.server import listen
 
 _QUIET = [
@@ -35,9 +35,11 @@ _NO_CLICKS_UNTIL_READY = """{
 def served(root, token=None):
     """Gives a client that sends what the app's own pages would."""
     with listen("127.0.0.1", 0) as listener, TemporaryDirectory() as scratch:
-        desk = Desk(root, Path(scratch))
-        desk.warm_up()
-        server = uvicorn.Server(uvicorn.Config(make_app(desk, token), lifespan="off", log_level="warning"))
+        app_state = AppState(root, Path(scratch))
+        app_state.warm_up()
+        server = uvicorn.Server(
+            uvicorn.Config(make_app(app_state, token), lifespan="off", log_level="warning")
+        )
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from sonoforge import api
 from sonoforge.schemas.evals import Mode, Run
 from sonoforge.tasks.evaluation.marking import read_reply
-from sonoforge.tasks.reviewing import exam
+from sonoforge.tasks.review import exam
 from sonoforge.warehouse.evals import folder_of
 from sonoforge.warehouse.releases import find_release
 from tests.commands.review.serving import aside

@@ -12,7 +12,7 @@ from PIL import Image
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Mode
-from sonoforge.tasks.reviewing import exam
+from sonoforge.tasks.review import exam
 from sonoforge.warehouse.releases import find_release
 from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
 from tests.commands.review.serving import served

@@ -88,7 +88,7 @@ def test_decisions_wait_until_a_build_has_published_and_a_refusal_is_told(visit,
     page.goto(address_of(one))
     press(page, "u")
     says(page, "h1", "Its correction was undone")
-    says(page, ".desk .key", one["answer"])
+    says(page, ".workspace .key", one["answer"])
 
 
 def test_without_a_record_of_the_build_only_later_decisions_wait(page, copy, find):

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix
 from sonoforge.tasks.screening.gate.probes.clip_length import clip_length
 from sonoforge.tasks.screening.gate.probes.learner import blind_learner
 from sonoforge.tasks.screening.gate.probes.priors import label_prior, position
 from sonoforge.tasks.screening.gate.probes.shape import longest_option, punctuation, shortest_option
 from sonoforge.tasks.screening.gate.probes.telltale import telltale_word
 from sonoforge.tasks.screening.gate.probes.wording import central_option, stem_overlap
-from sonoforge.tasks.screening.gate.sheet import Floats, Sheet
 
 
 @dataclass(frozen=True)
 class Probe:
-    score: Callable[[Sheet], Floats]
+    score: Callable[[OptionMatrix], Floats]
     fitted: bool = False
     """It learns from the answers in other folds."""
     learns_one_slot: bool = False

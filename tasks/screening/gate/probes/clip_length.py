@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse, special
 
 from sonoforge.tasks.screening.gate.fitting import choice_scores, one_hot, recurring
-from sonoforge.tasks.screening.gate.sheet import Floats, Sheet
+from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix
 
 # Words are many, and at full weight their noise would drown the few other features.
 WORD_WEIGHT = 0.1
 
 
-def clip_length(sheet: Sheet) -> Floats:
+def clip_length(sheet: OptionMatrix) -> Floats:
     """Learns which positions, option lengths and words go with longer or shorter clips."""
     longer = _normal_scores(np.array([item.duration_s for item in sheet.items], dtype=np.float64))
     size = sparse.csr_array(sheet.centred(np.log1p(sheet.lengths))[:, None])

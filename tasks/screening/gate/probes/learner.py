@@ -4,14 +4,14 @@ import numpy as np
 from scipy import sparse
 
 from sonoforge.tasks.screening.gate.fitting import choice_scores, one_hot, recurring
+from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix, numbered
 from sonoforge.tasks.screening.gate.probes.shape import closing_mark, punctuation
 from sonoforge.tasks.screening.gate.probes.wording import central_option, stem_overlap
-from sonoforge.tasks.screening.gate.sheet import Floats, Sheet, numbered
 
 INNER_MARKS = ",;:(/-"
 
 
-def blind_learner(sheet: Sheet) -> Floats:
+def blind_learner(sheet: OptionMatrix) -> Floats:
     stems = numbered(item.question for item in sheet.items)[sheet.owner]
     # A stem that recurs can have its own usual answer, such as "yes" to one and "no" to another.
     label_for_stem = numbered(zip(stems.tolist(), sheet.labels.tolist(), strict=True))
@@ -25,7 +25,7 @@ def blind_learner(sheet: Sheet) -> Floats:
     return choice_scores(sheet, sparse.hstack(features, format="csr"))
 
 
-def _shape(sheet: Sheet) -> Floats:
+def _shape(sheet: OptionMatrix) -> Floats:
     size = sheet.centred(np.log1p(sheet.lengths))
     columns = [
         size,

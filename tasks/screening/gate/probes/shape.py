@@ -4,18 +4,18 @@ import unicodedata
 
 import numpy as np
 
-from sonoforge.tasks.screening.gate.sheet import Floats, Sheet, numbered
+from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix, numbered
 
 
-def shortest_option(sheet: Sheet) -> Floats:
+def shortest_option(sheet: OptionMatrix) -> Floats:
     return -sheet.lengths
 
 
-def longest_option(sheet: Sheet) -> Floats:
+def longest_option(sheet: OptionMatrix) -> Floats:
     return sheet.lengths
 
 
-def punctuation(sheet: Sheet) -> Floats:
+def punctuation(sheet: OptionMatrix) -> Floats:
     """The odd one out by its closing mark, or by its lack of one."""
     kinds = numbered(zip(sheet.owner.tolist(), map(closing_mark, sheet.options), strict=True))
     return -np.bincount(kinds)[kinds].astype(np.float64)

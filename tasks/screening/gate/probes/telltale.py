@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from sonoforge.tasks.screening.gate.sheet import Floats, Sheet
+from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix
 
 # Added to each word's variance, so that a rare word's lucky streak doesn't win.
 CAUTION = 5.0
 
 
-def telltale_word(sheet: Sheet) -> Floats:
+def telltale_word(sheet: OptionMatrix) -> Floats:
     """Follows the word that best marks answers in the other folds, or avoids one that marks distractors."""
     words = sheet.words.in_options
     scores = np.zeros(len(sheet.options))

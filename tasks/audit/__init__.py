@@ -1,0 +1,1 @@
+"""Reads other people's benchmarks, so that the gate can judge them."""

@@ -1,0 +1,171 @@
+"""Works out how a file gives its answers. One reading must fit every row, and no other may differ from it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.tasks.audit.cells import BenchmarkRow, loose, quoted, text_of
+from sonoforge.tasks.audit.inline import LABEL_WORD
+from sonoforge.tasks.audit.options import Choices
+from sonoforge.tasks.audit.records import AnswerKind, Columns
+
+_LETTER = re.compile(
+    rf"(?:(?:the )?(?:correct )?{LABEL_WORD}(?: is)?[\s_:]*)?"
+    r"[(\[]?(?P<label>[a-z]|\d+)(?:[.):\]]++\s*+(?P<text>.*))?",
+    re.IGNORECASE | re.DOTALL,
+)
+# After any other word, a letter counts only together with the option's text: "Vitamin B" is no letter.
+_NAMED = re.compile(r"[a-z]+ \(?(?P<label>[a-z]|\d+)[.):]++\s*+(?P<text>.+)", re.IGNORECASE | re.DOTALL)
+_WRAPPED = re.compile(r"\$?\\boxed\{(.*)\}\$?|\*\*(.*)\*\*")
+_LIST_OF_ONE = re.compile(r"""\[['"](\w)['"]\]""")
+_WHOLE_NUMBER = re.compile(r"(?P<column>(?i:option|choice)[ _]?)?\[?(?P<number>\d{1,3})(?:[.,]0+)?\]?")
+
+Question = tuple[BenchmarkRow, Choices]
+
+
+@dataclass(frozen=True)
+class Way:
+    description: str
+    kind: AnswerKind
+    base: int | None
+    resolve: Callable[[str, Choices], int | None]
+
+
+@dataclass(frozen=True)
+class KeyReading:
+    column: str
+    way: Way
+    indexes: tuple[int | None, ...]
+
+    @property
+    def misfits(self) -> int:
+        return self.indexes.count(None)
+
+
+def read_answers(
+    file: str, questions: Sequence[Question], names: Sequence[str], flags: Columns
+) -> KeyReading:
+    """The reading that every usable answer column agrees with. None of its indexes is None."""
+    ways = [
+        way for way in WAYS if flags.answer_kind in (None, way.kind) and flags.answer_base in (None, way.base)
+    ]
+    if not ways:
+        raise InputError(
+            f"--answer-base is for numbered answers, and --answer-kind is {flags.answer_kind}. Drop one."
+        )
+    given = {name: [answer_text(row, name) for row, _ in questions] for name in names}
+    choices = [each for _, each in questions]
+    tried = [
+        KeyReading(name, way, tuple(map(way.resolve, given[name], choices))) for name in names for way in ways
+    ]
+    whole = [reading for reading in tried if not reading.misfits]
+    if not whole:
+        raise _no_fit(questions, tried)
+    usable = {reading.column for reading in whole}
+    agreed = [
+        one for one in whole if {other.column for other in whole if other.indexes == one.indexes} == usable
+    ]
+    if not agreed:
+        raise _conflict(questions, whole)
+    if rival := next((reading for reading in agreed if reading.indexes != agreed[0].indexes), None):
+        raise _ambiguous(file, agreed[0], rival)
+    # A column with a few unreadable cells still vouches for the other rows.
+    for name in (name for name in names if name not in usable):
+        nearest = min((each for each in tried if each.column == name), key=partial(_differences, agreed[0]))
+        if nearest.misfits < _differences(agreed[0], nearest) < len(questions) / 2:
+            raise _conflict(questions, [agreed[0], nearest])
+    return agreed[0]
+
+
+def answer_text(row: BenchmarkRow, column: str) -> str:
+    value = row.cells.get(column)
+    text = text_of(value[0] if isinstance(value, list) and len(value) == 1 else value).strip()
+    if text.endswith("</answer>"):
+        text = text.removesuffix("</answer>").rpartition("<answer>")[2].strip()
+    return text
+
+
+def _differences(one: KeyReading, other: KeyReading) -> int:
+    return sum(first != second for first, second in zip(one.indexes, other.indexes, strict=True))
+
+
+def _by_letter(answer: str, choices: Choices) -> int | None:
+    if wrapped := _WRAPPED.fullmatch(answer) or _LIST_OF_ONE.fullmatch(answer):
+        answer = "".join(wrapped.groups(""))
+    match = _LETTER.fullmatch(answer) or _NAMED.fullmatch(answer)
+    if not match or match["label"].lower() not in choices.labels:
+        return None
+    index = choices.labels.index(match["label"].lower())
+    return index if not match["text"] or loose(match["text"]) == loose(choices.options[index]) else None
+
+
+def _by_index(base: int, answer: str, choices: Choices) -> int | None:
+    match = _WHOLE_NUMBER.fullmatch(answer)
+    if not match or (match["column"] and answer in choices.options):
+        return None
+    index = int(match["number"]) - base
+    return index if 0 <= index < len(choices.options) else None
+
+
+def _by_text(answer: str, choices: Choices) -> int | None:
+    if answer in choices.options:
+        return choices.options.index(answer)
+    if choices.with_initials and answer in choices.with_initials.options:
+        return choices.with_initials.options.index(answer)
+    wanted = loose(answer)
+    alike = [index for index, option in enumerate(choices.options) if loose(option) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _no_fit(questions: Sequence[Question], tried: Sequence[KeyReading]) -> InputError:
+    best = min(tried, key=lambda reading: reading.misfits)
+    row, choices = questions[best.indexes.index(None)]
+    start = f'{row.place}: the answer {quoted(answer_text(row, best.column))} in "{best.column}"'
+    if best.misfits == len(questions):
+        return InputError(
+            f"{start} is not one of its {len(choices.options)} options, and no other row's fits either. "
+            "Check --answer, --options, --answer-kind and --answer-base."
+        )
+    return InputError(
+        f"{start} is not one of its {len(choices.options)} options when read as {best.way.description}, "
+        "which "
+        f"fits {len(questions) - best.misfits} of {len(questions)} rows. "
+        "Correct the row, or name another column "
+        "with --answer."
+    )
+
+
+def _conflict(questions: Sequence[Question], whole: Sequence[KeyReading]) -> InputError:
+    def differing(pair: tuple[KeyReading, KeyReading]) -> list[BenchmarkRow]:
+        answers = zip(questions, pair[0].indexes, pair[1].indexes, strict=True)
+        return [row for (row, _), one, other in answers if one != other and None not in (one, other)]
+
+    pairs = [pair for pair in combinations(whole, 2) if pair[0].column != pair[1].column and differing(pair)]
+    closest = min(pairs, key=lambda pair: len(differing(pair)))
+    return InputError(
+        f'{differing(closest)[0].place}: "{closest[0].column}" and "{closest[1].column}" give different '
+        "answers. Correct the row, or choose one with --answer."
+    )
+
+
+def _ambiguous(file: str, one: KeyReading, other: KeyReading) -> InputError:
+    if one.way.kind is other.way.kind:
+        return InputError(
+            f'{file}: the answers in "{one.column}" could be counted from 0 or from 1, since none is 0 '
+            "and none is the number of options. Say which with --answer-base 0 or --answer-base 1."
+        )
+    return InputError(
+        f'{file}: the answers in "{one.column}" could be {one.way.description} or {other.way.description}. '
+        f"Say which with --answer-kind {one.way.kind} or --answer-kind {other.way.kind}."
+    )
+
+
+WAYS = (
+    Way("the option's letter", AnswerKind.LETTER, None, _by_letter),
+    Way("an index counted from 0", AnswerKind.INDEX, 0, partial(_by_index, 0)),
+    Way("an index counted from 1", AnswerKind.INDEX, 1, partial(_by_index, 1)),
+    Way("the option's text", AnswerKind.TEXT, None, _by_text),
+)

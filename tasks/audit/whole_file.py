@@ -1,0 +1,85 @@
+"""What only a file's other questions can tell about one question's options."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from string import ascii_lowercase
+
+from sonoforge.tasks.audit.answers import Question
+from sonoforge.tasks.audit.cells import quoted
+from sonoforge.tasks.audit.inline import closing_mark, common_instruction, split_run_on
+from sonoforge.tasks.audit.options import FILLERS, Choices
+
+# In fewer questions, "N/A" may be a wrong option that happens to stand last.
+_MIN_FILLED = 5
+
+
+def with_initials(questions: list[Question]) -> list[Question]:
+    """Where few questions have lettered options, letters out of order are initials and move no key."""
+    if sum(choices.with_initials is not None for _, choices in questions) >= len(questions) / 2:
+        return questions
+
+    def reading(choices: Choices) -> Choices:
+        written = choices.with_initials
+        return written if written and written.labels != choices.labels else choices
+
+    return [(row, reading(choices)) for row, choices in questions]
+
+
+def with_last_options_apart(questions: list[Question]) -> tuple[list[Question], list[str]]:
+    """A question that is one option short of the usual may have two options run together."""
+    usual = Counter(len(choices.options) for _, choices in questions).most_common(1)[0][0]
+    letters, mended, places = tuple(ascii_lowercase[:usual]), [], []
+    for row, choices in questions:
+        is_short = choices.labels == letters[:-1]
+        parts = split_run_on(choices.options[-1], letters[-1].upper()) if is_short else []
+        if len(parts) == 2 and all(parts):
+            mended.append((row, replace(choices, options=(*choices.options[:-1], *parts), labels=letters)))
+            places.append(row.place)
+        else:
+            mended.append((row, choices))
+    return mended, [
+        f"Split two options that ran together in {len(places)}, such as {first}." for first in places[:1]
+    ]
+
+
+def without_common_ending(questions: list[Question]) -> tuple[list[Question], list[str]]:
+    """What follows every list inside a question would make the last option the longest."""
+    instruction = common_instruction([choices.options[-1] for _, choices in questions])
+    if not (ending := instruction or closing_mark([choices.options for _, choices in questions])):
+        return questions, []
+    mended = []
+    for row, choices in questions:
+        last = choices.options[-1].removesuffix(ending).rstrip() or choices.options[-1]
+        stem = f"{choices.stem}\n{instruction}".strip()
+        mended.append((row, replace(choices, stem=stem, options=(*choices.options[:-1], last))))
+    where = "part of the stem" if instruction else "no part of the last option"
+    return mended, [f"{quoted(ending)} ends every question, and counts as {where}."]
+
+
+def without_fillers(
+    questions: list[Question], keys: Sequence[int | None]
+) -> tuple[list[Question], list[str]]:
+    """A filler always stands last and is never the key. As an option it would lower chance."""
+    real: set[str] = set()
+    uses: Counter[str] = Counter()
+    repeated: set[str] = set()
+    for (_, choices), key in zip(questions, keys, strict=True):
+        count = len(choices.options)
+        while count > 2 and count - 1 != key and choices.options[count - 1] in FILLERS:
+            count -= 1
+        real.update(choices.options[:count])
+        last = Counter(choices.options[count:])
+        uses.update(last.keys())
+        repeated.update(text for text in last if last[text] > 1)
+    # "None" is a common wrong option, so only twice in one question shows it to be a filler.
+    fillers = ({text for text in uses if uses[text] >= _MIN_FILLED and text != "None"} | repeated) - real
+    if not fillers:
+        return questions, []
+    return [
+        (row, replace(choices, options=tuple(text for text in choices.options if text not in fillers)))
+        for row, choices in questions
+    ], [
+        f"{quoted(text)} fills unused places in {uses[text]} questions, and is no option."
+        for text in sorted(fillers)
+    ]

@@ -1,1 +1,0 @@
-"""Reads benchmarks that were made elsewhere."""

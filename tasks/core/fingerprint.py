@@ -1,0 +1,141 @@
+"""Tells quickly whether anything has changed since a finished build, without importing what builds."""
+
+import hashlib
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+from sonoforge.prompts.loader import Prompts
+from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.results import BuildResult
+from sonoforge.schemas.settings import LOCAL_PREFIX
+from sonoforge.tasks.core.addresses import is_url
+from sonoforge.tasks.core.source_list import shown
+from sonoforge.tasks.images.batches import stamp_of
+from sonoforge.tasks.images.collections import listings
+from sonoforge.tasks.images.stamps import collection_stamp
+from sonoforge.tasks.models.toolkit import load_prompts
+from sonoforge.tasks.video.sources.refresh import source_state
+from sonoforge.warehouse.columns import FILE as COLUMNS_FILE
+from sonoforge.warehouse.columns import read_choices
+from sonoforge.warehouse.files import checksum
+from sonoforge.warehouse.last_build import read_last_build
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.releases import list_releases
+from sonoforge.warehouse.reviews import read_reviews, read_spot_marks
+from sonoforge.warehouse.splits import FILE as SPLITS_FILE
+
+# These say how the work is done, and change no question.
+_OPERATIONAL = ("workers", "calls", "budget", "dask")
+_CHANGES_SHOWN = 20
+_ORDER = "the order of sources.csv"
+
+
+def named_inputs(project: Project, prompts: Prompts) -> dict[str, str]:
+    """Reads every file that the user edits, so a mistake in one shows before any work starts."""
+    settings = project.settings
+    inputs: dict[str, object] = {"the program": program_hash()}
+    inputs |= {name: project.read(name, record) for name, record in project.definitions.items()}
+    for section, value in settings:
+        if section not in (*_OPERATIONAL, *settings.idle_sections):
+            parts = {f"{section}.{key}": part for key, part in value} if isinstance(value, Record) else {}
+            inputs |= {f"the setting {name}": part for name, part in (parts or {section: value}).items()}
+    inputs |= {f"categories/{name}.yaml": each for name, each in project.categories.items()}
+    inputs |= _collections(project) if project.kind.has_images else _videos(project, prompts)
+    inputs[COLUMNS_FILE] = read_choices(project.root)
+    inputs[_ORDER] = [row.uri for row in project.sources]
+    inputs["reviews/"] = read_reviews(project.root)
+    inputs["reviews/spot-checks/"] = read_spot_marks(project.root)
+    return {name: digest(value, length=16) for name, value in inputs.items()}
+
+
+def _collections(project: Project) -> dict[str, object]:
+    return {
+        f"the collection {each.name}": (each.row, collection_stamp(each.path)) for each in listings(project)
+    }
+
+
+def _videos(project: Project, prompts: Prompts) -> dict[str, object]:
+    settings = project.settings
+    inputs: dict[str, object] = {}
+    inputs |= {f"question_types/{name}.yaml": each for name, each in project.question_types.items()}
+    inputs |= {f"the prompt {name}": text for name, text in prompts.hashes().items()}
+
+    sources: defaultdict[str, list[object]] = defaultdict(list)
+    for row in project.sources:
+        files = [
+            _stamp(project.locate(name)) for name in (row.uri, row.subtitles) if name and not is_url(name)
+        ]
+        sources[shown(row.uri)].append((row, files))
+    inputs |= {f"the source {name}": lines for name, lines in sources.items()}
+    inputs["what a refresh has found"] = source_state(project)
+
+    models = [name.removeprefix(LOCAL_PREFIX) for name in settings.models.names().values()]
+    for name in (*models, settings.speech.model, settings.screening.embedding_model):
+        if stamp := _stamp(project.locate(name)):
+            inputs[f"the model {name}"] = stamp
+    return inputs
+
+
+def fingerprint(project: Project, prompts: Prompts) -> str:
+    return digest(named_inputs(project, prompts))
+
+
+def with_splits(project: Project, inputs: str) -> str:
+    """splits.csv is an input that the build itself extends, so it is taken in afterwards."""
+    path = project.root / SPLITS_FILE
+    return digest(inputs, path.exists() and checksum(path))
+
+
+def unchanged_result(project: Project) -> BuildResult | None:
+    """The last build's outcome, if building again could only repeat it."""
+    now = with_splits(project, fingerprint(project, load_prompts(project)))
+    last, releases = read_last_build(project.store), list_releases(project.root)
+    latest = releases[-1].manifest.release if releases else None
+    if last is None or last.fingerprint != now or last.result.latest_release != latest:
+        return None
+    return last.result.model_copy(
+        update={"release": None, "model_calls": 0, "cost": last.result.cost.repeated()}
+    )
+
+
+def changes(project: Project) -> tuple[str, ...]:
+    """Why a build has something to do."""
+    last = read_last_build(project.store)
+    if last is None:
+        return ("no build has finished yet",)
+    before, now = last.inputs, named_inputs(project, load_prompts(project))
+    found = [
+        f"{name} {'is new' if name not in before else 'is gone' if name not in now else 'has changed'}"
+        for name in now | before
+        if before.get(name) != now.get(name) and (name != _ORDER or before.keys() == now.keys())
+    ]
+    if len(found) > _CHANGES_SHOWN:
+        found[_CHANGES_SHOWN:] = [f"and {len(found) - _CHANGES_SHOWN} more"]
+    if last.fingerprint is None:
+        found.insert(0, "the last build left work undone")
+    elif last.fingerprint != with_splits(project, digest(before)):
+        found.append("splits.csv has changed")
+    releases = list_releases(project.root)
+    if last.result.latest_release != (releases[-1].name if releases else None):
+        found.append("the latest release is another than the last build left")
+    return tuple(found)
+
+
+def _stamp(path: Path) -> object:
+    try:
+        if path.is_dir():
+            return [_stamp(file) for file in sorted(path.rglob("*.*")) if file.is_file()]
+    except OSError:
+        return None
+    return stamp_of(path)
+
+
+@cache
+def program_hash() -> str:
+    """An upgrade may screen differently, whatever its version number."""
+    code = hashlib.sha256()
+    for package in ("flows", "schemas", "tasks", "warehouse"):
+        for path in sorted((Path(__file__).parents[2] / package).rglob("*.py")):
+            code.update(path.read_bytes())
+    return code.hexdigest()

@@ -1,0 +1,1 @@
+"""The figures, tables and plots of a report."""

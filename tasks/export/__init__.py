@@ -1,0 +1,1 @@
+"""A release in the formats of other tools, and its clips remade from the sources."""

@@ -1,0 +1,226 @@
+"""Exports a release: gathers its questions and clips, and says what to know before they are shared."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from sonoforge.schemas.errors import InputError, SonoforgeError
+from sonoforge.schemas.exports import EXPORT_VERSION, ExportManifest, ExportResult
+from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.progress import Progress
+from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.sources import is_transcript
+from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.tasks.core.addresses import is_url
+from sonoforge.tasks.export.formats import FORMATS
+from sonoforge.tasks.export.formats.bundle import Bundle, file_name, picture_names
+from sonoforge.tasks.export.formats.folder import write_export
+from sonoforge.tasks.export.materialize.recipes import recipes
+from sonoforge.tasks.export.materialize.sketch import sketch_of
+from sonoforge.tasks.export.portable_eval import PortableEval
+from sonoforge.tasks.export.remasking import Remasked, remask
+from sonoforge.tasks.release.disclosure.contents import shareable
+from sonoforge.warehouse.clips import clip_of
+from sonoforge.warehouse.files import checksum
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.releases import Release
+
+
+class _Sketch(Record):
+    values: str
+
+
+def export_release(
+    project: Project,
+    release: Release,
+    format_name: str,
+    target: Path,
+    scratch: Path,
+    *,
+    with_clips: bool,
+    hide_answers: bool,
+    progress: Progress,
+) -> ExportResult:
+    """`scratch` is an empty folder for files that are needed until the export is written."""
+    form, kind = FORMATS[format_name], release.manifest.kind
+    _check_fit(release, format_name, hide_answers)
+    public = shareable(release, project)
+    every = [_unlabelled(each) if hide_answers and kind.has_images else each for each in public.questions]
+    questions = [each for each in every if not (with_clips and is_transcript(each.source_uri))]
+    if not questions:
+        raise InputError(
+            f"Release {release.name} was built from transcripts, and has no clips. Leave out --with-clips, "
+            "or add the videos and build again."
+        )
+    if kind.has_images:
+        found = _pictures(release, questions) if with_clips else {}
+    else:
+        found = {
+            file_name(each): clip for each in questions if (clip := clip_of(project.root, release, each))
+        }
+    missing = {file_name(each) for each in questions} - found.keys() if with_clips else set()
+    if with_clips and not found:
+        raise InputError(
+            f"Release {release.name} has no clips. Run `sonoforge materialize {release.name}` first, "
+            "or leave out --with-clips."
+        )
+    # The store would gain a file for each picture.
+    _check_intact(release, list(found.values()), checksum if kind.has_images else project.store.checksum)
+    remasked = Remasked()
+    if with_clips and release.predates_allow_list and project.settings.masks.enabled:
+        remasked = remask(project, questions, found, scratch, progress)
+    with_text = len(questions) - len(questions := _complete(questions, remasked.withheld))
+    if not questions:
+        raise InputError(
+            f"Every set of {release.name} shows text that cannot be hidden whole. Build it anew."
+        )
+    if with_text:
+        left = {name for each in questions for name in (file_name(each), *picture_names(each))}
+        found = {name: file for name, file in found.items() if name in left}
+    found = {name: remasked.copies.get(name, file) for name, file in found.items()}
+    hide_sources = hide_answers and with_clips and not form.needs_sources
+    kept = _complete(questions, missing) if hide_sources else questions
+    if not kept:
+        raise InputError(f"Every set lacks a clip. Run `sonoforge materialize {release.name}` first.")
+    dropped = set(map(file_name, questions)) - set(map(file_name, kept))
+    clips = {name: file for name, file in found.items() if with_clips and name not in dropped}
+    bundle = Bundle(
+        project, release, public, kept, clips, hide_answers, hide_sources, PortableEval(project, kind)
+    )
+    sketches = {} if with_clips else _sketches(project, found, progress)
+    has_recipes = not hide_sources and kind is not Kind.CHEST
+    manifest = ExportManifest(
+        format_version=EXPORT_VERSION,
+        format=format_name,
+        release=release.name,
+        sonoforge_version=version("sonoforge"),
+        answers_hidden=hide_answers,
+        kind=kind,
+        sources=recipes(kept, bundle.log.sources, file_name, sketches, kind) if has_recipes else (),
+    )
+    for_readers = (
+        *_from_transcripts(every, with_clips),
+        *_from_remasking(len(remasked.copies), with_text),
+        *_caveats(bundle, len(questions) - len(kept), len(missing)),
+    )
+    write_export(target, bundle, form, manifest, for_readers)
+    return ExportResult(
+        release=release.name,
+        format=format_name,
+        folder=str(target),
+        questions=len(kept),
+        clips=len(clips),
+        missing_clips=len(missing),
+        notes=(*for_readers, *_warnings(bundle)),
+        kind=kind,
+    )
+
+
+def _check_fit(release: Release, format_name: str, hide_answers: bool) -> None:
+    kind = release.manifest.kind
+    if reason := FORMATS[format_name].unfit.get(kind):
+        raise InputError(f"A {kind} release cannot be exported as {format_name}: {reason}")
+    if hide_answers and kind is Kind.CHEST:
+        raise InputError(
+            "A chest release makes no blind test set: later turns give away the keys of earlier ones, and "
+            "the keys decide which turn comes next. Leave out --hide-answers."
+        )
+
+
+def _unlabelled(question: QuestionEntry) -> QuestionEntry:
+    """A file's name may hold its label, a collection may be of one class, and so may a patient's images."""
+    source_id = question.source_id
+    return question.model_copy(update={"source_uri": source_id, "video_id": source_id, "category": "images"})
+
+
+def _pictures(release: Release, questions: Sequence[QuestionEntry]) -> dict[str, Path]:
+    return {name: release.folder / own for each in questions for name, own in picture_names(each).items()}
+
+
+def _check_intact(release: Release, clips: Sequence[Path], checksum_of: Callable[[Path], str]) -> None:
+    """An export is passed on, and nobody who gets it could tell that it is damaged."""
+    for path in (*release.data_files, *(clip for clip in clips if clip.is_relative_to(release.folder))):
+        if not path.is_file():
+            raise SonoforgeError(f"{path} is missing from the release. Restore it from a copy.")
+        if release.manifest.files.get(path.relative_to(release.folder).as_posix()) != checksum_of(path):
+            raise SonoforgeError(f"{path} has changed since it was published. Restore it from a copy.")
+
+
+def _complete(questions: Sequence[QuestionEntry], missing: set[str]) -> list[QuestionEntry]:
+    """Those that have their clips. A set goes whole, since the rest of it would not be balanced."""
+    lost = {each.set_id or each.question_id for each in questions if file_name(each) in missing}
+    return [each for each in questions if (each.set_id or each.question_id) not in lost]
+
+
+def _sketches(project: Project, clips: Mapping[str, Path], progress: Progress) -> dict[str, str]:
+    def sketch(clip: Path) -> str:
+        key = digest("sketches", EXPORT_VERSION, project.store.checksum(clip))
+        return project.store.result("sketches", key, _Sketch, lambda: _Sketch(values=sketch_of(clip))).values
+
+    sketches = {}
+    for name, clip in clips.items():
+        sketches[name] = sketch(clip)
+        progress("read clips", len(sketches), len(clips))
+    return sketches
+
+
+def _from_transcripts(questions: Sequence[QuestionEntry], with_clips: bool) -> Iterator[str]:
+    if unseen := sum(is_transcript(each.source_uri) for each in questions):
+        fate = "They are left out." if with_clips else "No clips can be made for them."
+        yield f"{unseen} question(s) come from transcripts, and no picture was seen for them. {fate}"
+
+
+def _from_remasking(changed: int, left_out: int) -> Iterator[str]:
+    if changed:
+        yield f"{changed} file(s) differ from the release's: text that it had left in them is hidden."
+    if left_out:
+        yield f"{left_out} question(s) are left out, because their sets show text that cannot be hidden."
+
+
+def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:
+    """For whoever gets the export."""
+    questions = bundle.questions
+    if left_out:
+        yield f"{left_out} question(s) are left out, because their clip, or one of their set's, is missing."
+    elif missing:
+        yield f"{missing} clip(s) are missing, and have to be materialized."
+    local = {
+        each.video_id for each in questions if not (is_url(each.source_uri) or is_transcript(each.source_uri))
+    }
+    if bundle.kind is Kind.CHEST and not bundle.clips:
+        yield "It has no images, and they cannot be remade from it. Only an export --with-images has them."
+    elif bundle.kind is Kind.FETAL and not bundle.clips:
+        yield "It has no images. Materialize them from the collections, or export --with-images."
+    elif local and not bundle.clips:
+        yield f"{len(local)} source(s) are local files. Their clips can be remade only from a copy."
+    if not bundle.hide_answers and (doubtful := sum(not each.headline for each in questions)):
+        yield f"{doubtful} question(s) did not pass the gate, and belong in no headline score."
+
+
+def _warnings(bundle: Bundle) -> Iterator[str]:
+    """For its maker alone, since they say where to look for the keys."""
+    questions = bundle.questions
+    used = {each.source_id for each in questions}
+    medium, telling = bundle.medium, "narration says" if bundle.is_video else "names and labels say"
+    unlicensed = {
+        each.video_id if bundle.is_video else each.source_id
+        for each in bundle.log.sources
+        if each.source_id in used and not each.licence
+    }
+    if bundle.clips and unlicensed:
+        yield f"{len(unlicensed)} source(s) state no licence. Check that you may share their {medium}s."
+    if not bundle.hide_answers:
+        return
+    if bundle.hide_sources:
+        yield f"The sources are not named, because their {telling} the answers. Credit may be due."
+    else:
+        fix = "Choose another format" if bundle.clips else f"Add --with-{medium}s"
+        yield f"The sources are named, and their {telling} the answers. {fix} to leave them out."
+    if overlapping := sum(bool(each.siblings) for each in questions):
+        yield f"{overlapping} question(s) share their {medium} with another, which may hint at the key."
+    if not bundle.is_video:
+        yield "The images of a public collection can be looked up in it, with their labels."
+    if any(each.set_id for each in questions):
+        yield "A set's members show by their options, and each key occurs once: the others give the last."
+    if doubtful := sum(not each.headline for each in questions):
+        yield f"{doubtful} question(s) did not pass the gate, so their options alone may give the key."

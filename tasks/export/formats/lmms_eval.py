@@ -1,0 +1,24 @@
+"""Tasks for lmms-eval, which loads them by `--include_path`."""
+
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat
+from sonoforge.tasks.export.formats.harness import UNFIT, parts, write_scoring
+from sonoforge.warehouse.files import write_text
+from sonoforge.warehouse.templating import render
+
+
+def _write(bundle: Bundle, folder: Path) -> str:
+    tasks = parts(bundle)
+    (folder / "data").mkdir(exist_ok=True)
+    for part in tasks:
+        pq.write_table(part.rows, folder / "data" / f"{part.name}.parquet")
+        write_text(folder / f"{part.name}.yaml", render("exports/lmms_task.jinja", bundle=bundle, part=part))
+    write_text(folder / "utils.py", render("exports/lmms_utils.py.jinja", bundle=bundle))
+    write_scoring(bundle, folder)
+    return render("exports/lmms_eval.md.jinja", bundle=bundle, parts=tasks)
+
+
+FORMAT = ExportFormat(_write, unfit=UNFIT)

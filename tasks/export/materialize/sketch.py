@@ -1,0 +1,58 @@
+"""A clip in 512 grey values: too few to show anything, and enough to tell other pictures from its own.
+
+Sites re-encode their videos, so another checksum alone does not mean that a source has changed.
+"""
+
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from sonoforge.tasks.media.clips.thumbnails import thumbnails
+from sonoforge.tasks.media.decoding.container import corrupt, open_media
+
+_SIDE = 8
+_PARTS = 8
+# In grey levels, of which compression changes a few. See benchmarks/sketches.py.
+_STILL_TOLERANCE = 4.0
+_NOISE = 0.6
+_SHARE_OF_MOTION = 0.3
+
+
+def sketch_of(clip: Path) -> str:
+    """The mean picture of each eighth of the clip. A mean depends little on the frame rate."""
+    times, pictures = [], []
+    with open_media(clip) as container:
+        length_s = (container.duration or 0) / av.time_base
+        for time_s, luma in thumbnails(container, 4 * _SIDE):
+            times.append(time_s)
+            pictures.append(luma.reshape(_SIDE, 4, _SIDE, 4).mean(axis=(1, 3)).ravel())
+    if not pictures:
+        raise corrupt(clip, "holds no frame that can be decoded")
+    shown = np.append(times, max(times[0] + length_s, times[-1] + 1e-3))
+    parts = np.linspace(shown[0], shown[-1], _PARTS + 1)[:, None]
+    weights = (np.minimum(parts[1:], shown[1:]) - np.maximum(parts[:-1], shown[:-1])).clip(0)
+    means = weights @ np.array(pictures) / weights.sum(axis=1, keepdims=True)
+    return bytes(means.round().astype(np.uint8)).hex()
+
+
+def are_alike(original: str, remade: str) -> bool:
+    """What stands still and what moves are compared apart: a scan that is late differs in the latter."""
+    first = _values(original)
+    difference = _values(remade) - first
+    return _rms(difference.mean(axis=0)) <= _STILL_TOLERANCE and (
+        _motion(difference) <= _NOISE + _SHARE_OF_MOTION * _motion(first)
+    )
+
+
+def _values(sketch: str) -> NDArray[np.float64]:
+    return np.frombuffer(bytes.fromhex(sketch), np.uint8).reshape(_PARTS, -1).astype(np.float64)
+
+
+def _motion(values: NDArray[np.float64]) -> float:
+    return _rms(values - values.mean(axis=0))
+
+
+def _rms(values: NDArray[np.float64]) -> float:
+    return float(np.sqrt(np.mean(values**2)))

@@ -1,1 +1,0 @@
-"""Exports a release. The formats themselves are in warehouse/exports."""

@@ -1,1 +1,0 @@
-"""The gateway to language models, and llama.cpp behind it."""

@@ -1,0 +1,1 @@
+"""Video and pictures: decoding them, finding the scan and the text in them, and cutting clips."""

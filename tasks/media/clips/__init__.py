@@ -1,0 +1,1 @@
+"""Cuts clips, hides their text, and checks the result."""

@@ -1,0 +1,168 @@
+"""Cuts a clip from its source: exact to the frame, cropped, masked and mute."""
+
+import errno
+import math
+import os
+import subprocess
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import ffmpeg
+import imageio_ffmpeg
+import numpy as np
+from numpy.typing import NDArray
+
+from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Picture, Rect
+from sonoforge.schemas.sources import SourceError, SourceReason
+from sonoforge.tasks.media.clips.facts import measure_clip
+from sonoforge.tasks.media.decoding.container import corrupt
+from sonoforge.tasks.media.decoding.frames import picture_of
+from sonoforge.tasks.media.decoding.timing import TOLERANCE_S, FrameRange, find_passage
+
+_ENCODING = {
+    "format": "mp4",
+    "vcodec": "libx264",
+    "preset": "superfast",
+    "crf": 18,
+    # This preset turns the look-ahead off, which costs little time and saves a quarter of the bytes.
+    "x264-params": "mbtree=1:rc-lookahead=10",
+    "pix_fmt": "yuv420p",
+    "movflags": "+faststart",
+    # x264's bytes depend on its number of threads, which by default depends on the machine.
+    "threads": 2,
+    "fflags": "+bitexact",
+    "flags": "+bitexact",
+    # Without reordered frames, the last frame is the last packet, whose length can then be set.
+    "bf": 0,
+    "fps_mode": "passthrough",
+    "enc_time_base": "1:90000",
+    "map_metadata": -1,
+    "map_chapters": -1,
+}
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+QUIET = ("-nostdin", "-loglevel", "error")
+
+
+def cut_clip(path: Path, info: MediaInfo, spec: ClipSpec, target: Path) -> ClipFacts:
+    """Writes what is on screen from `spec.start_s` up to `spec.end_s` to `target`, whole or not at all."""
+    picture = picture_of(path, info)
+    if spec.start_s >= min(spec.end_s, info.duration_s) - 2 * TOLERANCE_S:
+        raise SourceError(
+            SourceReason.BAD_RANGE,
+            f"{path.name} has nothing from {spec.start_s:g} to {spec.end_s:g} s. "
+            f"Choose a stretch within its {info.duration_s:g} s.",
+        )
+    passage = find_passage(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.absolute().with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        # An unwritable folder fails here as what it is, not later as a fault of the source.
+        partial.touch()
+        run_ffmpeg(_command(path, picture, spec, passage, partial), path, target)
+        try:
+            facts = measure_clip(partial)
+        except SourceError as error:
+            raise corrupt(path, f"gives no picture from {spec.start_s:g} to {spec.end_s:g} s") from error
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+    return facts
+
+
+def clip_frames(path: Path, info: MediaInfo, spec: ClipSpec) -> Iterator[NDArray[np.uint8]]:
+    """The very frames that `cut_clip` would write, in RGB."""
+    picture = picture_of(path, info)
+    passage = find_passage(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
+    video = _shown(path, picture, spec, passage)
+    command = video.output("pipe:", format="rawvideo", pix_fmt="rgb24", fps_mode="passthrough")
+    arguments = command.global_args(*QUIET).compile(cmd=imageio_ffmpeg.get_ffmpeg_exe())
+    _, _, width, height = _even_crop(spec.roi, picture)
+    length = 3 * width * height
+    # The log goes to a file, because a full pipe would stall ffmpeg on a damaged source.
+    with TemporaryFile() as log, subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log) as process:
+        assert process.stdout is not None
+        while len(data := process.stdout.read(length)) == length:
+            yield np.frombuffer(data, np.uint8).reshape(height, width, 3)
+        if process.wait():
+            log.seek(0)
+            raise _failure(log.read(), path, path)
+
+
+def crop_of(roi: Rect, picture: Picture) -> Rect:
+    """The part of the frame that a clip with this ROI shows, once it is rounded to pixels."""
+    left, top, width, height = _even_crop(roi, picture)
+    return Rect(
+        x=left / picture.width, y=top / picture.height, w=width / picture.width, h=height / picture.height
+    )
+
+
+def _command(path: Path, picture: Picture, spec: ClipSpec, passage: FrameRange, output: Path) -> Any:
+    video = _shown(path, picture, spec, passage)
+    length_s = passage.end_s - passage.start_s
+    hold_last = f"setts=duration=if(gt(NEXT_PTS\\,PTS)\\,NEXT_PTS-PTS\\,{length_s:.6f}/TB-PTS)"
+    return video.output(str(output), **_ENCODING, **{"bsf:v": hold_last}).global_args(*QUIET)
+
+
+def _shown(path: Path, picture: Picture, spec: ClipSpec, passage: FrameRange) -> Any:
+    # ffmpeg's own trimming rounds to a frame, and its zero moves with the streams that are in use.
+    # So it only seeks, and frames are chosen by the file's own timestamps.
+    seek = {} if passage.seek_s is None else {"ss": f"{passage.seek_s:.6f}", "seek_timestamp": 1}
+    # If the filters were rebuilt when the frames change size, they would count frames anew.
+    source = ffmpeg.input(str(path.absolute()), copyts=None, noaccurate_seek=None, reinit_filter=0, **seek)
+    left, top, width, height = _even_crop(spec.roi, picture)
+    video = (
+        source[str(picture.stream)]
+        .filter("settb", "AVTB")
+        .filter(
+            "trim", start=f"{passage.first_s - TOLERANCE_S:.6f}", end=f"{passage.end_s - TOLERANCE_S:.6f}"
+        )
+        .filter("setpts", f"if(N,PTS-({passage.start_s:.6f})/TB,0)")
+        .filter("scale", picture.width, picture.height, out_range="tv")
+        .filter("format", "yuv420p")
+        .filter("setsar", 1)
+    )
+    for mask in spec.masks:
+        video = video.drawbox(*_covering(mask, picture), color="black", thickness="fill")
+    # Encoders leave notes as side data too, such as closed captions.
+    return video.crop(left, top, width, height).filter("sidedata", mode="delete")
+
+
+def _even_crop(roi: Rect, picture: Picture) -> tuple[int, int, int, int]:
+    """Left, top, width and height. Colour is stored per 2 x 2 pixels, so all four are even."""
+
+    def along(start: float, length: float, side: int) -> tuple[int, int]:
+        limit = side - side % 2
+        first = min(2 * round(start * side / 2), limit - 2)
+        return first, max(min(2 * round((start + length) * side / 2), limit) - first, 2)
+
+    (left, width), (top, height) = along(roi.x, roi.w, picture.width), along(roi.y, roi.h, picture.height)
+    return left, top, width, height
+
+
+def _covering(mask: Rect, picture: Picture) -> tuple[int, int, int, int]:
+    """Left, top, width and height, rounded outwards so that no fringe of a letter is left."""
+    left, top = 2 * math.floor(mask.x * picture.width / 2), 2 * math.floor(mask.y * picture.height / 2)
+    right = 2 * math.ceil((mask.x + mask.w) * picture.width / 2)
+    bottom = 2 * math.ceil((mask.y + mask.h) * picture.height / 2)
+    return left, top, right - left, bottom - top
+
+
+def run_ffmpeg(command: Any, path: Path, target: Path) -> None:
+    try:
+        command.run(cmd=imageio_ffmpeg.get_ffmpeg_exe(), capture_stderr=True, overwrite_output=True)
+    except ffmpeg.Error as error:
+        raise _failure(error.stderr, path, target) from error
+
+
+def _failure(output: bytes, path: Path, target: Path) -> Exception:
+    log = output.decode(errors="replace").strip()
+    for code in _DISK_ERRORS:
+        if os.strerror(code) in log:
+            return OSError(code, os.strerror(code), str(target))
+    if not log:
+        # ffmpeg says nothing only when it was killed, which is no fault of the source.
+        return OSError(f"ffmpeg was stopped while it worked on {target}. Check free memory and disk.")
+    return corrupt(path, f"could not be cut (ffmpeg: {log.splitlines()[0]})")

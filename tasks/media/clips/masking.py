@@ -1,0 +1,113 @@
+"""Makes a clip with its text hidden, and checks it. Each step is kept in the store."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sonoforge.schemas.media import WHOLE_FRAME, ClipFacts, ClipSpec, Rect, Scene, Span, TextLine
+from sonoforge.schemas.questions import Finding
+from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.sources import Origin, SourceRow
+from sonoforge.schemas.work import Clip, SourceWork, Video
+from sonoforge.tasks.media.clips.cutting import crop_of, cut_clip
+from sonoforge.tasks.media.clips.text_check import find_leftovers
+from sonoforge.tasks.media.clips.text_search import read_lettering
+from sonoforge.tasks.media.decoding.frames import picture_of
+from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.text.masks import check_text_distinct, check_text_gone, clear_of, merged, stretches
+from sonoforge.warehouse.files import checksum
+from sonoforge.warehouse.project import Project
+
+# Raise a number when its step would give another result for the same input.
+_CLIPS_VERSION = 2
+_LETTERING_VERSION = 5
+
+
+class MaskedClip(NamedTuple):
+    spec: ClipSpec
+    clip: Clip
+    legible: tuple[TextLine, ...] | None
+    """What can be read in the finished clip; None if the settings say not to look."""
+    findings: tuple[Finding, ...] = ()
+    """If one has failed, the clip must not be published."""
+
+
+class _Places(Record):
+    """Without the words, which may be a patient's name."""
+
+    rects: tuple[Rect, ...]
+    faint: tuple[Rect, ...]
+
+
+class _Lines(Record):
+    lines: tuple[TextLine, ...]
+
+
+def masked_clip(
+    project: Project, work: SourceWork, spec: ClipSpec, blends: Sequence[Span] = ()
+) -> MaskedClip:
+    """Raises SourceError if the source cannot be read there."""
+    video, settings = work.fetched, project.settings.masks
+    spec = clear_of(blends, spec, project.settings.clips.min_s)
+    given = [mask for mask in (*spec.masks, *work.row.masks) if mask.shared_area(spec.roi)]
+    if not settings.enabled:
+        return _made(project, video, spec, given)
+    places = [
+        _text_places(project, video, ClipSpec(**dict(stretch), roi=spec.roi))
+        for stretch in stretches(spec, work.scenes, blends)
+    ]
+    masks = [*given, *(rect for each in places for rect in each.rects)]
+    faint = [rect for each in places for rect in each.faint]
+    made = _made(project, video, spec, masks)
+    crop = crop_of(spec.roi, picture_of(project.root / video.path, video.info))
+    if made.legible:
+        # What the search missed is hidden too, which saves the question. The next check is final.
+        faint += [line.rect.within(crop) for line in made.legible if line.is_faint]
+        made = _made(project, video, spec, [*masks, *(line.rect.within(crop) for line in made.legible)])
+    findings = [check_text_distinct(faint, given)]
+    if made.legible is not None:
+        findings.append(check_text_gone([line.rect.within(crop) for line in made.legible]))
+    return made._replace(findings=tuple(findings))
+
+
+def masked_again(project: Project, clip: Path, category: str) -> MaskedClip:
+    """Searches a clip of the first format, whose masks may have left text. Masks are in its own frame."""
+    info = probe(clip)
+    whole = ClipSpec(start_s=0, end_s=info.duration_s, roi=WHOLE_FRAME)
+    work = SourceWork(
+        row=SourceRow(uri=str(clip), category=category),
+        video=Video(path=str(clip), checksum=checksum(clip), info=info, origin=Origin(title="")),
+        scenes=(Scene(start_s=0, end_s=info.duration_s, is_scan=True, roi=WHOLE_FRAME),),
+    )
+    return masked_clip(project, work, whole)
+
+
+def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:
+    def make() -> _Places:
+        lines = read_lettering(project.root / video.path, video.info, stretch)
+        faint = tuple(line.rect for line in lines if line.is_faint)
+        return _Places(rects=tuple(line.rect for line in lines), faint=faint)
+
+    key = digest("masks", _LETTERING_VERSION, video.key, stretch)
+    return project.store.result("masks", key, _Places, make)
+
+
+def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
+    spec = spec.model_copy(update={"masks": merged(masks)})
+    store, key = project.store, digest("clips", _CLIPS_VERSION, video.key, spec)
+    target = store.path("clips", key, ".mp4")
+
+    if not target.exists():
+        store.forget("clips", key)
+    facts = store.result(
+        "clips", key, ClipFacts, lambda: cut_clip(project.root / video.path, video.info, spec, target)
+    )
+    legible = None
+    if project.settings.masks.reread:
+        legible = store.result(
+            "rereads",
+            digest(_LETTERING_VERSION, key),
+            _Lines,
+            lambda: _Lines(lines=tuple(find_leftovers(target))),
+        ).lines
+    return MaskedClip(spec, Clip(path=target.relative_to(project.root).as_posix(), facts=facts), legible)

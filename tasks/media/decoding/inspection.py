@@ -1,0 +1,128 @@
+"""Whether a video can be read as it is, and what its working copy must mend if not."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import av
+from av.format import Flags
+
+from sonoforge.schemas.media import MediaInfo
+from sonoforge.tasks.media.decoding.container import check_frame_size, has_flag, open_media, video_stream
+from sonoforge.tasks.media.decoding.frames import picture_of
+from sonoforge.tasks.media.decoding.hdr import is_hdr
+from sonoforge.tasks.media.decoding.interlacing import has_combs
+from sonoforge.tasks.media.decoding.joined_files import check_parts
+from sonoforge.tasks.media.decoding.plain_frames import Shapes, Treatment
+from sonoforge.tasks.media.decoding.timestamps import Clock
+
+# These give a frame's place in the file, and not the time at which it is shown.
+_TIMED_BY_PLACE = {"avi", "asf"}
+_KEY_FRAMES = 8
+_OPENING_PACKETS = 50
+_SLACK_S = 1
+# FFmpeg's field orders. Its own muxers write the last two for the top and the bottom field first.
+_PARITIES = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
+# A stream of these may be declared interlaced and hold whole frames. Each frame says which it is.
+_MARK_EACH_FRAME = {"mpeg2video"}
+
+
+@dataclass(frozen=True)
+class Inspection:
+    info: MediaInfo
+    """With the length that the steady clock gives."""
+    clock: Clock
+    treatment: Treatment
+    is_timed_by_place: bool
+    """Its frames are stored out of order, and their timestamps go with the order of storing."""
+    is_bare: bool
+    """A stream without a container, whose timestamps are FFmpeg's guesses."""
+    is_plain: bool
+
+
+@dataclass
+class _Sample:
+    """What is kept of the picture's packets while they go by."""
+
+    count: int = 0
+    untimed: int = 0
+    last_byte: int = 0
+    is_reordered: bool = False
+    opening: list["av.Packet[Any]"] = field(default_factory=list)
+    keys: list[list["av.Packet[Any]"]] = field(default_factory=list)
+    """Key frames, each with the packet after it. They are spread evenly, from the first to the last."""
+
+    def take(self, packets: Iterable["av.Packet[Any]"]) -> None:
+        last, last_key, keys, stride = None, None, 0, 1
+        pair: list[av.Packet[Any]] = []
+        for packet in packets:
+            self.count += 1
+            self.last_byte = max(self.last_byte, (packet.pos or 0) + packet.size)
+            self.untimed += packet.pts is None
+            self.is_reordered |= packet.pts is not None and last is not None and packet.pts < last
+            last = packet.pts
+            if len(self.opening) < _OPENING_PACKETS and (self.opening or packet.is_keyframe):
+                self.opening.append(packet)
+            pair += [packet] if len(pair) == 1 else []
+            if packet.is_keyframe:
+                pair = [packet]
+                last_key = pair if keys % stride else None
+                self.keys += [] if last_key else [pair]
+                keys += 1
+            if len(self.keys) > _KEY_FRAMES:
+                self.keys, stride = self.keys[::2], 2 * stride
+        self.keys += [last_key] if last_key else []
+
+
+def inspect(path: Path, info: MediaInfo) -> Inspection:
+    """Reads every packet of a video, and decodes a few."""
+    picture, sample = picture_of(path, info), _Sample()
+    with open_media(path) as container:
+        stream = video_stream(container, picture.stream)
+        codec, name = stream.codec_context, container.format.name
+        parity = None if codec.name in _MARK_EACH_FRAME else _PARITIES.get(codec.field_order)
+        shapes, clock = Shapes(stream), Clock(container, picture.stream, info.audio_stream)
+        is_bare, codec_setup = has_flag(container, Flags.no_timestamps), codec.extradata or b""
+        sample.take(clock.learn(container))
+        is_timed_by_place = codec.has_b_frames and (
+            name in _TIMED_BY_PLACE or (not sample.is_reordered and _is_out_of_order(codec, sample.opening))
+        )
+        sizes, has_hdr = [(picture.width, picture.height)], False
+        for frames in filter(None, (list(_decoded(codec, pair)) for pair in sample.keys)):
+            sizes.append(shapes.of(frames[0]))
+            has_hdr = has_hdr or is_hdr(frames[0])
+            parity = "auto" if frames[0].interlaced_frame else parity
+            # The wrong guess at the order of fields shows each frame's other field, also without a comb.
+            if not (parity or picture.is_coarse) and has_combs(frames):
+                parity = "tff"
+    size = max(sizes, key=lambda size: size[0] * size[1])
+    check_frame_size(path, *size)
+    check_parts(path, name, sample.last_byte, codec_setup)
+    # A recorder that was stopped may have last written its header long before. An MP4's may trim it.
+    is_understated = "mp4" not in name and clock.duration_s > info.duration_s + _SLACK_S
+    has_length = clock.is_steady and not is_understated
+    is_timed = has_length and not (is_timed_by_place or is_bare) and sample.untimed <= sample.count / 2
+    return Inspection(
+        info if has_length else info.model_copy(update={"duration_s": round(clock.duration_s, 6)}),
+        clock,
+        Treatment(size, parity, has_hdr),
+        is_timed_by_place,
+        is_bare,
+        is_plain=is_timed and len(set(sizes)) == 1 and not (parity or has_hdr or picture.is_coarse),
+    )
+
+
+def _is_out_of_order(codec: av.VideoCodecContext, packets: Iterable["av.Packet[Any]"]) -> bool:
+    """As when an AVI's stream was copied into another container."""
+    stamps = [frame.pts for frame in _decoded(codec, packets) if frame.pts is not None]
+    return stamps != sorted(stamps)
+
+
+def _decoded(codec: av.VideoCodecContext, packets: Iterable["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
+    for packet in (*packets, None):
+        # The scenes stage reads every frame, and says whether too many are damaged.
+        with suppress(av.FFmpegError):
+            yield from codec.decode(packet)
+    codec.flush_buffers()

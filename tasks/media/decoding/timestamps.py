@@ -1,0 +1,159 @@
+"""One steady clock for a file whose timestamps restart or jump, as they do where recordings were joined."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+from av.stream import Stream
+
+from sonoforge.tasks.media.decoding.container import has_flag, origin_s, packet_end_s
+
+# A smaller step back is jitter, and costs no more than the frames that it repeats.
+_RESTART_S = 0.5
+# As in FFmpeg, and only in formats that allow jumps. In the others a picture may stand for any time.
+_JUMP_S = 10
+# How far sound and picture may lie apart in the file.
+_NEAR_S = 3
+# Encoders pad sound at both ends. That is cut off at a join, where it would hold up the picture.
+_PADDING_S = 0.15
+# A part with fewer frames may be a scrap that damage has left.
+_LEAST_FRAMES = 20
+
+
+@dataclass
+class _Part:
+    """A stretch of the file within which the timestamps run on. By stream, where they begin and end."""
+
+    starts: dict[int, float] = field(default_factory=dict)
+    ends: dict[int, float] = field(default_factory=dict)
+    last_frame_s: float = 0
+    """The length of its last frame, if that has no time of its own."""
+    frames: int = 0
+    """From its first key frame on, since those before cannot be decoded."""
+
+
+class Clock:
+    """Learns a file's timestamps from one reading of its packets, and corrects them in later ones."""
+
+    def __init__(self, container: InputContainer, picture: int, sound: int | None) -> None:
+        self._picture, self._sound = picture, sound
+        self._origin = origin_s(container)
+        self._is_program_stream = container.format.name == "mpeg"
+        self._parts: dict[int, _Part] = {}
+
+    def learn(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
+        """Gives the picture's packets as it goes."""
+        for number, packet in self._numbered(container):
+            index, end = packet.stream.index, packet_end_s(packet)
+            if packet.size and end is not None and packet.time_base:
+                part = self._parts.setdefault(number, _Part())
+                part.frames += index == self._picture and bool(part.frames or packet.is_keyframe)
+                length = float((packet.duration or 0) * packet.time_base)
+                if self._has_next_parts_time(packet):
+                    part.last_frame_s = length
+                else:
+                    part.starts[index] = min(part.starts.get(index, inf), end - length)
+                    part.ends[index] = max(part.ends.get(index, -inf), end)
+            if packet.size and index == self._picture:
+                yield packet
+        self._parts = {number: part for number, part in self._parts.items() if part.ends}
+        for part in self._parts.values():
+            if self._picture in part.ends:
+                part.ends[self._picture] += part.last_frame_s
+
+    @property
+    def is_steady(self) -> bool:
+        return len(self._parts) <= 1
+
+    @property
+    def duration_s(self) -> float:
+        shifts = self._shifts()
+        return max(
+            (shifts[number] + max(part.ends.values()) for number, part in self._parts.items()), default=0
+        )
+
+    def lacks_a_part(self, frame_times: Iterable[float]) -> bool:
+        """Whether a part gave hardly any of its frames, as one in another codec does."""
+        shifts = self._shifts()
+        parts = sorted(
+            (part.starts[self._picture] + shifts[number], part.frames)
+            for number, part in self._parts.items()
+            if self._picture in part.starts
+        )
+        starts = [start for start, _ in parts]
+        given = Counter(bisect(starts, time_s) - 1 for time_s in frame_times)
+        return any(held >= _LEAST_FRAMES and given[at] < held / 4 for at, (_, held) in enumerate(parts))
+
+    def packets(self, container: InputContainer, stream: int) -> Iterator["av.Packet[Any]"]:
+        """One stream's, with timestamps that count from the start of the file."""
+        shifts = self._shifts()
+        for number, packet in self._numbered(container):
+            if packet.stream.index == stream:
+                if self._has_next_parts_time(packet):
+                    packet.pts = None
+                ticks = round(shifts.get(number, 0) / (packet.time_base or 1))
+                packet.pts, packet.dts = (at if at is None else at + ticks for at in (packet.pts, packet.dts))
+                yield packet
+
+    def _has_next_parts_time(self, packet: "av.Packet[Any]") -> bool:
+        """In an MPEG program stream FFmpeg times a frame by a later one, even across a join."""
+        if not self._is_program_stream or packet.pts is None or packet.dts is None:
+            return False
+        return not 0 <= (packet.pts - packet.dts) * (packet.time_base or 0) <= _NEAR_S
+
+    def _shifts(self) -> dict[int, float]:
+        """Each part follows the one before. Its sound and picture move together, so they stay in step."""
+        shifts: dict[int, float] = {}
+        reached: dict[int, float] = {}
+        for number, part in sorted(self._parts.items()):
+            joins = {
+                index: reached[index] - start for index, start in part.starts.items() if index in reached
+            }
+            if joins:
+                shifts[number] = self._join(joins)
+            else:
+                shifts[number] = max(reached.values(), default=0) - self._start_of(part, is_first=not shifts)
+            reached |= {index: end + shifts[number] for index, end in part.ends.items()}
+        return shifts
+
+    def _join(self, joins: Mapping[int, float]) -> float:
+        latest, picture = max(joins.values()), joins.get(self._picture, -inf)
+        return picture if latest - picture <= _PADDING_S else latest
+
+    def _start_of(self, part: _Part, is_first: bool) -> float:
+        if is_first and self.is_steady:
+            return self._origin
+        return max(min(part.starts.values()), self._origin if is_first else -inf)
+
+    def _numbered(self, container: InputContainer) -> Iterator[tuple[int, "av.Packet[Any]"]]:
+        """Each packet, with the number of its part. One stream enters a part a little before the other."""
+        may_jump = has_flag(container, Flags.ts_discont)
+        streams: Sequence[Stream] = [
+            container.streams[i] for i in (self._picture, self._sound) if i is not None
+        ]
+        reached = [-inf]
+        places: dict[int, tuple[int, float]] = {}
+        for packet in container.demux(streams):
+            newest = len(reached) - 1
+            number, last = places.get(packet.stream.index, (newest, -inf))
+            stamp = packet.dts if may_jump else packet.pts
+            if stamp is not None and packet.time_base:
+                now = stamp * packet.time_base.numerator / packet.time_base.denominator
+                # The times of other frames than key frames go back and forth in any file.
+                back_s = last - now if may_jump or packet.is_keyframe else 0
+                jumps = may_jump and reached[number] > -inf and now - reached[number] > _JUMP_S
+                has_moved = back_s > 0 or now - last > _NEAR_S
+                if number < newest and has_moved and abs(now - reached[newest]) < _NEAR_S:
+                    number, last = newest, now
+                elif back_s > _RESTART_S or jumps:
+                    number, last = newest + 1, now
+                    reached.append(now)
+                reached[number] = max(reached[number], now)
+                places[packet.stream.index] = number, max(last, now)
+            yield number, packet

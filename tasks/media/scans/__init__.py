@@ -1,0 +1,1 @@
+"""Splits a video into scenes, and finds the ultrasound scan in each."""

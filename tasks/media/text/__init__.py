@@ -1,0 +1,1 @@
+"""Finds the text that is burned into a picture, and the rectangles that hide it."""

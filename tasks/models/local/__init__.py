@@ -1,0 +1,1 @@
+"""llama.cpp, which serves the models that are named `local/…`."""

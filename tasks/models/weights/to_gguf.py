@@ -1,0 +1,175 @@
+"""Turns a publisher's chat model into a quantised GGUF file for llama.cpp."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.tasks.models.weights.tensors import Tensor, read_tensors
+
+_ARCHITECTURES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "granite": gguf.MODEL_ARCH.GRANITE,
+    "smollm3": gguf.MODEL_ARCH.SMOLLM3,
+}
+_Q4, _Q8 = gguf.GGMLQuantizationType.Q4_0, gguf.GGMLQuantizationType.Q8_0
+# Narrower models lose too much at four bits, and are quick enough at eight.
+_MIN_WIDTH_FOR_Q4 = 2048
+# What transformers leaves out of a nested configuration.
+_LLAMA_DEFAULTS = {"model_type": "llama", "bos_token_id": 1, "rms_norm_eps": 1e-6}
+_LLAMA_DEFAULTS |= {"num_attention_heads": 32, "num_key_value_heads": 32}
+_SMOLVLM = ("idefics3", "smolvlm")
+VISION_TENSORS = ("model.vision_model.", "model.connector.")
+
+
+def sees(folder: Path) -> bool:
+    """Whether this is a language model behind a vision tower that can be converted too."""
+    return read_json(folder / "config.json").get("model_type") in _SMOLVLM
+
+
+def check_convertible(folder: Path, name: str) -> None:
+    """Refuses, from config.json and tokenizer.json alone, a model that would convert to nonsense."""
+    config = _language_config(folder)
+    if config.get("model_type") not in _ARCHITECTURES:
+        problem = f'its architecture ("{config.get("model_type")}") cannot be converted here'
+    elif config.get("rope_scaling") or _rope(config).get("rope_type", "default") != "default":
+        problem = "its scaled positions (RoPE) cannot be converted here"
+    elif _splitter(folder) is None:
+        problem = "its tokenizer cannot be converted here"
+    elif _chat_template(folder) is None:
+        problem = "it has no chat template"
+    else:
+        return
+    raise InputError(
+        f"{name} has no GGUF file, and {problem}. Name a repository or a file that holds the model as GGUF."
+    )
+
+
+def convert(folder: Path, target: Path) -> None:
+    config = _language_config(folder)
+    architecture = _ARCHITECTURES[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
+    _write_shape(writer, config)
+    _write_vocabulary(writer, folder, config)
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    for name, tensor in read_tensors(folder):
+        if name.startswith(VISION_TENSORS):
+            continue
+        gguf_name = names.get_name(name.replace(".text_model.", "."), try_suffixes=(".weight", ".bias"))
+        if gguf_name is None:
+            raise InputError(f'{folder} holds an unknown tensor, "{name}". Use a GGUF file of this model.')
+        if ".q_proj." in name:
+            tensor = _pair_rotary_rows(tensor, config["num_attention_heads"])
+        elif ".k_proj." in name:
+            tensor = _pair_rotary_rows(tensor, config["num_key_value_heads"])
+        if tensor.ndim == 1:
+            writer.add_tensor(gguf_name, tensor)
+        else:
+            coarse = ".layers." in name and config["hidden_size"] >= _MIN_WIDTH_FOR_Q4
+            kind = _Q4 if coarse else _Q8
+            writer.add_tensor(gguf_name, _quantise(tensor, kind), raw_dtype=kind)
+    finish(writer)
+
+
+def finish(writer: gguf.GGUFWriter) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def _language_config(folder: Path) -> dict[str, Any]:
+    config = read_json(folder / "config.json")
+    if not sees(folder):
+        return config
+    # The inner configuration names the end token of the model that it was trained from.
+    generation = read_json(folder / "generation_config.json")
+    return {**_LLAMA_DEFAULTS, **config["text_config"], "eos_token_id": generation["eos_token_id"]}
+
+
+def _rope(config: dict[str, Any]) -> dict[str, Any]:
+    """From version 5 on, transformers keeps these settings in a section of their own."""
+    return config.get("rope_parameters") or config
+
+
+def _quantise(tensor: Tensor, kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
+    return np.asarray(gguf.quants.quantize(tensor, kind))
+
+
+def _pair_rotary_rows(tensor: Tensor, heads: int) -> Tensor:
+    """transformers rotates a head's two halves against each other; llama.cpp rotates neighbouring rows."""
+    size = len(tensor) // heads
+    within_head = np.arange(size).reshape(2, -1).T.ravel()
+    return np.take(tensor, (np.arange(heads)[:, None] * size + within_head).ravel(), axis=0)
+
+
+def _write_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    writer.add_rope_freq_base(_rope(config).get("rope_theta") or 10_000.0)
+    writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
+        writer.add_residual_scale(config["residual_multiplier"])
+
+
+def _write_vocabulary(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
+    tokenizer = read_json(folder / "tokenizer.json")
+    tokens = [f"[PAD{number}]" for number in range(config["vocab_size"])]
+    kinds = [gguf.TokenType.UNUSED] * len(tokens)
+    for text, number in tokenizer["model"]["vocab"].items():
+        tokens[number], kinds[number] = text, gguf.TokenType.NORMAL
+    for added in tokenizer["added_tokens"]:
+        tokens[added["id"]] = added["content"]
+        kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+    merges = [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
+    ends = config["eos_token_id"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(_splitter(folder) or "default")
+    writer.add_token_list(tokens)
+    writer.add_token_types(kinds)
+    writer.add_token_merges(merges)
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(ends[-1] if isinstance(ends, list) else ends)
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(_chat_template(folder) or "")
+
+
+def _splitter(folder: Path) -> str | None:
+    """llama.cpp's name for the way that this tokenizer splits text before merging."""
+    if not (folder / "tokenizer.json").exists():
+        return None
+    first = read_json(folder / "tokenizer.json").get("pre_tokenizer") or {}
+    steps = first.get("pretokenizers", [first])
+    kinds = [step.get("type") for step in steps]
+    if kinds == ["ByteLevel"]:
+        return "gpt-2"
+    if kinds == ["Digits", "ByteLevel"]:
+        return "smollm"
+    if kinds == ["Split", "ByteLevel"] and r"\p{N}{1,3}" in steps[0]["pattern"].get("Regex", ""):
+        return "smaug-bpe"
+    return None
+
+
+def _chat_template(folder: Path) -> str | None:
+    if (separate := folder / "chat_template.jinja").exists():
+        return separate.read_text(encoding="utf-8")
+    settings = folder / "tokenizer_config.json"
+    template = read_json(settings).get("chat_template") if settings.exists() else None
+    return template if isinstance(template, str) else None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text(encoding="utf-8")))

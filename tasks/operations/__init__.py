@@ -1,0 +1,1 @@
+"""Work around a build: plans, pilots, checks of the machine, and schedules."""

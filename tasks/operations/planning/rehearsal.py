@@ -1,0 +1,146 @@
+"""Runs the build's own stages on a store that takes nothing in and a gateway that sends nothing out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from sonoforge.schemas.calls import ModelCall, ModelFaultError, Role
+from sonoforge.schemas.cost import Usage
+from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason, SourceRow
+from sonoforge.schemas.work import SourceWork, Stage
+from sonoforge.tasks.core.source_list import shown
+from sonoforge.tasks.models.calls.meter import STAGE, charged_to
+from sonoforge.tasks.models.calls.reply_store import Validate
+from sonoforge.tasks.models.calls.requests import Request
+from sonoforge.tasks.models.gateway import Gateway, In, Out
+from sonoforge.tasks.models.toolkit import Toolkit, open_toolkit
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.store import Store, T
+
+# Made in passing, because they say which video a file is and how long it lasts.
+_QUICK = ("checksums", "probes")
+_CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_PICTURE = 800
+
+
+class NotStoredError(Exception):
+    """A build would have work to do here."""
+
+
+@dataclass(frozen=True)
+class _ReadOnlyStore(Store):
+    forgotten: set[tuple[str, str]] = field(default_factory=set)
+    made: dict[tuple[str, str], BaseModel] = field(default_factory=dict)
+
+    def get(self, kind: str, key: str, record: type[T]) -> T | None:
+        if isinstance(value := self.made.get((kind, key)), record):
+            return value
+        return None if (kind, key) in self.forgotten else super().get(kind, key, record)
+
+    def put(self, kind: str, key: str, value: BaseModel) -> None:
+        self.made[kind, key] = value
+
+    def forget(self, kind: str, key: str) -> None:
+        self.forgotten.add((kind, key))
+
+    def result(self, kind: str, key: str, record: type[T], make: Callable[[], T], limits: object = None) -> T:
+        def missing() -> T:
+            raise NotStoredError
+
+        if (found := self.get(kind, key, record)) is not None:
+            return found
+        return super().result(kind, key, record, make if kind in _QUICK else missing, limits)
+
+
+class _ReadOnlyProject(Project):
+    @cached_property
+    def store(self) -> Store:
+        return _ReadOnlyStore(super().store.folder, self.retry_failed)
+
+
+class _SilentGateway(Gateway):
+    """A request without a stored reply is noted, and leaves its question pending."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project.settings.models, project.settings.calls, project.store, project.root)
+        self.unasked: dict[str, Usage] = {}
+
+    def together(self, role: Role, ask: Callable[[In], Out], items: Iterable[In]) -> Iterator[Out]:
+        """Goes on past a missing reply, so that all of a local model's requests are noted."""
+        # Whether a local solver is asked for a vote depends on its votes before.
+        if self.is_hosted(role) or role is Role.BLIND:
+            return super().together(role, ask, items)
+        results, missing = [], None
+        for item in items:
+            try:
+                results.append(ask(item))
+            except ModelFaultError as error:
+                missing = error
+        if missing:
+            raise missing
+        return iter(results)
+
+    def _exchange(self, key: str, role: Role, prompt: str, request: Request, validate: Validate) -> ModelCall:
+        tokens = sum(
+            len(message.content) / _CHARACTERS_PER_TOKEN + len(message.media) * _TOKENS_PER_PICTURE
+            for message in request.messages
+        )
+        usage = Usage(
+            stage=STAGE.get() or role, role=role, calls=1, prompt_tokens=tokens, completion_tokens=0
+        )
+        with self._lock:
+            self.unasked.setdefault(key, usage)
+            self.faults += 1
+        raise ModelFaultError("It was not asked")
+
+
+@dataclass
+class Rehearsal:
+    kit: Toolkit
+    unasked: Mapping[str, Usage]
+    """One per request that has no stored reply."""
+    waiting: defaultdict[Stage, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The sources that each stage would work on."""
+    unreached: set[Stage] = field(default_factory=set)
+    """Stages that some source did not get to or through, so that their work is not all known yet."""
+
+    def follow(self, row: SourceRow, steps: Mapping[Stage, Callable[[SourceWork], SourceWork]]) -> SourceWork:
+        """Takes one source as far as the store does."""
+        work, lacking, name = SourceWork(row=row), set[Stage](), shown(row.uri)
+        for stage, step in steps.items():
+            if stage is Stage.CLIPS and row.is_transcript:
+                continue
+            # Transcribing needs no scenes.
+            if lacking and (stage is not Stage.TRANSCRIBE or Stage.FETCH in lacking):
+                self.unreached.add(stage)
+                self.waiting[stage].append(name)
+                continue
+            try:
+                with charged_to(stage.value):
+                    work = step(work)
+            except (NotStoredError, PassingSourceError):
+                lacking.add(stage)
+                self.waiting[stage].append(name)
+                # The requests for the log quote the mended transcript, so they may lie behind this gap.
+                if stage is Stage.EVENTS:
+                    self.unreached.add(stage)
+            except SourceError as error:
+                return work.with_fault(error)
+            if work.fault:
+                return work
+        if lacking:
+            unfinished = PassingSourceError(SourceReason.UNEXPECTED, "It is not built yet.")
+            return work.model_copy(update={"drafts": ()}).with_fault(unfinished)
+        return work
+
+
+@contextmanager
+def open_rehearsal(project: Project) -> Iterator[Rehearsal]:
+    project = _ReadOnlyProject(project.root, project.retry_failed)
+    gateway = _SilentGateway(project)
+    with open_toolkit(project) as kit:
+        yield Rehearsal(replace(kit, gateway=gateway), gateway.unasked)

@@ -1,1 +1,0 @@
-"""From the work on sources to candidates, and from candidates to a release."""

@@ -1,0 +1,1 @@
+"""Releases: what they may hold, publishing them, and comparing and checking them."""

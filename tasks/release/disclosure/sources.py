@@ -1,0 +1,137 @@
+"""Which sources keep their names outside the project, and what the others are called there."""
+
+import ipaddress
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl, urlsplit
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.fetal_mapping import CollectionMapping
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.names import plain
+from sonoforge.schemas.sources import SourceReason, collection_name, is_transcript
+from sonoforge.schemas.tables import SourceEntry
+from sonoforge.tasks.core.addresses import canonical_url, is_signed, is_url
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.yaml_files import read_yaml
+
+if TYPE_CHECKING:
+    from sonoforge.tasks.fetal.layouts.layout import Layout
+
+_INTRANET = re.compile(
+    r"[^.:]*|.*\.(local|localhost|localdomain|lan|home|corp|intern|internal|intra|intranet|arpa)"
+)
+_NAMES_A_VIDEO = re.compile(r"(?i)v|vid|(video|file|media|entry)?[-_]?id|video|file")
+# A hospital's own images may be laid out like a public collection, but are hardly named like its files.
+_COLLECTIONS_WORDS = re.compile(
+    r"(?i)(?!.*\d[-.]\d+[-.]\d)"
+    r"(?:[\W_]|\d{1,5}+(?!\d)|images?|img|png|jpe?g|train(?:ing)?|validation|test(?:ing)?|set"
+    r"|patient|plane|of|hc|p|algeria|egypt|ghana|malawi|uganda|alg|egy|gha|mal|mwi|uga)*+"
+)
+
+
+class SourceNames:
+    """Gives sources as they are published. It changes nothing in those that it has given before."""
+
+    def __init__(self, project: Project | None) -> None:
+        """Without a project, no title is known to be typed, and no address to need a login."""
+        self._project = project
+
+    def of_videos(self, sources: Iterable[SourceEntry]) -> list[SourceEntry]:
+        return [
+            each
+            if self.is_public(each.uri) and each.reason is not SourceReason.PRIVATE
+            else each.model_copy(
+                update={"uri": _stand_in(each), "title": None, "uploader": None, "upload_date": None}
+            )
+            for each in sources
+        ]
+
+    def is_public(self, uri: str) -> bool:
+        """Whether a stranger could fetch it, as far as the address tells."""
+        if not re.match(r"https?://", uri) or uri in self._signed:
+            return False
+        parts = urlsplit(canonical_url(uri))
+        names = (name for name, _ in parse_qsl(parts.query))
+        return not _is_intranet(parts.hostname or "") and all(map(_NAMES_A_VIDEO.fullmatch, names))
+
+    def of_images(self, sources: Sequence[SourceEntry]) -> list[SourceEntry]:
+        labels, categories = {}, {}
+        for number, (name, own) in enumerate(
+            grouped(sources, lambda each: collection_name(each.uri)).items(), 1
+        ):
+            labels[name] = _label(name, _layout(own[0]), number)
+            if labels[name] != name and self._is_named_after(own[0].category, name):
+                categories[own[0].category] = labels[name]
+        return [self._image(each, labels[collection_name(each.uri)], categories) for each in sources]
+
+    def _image(self, source: SourceEntry, label: str, categories: Mapping[str, str]) -> SourceEntry:
+        path, layout = source.uri.partition("/")[2], _layout(source)
+        if not (layout and (layout.phantom or _COLLECTIONS_WORDS.fullmatch(path))):
+            path = path and source.source_id
+        changes = {
+            "uri": f"{label}/{path}",
+            "title": source.title if layout or source.title in self._typed_titles else label,
+            "category": categories.get(source.category, source.category),
+        }
+        return source.model_copy(update=changes)
+
+    def _is_named_after(self, category: str, collection: str) -> bool:
+        """As `add` names a category after the folder, which may have been renamed since."""
+        folder = re.sub(r"[^a-z0-9]", "", collection.partition("~")[0].lower())
+        defined = self._project.categories.get(category) if self._project else None
+        is_made_by_add = defined is not None and defined.description.startswith("The collection ")
+        return is_made_by_add or folder in (plain(category), plain(re.sub(r"-\d+$", "", category)))
+
+    @cached_property
+    def _signed(self) -> set[str]:
+        rows = self._project.sources if self._project else ()
+        return {canonical_url(row.uri) for row in rows if is_url(row.uri) and is_signed(row.uri)}
+
+    @cached_property
+    def _typed_titles(self) -> set[str | None]:
+        """Any other title is the name of a folder."""
+        titles = set()
+        for row in self._project.sources if self._project else ():
+            if self._project and row.uri.lower().endswith((".yaml", ".yml")):
+                # A mapping that is gone is reported by the build, and an export does not need it.
+                with suppress(InputError, OSError):
+                    titles.add(read_yaml(self._project.locate(row.uri), CollectionMapping, row.uri).title)
+        return titles
+
+
+@cache
+def _known() -> "dict[tuple[str, str], Layout]":
+    # Imported here, so that a video project does not wait for the readers of images.
+    from sonoforge.tasks.fetal.layouts.known import LAYOUTS
+
+    return {(layout.title, layout.credit): layout for layout in LAYOUTS}
+
+
+def _layout(source: SourceEntry) -> "Layout | None":
+    return _known().get((source.title or "", source.uploader or ""))
+
+
+def _label(folder: str, layout: "Layout | None", number: int) -> str:
+    """A folder's name is the user's own, even where the collection in it is public."""
+    if layout and plain(folder) in (plain(layout.name), plain(layout.title)):
+        return folder
+    stem = layout.name if layout else "collection"
+    return folder if re.fullmatch(rf"{stem}-\d+", folder) else f"{stem}-{number}"
+
+
+def _stand_in(source: SourceEntry) -> str:
+    """A transcript keeps its suffix, which tells that its questions have no clips."""
+    suffix = PurePosixPath(source.uri).suffix.lower() if is_transcript(source.uri) else ""
+    return f"local/{source.video_id}{suffix}"
+
+
+def _is_intranet(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return bool(_INTRANET.fullmatch(host.rstrip(".")))

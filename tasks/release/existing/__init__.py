@@ -1,0 +1,1 @@
+"""Takes in a published benchmark, and opens a release for repair."""

@@ -1,0 +1,88 @@
+"""How many model calls a minute of video takes, as this project has shown, for plans to estimate from."""
+
+from sonoforge.schemas.calls import Role
+from sonoforge.schemas.cost import Usage
+from sonoforge.schemas.plan import Rates
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
+from sonoforge.schemas.work import SourceStatus
+from sonoforge.tasks.core.ledger import Ledger
+from sonoforge.tasks.models.calls.context import listed, thinking_tokens
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.warehouse.store import Store
+
+# A hosted model explains even a vote, for which a local one writes one token.
+_LEAST_REPLY_TOKENS = 60
+# Of a model that thinks unasked. This is what `reasoning_effort: medium` allows.
+_USUAL_THINKING_BUDGET = 2048
+# Counted once, with SmolLM3-3B on a minute of densely narrated simulated lessons.
+DEFAULT_RATES = Rates(
+    minutes=1.025,
+    usage=tuple(
+        Usage(stage=stage, role=role, calls=calls, prompt_tokens=read, completion_tokens=written)
+        for stage, role, calls, read, written in (
+            ("events", Role.EVENTS, 5, 1120, 212),
+            ("draft", Role.WRITER, 9, 1369, 144),
+            ("match", Role.JUDGE, 32, 4376, 32),
+            ("screen", Role.WRITER, 1, 252, 49),
+            ("screen", Role.BLIND, 3, 277, 99),
+            ("screen", Role.JUDGE, 5, 768, 5),
+            ("refine", Role.WRITER, 1, 291, 51),
+        )
+    ),
+)
+
+
+def read_rates(store: Store) -> Rates | None:
+    return store.get("builds", "rates", Rates)
+
+
+def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
+    """From a run that went through every stage. A sample does not replace what more video has shown."""
+    store = kit.project.store
+    seconds = sum(
+        (source.end_s or 0) - (source.start_s or 0)
+        for source in ledger.log.sources
+        if source.status is SourceStatus.OK
+    )
+    models = {Role(role): _signature(model) for role, model in kit.settings.models if model}
+    rates = Rates(minutes=seconds / 60, usage=kit.gateway.meter.usage(), models=models)
+    known = read_rates(store) if is_sample else None
+    is_whole = not (kit.gateway.faults or kit.gateway.awaiting)
+    if seconds and is_whole and not (known and known.minutes > rates.minutes):
+        store.put("builds", "rates", rates)
+
+
+def tokens_per_reply(rates: Rates, role: Role, model: ModelSettings, usual: Usage | None) -> float:
+    """As counted, if that was with this model. Otherwise a guess, with the thinking that is billed too."""
+    counted = usual.completion_tokens / usual.calls if usual else 0
+    if usual and is_counted(rates, role, model):
+        return counted
+    return max(counted, _LEAST_REPLY_TOKENS) + guessed_thinking(model)
+
+
+def is_counted(rates: Rates, role: Role, model: ModelSettings) -> bool:
+    return rates.models.get(role) == _signature(model)
+
+
+def guessed_thinking(model: ModelSettings) -> int:
+    """Tokens a call: half of its budget."""
+    entry, thinking = listed(model.name), model.options.get("thinking")
+    is_off = model.options.get("reasoning_effort") in ("none", "disable") or (
+        isinstance(thinking, dict)
+        and (thinking.get("type") == "disabled" or thinking.get("budget_tokens") == 0)
+    )
+    if is_off or model.is_local:
+        return 0
+    # Older Claude models can think, but only do when they are asked to.
+    unasked = (
+        ("thinking_always_on", "thinking_on_by_default")
+        if "claude" in model.name
+        else ("supports_reasoning",)
+    )
+    thinks = bool(thinking) or any(map(entry.get, unasked))
+    return (thinking_tokens(model) or _USUAL_THINKING_BUDGET * thinks) // 2
+
+
+def _signature(model: ModelSettings) -> str:
+    return digest(model.name.removeprefix(BATCH_PREFIX), model.options, length=8)

@@ -1,0 +1,1 @@
+"""What the review app does: storing people's decisions, spot checks and tests."""

@@ -1,1 +1,0 @@
-"""People's decisions: making them, and what they do to a build."""

@@ -1,0 +1,156 @@
+"""The blind loop, for free response and for multiple choice that fits no set."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from sonoforge.schemas.calls import NoAnswerError, Role
+from sonoforge.schemas.questions import Finding, Format, Reason, Status
+from sonoforge.schemas.work import Stage
+from sonoforge.tasks.core.candidate import KEY_CHECK, KEY_CHECKS, Candidate, tidy_option, unanswered
+from sonoforge.tasks.models.calls.meter import charged_to
+from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.screening import blind, rewriter, rules
+from sonoforge.tasks.screening.key_check import read
+
+
+def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) -> None:
+    """Keeps or rejects each open question. Without `rewrite`, one with faults to mend is left open."""
+    choices = [each for each in candidates if each.format is Format.MCQ and each.revisions]
+    due = [each for each in choices if each.is_open]
+    if kit.gateway.awaiting:
+        # A provider may take a day a round, so what a question needs if no set takes it is asked for now.
+        due += [
+            each.reopened() for each in choices if each.verdict and each.verdict.reason is Reason.POOL_WAITING
+        ]
+    settle = partial(_settle, kit, _examples(kit), rewrite)
+    kit.gateway.map(settle, due, "screen")
+    twins = {_key_of(each): each for each in choices}
+    free = [each for each in candidates if each.format is Format.FREE and each.is_open]
+    kit.gateway.map(lambda each: settle(each, twins.get(_key_of(each))), free, "screen free response")
+
+
+def _key_of(candidate: Candidate) -> tuple[object, ...]:
+    return candidate.source.source_id, candidate.spec, candidate.question_type, tidy_option(candidate.answer)
+
+
+def _settle(
+    kit: Toolkit, examples: Sequence[str], rewrite: bool, candidate: Candidate, twin: Candidate | None = None
+) -> None:
+    """`twin` is the multiple-choice question with the same clip and key, whose check of that key counts."""
+    rewrites = kit.settings.screening.rewrite_rounds - max(candidate.failed_sets, bool(candidate.written_set))
+    if rewrites < 0 and not candidate.reviews.edit:
+        problem = (
+            "It could not stay in the sets that it was tried in, which used up screening.rewrite_rounds."
+        )
+        candidate.require([Finding.of("balanced_set", Reason.NO_SET, problem)])
+        return
+    while candidate.is_open:
+        faults = _screen_once(kit, candidate, examples, twin)
+        final = [fault for fault in faults if fault.check_name in KEY_CHECKS]
+        # No model rewrites a person's words.
+        if faults and (final or candidate.round >= rewrites or candidate.reviews.edit):
+            candidate.close((final or faults)[0])
+        elif faults:
+            candidate.faults = faults
+            if not rewrite:
+                return
+            with charged_to(Stage.REFINE.value):
+                _refine(kit, candidate)
+
+
+def _screen_once(
+    kit: Toolkit, candidate: Candidate, examples: Sequence[str], twin: Candidate | None
+) -> list[Finding]:
+    """Gives the faults. If there are none, the question is closed: kept, or pending for lack of a reply."""
+    try:
+        if candidate.format is Format.MCQ and not candidate.wording.options:
+            rewriter.add_distractors(kit, candidate)
+    except NoAnswerError as error:
+        candidate.require([unanswered("distractors", error)])
+        return []
+    faults = candidate.note(_rules(kit, candidate, examples))
+    missing: list[Finding] = []
+    # A small judge's reading costs a call for each option, so it is spared options that will be replaced.
+    if not (faults and kit.is_small(Role.JUDGE)):
+        faults += _noted(candidate, KEY_CHECK, _reading(kit, candidate, twin), missing)
+        candidate.key_checked = not missing and not any(each.check_name in KEY_CHECKS for each in faults)
+    # One round of a batch serves both the judge and the solver.
+    if not faults and all(each.reason in (Reason.AWAITING_BATCH, Reason.POOL_WAITING) for each in missing):
+        faults += _noted(candidate, "blind", blind.attempts(kit, candidate.wording), missing)
+    if missing:
+        candidate.require(missing)
+        return []
+    if not faults:
+        last = candidate.decisions[-1]
+        candidate.close(Finding(check_name=last.check_name, passed=last.passed, detail=last.detail))
+    return faults
+
+
+def _noted(
+    candidate: Candidate, check: str, findings: Iterator[Finding], missing: list[Finding]
+) -> list[Finding]:
+    """Records findings as they come, so that a fault loses none. Checks not made join `missing`."""
+    faults = []
+    try:
+        for finding in findings:
+            if finding.passed is None and finding.reason:
+                missing.append(finding)
+            else:
+                faults += candidate.note([finding])
+    except NoAnswerError as error:
+        missing.append(unanswered(check, error))
+    return faults
+
+
+def _rules(kit: Toolkit, candidate: Candidate, examples: Sequence[str]) -> list[Finding]:
+    subject = rules.RuleInput(candidate.wording, candidate.evidence, kit.tagger, examples, candidate.organ)
+    # A neutral stem is the same for every answer, so it gives none away.
+    is_neutral = subject.wording.stem in kit.project.question_types[candidate.question_type].stems
+    due = (rules.ANSWER_RULES if is_neutral else rules.STEM_RULES) | (
+        rules.OPTION_RULES if subject.wording.options else {}
+    )
+    return rules.apply(due, subject)
+
+
+def _reading(kit: Toolkit, candidate: Candidate, twin: Candidate | None) -> Iterator[Finding]:
+    wording = candidate.wording
+    if twin and wording.stem == twin.revisions[0].question:
+        rows = [row for row in twin.decisions if row.check_name in KEY_CHECKS and row.passed is not None]
+        if rows:
+            fields = set(Finding.model_fields)
+            yield from dict.fromkeys(Finding(**row.model_dump(include=fields)) for row in rows)
+            return
+        if twin.status is Status.PENDING:
+            detail = f"Its key is checked with that of {twin.question_id}, which is pending."
+            yield Finding(check_name=KEY_CHECK, passed=None, detail=detail, reason=Reason.POOL_WAITING)
+            return
+    reading = read(kit, wording.stem, [candidate], [wording.answer, *wording.distractors])
+    yield from reading.of_key(candidate)
+    yield from (reading.of_distractor(candidate, option) for option in wording.distractors)
+
+
+def _refine(kit: Toolkit, candidate: Candidate) -> None:
+    try:
+        wording, call_id = rewriter.rewritten(kit, candidate)
+    except NoAnswerError as error:
+        candidate.require([unanswered("rewrite", error)])
+        return
+    if any((wording.stem, wording.options) == (old.question, old.options) for old in candidate.revisions):
+        detail = "The rewrite brought nothing new." if call_id else "Its stem is a neutral one already."
+        candidate.note([Finding(check_name="rewrite", passed=False, detail=detail, call_id=call_id)])
+        candidate.close(candidate.faults[0])
+        return
+    candidate.round += 1
+    candidate.revise(wording, "rewrite", call_id)
+    candidate.faults, candidate.key_checked = [], False
+
+
+def _examples(kit: Toolkit) -> list[str]:
+    """What a small writer may copy: the types' worked examples, and the quotations in its prompt."""
+    if not kit.is_small(Role.WRITER):
+        return []
+    quoted = re.findall(r'"([^"\n]*)"', kit.prompts.text("distractors_small"))
+    examples = [kind.example for kind in kit.project.question_types.values()]
+    shown = [text for example in examples for text in (example.answer, *example.wrong)]
+    return shown + [text for text in quoted if len(text.split()) >= 3]

@@ -1,0 +1,200 @@
+"""Turns the work on each source into table rows and candidate questions."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sonoforge.schemas.catalog import Seen
+from sonoforge.schemas.events import Event, Narration
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span, Word
+from sonoforge.schemas.questions import Format
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.sources import SourceReason
+from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
+from sonoforge.schemas.work import Draft, SourceWork
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.decisions.applying import apply_reviews
+from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
+from sonoforge.tasks.core.ledger import Ledger, new_question_id
+from sonoforge.tasks.core.tagger import Tagger
+from sonoforge.tasks.core.tie_breaks import narrated_lot, video_lot
+from sonoforge.tasks.video.source_rows import identify
+from sonoforge.tasks.video.splits import as_first_seen
+from sonoforge.warehouse.project import Project
+
+# A neighbour that reaches less far into a clip than this shows nothing in it.
+_MIN_OVERLAP_S = 0.25
+_WORDS_AROUND = 50
+
+
+def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
+    sources = identify(project, works)
+    distinct = [
+        pair for pair in zip(sources, works, strict=True) if pair[0].reason is not SourceReason.DUPLICATE
+    ]
+    log = Log(
+        sources=tuple(sources),
+        scenes=tuple(
+            SceneEntry(source_id=source.source_id, **dict(scene))
+            for source, work in distinct
+            for scene in work.scenes
+        ),
+        events=tuple(event_entry(source, event) for source, work in distinct for event in work.events),
+    )
+    words = [
+        WordEntry(source_id=source.source_id, **dict(word))
+        for source, work in distinct
+        for word in (work.transcript.words if work.transcript else ())
+    ]
+    delayed = (
+        source for source, work in zip(sources, works, strict=True) if work.fault and work.fault.passing
+    )
+    return Ledger(log, words, candidates_of(project, distinct), tuple(delayed))
+
+
+def candidates_of(project: Project, works: Sequence[tuple[SourceEntry, SourceWork]]) -> list[Candidate]:
+    taken: set[str] = set()
+    reviews, first = load_decisions(project), as_first_seen(project, (source for source, _ in works))
+    return [
+        each
+        for source, work in works
+        for each in _candidates(project, source, first[source.source_id], work, taken, reviews)
+    ]
+
+
+def event_id(source: SourceEntry, event: Event) -> str:
+    return "e" + digest(source.source_id, event.start_s, event.end_s, event.action, length=11)
+
+
+def event_entry(source: SourceEntry, event: Event) -> EventEntry:
+    move = next(iter(event.tags.moves), None)
+    return EventEntry(
+        event_id=event_id(source, event),
+        source_id=source.source_id,
+        manoeuvre=move.manoeuvre if move else None,
+        direction=move.direction if move else None,
+        organ=next(iter(event.tags.organs), None),
+        **event.model_dump(include=set(EventEntry.model_fields)),
+    )
+
+
+def _organ(events: Sequence[Event], context: Sequence[Event]) -> str | None:
+    """The organ that a clip's events name. If they name none, the one that most of the source is about."""
+    overall = Counter(organ for event in events for organ in event.tags.organs)
+    own = {organ for event in context for organ in event.tags.organs}
+    if own:
+        return max(sorted(own), key=lambda organ: overall[organ])
+    return next((organ for organ, count in overall.items() if count > overall.total() / 2), None)
+
+
+def _candidates(
+    project: Project,
+    source: SourceEntry,
+    first_seen: SourceEntry,
+    work: SourceWork,
+    taken: set[str],
+    reviews: Decisions,
+) -> Iterator[Candidate]:
+    for draft in work.drafts:
+        narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
+        subject = (source.video_id, narration, draft.question_type)
+        lot = int(digest(project.settings.seed, (video_lot(first_seen), *subject[1:]), length=8), 16) / 16**8
+        for form in Format:
+            if form is Format.MCQ or lot < project.settings.drafting.free_response_share:
+                candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
+                candidate.lot = narrated_lot(first_seen, *narration, draft.question_type, form)
+                if draft.wording:
+                    apply_reviews(candidate, reviews, project.settings.seed)
+                # A person who gives another answer has replaced what this check was about.
+                is_reworded = draft.wording and candidate.answer != draft.wording.answer
+                candidate.require(
+                    each for each in draft.findings if not (is_reworded and each.check_name == "answer_heard")
+                )
+                yield candidate
+
+
+def _candidate(
+    question_id: str, form: Format, source: SourceEntry, work: SourceWork, draft: Draft
+) -> Candidate:
+    candidate = new_candidate(
+        question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
+    )
+    candidate.clip_path = draft.clip.path if draft.clip else None
+    if work.transcript:
+        candidate.narration = _spoken(work.transcript.words, draft.spec, candidate.context)
+    if form is Format.MCQ:
+        candidate.written_set, candidate.drafted_distractors = draft.written_set, draft.distractors
+    if draft.wording:
+        candidate.revise(draft.wording, "draft", draft.call_id)
+    return candidate
+
+
+def new_candidate(
+    question_id: str,
+    form: Format,
+    question_type: str,
+    source: SourceEntry,
+    spec: ClipSpec,
+    log: Sequence[Event],
+    asked: Sequence[Event] = (),
+    evidence: str = "",
+) -> Candidate:
+    """Without `asked`, the question is taken to be about every event in its clip."""
+    context = tuple(event for event in log if event in asked or _shows(spec, event))
+    return Candidate(
+        question_id=question_id,
+        format=form,
+        question_type=question_type,
+        source=source,
+        spec=spec,
+        evidence=evidence or " ".join(event.evidence for event in asked),
+        event_ids=tuple(event_id(source, event) for event in asked or context),
+        context=context,
+        organ=_organ(log, context),
+        narration=_logged(log, spec, context, evidence),
+        lesson=log,
+    )
+
+
+def _spoken(words: Sequence[Word], clip: Span, context: Sequence[Event]) -> Narration:
+    """Words in the clip's padding count as before or after it, unless they are of an event that it shows."""
+    shown: Sequence[Span] = [event for event in context if _shows(clip, event)] or [clip]
+    limits = max(shown[0].start_s, clip.start_s), min(shown[-1].end_s, clip.end_s)
+    first, last = (
+        bisect_left(words, time, key=lambda word: (word.start_s + word.end_s) / 2) for time in limits
+    )
+    parts = (
+        words[max(first - _WORDS_AROUND, 0) : first],
+        words[first:last],
+        words[last : last + _WORDS_AROUND],
+    )
+    before, during, after = (" ".join(word.text for word in part) for part in parts)
+    return Narration(before=before, during=during, after=after)
+
+
+def _logged(log: Sequence[Event], clip: Span, context: Sequence[Event], evidence: str) -> Narration:
+    """In the place of a transcript, which a release does not hold."""
+    shown = [event for event in context if _shows(clip, event)]
+    before = [event for event in log if event not in shown and event.start_s < clip.start_s]
+    after = [event for event in log if event not in shown and event.start_s >= clip.start_s]
+    texts = [" ".join(event.evidence for event in part) for part in (before[-1:], shown, after[:1])]
+    return Narration(before=texts[0], during=texts[1] or evidence, after=texts[2])
+
+
+def logged_event(tagger: Tagger, span: Span, action: str, interpretation: str, quote: str = "") -> Event:
+    """An event from a published log, which tells nothing of scenes."""
+    return Event(
+        **dict(span),
+        action=action,
+        interpretation=interpretation,
+        quote=quote,
+        seen=Seen.SCAN,
+        tags=tagger.tags(action, interpretation),
+        scene=span,
+        roi=WHOLE_FRAME,
+        call_id=None,
+    )
+
+
+def _shows(clip: Span, event: Event) -> bool:
+    return event.overlap_s(clip) >= min(_MIN_OVERLAP_S, event.duration_s) > 0

@@ -1,0 +1,120 @@
+"""Turns what the user asks to add into one address for each video."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.media_settings import DownloadSettings
+from sonoforge.schemas.record import Record
+from sonoforge.schemas.sources import SUBTITLE_SUFFIXES
+from sonoforge.tasks.core.addresses import MEDIA_SUFFIXES, VIDEO_SUFFIXES, canonical_url, is_playlist, is_url
+from sonoforge.tasks.core.source_list import uri_of
+from sonoforge.tasks.video.sources.subtitle_files import is_cine, lesson_name, one_for_each_lesson
+
+_NAMES_SHOWN = 3
+
+
+class Expansion(Record):
+    uris: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    """Sentences on what was left out."""
+    listed_by: str | None = None
+    """The playlist or the folder, if the source is one."""
+
+
+def expand(
+    source: str,
+    project_root: Path,
+    settings: DownloadSettings,
+    *,
+    is_list: bool = False,
+    with_transcripts: bool | None = None,
+) -> Expansion:
+    """A relative `source` is taken from the working directory, as a shell completes it.
+
+    `is_list` asks a site for its entries even if the address does not look like a playlist's.
+    `with_transcripts` says whether a folder's transcripts count. By default they do if it has no video.
+    """
+    if not source.strip():
+        raise InputError("The source is empty. Give a URL, a file or a folder.")
+    if source.lower().startswith("file://"):
+        from urllib.request import url2pathname
+
+        source = url2pathname(urlsplit(source).path)
+    elif is_url(source):
+        return _expand_url(source.strip(), settings, is_list)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on a name like "~a.mp4")
+    try:
+        if path.is_dir():
+            return _expand_folder(path, project_root, with_transcripts)
+        if path.is_file():
+            return Expansion(uris=(uri_of(path, project_root),))
+    except OSError as error:
+        raise InputError(f'"{error.filename}" cannot be read: {error.strerror}. Check the path.') from error
+    raise InputError(f'"{source}" is not a file or a folder. Check the path; a URL starts with https://.')
+
+
+def _expand_url(url: str, settings: DownloadSettings, is_list: bool) -> Expansion:
+    if not url.lower().startswith(("http://", "https://")):
+        raise InputError(f"{canonical_url(url)} is not an http(s) URL. Download the file, and add that.")
+    if Path(urlsplit(canonical_url(url)).path).suffix.lower() in SUBTITLE_SUFFIXES:
+        raise InputError(f"{canonical_url(url)} is a transcript. Download the file, and add that.")
+    if not (is_list or is_playlist(url)):
+        return Expansion(uris=(url,))
+    from sonoforge.tasks.video.sources.playlists import list_videos
+
+    limit, name = settings.playlist_limit, canonical_url(url)
+    videos = list_videos(url, limit + 1, settings)
+    if not videos:
+        raise InputError(f"{name} lists no videos. Check the address, and that the list is public.")
+    cut = f"{name} was cut after its first {limit} videos. Raise downloads.playlist_limit in sonoforge.yaml."
+    return Expansion(uris=tuple(videos[:limit]), notes=(cut,) if len(videos) > limit else (), listed_by=url)
+
+
+def _expand_folder(folder: Path, project_root: Path, with_transcripts: bool | None) -> Expansion:
+    root = project_root.resolve()
+    files = sorted(_files(folder, skip={root / "store", root / "releases"}, seen=set()))
+    media = [file for file in files if file.suffix.lower() in MEDIA_SUFFIXES and file.is_file()]
+    cines = [file for file in files if file.suffix.lower() not in MEDIA_SUFFIXES and is_cine(file)]
+    subtitles = [file for file in files if file.suffix.lower() in SUBTITLE_SUFFIXES and file.is_file()]
+    filmed = {lesson_name(file) for file in media if file.suffix.lower() in VIDEO_SUFFIXES}
+    filmed |= (silent := set(map(lesson_name, cines)))
+    if with_transcripts is None:
+        with_transcripts = not filmed
+    alone = [file for file in subtitles if with_transcripts and lesson_name(file) not in filmed]
+    taken = sorted([*media, *cines, *one_for_each_lesson(alone)])
+    if not taken:
+        raise InputError(
+            f'"{folder}" holds no video or audio files, no cines and no transcripts. '
+            "Name another folder, or a file itself."
+        )
+    of_cines = (file for file in subtitles if lesson_name(file) in silent)
+    skipped = {
+        "not video or audio": set(files) - {*media, *cines, *alone, *of_cines},
+        "another format or language of a transcript": set(alone) - set(taken),
+    }
+    return Expansion(
+        uris=tuple(uri_of(file, project_root) for file in taken),
+        notes=tuple(_skipped(sorted(left), folder, cause) for cause, left in skipped.items() if left),
+        listed_by=uri_of(folder, project_root),
+    )
+
+
+def _files(folder: Path, skip: set[Path], seen: set[Path]) -> Iterator[Path]:
+    """Leaves out hidden files and the project's own output, and enters a linked folder once."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in skip and path.resolve() not in seen:
+            yield from _files(path, skip, seen)
+
+
+def _skipped(files: Sequence[Path], folder: Path, cause: str) -> str:
+    names = ", ".join(file.relative_to(folder).as_posix() for file in files[:_NAMES_SHOWN])
+    more = f" and {len(files) - _NAMES_SHOWN} more" if len(files) > _NAMES_SHOWN else ""
+    return f'Skipped in "{folder}", as {cause}: {names}{more}.'

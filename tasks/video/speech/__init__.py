@@ -1,0 +1,1 @@
+"""The transcribe stage: the words of a source, with their times."""

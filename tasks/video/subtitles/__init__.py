@@ -1,0 +1,1 @@
+"""Reads subtitle files and transcripts."""

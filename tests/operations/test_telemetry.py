@@ -4,7 +4,7 @@ import sys
 
 READ_A_PICTURE = """
 import numpy
-from sonoforge.tasks.video.ocr import outline_lines
+from sonoforge.tasks.media.text.ocr import outline_lines
 outline_lines(numpy.zeros((64, 64, 3), numpy.uint8))
 from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
 assert HF_HUB_DISABLE_TELEMETRY

@@ -157,7 +157,7 @@ def test_reading_is_silent_and_needs_no_network():
 import socket, numpy
 def refuse(*_): raise SystemExit("connected")
 socket.socket.connect = socket.getaddrinfo = refuse
-from sonoforge.tasks.video.text import find_text
+from sonoforge.tasks.media.text.in_picture import find_text
 print(find_text(numpy.zeros((32, 512, 3), "uint8")))"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("[]\n", "")

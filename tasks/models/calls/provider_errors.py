@@ -5,14 +5,13 @@ The provider's own response is read. litellm's class and status for it vary by p
 
 import os
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.core.redaction import without_secrets
+from sonoforge.tasks.core.retry_after import retry_after_s
 from sonoforge.warehouse.json_files import parse_json
 
 # A provider that asks for a longer wait is out of quota, whatever it calls that.
@@ -232,11 +231,8 @@ def _message(body: str) -> str:
 def _named_waits_s(body: str, headers: Mapping[str, str]) -> Iterator[float]:
     if found := re.fullmatch(r"\d+(\.\d+)?", headers.get("retry-after-ms", "")):
         yield float(found[0]) / 1000
-    if found := re.fullmatch(r"\d+(\.\d+)?", after := headers.get("retry-after", "")):
-        yield float(found[0])
-    elif after:
-        with suppress(ValueError):
-            yield max(parsedate_to_datetime(after).timestamp() - time.time(), 0)
+    if (wait_s := retry_after_s(headers.get("retry-after", ""))) is not None:
+        yield wait_s
     if found := re.search(r'retryDelay\\?": ?\\?"(\d+(?:\.\d+)?)s', body):
         # Gemini rounds it down to whole seconds.
         yield float(found[1]) + 1

@@ -13,7 +13,7 @@ from sonoforge.schemas.settings import LOCAL_PREFIX, Models, ModelSettings, Sett
 from sonoforge.tasks.models.toolkit import open_toolkit
 from sonoforge.tasks.models.weights.chat_models import on_disk
 from sonoforge.tasks.models.weights.hub import cache_folder
-from sonoforge.tasks.screening.held_out import score_blind
+from sonoforge.tasks.screening.blind import score_blind
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 

@@ -75,7 +75,7 @@ class Tagger:
     def says_why(self, text: str) -> bool:
         return any(True for _ in _purposes(self._tokens(text)))
 
-    def particulars(self, text: str) -> frozenset[str]:
+    def topic_words(self, text: str) -> frozenset[str]:
         """What a text is about apart from manoeuvres and directions: its structures and telling words."""
         found: set[str] = set()
         for token in self._tokens(text):

@@ -1,19 +1,23 @@
-"""A text-only solver's attempts at a question. Findings are yielded as they come, so a fault loses none."""
+"""A text-only solver's attempts at questions: in screening, and to score finished ones."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from string import ascii_uppercase
 
-from sonoforge.schemas.calls import Role
-from sonoforge.schemas.questions import Finding, Reason, Wording
+from sonoforge.schemas.calls import NoAnswerError, Role
+from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.questions import Finding, Format, Reason, Wording, mean_chance
+from sonoforge.schemas.release import BlindScore
+from sonoforge.tasks.core.intervals import wilson
 from sonoforge.tasks.models.calls.replies import Line, Reply
 from sonoforge.tasks.models.gateway import ModelChoice, ModelReply
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.screening import judge
 from sonoforge.tasks.screening.embeddings import embed
+from sonoforge.tasks.screening.judge import YES, grade, model_finding
 
 # A guess that is less like the key than this, as a cosine, cannot say the same, and is not sent to the judge.
-_WORTH_MARKING = 0.5
+_MIN_COSINE_TO_GRADE = 0.5
+_MODES = ((Format.MCQ, "blind"), (Format.MCQ, "options_only"), (Format.FREE, "blind"))
 
 
 class Guess(Reply):
@@ -25,20 +29,15 @@ class Explanation(Reply):
 
 
 def vote(kit: Toolkit, role: Role, stem: str, options: Sequence[str]) -> tuple[str, ModelChoice]:
-    """The option that is picked. An empty stem shows the options alone."""
+    """The option that the solver picks, and its reply. An empty stem shows the options alone."""
     letters = ascii_uppercase[: len(options)]
     prompt = kit.prompt("blind_vote", stem=stem, options=list(zip(letters, options, strict=True)))
     choice = kit.gateway.choose(role, prompt, tuple(letters))
     return options[letters.index(choice.label)], choice
 
 
-def guess(kit: Toolkit, role: Role, wording: Wording) -> tuple[ModelReply[Guess], ModelChoice]:
-    """A free answer, and the judge's mark for it."""
-    answer = _answer(kit, role, wording.stem)
-    return answer, judge.grade(kit, wording.stem, wording.answer, answer.value.answer)
-
-
 def attempts(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
+    """The findings of the solver's attempts. Each is yielded at once, so a model's fault loses none."""
     if not wording.options:
         yield from _free_response(kit, wording)
         return
@@ -47,15 +46,11 @@ def attempts(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
         yield from _rotations(kit, wording, "options_only", "")
 
 
-def _votes(kit: Toolkit, stem: str, options: tuple[str, ...]) -> Iterator[tuple[str, ModelChoice]]:
-    rotations = (options[turn:] + options[:turn] for turn in range(len(options)))
-    return kit.gateway.together(Role.BLIND, partial(vote, kit, Role.BLIND, stem), rotations)
-
-
 def _rotations(kit: Toolkit, wording: Wording, mode: str, stem: str) -> Iterator[Finding]:
     options, hits, asked = wording.options, [], 0
     needed = kit.settings.screening.solvable_votes
-    for picked, choice in _votes(kit, stem, options):
+    rotations = (options[turn:] + options[:turn] for turn in range(len(options)))
+    for picked, choice in kit.gateway.together(Role.BLIND, partial(vote, kit, Role.BLIND, stem), rotations):
         is_right = picked == wording.answer
         hits += [choice] * is_right
         detail = f'{"Right" if is_right else "Wrong"}, "{picked}" as {choice}'
@@ -78,26 +73,51 @@ def _rotations(kit: Toolkit, wording: Wording, mode: str, stem: str) -> Iterator
 
 
 def _free_response(kit: Toolkit, wording: Wording) -> Iterator[Finding]:
-    answer = _answer(kit, Role.BLIND, wording.stem)
-    told = f'Without the clip, the solver answered "{answer.value.answer}".'
-    guessed, key = embed(kit, [answer.value.answer, wording.answer])
-    mark = None
-    if (likeness := float(guessed @ key)) >= _WORTH_MARKING:
-        mark = judge.grade(kit, wording.stem, wording.answer, answer.value.answer)
-    solved = mark is not None and mark.label == judge.YES
-    yield Finding(
-        check_name="blind_answer", passed=not solved, detail=answer.value.answer, call_id=answer.call_id
-    )
-    yield Finding(
-        check_name="blind",
-        passed=not solved,
-        detail=f"{told} Full marks? {mark}"
-        if mark
-        else f"{told} That is far from the key (cosine {likeness:.2f}).",
-        reason=Reason.BLIND_SOLVABLE if solved else None,
-        call_id=mark.call_id if mark else None,
-    )
+    reply = _guess(kit, Role.BLIND, wording.stem)
+    guess = reply.value.answer
+    guess_vector, key_vector = embed(kit, [guess, wording.answer])
+    cosine = float(guess_vector @ key_vector)
+    mark = grade(kit, wording.stem, wording.answer, guess) if cosine >= _MIN_COSINE_TO_GRADE else None
+    passed = mark is None or mark.label != YES
+    yield Finding(check_name="blind_answer", passed=passed, detail=guess, call_id=reply.call_id)
+    outcome = f"Full marks? {mark}" if mark else f"That is far from the key (cosine {cosine:.2f})."
+    detail = f'Without the clip, the solver answered "{guess}". {outcome}'
+    yield model_finding("blind", passed, detail, Reason.BLIND_SOLVABLE, mark.call_id if mark else None)
 
 
-def _answer(kit: Toolkit, role: Role, stem: str) -> ModelReply[Guess]:
+def _guess(kit: Toolkit, role: Role, stem: str) -> ModelReply[Guess]:
     return kit.gateway.ask(role, kit.prompt("blind_answer", stem=stem), Guess, room=80)
+
+
+def score_blind(kit: Toolkit, role: Role, questions: Sequence[Wording]) -> tuple[BlindScore, ...]:
+    """The scores of a blind model on finished questions. No question is changed."""
+    by_format = grouped(questions, lambda wording: Format.MCQ if wording.options else Format.FREE)
+    return tuple(_score(kit, role, by_format[form], form, mode) for form, mode in _MODES if by_format[form])
+
+
+def _score(kit: Toolkit, role: Role, questions: Sequence[Wording], form: Format, mode: str) -> BlindScore:
+    def is_right(wording: Wording) -> bool | None:
+        try:
+            if form is Format.FREE:
+                guess = _guess(kit, role, wording.stem).value.answer
+                return grade(kit, wording.stem, wording.answer, guess).label == YES
+            stem = wording.stem if mode == "blind" else ""
+            return vote(kit, role, stem, wording.options)[0] == wording.answer
+        except NoAnswerError:
+            return None
+
+    outcomes = kit.gateway.map(is_right, questions, f"{role}: {form}, {mode}")
+    answered, right = len(outcomes) - outcomes.count(None), outcomes.count(True)
+    low, high = wilson(right, answered)
+    scored = [each for each, outcome in zip(questions, outcomes, strict=True) if outcome is not None]
+    return BlindScore(
+        model=kit.settings.models.of(role).public_name,
+        format=form,
+        mode=mode,
+        questions=len(outcomes),
+        unanswered=outcomes.count(None),
+        score=right / answered if answered else None,
+        low=low,
+        high=high,
+        chance=mean_chance(each.options for each in scored),
+    )

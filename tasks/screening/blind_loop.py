@@ -1,4 +1,4 @@
-"""The blind loop, for free response and for multiple choice that fits no set."""
+"""The blind loop checks and rewrites free response, and multiple choice that fits no set."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from sonoforge.tasks.core.candidate import KEY_CHECK, KEY_CHECKS, Candidate, tid
 from sonoforge.tasks.models.calls.meter import charged_to
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import blind, rewriter, rules
-from sonoforge.tasks.screening.key_check import read
+from sonoforge.tasks.screening.judge import read
 
 
 def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) -> None:
@@ -23,21 +23,26 @@ def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) 
         due += [
             each.reopened() for each in choices if each.verdict and each.verdict.reason is Reason.POOL_WAITING
         ]
-    settle = partial(_settle, kit, _examples(kit), rewrite)
-    kit.gateway.map(settle, due, "screen")
-    twins = {_key_of(each): each for each in choices}
+    screen_one = partial(_screen_question, kit, _prompt_examples(kit), rewrite)
+    kit.gateway.map(screen_one, due, "screen")
+    twins = {_clip_and_key(each): each for each in choices}
     free = [each for each in candidates if each.format is Format.FREE and each.is_open]
-    kit.gateway.map(lambda each: settle(each, twins.get(_key_of(each))), free, "screen free response")
+    kit.gateway.map(
+        lambda each: screen_one(each, twins.get(_clip_and_key(each))), free, "screen free response"
+    )
 
 
-def _key_of(candidate: Candidate) -> tuple[object, ...]:
+def _clip_and_key(candidate: Candidate) -> tuple[object, ...]:
     return candidate.source.source_id, candidate.spec, candidate.question_type, tidy_option(candidate.answer)
 
 
-def _settle(
+def _screen_question(
     kit: Toolkit, examples: Sequence[str], rewrite: bool, candidate: Candidate, twin: Candidate | None = None
 ) -> None:
-    """`twin` is the multiple-choice question with the same clip and key, whose check of that key counts."""
+    """Checks and rewrites one question until it is closed.
+
+    `twin` is the multiple-choice question with the same clip and key, whose check of that key is reused.
+    """
     rewrites = kit.settings.screening.rewrite_rounds - max(candidate.failed_sets, bool(candidate.written_set))
     if rewrites < 0 and not candidate.reviews.edit:
         problem = (
@@ -62,7 +67,7 @@ def _settle(
 def _screen_once(
     kit: Toolkit, candidate: Candidate, examples: Sequence[str], twin: Candidate | None
 ) -> list[Finding]:
-    """Gives the faults. If there are none, the question is closed: kept, or pending for lack of a reply."""
+    """Runs the checks, and returns those that fail. If none does, the question is kept or pending."""
     try:
         if candidate.format is Format.MCQ and not candidate.wording.options:
             rewriter.add_distractors(kit, candidate)
@@ -71,13 +76,13 @@ def _screen_once(
         return []
     faults = candidate.note(_rules(kit, candidate, examples))
     missing: list[Finding] = []
-    # A small judge's reading costs a call for each option, so it is spared options that will be replaced.
+    # A small judge costs a call for each option, so it is not asked about options that will be replaced.
     if not (faults and kit.is_small(Role.JUDGE)):
-        faults += _noted(candidate, KEY_CHECK, _reading(kit, candidate, twin), missing)
+        faults += _record(candidate, KEY_CHECK, _judge_findings(kit, candidate, twin), missing)
         candidate.key_checked = not missing and not any(each.check_name in KEY_CHECKS for each in faults)
     # One round of a batch serves both the judge and the solver.
     if not faults and all(each.reason in (Reason.AWAITING_BATCH, Reason.POOL_WAITING) for each in missing):
-        faults += _noted(candidate, "blind", blind.attempts(kit, candidate.wording), missing)
+        faults += _record(candidate, "blind", blind.attempts(kit, candidate.wording), missing)
     if missing:
         candidate.require(missing)
         return []
@@ -87,10 +92,10 @@ def _screen_once(
     return faults
 
 
-def _noted(
+def _record(
     candidate: Candidate, check: str, findings: Iterator[Finding], missing: list[Finding]
 ) -> list[Finding]:
-    """Records findings as they come, so that a fault loses none. Checks not made join `missing`."""
+    """Records findings as they come, and returns the failed ones. Checks not made are added to `missing`."""
     faults = []
     try:
         for finding in findings:
@@ -104,16 +109,16 @@ def _noted(
 
 
 def _rules(kit: Toolkit, candidate: Candidate, examples: Sequence[str]) -> list[Finding]:
-    subject = rules.RuleInput(candidate.wording, candidate.evidence, kit.tagger, examples, candidate.organ)
+    wording = candidate.wording
+    parts: list[rules.Part] = ["answer", "options"] if wording.options else ["answer"]
     # A neutral stem is the same for every answer, so it gives none away.
-    is_neutral = subject.wording.stem in kit.project.question_types[candidate.question_type].stems
-    due = (rules.ANSWER_RULES if is_neutral else rules.STEM_RULES) | (
-        rules.OPTION_RULES if subject.wording.options else {}
-    )
-    return rules.apply(due, subject)
+    if wording.stem not in kit.project.question_types[candidate.question_type].stems:
+        parts.append("stem")
+    subject = rules.RuleInput(wording, candidate.evidence, kit.tagger, examples, candidate.organ)
+    return rules.apply(subject, parts)
 
 
-def _reading(kit: Toolkit, candidate: Candidate, twin: Candidate | None) -> Iterator[Finding]:
+def _judge_findings(kit: Toolkit, candidate: Candidate, twin: Candidate | None) -> Iterator[Finding]:
     wording = candidate.wording
     if twin and wording.stem == twin.revisions[0].question:
         rows = [row for row in twin.decisions if row.check_name in KEY_CHECKS and row.passed is not None]
@@ -146,7 +151,7 @@ def _refine(kit: Toolkit, candidate: Candidate) -> None:
     candidate.faults, candidate.key_checked = [], False
 
 
-def _examples(kit: Toolkit) -> list[str]:
+def _prompt_examples(kit: Toolkit) -> list[str]:
     """What a small writer may copy: the types' worked examples, and the quotations in its prompt."""
     if not kit.is_small(Role.WRITER):
         return []

@@ -15,18 +15,19 @@ from sonoforge.tasks.core.words import content
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import blind, judge, vision
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.key_check import read
 
-# Catching fewer plants than this says nothing about a checker.
+# Fewer planted faults than this say nothing about a checker.
 _MIN_PLANTED = 5
 
 
 @dataclass(frozen=True)
-class Plant:
+class PlantedFault:
+    """A kind of fault, and the model that should catch it."""
+
     role: Role
     fault: str
     caught: Callable[[Toolkit, Candidate, Sequence[Candidate]], bool | None]
-    """Plants the fault in one question. None if that can't be done with this one."""
+    """Plants the fault in one question, and says whether it was caught. None if it cannot be planted."""
     matters_to: Callable[[Candidate], bool]
     """Whether a kept question rests on this checker's word."""
 
@@ -34,7 +35,7 @@ class Plant:
 def _false_answers(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> list[str]:
     """Other clips' answers that are surely wrong here; those that share most words, the hardest, first."""
     exclusion = Exclusion(kit.tagger)
-    clip = exclusion.happenings(candidate)
+    clip = exclusion.clip_content(candidate)
     wrong = {
         tidy_option(other.answer)
         for other in others
@@ -46,7 +47,7 @@ def _false_answers(kit: Toolkit, candidate: Candidate, others: Sequence[Candidat
 def _planted_reading(
     kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]
 ) -> tuple[bool | None, bool | None]:
-    """One reading holds both of the judge's faults. Gives whether it caught each.
+    """Whether the judge catches a wrong key, and a second true option, which are planted in one request.
 
     The true option is an action that the log does hold, without its aim and in the vocabulary's other words.
     """
@@ -59,7 +60,7 @@ def _planted_reading(
         return None, None
     stem, planted = kit.project.question_types[candidate.question_type].stems[0], candidate.reopened()
     planted.revise(Wording(stem=stem, answer=wrong or candidate.answer), "planted")
-    reading = read(kit, stem, [planted], [option for option in (wrong, true) if option])
+    reading = judge.read(kit, stem, [planted], [option for option in (wrong, true) if option])
     return (
         not reading.of_key(planted)[0].passed if wrong else None,
         not reading.of_distractor(planted, true).passed if true else None,
@@ -92,11 +93,15 @@ def _wrong_event(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]
     return vision.shows(kit, candidate.clip_path, wrong[0]).label == judge.NO
 
 
-_SIGHT = Plant(Role.VISION, "another clip's event", _wrong_event, lambda candidate: candidate.clip_checked)
-_PLANTS = (
-    Plant(Role.JUDGE, "wrong key", _wrong_key, lambda candidate: True),
-    Plant(Role.JUDGE, "second true option", _second_true_option, lambda each: each.format is Format.MCQ),
-    Plant(Role.BLIND, "give-away", _give_away, lambda candidate: candidate.set_id is None),
+_VISION_FAULT = PlantedFault(
+    Role.VISION, "another clip's event", _wrong_event, lambda candidate: candidate.clip_checked
+)
+_TEXT_FAULTS = (
+    PlantedFault(Role.JUDGE, "wrong key", _wrong_key, lambda candidate: True),
+    PlantedFault(
+        Role.JUDGE, "second true option", _second_true_option, lambda each: each.format is Format.MCQ
+    ),
+    PlantedFault(Role.BLIND, "give-away", _give_away, lambda candidate: candidate.set_id is None),
 )
 
 
@@ -104,11 +109,11 @@ def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[Check
     """Marks a kept question as verified only if every checker that it rests on has earned that."""
     kept = [each for each in candidates if each.status is Status.KEPT and each.key_checked]
     sample = _sample(kit, candidates)
-    due = [plant for plant in (*_PLANTS, _SIGHT) if any(map(plant.matters_to, kept))]
-    results = dict(zip(due, kit.gateway.map(lambda plant: _run(kit, plant, sample), due), strict=True))
+    due = [plant for plant in (*_TEXT_FAULTS, _VISION_FAULT) if any(map(plant.matters_to, kept))]
+    results = dict(zip(due, kit.gateway.map(lambda plant: _catch_rate(kit, plant, sample), due), strict=True))
     for candidate in kept:
-        if all(results[plant].trusted for plant in _PLANTS if plant.matters_to(candidate)):
-            is_seen = candidate.clip_checked and results[_SIGHT].trusted
+        if all(results[plant].trusted for plant in _TEXT_FAULTS if plant.matters_to(candidate)):
+            is_seen = candidate.clip_checked and results[_VISION_FAULT].trusted
             candidate.verified = Verified.VISION if is_seen else Verified.TEXT
     return tuple(result for result in results.values() if result.planted)
 
@@ -116,18 +121,18 @@ def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[Check
 def plant_ahead(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
     """Asks while other requests wait for a batch, so that the planted faults take no round of their own."""
     sample = _sample(kit, candidates)
-    kit.gateway.map(lambda plant: _run(kit, plant, sample), _PLANTS)
+    kit.gateway.map(lambda plant: _catch_rate(kit, plant, sample), _TEXT_FAULTS)
 
 
 def _sample(kit: Toolkit, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Drawn from all that was written, whatever its verdict, so that it is the same from build to build."""
+    """The questions to plant faults in. Rejected ones count too, so that it is the same in every build."""
     written = [each for each in candidates if each.revisions and each.narration]
     written.sort(key=lambda each: digest(kit.settings.seed, each.lot))
     distinct = {tidy_option(each.answer): each for each in written}
     return list(distinct.values())[: kit.settings.screening.planted_faults * 4]
 
 
-def _run(kit: Toolkit, plant: Plant, sample: Sequence[Candidate]) -> CheckerResult:
+def _catch_rate(kit: Toolkit, plant: PlantedFault, sample: Sequence[Candidate]) -> CheckerResult:
     def attempt(candidate: Candidate) -> bool | None:
         try:
             return plant.caught(kit, candidate, sample)

@@ -12,9 +12,9 @@ from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import credit_acceptances, hold_unaccepted, spot_results
 from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.screening.blind import score_blind
 from sonoforge.tasks.screening.checkers import check_checkers
 from sonoforge.tasks.screening.gate.verdict import run_gate
-from sonoforge.tasks.screening.held_out import score_blind
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.renaming import renamed
 

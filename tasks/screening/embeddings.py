@@ -1,7 +1,6 @@
 """Sentence embeddings from a small ONNX model, to find texts that mean the same."""
 
 import base64
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.models.weights import hub
@@ -46,7 +46,7 @@ def embed(kit: Toolkit, texts: Sequence[str]) -> Vectors:
 
 
 def _computed(folder: Path, texts: Sequence[str]) -> Iterator[tuple[str, Vectors]]:
-    """A batch holds texts of one length, so none is padded to suit its neighbours."""
+    """Each text with its vector. A batch holds texts of one length, so that none is padded."""
     import onnxruntime
     from tokenizers import Tokenizer
 
@@ -58,14 +58,11 @@ def _computed(folder: Path, texts: Sequence[str]) -> Iterator[tuple[str, Vectors
     # Threads that spin while they wait would take the processor from the model calls.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(str(folder / _MODEL), options, ["CPUExecutionProvider"])
-    by_length: defaultdict[int, list[tuple[str, list[int]]]] = defaultdict(list)
-    for text in texts:
-        tokens = tokenizer.encode(text).ids
-        by_length[len(tokens)].append((text, tokens))
-    for alike in by_length.values():
+    tokens = {text: tokenizer.encode(text).ids for text in texts}
+    for alike in grouped(texts, lambda text: len(tokens[text])).values():
         for start in range(0, len(alike), _BATCH):
-            batch = dict(alike[start : start + _BATCH])
-            ids = np.array(list(batch.values()))
+            batch = alike[start : start + _BATCH]
+            ids = np.array([tokens[text] for text in batch])
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
             hidden = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[0]
             sums = hidden.sum(axis=1)

@@ -25,7 +25,7 @@ class Distractors(Reply):
 
 
 def add_distractors(kit: Toolkit, candidate: Candidate) -> None:
-    """Those that came with the draft, as long as they are for this answer. Raises NoAnswerError."""
+    """Gives a question its draft's wrong options, or new ones if its answer changed. Raises NoAnswerError."""
     draft, stem = candidate.revisions[0], candidate.wording.stem
     wrong, call_id = candidate.drafted_distractors, draft.call_id
     if not wrong or candidate.answer != draft.answer:
@@ -34,7 +34,7 @@ def add_distractors(kit: Toolkit, candidate: Candidate) -> None:
 
 
 def rewritten(kit: Toolkit, candidate: Candidate) -> tuple[Wording, str | None]:
-    """With the call that wrote it, if one did. Raises NoAnswerError."""
+    """The question's next wording, and the id of the call that wrote it, if any. Raises NoAnswerError."""
     stem = kit.project.question_types[candidate.question_type].stems[0]
     if candidate.format is Format.FREE:
         return Wording(stem=stem, answer=candidate.answer), None
@@ -59,7 +59,7 @@ def _ask(kit: Toolkit, candidate: Candidate, stem: str) -> tuple[tuple[str, ...]
 
 
 def _lesson(kit: Toolkit, candidate: Candidate) -> list[Event]:
-    """A small writer would copy the clip's own steps, so it is shown only others."""
+    """The events that the writer is shown. A small one would copy the clip's own, so it gets only others."""
     nearest = sorted(candidate.lesson, key=lambda event: abs(event.start_s - candidate.spec.start_s))
     if not kit.is_small(Role.WRITER):
         return sorted(nearest[:_STEPS_SHOWN], key=lambda event: event.start_s)

@@ -1,9 +1,13 @@
-"""Checks that need no model. A rule gives the problem in words, or None."""
+"""Checks of a question's text that need no model.
+
+To add one, write a function that returns the problem as a sentence, or None, and list it in `RULES`.
+"""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Literal
 
 from sonoforge.schemas.media import UNCLEAR
 from sonoforge.schemas.questions import Finding, Reason, Wording
@@ -30,11 +34,19 @@ _CATCH_ALL = re.compile(
     r"\b(all|none|both|neither) of (the above|these)\b|\bboth [A-D] and [A-D]\b", re.IGNORECASE
 )
 # Any question may use these without hinting at anything.
-_GENERIC = content(
+_GENERIC_WORDS = content(
     "probe transducer scanner operator sonographer clip video image picture screen view scan ultrasound step "
     "action change adjust improve examination exam first next follow show see make better use perform patient"
 )
 _LENGTH_RATIO = 1.6
+
+Part = Literal["answer", "stem", "options"]
+"""What a rule checks, which decides when it runs.
+
+answer: on every question, before sets are formed. The stem is then empty, and a failure is final.
+stem: in the blind loop, unless the stem is one of its type's neutral ones.
+options: in the blind loop, on multiple choice. A failure has the wrong options rewritten.
+"""
 
 
 @dataclass(frozen=True)
@@ -77,11 +89,11 @@ def answer_in_stem(subject: RuleInput) -> str | None:
 
     named = only_in_answer(manoeuvres) & manoeuvres(wording.stem)
     # "Which step follows?" and "How does the probe move?" name no manoeuvre in particular.
-    if named and content(wording.stem) & content(wording.answer) - _GENERIC - content("move"):
+    if named and content(wording.stem) & content(wording.answer) - _GENERIC_WORDS - content("move"):
         return f"The question names the answer's manoeuvre ({', '.join(sorted(named))})."
-    telling = only_in_answer(content) - _GENERIC
-    shared = telling & content(wording.stem)
-    if shared and len(shared) >= min(2, len(telling)) and len(shared) >= len(telling) / 3:
+    distinctive = only_in_answer(content) - _GENERIC_WORDS
+    shared = distinctive & content(wording.stem)
+    if shared and len(shared) >= min(2, len(distinctive)) and len(shared) >= len(distinctive) / 3:
         return "The question repeats words of the answer."
     return None
 
@@ -125,24 +137,29 @@ def copied_example(subject: RuleInput) -> str | None:
     return None
 
 
-Rules = dict[Callable[[RuleInput], str | None], Reason]
+@dataclass(frozen=True)
+class Rule:
+    check: Callable[[RuleInput], str | None]
+    reason: Reason
+    """Why a question that fails is rejected."""
+    part: Part
 
-ANSWER_RULES: Rules = {
-    mentions_narration: Reason.MENTIONS_NARRATION,
-    reads_screen: Reason.READS_SCREEN,
-}
-"""For the answer alone. No rewrite changes the answer, so a failure here is final."""
-STEM_RULES: Rules = {
-    mentions_narration: Reason.MENTIONS_NARRATION,
-    reads_screen: Reason.READS_SCREEN,
-    answer_in_stem: Reason.ANSWER_IN_STEM,
-}
-OPTION_RULES: Rules = {
-    duplicate_options: Reason.DUPLICATE_OPTIONS,
-    option_shape: Reason.OPTION_SHAPE,
-    copied_example: Reason.COPIED_EXAMPLE,
-}
+    @property
+    def name(self) -> str:
+        """The `check_name` of its findings."""
+        return self.check.__name__
 
 
-def apply(rules: Rules, subject: RuleInput) -> list[Finding]:
-    return [Finding.of(rule.__name__, reason, rule(subject)) for rule, reason in rules.items()]
+RULES = (
+    Rule(mentions_narration, Reason.MENTIONS_NARRATION, "answer"),
+    Rule(reads_screen, Reason.READS_SCREEN, "answer"),
+    Rule(answer_in_stem, Reason.ANSWER_IN_STEM, "stem"),
+    Rule(duplicate_options, Reason.DUPLICATE_OPTIONS, "options"),
+    Rule(option_shape, Reason.OPTION_SHAPE, "options"),
+    Rule(copied_example, Reason.COPIED_EXAMPLE, "options"),
+)
+
+
+def apply(subject: RuleInput, parts: Collection[Part]) -> list[Finding]:
+    """A finding for each rule on these parts, whether it passes or fails."""
+    return [Finding.of(rule.name, rule.reason, rule.check(subject)) for rule in RULES if rule.part in parts]

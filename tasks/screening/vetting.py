@@ -1,4 +1,4 @@
-"""What a question must pass before it is matched, and no model is needed for."""
+"""The checks that come before sets are formed, and that need no language model."""
 
 from collections.abc import Collection, Sequence
 
@@ -9,18 +9,16 @@ from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import rules
 from sonoforge.tasks.screening.embeddings import embed
 
-# Of the time that two clips cover together. From here on they are the same clip.
+# Two clips are the same if they share this part of the time that they cover together.
 _SAME_CLIP = 0.8
 
 
 def apply_answer_rules(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
-    """Also to questions that their clip has ruled out, so that every failed rule is on record."""
+    """Checks every answer, also of a question that is already rejected, so that each failure is on record."""
     for candidate in candidates:
         if candidate.revisions and candidate.status is not Status.KEPT:
-            subject = rules.RuleInput(
-                Wording(stem="", answer=candidate.answer), candidate.evidence, kit.tagger
-            )
-            findings = rules.apply(rules.ANSWER_RULES, subject)
+            answer = Wording(stem="", answer=candidate.answer)
+            findings = rules.apply(rules.RuleInput(answer, candidate.evidence, kit.tagger), ["answer"])
             if candidate.is_open:
                 candidate.require(findings)
             else:
@@ -28,7 +26,7 @@ def apply_answer_rules(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
 
 
 def reject_duplicates(kit: Toolkit, candidates: Sequence[Candidate], published: Collection[str]) -> None:
-    """Of questions that ask the same of the same footage, one stays: by choice one already published.
+    """Of questions that ask the same of the same footage, one stays, a published one if possible.
 
     The same answer on other footage is no duplicate.
     """
@@ -38,7 +36,7 @@ def reject_duplicates(kit: Toolkit, candidates: Sequence[Candidate], published: 
     limit = min(kit.settings.screening.duplicate_similarity, 0.9999)
     # An event goes to just one of these types.
     types = kit.project.question_types
-    rivals = {name for name, kind in types.items() if kind.span == "event" and kind.when != "always"}
+    exclusive_types = {name for name, kind in types.items() if kind.span == "event" and kind.when != "always"}
 
     def repeats(one: Candidate, other: Candidate) -> bool:
         shared_s, lengths = one.spec.overlap_s(other.spec), (one.spec.duration_s, other.spec.duration_s)
@@ -46,16 +44,17 @@ def reject_duplicates(kit: Toolkit, candidates: Sequence[Candidate], published: 
             return False
         is_same_clip = shared_s >= _SAME_CLIP * (sum(lengths) - shared_s)
         names = {one.question_type, other.question_type}
-        return (is_same_clip and (len(names) == 1 or names <= rivals)) or float(
-            vectors[one] @ vectors[other]
-        ) >= limit
+        asks_the_same = len(names) == 1 or names <= exclusive_types
+        return (is_same_clip and asks_the_same) or float(vectors[one] @ vectors[other]) >= limit
 
     for of_video in grouped(due, lambda each: (each.source.video_id, each.format)).values():
         kept: list[Candidate] = []
         for candidate in of_video:
-            twin = next((other for other in kept if repeats(candidate, other)), None)
+            original = next((other for other in kept if repeats(candidate, other)), None)
             problem = None
-            if twin:
-                problem = f'{twin.question_id} is on the same footage, with the answer "{twin.answer}".'
+            if original:
+                problem = (
+                    f'{original.question_id} is on the same footage, with the answer "{original.answer}".'
+                )
             if candidate.require([Finding.of("duplicate_question", Reason.DUPLICATE_QUESTION, problem)]):
                 kept.append(candidate)

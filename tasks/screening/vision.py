@@ -1,4 +1,4 @@
-"""With a vision model configured: whether a clip shows its answer."""
+"""Asks the vision model, if one is set, whether a clip shows its answer."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,14 @@ from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.media.clips.frames import frames_of
 from sonoforge.tasks.models.gateway import ModelChoice
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.screening.judge import NO, YES
+from sonoforge.tasks.screening.judge import NO, YES, model_finding
 
 _CHECK = "answer_shown"
 
 
 def check_clips(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
     if kit.settings.models.vision:
-        # Asked later, a clip's free-response question finds their shared reply stored and need not wait.
+        # Free response goes last, and so finds the reply about its multiple-choice twin in the store.
         due = sorted(
             (each for each in candidates if each.is_open), key=lambda each: each.format is Format.FREE
         )
@@ -36,11 +36,6 @@ def _check(kit: Toolkit, candidate: Candidate) -> None:
     except NoAnswerError as error:
         candidate.require([unanswered(_CHECK, error)])
         return
-    finding = Finding(
-        check_name=_CHECK,
-        passed=choice.label == YES,
-        detail=f"Do the frames show the answer? {choice}",
-        reason=None if choice.label == YES else Reason.NOT_SHOWN,
-        call_id=choice.call_id,
-    )
+    detail = f"Do the frames show the answer? {choice}"
+    finding = model_finding(_CHECK, choice.label == YES, detail, Reason.NOT_SHOWN, choice.call_id)
     candidate.clip_checked = candidate.require([finding])

@@ -10,7 +10,7 @@ from sonoforge.schemas.calls import ModelFaultError, Role
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.release import BlindScore
 from sonoforge.tasks.evaluation.report import layout, plots
-from sonoforge.tasks.screening import held_out
+from sonoforge.tasks.screening.blind import score_blind
 from sonoforge.warehouse.replies.letters import chosen_option
 from tests.evaluation.mixed_sizes import FOUR, OTHER_PAIR, PAIR, SETS, THREE, publish_mixed, set_of
 from tests.evaluation.providers import text_of
@@ -72,9 +72,9 @@ def test_a_blind_models_chance_is_that_of_the_questions_it_answered(kit, monkeyp
             raise ModelFaultError("timed out")
         return options[0], None
 
-    monkeypatch.setattr(held_out.blind, "vote", vote)
+    monkeypatch.setattr("sonoforge.tasks.screening.blind.vote", vote)
     wordings = [Wording(stem=each.question, options=each.options, answer=each.answer) for each in SETS]
-    blind, _ = held_out.score_blind(kit, Role.BLIND, wordings)
+    blind, _ = score_blind(kit, Role.BLIND, wordings)
     assert (blind.unanswered, blind.score, blind.chance) == near(4, 3 / 7, 3 / 7)
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.gate_power import CUES, sets, singles
 from sonoforge.schemas.gate import GateItem, GateSettings
-from sonoforge.tasks.screening.gate.folds import deal_folds
 from sonoforge.tasks.screening.gate.option_matrix import OptionMatrix
+from sonoforge.tasks.screening.gate.outcomes import assign_folds
 from sonoforge.tasks.screening.gate.probes import PROBES
 from sonoforge.tasks.screening.gate.verdict import run_gate
 
@@ -52,7 +52,7 @@ def test_the_learner_finds_each_stems_usual_answer():
 @pytest.mark.parametrize("probe", PROBES, ids=lambda probe: probe.name)
 def test_no_probe_sees_the_answers_of_the_fold_it_scores(probe):
     items = singles(60, seed=0, cue=CUES["label_prior"], accuracy=0.25)
-    folds = deal_folds(items, seed=0).of_question
+    folds, _ = assign_folds(items, seed=0)
     altered = [
         one.model_copy(update={"answer_index": 0}) if fold == 0 else one
         for one, fold in zip(items, folds, strict=True)
@@ -69,11 +69,11 @@ def test_folds_keep_whole_the_videos_that_sets_tie_together():
         one.model_copy(update={"group": f"video{(number + 2) // 4 + number // 16}"})
         for number, one in enumerate(sets(40, seed=0))
     ]
-    folds = deal_folds(items, seed=0)
-    assert folds.videos_whole
-    assert np.bincount(folds.of_question).tolist() == [32] * 5
+    folds, videos_whole = assign_folds(items, seed=0)
+    assert videos_whole
+    assert np.bincount(folds).tolist() == [32] * 5
     for label in ("group", "set_id"):
-        placed = {(getattr(one, label), fold) for one, fold in zip(items, folds.of_question, strict=True)}
+        placed = {(getattr(one, label), fold) for one, fold in zip(items, folds, strict=True)}
         assert len(placed) == len({name for name, _ in placed})
 
 

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.gate_power import CUES, sets, singles, timed_by_answer
 from sonoforge.schemas.gate import GateItem, GateSettings
-from sonoforge.tasks.screening.gate.balance import malformed_sets
 from sonoforge.tasks.screening.gate.option_matrix import OptionMatrix
-from sonoforge.tasks.screening.gate.verdict import run_gate
+from sonoforge.tasks.screening.gate.verdict import malformed_sets, run_gate
 
 option_lists = st.lists(
     st.text(max_size=12), min_size=2, max_size=10, unique_by=lambda t: t.strip().casefold()

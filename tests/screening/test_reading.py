@@ -4,7 +4,7 @@ import pytest
 
 from sonoforge.tasks.models.gateway import ModelChoice
 from sonoforge.tasks.screening import judge
-from sonoforge.tasks.screening.key_check import read
+from sonoforge.tasks.screening.judge import read
 from sonoforge.tasks.screening.sets.matching import match
 from tests.projects import candidate
 from tests.screening.questions import FOUR, SIX, objects, sizes, video, written

@@ -1,3 +1,6 @@
+from pathlib import Path
+from typing import get_args
+
 import pytest
 
 from sonoforge.schemas.questions import Wording
@@ -10,13 +13,14 @@ WRONG = (
     "Tilt the probe to avoid a rib",
     "Zoom in to inspect a cyst",
 )
-EVERY_RULE = rules.ANSWER_RULES | rules.STEM_RULES | rules.OPTION_RULES
 
 
 def failed(kit, stem=STEM, answer=ANSWER, wrong=WRONG, evidence="I turn up the gain."):
     wording = Wording(stem=stem, answer=answer, options=(answer, *wrong) if wrong else ())
     subject = rules.RuleInput(wording, evidence, kit.tagger, ["Move the focus up to sharpen the nodule"])
-    return [finding.check_name for finding in rules.apply(EVERY_RULE, subject) if not finding.passed]
+    return [
+        finding.check_name for finding in rules.apply(subject, get_args(rules.Part)) if not finding.passed
+    ]
 
 
 @pytest.mark.parametrize(
@@ -53,3 +57,9 @@ def test_no_shipped_stem_breaks_a_rule(kit):
     answers = [ANSWER, "Slide the probe to follow the vessel", "Move the probe, then freeze the image"]
     stems = [stem for kind in kit.project.question_types.values() for stem in kind.stems]
     assert [stem for stem in stems for answer in answers if failed(kit, stem, answer, (), answer)] == []
+
+
+def test_the_manual_explains_the_reason_of_every_rule():
+    manual = (Path(__file__).parents[2] / "docs/screening.md").read_text()
+    lacking = [rule.reason.value for rule in rules.RULES if f"| `{rule.reason}` |" not in manual]
+    assert lacking == [], "Add them to the table of reasons in docs/screening.md."

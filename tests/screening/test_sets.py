@@ -89,8 +89,8 @@ def test_any_strategy_that_sees_only_text_scores_chance(kit):
 )
 def test_unmentioned_is_not_false(kit, option, clip, ruled_out):
     exclusion = Exclusion(kit.tagger)
-    happenings = exclusion.happenings(candidate(kit, clip))
-    assert exclusion.rules_out(exclusion.claim(option), happenings) is ruled_out
+    clip_content = exclusion.clip_content(candidate(kit, clip))
+    assert exclusion.rules_out(exclusion.claim(option), clip_content) is ruled_out
 
 
 @pytest.mark.parametrize(
@@ -108,8 +108,8 @@ def test_unmentioned_is_not_false(kit, option, clip, ruled_out):
 )
 def test_an_option_may_differ_by_a_target_of_its_own(kit, option, clip, elsewhere):
     exclusion = Exclusion(kit.tagger)
-    happenings = exclusion.happenings(candidate(kit, clip))
-    assert exclusion.aims_elsewhere(exclusion.claim(option), happenings) is elsewhere
+    clip_content = exclusion.clip_content(candidate(kit, clip))
+    assert exclusion.aims_elsewhere(exclusion.claim(option), clip_content) is elsewhere
 
 
 def test_a_set_with_an_option_that_names_no_action_gets_a_stem_that_suits_it(kit):

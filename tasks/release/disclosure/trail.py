@@ -7,6 +7,7 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, SourceEntry, Trail
 from sonoforge.tasks.core.candidate import REVIEW
+from sonoforge.tasks.screening.rules import RULES
 
 IsLabel = Callable[[str, str], bool]
 """Whether a text may be published as the label of a task."""
@@ -16,10 +17,9 @@ _OF_ALL_KINDS = (
 )
 _OF_CLIPS = (
     "visible something_done in_frame one_clip clip_length clip_lit clip_moves chosen heard_clearly has_aim "
-    "answer_has_aim answer_heard mentions_narration reads_screen answer_in_stem duplicate_options "
-    "option_shape copied_example duplicate_question answer_supported worth_asking option_false answer_shown "
-    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import"
-)
+    "answer_has_aim answer_heard duplicate_question answer_supported worth_asking option_false answer_shown "
+    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import "
+) + " ".join(rule.name for rule in RULES)
 _CHECKS = {kind: {*_OF_ALL_KINDS.split(), *(() if kind.has_images else _OF_CLIPS.split())} for kind in Kind}
 """Their sentences speak only of the question and the narration. Others name files, people or servers."""
 _QUOTE_AN_ERROR = (Reason.MODEL_FAULT, Reason.MODEL_REFUSED, Reason.AWAITING_BATCH)

@@ -13,7 +13,7 @@ CROSS_VALIDATION_INFLATION = 2.0
 
 
 def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSettings) -> ProbeResult:
-    """`level` is this one test's share of the error rate."""
+    """A probe's accuracy with its bounds. `level` is this one test's share of the error rate."""
     credit, exact = outcomes.credit[probe], _is_exact(probe, outcomes)
     correct, chance = round(float(credit.sum()), 6), round(float(outcomes.chance.mean()), 12)
     accuracy = round(float(credit.mean()), 12)

@@ -9,12 +9,11 @@ from sonoforge.tasks.screening.gate.option_matrix import Flags, Floats, Ints, Op
 MAX_STEPS = 40
 
 
-def win_rates(sheet: OptionMatrix, kinds: Ints) -> Floats:
+def win_rates(matrix: OptionMatrix, kinds: Ints) -> Floats:
     """How much more often than chance options of the same kind were the answer."""
-    surplus = sheet.is_answer - 1 / sheet.sizes[sheet.owner]
+    surplus = matrix.is_answer - 1 / matrix.sizes[matrix.owner]
     scores = np.zeros(len(kinds))
-    for fold in np.unique(sheet.folds):
-        held = sheet.folds[sheet.owner] == fold
+    for held in matrix.held_out():
         won = np.bincount(kinds, np.where(held, 0, surplus))
         seen = np.bincount(kinds, ~held)
         # The added two keep a kind that was seen once from outranking a well-established one.
@@ -22,13 +21,12 @@ def win_rates(sheet: OptionMatrix, kinds: Ints) -> Floats:
     return scores
 
 
-def choice_scores(sheet: OptionMatrix, features: sparse.csr_array) -> Floats:
+def choice_scores(matrix: OptionMatrix, features: sparse.csr_array) -> Floats:
     """Scores from a logistic regression over each question's options (a conditional logit)."""
-    scores = np.zeros(len(sheet.options))
-    for fold in np.unique(sheet.folds):
-        held = sheet.folds[sheet.owner] == fold
+    scores = np.zeros(len(matrix.options))
+    for held in matrix.held_out():
         if not held.all():
-            weights = _fit(features[~held], sheet.sizes[sheet.folds != fold], sheet.is_answer[~held])
+            weights = _fit(features[~held], matrix.sizes[~held[matrix.starts]], matrix.is_answer[~held])
             scores[held] = features[held] @ weights
     return scores
 
@@ -39,7 +37,7 @@ def one_hot(kinds: Ints) -> sparse.csr_array:
 
 
 def recurring(features: sparse.csr_array) -> sparse.csr_array:
-    """Without the columns that only one option has, which can't carry over to another fold."""
+    """The features that several options have. One that only one has can't carry over to another fold."""
     return features[:, np.bincount(features.indices, minlength=features.shape[1]) > 1]
 
 

@@ -1,20 +1,49 @@
 """Questions as arrays with one row per option, which is the form that probes work on."""
 
+import re
+from array import array
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sonoforge.schemas.gate import GateItem
-from sonoforge.tasks.screening.gate.words import Words
 
+# Chinese and Japanese put no spaces between words, so there each character counts as one.
+_WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 # Scores that differ only by the order in which floats were added are a tie.
 TIE = 1e-9
+
+
+class WordVectors:
+    """Which words each stem and option holds, as sparse matrices over one vocabulary."""
+
+    def __init__(self, stems: Sequence[str], options: Sequence[str]) -> None:
+        present = _presence([*stems, *options])
+        self.in_options = present[len(stems) :]
+        # Weighting by rarity does the work of a stop list, in any language.
+        rarity = np.log1p(present.shape[0] / np.bincount(present.indices, minlength=present.shape[1]))
+        weighted = present @ sparse.diags_array(rarity)
+        norms = np.sqrt(weighted.power(2).sum(axis=1))
+        unit = (sparse.diags_array(1 / np.where(norms > 0, norms, 1)) @ weighted).tocsr()
+        self.stem_vectors = unit[: len(stems)]
+        self.option_vectors = unit[len(stems) :]
+
+
+def _presence(texts: Sequence[str]) -> sparse.csr_array:
+    vocabulary: dict[str, int] = {}
+    columns, ends = array("i"), array("i", [0])
+    for text in texts:
+        columns.extend({vocabulary.setdefault(word, len(vocabulary)) for word in _WORD.findall(text.lower())})
+        ends.append(len(columns))
+    shape = (len(texts), len(vocabulary))
+    return sparse.csr_array((np.ones(len(columns)), np.array(columns), np.array(ends)), shape=shape)
 
 
 class OptionMatrix:
@@ -31,8 +60,8 @@ class OptionMatrix:
         self.is_answer: Flags = self.slot == np.array([item.answer_index for item in items])[self.owner]
 
     @cached_property
-    def words(self) -> Words:
-        return Words([item.question for item in self.items], self.options)
+    def words(self) -> WordVectors:
+        return WordVectors([item.question for item in self.items], self.options)
 
     @cached_property
     def lengths(self) -> Floats:
@@ -42,6 +71,10 @@ class OptionMatrix:
     def labels(self) -> Ints:
         """One number for all the options that read the same."""
         return numbered(option.casefold() for option in self.options)
+
+    def held_out(self) -> list[Flags]:
+        """For each fold, which options are in it."""
+        return [self.folds[self.owner] == fold for fold in np.unique(self.folds)]
 
     def centred(self, values: Floats) -> Floats:
         """Each option's value less the mean of its question."""
@@ -56,8 +89,8 @@ class OptionMatrix:
 
     def lead(self, scores: Floats) -> Floats:
         """By how much each question's answer outscores its best distractor."""
-        rivals: Floats = np.maximum.reduceat(np.where(self.is_answer, -np.inf, scores), self.starts)
-        return scores[self.is_answer] - rivals
+        best_wrong: Floats = np.maximum.reduceat(np.where(self.is_answer, -np.inf, scores), self.starts)
+        return scores[self.is_answer] - best_wrong
 
 
 def numbered(values: Iterable[Hashable]) -> Ints:

@@ -1,15 +1,20 @@
-"""Runs the probes, and holds what each earned on each question."""
+"""Runs the probes in folds, and holds what each earned on each question."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from sonoforge.schemas.gate import GateItem, MalformedSet
-from sonoforge.tasks.screening.gate.folds import by_label, deal_folds
 from sonoforge.tasks.screening.gate.option_matrix import Flags, Floats, Ints, OptionMatrix, numbered
 from sonoforge.tasks.screening.gate.probes import PROBES, Probe
+
+_FOLDS = 5
+# A probe scored on a block larger than this has seen too little to find what the block holds.
+_LARGEST_BLOCK = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -64,20 +69,19 @@ def run_probes(
         chance=np.array([1 / len(item.options) for item in items]),
         balanced=np.array([item.set_id not in unsound for item in items]),
         timed=np.array([item.duration_s is not None for item in items]),
-        sets=by_label([item.set_id for item in items]),
-        videos=by_label([item.group for item in items]),
+        sets=_by_label([item.set_id for item in items]),
+        videos=_by_label([item.group for item in items]),
         repeats=_repeats(items),
         video_whole=np.ones(len(items), dtype=bool),
     )
     for rows in groups:
         members = [items[row] for row in rows]
-        folds = deal_folds(members, seed)
-        outcomes.video_whole[rows] = folds.videos_whole
-        sheet = OptionMatrix(members, folds.of_question)
+        folds, outcomes.video_whole[rows] = assign_folds(members, seed)
+        matrix = OptionMatrix(members, folds)
         for probe in probes:
-            scores = probe.score(sheet)
-            outcomes.credit[probe][rows] = sheet.picks(scores)[sheet.is_answer]
-            outcomes.lead[probe][rows] = sheet.lead(scores)
+            scores = probe.score(matrix)
+            outcomes.credit[probe][rows] = matrix.picks(scores)[matrix.is_answer]
+            outcomes.lead[probe][rows] = matrix.lead(scores)
     return outcomes
 
 
@@ -91,3 +95,39 @@ def _repeats(items: Sequence[GateItem]) -> Ints:
     for each, item in zip(asked, items, strict=True):
         answers[each].add(item.options[item.answer_index])
     return numbered(each if len(answers[each]) == 1 else row for row, each in enumerate(asked))
+
+
+def assign_folds(items: Sequence[GateItem], seed: int) -> tuple[Ints, bool]:
+    """Each question's fold, and whether every video lies within one fold.
+
+    Sets are never split. Videos are split only where nothing could be learnt otherwise.
+    """
+    sets = _by_label([item.set_id for item in items])
+    blocks = _joined(sets, _by_label([item.group for item in items]))
+    if np.bincount(blocks).max() <= max(_LARGEST_BLOCK * len(items), np.bincount(sets).max()):
+        return _fill_evenly(blocks, seed), True
+    return _fill_evenly(sets, seed), False
+
+
+def _by_label(labels: Sequence[str | None]) -> Ints:
+    """A number per label. A question without a label stands alone."""
+    return numbered(row if label is None else label for row, label in enumerate(labels))
+
+
+def _joined(sets: Ints, videos: Ints) -> Ints:
+    """The blocks that result when a set ties together the videos it draws on."""
+    size = len(sets)
+    links = sparse.coo_array((np.ones(size), (sets, size + videos)), shape=(2 * size, 2 * size))
+    return numbered(connected_components(links, directed=False)[1][sets].tolist())
+
+
+def _fill_evenly(blocks: Ints, seed: int) -> Ints:
+    """Each question's fold. Blocks go, the largest first, to the fold with the fewest questions."""
+    sizes = np.bincount(blocks)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    loads = [0] * _FOLDS
+    fold_of = np.zeros(len(sizes), dtype=np.int64)
+    for block in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        fold_of[block] = lightest = loads.index(min(loads))
+        loads[lightest] += int(sizes[block])
+    return fold_of[blocks]

@@ -1,7 +1,6 @@
 """The gate's verdict on a benchmark. The method is in docs/gate.md."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -13,16 +12,15 @@ from sonoforge.schemas.gate import (
     GateTable,
     GroupName,
     GroupReport,
+    LeakyQuestion,
     MalformedSet,
     Verdict,
 )
-from sonoforge.tasks.screening.gate.balance import malformed_sets
+from sonoforge.schemas.grouping import grouped
 from sonoforge.tasks.screening.gate.bounds import summarise
-from sonoforge.tasks.screening.gate.leakiest import leakiest
-from sonoforge.tasks.screening.gate.notes import explain
 from sonoforge.tasks.screening.gate.option_matrix import Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes, run_probes
-from sonoforge.tasks.screening.gate.probes import PROBES
+from sonoforge.tasks.screening.gate.probes import PROBES, clip_length
 
 # The part of alpha spent on single types. The overall test has more data, so it keeps most.
 TYPES_SHARE = 0.2
@@ -30,21 +28,22 @@ UNTYPED = "untyped"
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS)
 
 Label = TypeVar("Label", bound=str)
+_LEAKY_LISTED = 20
 
 
 def run_gate(items: Sequence[GateItem], settings: GateSettings, seed: int = 0) -> GateReport:
-    """The same questions, in any order, give the same report. The seed deals the folds."""
+    """The same questions, in any order, give the same report. The seed shuffles the folds."""
     if not items:
         return GateReport(questions=0, verdict=Verdict.INCONCLUSIVE, probes={}, groups=(), leakiest=())
     items = sorted(items, key=lambda item: item.question_id)
     malformed = malformed_sets(items)
-    groups = _rows_by((_group_name(item), row) for row, item in enumerate(items))
+    groups = _rows_by(_group_name, items, range(len(items)))
     outcomes = run_probes(items, list(groups.values()), malformed, seed)
 
     reports: list[GroupReport] = []
     tables: list[tuple[GateTable, Ints]] = []
     for name, rows in groups.items():
-        types = _rows_by((items[row].question_type or UNTYPED, row) for row in rows)
+        types = _rows_by(_type_name, items, rows)
         report = _judge_group(name, outcomes, rows, types, malformed if name == "sets" else (), settings)
         reports.append(report)
         tables += [(report.overall, rows), *((table, types[kind]) for kind, table in report.by_type.items())]
@@ -55,14 +54,14 @@ def run_gate(items: Sequence[GateItem], settings: GateSettings, seed: int = 0) -
         verdict=min((report.verdict for report in reports), key=WORST_FIRST.index),
         probes=pooled.probes,
         groups=tuple(reports),
-        leakiest=leakiest(items, outcomes, tables),
+        leakiest=_leakiest(items, outcomes, tables),
     )
 
 
 def judge_turns(items: Sequence[GateItem], settings: GateSettings, seed: int = 0) -> GroupReport:
-    """Later turns of conversations, by position alone. It is learnt for each type apart."""
+    """The report on later turns of conversations. Only position is probed, for each type apart."""
     items = sorted(items, key=lambda item: item.question_id)
-    types = _rows_by((item.question_type or UNTYPED, row) for row, item in enumerate(items))
+    types = _rows_by(_type_name, items, range(len(items)))
     probes = [probe for probe in PROBES if probe.learns_one_slot]
     outcomes = run_probes(items, list(types.values()), (), seed, probes)
     return _judge_group("turns", outcomes, np.arange(len(items)), types, (), settings)
@@ -89,7 +88,7 @@ def _judge_group(
         name=name, verdict=verdict, overall=overall, by_type=by_type, malformed_sets=malformed
     )
     is_exact = all(probe.exact for probe in overall.probes.values())
-    notes = tuple(explain(report, videos_whole=is_exact or bool(outcomes.video_whole[rows].all())))
+    notes = tuple(_notes(report, videos_whole=is_exact or bool(outcomes.video_whole[rows].all())))
     return report.model_copy(update={"notes": notes})
 
 
@@ -118,8 +117,87 @@ def _group_name(item: GateItem) -> GroupName:
     return "singles" if item.set_id is None else "sets"
 
 
-def _rows_by(labelled: Iterable[tuple[Label, int]]) -> dict[Label, Ints]:
-    rows: defaultdict[Label, list[int]] = defaultdict(list)
-    for label, row in labelled:
-        rows[label].append(row)
-    return {label: np.array(rows[label], dtype=np.int64) for label in sorted(rows)}
+def _type_name(item: GateItem) -> str:
+    return item.question_type or UNTYPED
+
+
+def _rows_by(
+    label: Callable[[GateItem], Label], items: Sequence[GateItem], rows: Iterable[int]
+) -> dict[Label, Ints]:
+    groups = grouped(rows, lambda row: label(items[row]))
+    return {name: np.array(groups[name], dtype=np.int64) for name in sorted(groups)}
+
+
+def malformed_sets(items: Sequence[GateItem]) -> tuple[MalformedSet, ...]:
+    """The sets that lack the balance on which their guarantee rests."""
+    sets = grouped((item for item in items if item.set_id is not None), lambda item: str(item.set_id))
+    faults = ((set_id, _imbalance(members)) for set_id, members in sorted(sets.items()))
+    return tuple(MalformedSet(set_id=set_id, fault=fault) for set_id, fault in faults if fault)
+
+
+def _imbalance(members: Sequence[GateItem]) -> str | None:
+    options = members[0].options
+    if len({member.question for member in members}) > 1:
+        return "its members don't share one stem"
+    if len({member.options for member in members}) > 1:
+        return "its members don't share one list of options in one order"
+    if len({member.question_type for member in members}) > 1:
+        return "its members don't share one question type"
+    if len({option.strip().casefold() for option in options}) < len(options):
+        return "two of its options are the same"
+    if sorted(member.answer_index for member in members) != list(range(len(options))):
+        return "its options aren't each the answer exactly once"
+    return None
+
+
+def _notes(group: GroupReport, videos_whole: bool) -> Iterator[str]:
+    """Sentences that explain a group's verdict."""
+    if faults := group.malformed_sets:
+        others = f" In all, {len(faults)} sets are malformed." if len(faults) > 1 else ""
+        yield f"Set {faults[0].set_id} is malformed: {faults[0].fault}.{others}"
+    for name, probe in group.overall.probes.items():
+        figures = f"{probe.accuracy:.1%} against {probe.chance:.1%}"
+        types = [kind for kind, table in group.by_type.items() if table.probes.get(name, probe).above_chance]
+        if probe.above_chance:
+            yield f"{name} is above chance: {figures}."
+        elif types:
+            yield f"{name} is above chance on {', '.join(types)}."
+        elif probe.below_chance:
+            yield f"{name} is below chance ({figures}), so avoiding its pick helps."
+    leaky = {name for name, probe in group.overall.probes.items() if probe.above_chance}
+    if clip_length.__name__ in leaky and len(leaky) > 1:
+        yield "clip_length also sees the options, so it may only echo the leak in the text."
+    unbounded = [probe for probe in group.overall.probes.values() if not probe.within_margin]
+    if unbounded and group.verdict is not Verdict.FAIL:
+        worst = max(unbounded, key=lambda probe: probe.high)
+        yield (
+            f"Too few questions to rule out that {worst.name} scores up to {worst.high:.1%}, "
+            f"where chance is {worst.chance:.1%}."
+        )
+    if not videos_whole:
+        yield "Most questions share a video, or videos tied together by sets, so the folds split videos."
+
+
+def _leakiest(
+    items: Sequence[GateItem], outcomes: Outcomes, tables: Sequence[tuple[GateTable, Ints]]
+) -> tuple[LeakyQuestion, ...]:
+    """The questions that most probes solve. Only probes above chance count, since any solves some by luck."""
+    solved = np.zeros((len(PROBES), len(items)), dtype=bool)
+    margins = np.zeros(len(items))
+    for column, probe in enumerate(PROBES):
+        for table, rows in tables:
+            if probe.name in table.probes and table.probes[probe.name].above_chance:
+                solved[column, rows] = outcomes.credit[probe][rows] == 1
+        # Probes score on scales of their own, so leads are compared by rank.
+        leads = outcomes.lead[probe][solved[column]]
+        margins[solved[column]] += np.searchsorted(np.sort(leads), leads, side="right") / max(len(leads), 1)
+    return tuple(
+        LeakyQuestion(
+            question_id=items[row].question_id,
+            question=items[row].question,
+            answer=items[row].options[items[row].answer_index],
+            probes=tuple(probe.name for probe, hit in zip(PROBES, solved[:, row], strict=True) if hit),
+        )
+        for row in np.lexsort((-margins, -solved.sum(axis=0)))[:_LEAKY_LISTED]
+        if solved[:, row].any()
+    )

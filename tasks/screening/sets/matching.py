@@ -1,4 +1,4 @@
-"""The match stage: has the judge read proposed sets, in a few passes, and keeps what stands.
+"""The match stage: has the judge read proposed sets, in a few passes, and keeps the sound ones.
 
 A pass is one round of requests. The first reads the sets that the writer wrote, and the second those that it
 groups across videos. Each pass also tries what a search by tags can make of the questions that are left.
@@ -13,10 +13,9 @@ from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.sets.member import has_own_wording, largest_part, members_of, pool_key
+from sonoforge.tasks.screening.sets.compatibility import has_own_wording, largest_part, pool_key
+from sonoforge.tasks.screening.sets.judging import JudgedSet, apply_verdicts, judge_set, pair_entries
 from sonoforge.tasks.screening.sets.proposals import BLOCK, Earlier, Proposal, by_tags, by_writer
-from sonoforge.tasks.screening.sets.trial import Trial, pair_entries, settle, try_set
 
 _PASSES = 3
 # Pools take turns to compute. All at once, they would starve the threads that make the calls.
@@ -64,20 +63,19 @@ class _Pool:
 
     def match(self) -> list[PairEntry]:
         entries: list[PairEntry] = []
-        is_answered = True
         for attempt in range(1, _PASSES + 1):
-            if not is_answered:
-                break
             proposals, is_answered = self._propose(attempt)
-            for proposal, trial in zip(proposals, self._kit.gateway.map(self._try, proposals), strict=True):
-                if isinstance(trial, Trial):
-                    entries += pair_entries(self._kit, trial, attempt)
-                    self._clashes |= trial.clashes
-                    settle(self._kit, trial)
+            for proposal, judged in zip(proposals, self._kit.gateway.map(self._try, proposals), strict=True):
+                if isinstance(judged, JudgedSet):
+                    entries += pair_entries(self._kit, judged, attempt)
+                    self._clashes |= judged.clashes
+                    apply_verdicts(self._kit, judged)
                 else:
                     is_answered = False
                     for member in (each for each in proposal if each.is_open):
-                        member.require([unanswered("option_false", trial)])
+                        member.require([unanswered("option_false", judged)])
+            if not is_answered:
+                break
         if not (is_answered and self._is_whole):
             self._wait()
         # A failed set with a new video may not cost a published question the rewrite that it rests on.
@@ -86,22 +84,24 @@ class _Pool:
                 candidate.failed_sets = 0
         return entries
 
-    def _try(self, proposal: Proposal) -> Trial | ModelFaultError:
+    def _try(self, proposal: Proposal) -> JudgedSet | ModelFaultError:
         try:
-            return try_set(self._kit, proposal)
+            return judge_set(self._kit, proposal)
         except ModelFaultError as error:
             return error
 
     def _propose(self, attempt: int) -> tuple[list[Proposal], bool]:
         """The sets for this pass, and whether the writer has answered all that it was asked."""
         repeated = [group for when, group in self._repeated if when == attempt]
-        promised = {each for when, group in self._repeated if when >= attempt for each in group}
-        free = [each for each in self._candidates if each.is_open and each not in promised]
+        reserved = {each for when, group in self._repeated if when >= attempt for each in group}
+        free = [each for each in self._candidates if each.is_open and each not in reserved]
         written = grouped((each for each in free if each.written_set), lambda each: each.written_set)
-        suggested = {1: map(tuple, written.values()), 2: iter(self._across_videos)}.get(attempt, iter(()))
+        suggested = written.values() if attempt == 1 else self._across_videos if attempt == 2 else ()
         proposals = []
+        # Every combination is tried, so only the start of a very long list is looked at.
+        limit = 2 * max(self._kit.settings.screening.set_sizes)
         for group in suggested:
-            while part := self._readable([each for each in group if each in free]):
+            while part := largest_part(self._kit, [each for each in group if each in free][:limit]):
                 proposals.append(part)
                 free = [each for each in free if each not in part]
         is_answered = True
@@ -109,16 +109,11 @@ class _Pool:
             if attempt == 1:
                 free, is_answered = self._ask_writer(free)
             with _COMPUTING:
-                members = members_of(self._kit, free, Exclusion(self._kit.tagger))
-                proposals += by_tags(self._kit, members, self._clashes)
+                proposals += by_tags(self._kit, free, self._clashes)
         return [group for group in repeated if any(each.is_open for each in group)] + proposals, is_answered
 
-    def _readable(self, group: Sequence[Candidate]) -> Proposal:
-        """The largest part of a writer's set that has an allowed size, and no clip or answer twice."""
-        return largest_part(self._kit, group[: 2 * max(self._kit.settings.screening.set_sizes)])
-
     def _ask_writer(self, free: Sequence[Candidate]) -> tuple[list[Candidate], bool]:
-        """Has it group each organ's leftovers. Gives the other questions, and whether it answered."""
+        """Has the writer group each organ's leftovers. Returns the rest, and whether it answered."""
         if self._kit.is_small(Role.WRITER):
             return list(free), True
         blocks = [
@@ -145,7 +140,7 @@ class _Pool:
         return [each for each in free if each not in asked], None not in replies
 
     def _wait(self) -> None:
-        """A published question is not withdrawn for waiting: it goes through the blind loop instead."""
+        """Makes the open questions pending, except published ones: those go through the blind loop."""
         detail = "Questions or sources that it could form a set with are not finished."
         finding = Finding(check_name="balanced_set", passed=None, detail=detail, reason=Reason.POOL_WAITING)
         for candidate in self._candidates:

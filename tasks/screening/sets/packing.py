@@ -18,7 +18,10 @@ _SHORTLIST, _RUNNERS_UP = 60, 10
 def groups_among(
     compatible: NDArray[np.bool_], affinity: NDArray[np.float64], size: int
 ) -> dict[Group, float]:
-    """With their mean affinity. Where there are too many to list, pairs grow by their best additions."""
+    """The compatible groups of this size, each with its mean affinity.
+
+    Where there are too many to list, each smaller group grows only by its best addition.
+    """
     members = np.argwhere(np.triu(compatible, 1))
     for grown in range(3, size + 1):
         fitting = np.asarray(compatible[members].all(axis=1))
@@ -34,15 +37,15 @@ def groups_among(
     return dict(zip(map(tuple, members.tolist()), means.tolist(), strict=True))
 
 
-def pack(worths: Mapping[Group, float]) -> list[Group]:
-    """A worth lies between 0 and 1. One more group outweighs any gain in it. The best come first."""
-    groups = sorted(worths, key=lambda group: (-worths[group], group))
+def pack(scores: Mapping[Group, float]) -> list[Group]:
+    """The most disjoint groups, and among those the highest in score (0 to 1). The best come first."""
+    groups = sorted(scores, key=lambda group: (-scores[group], group))
     if len(groups) <= 1:
         return groups
     members = np.array(groups)
     items = np.unique(members)
     membership = (members == items[:, None, None]).any(axis=2)
-    gains = 1 + np.array([worths[group] for group in groups]) * members.shape[1] / len(items)
+    gains = 1 + np.array([scores[group] for group in groups]) * members.shape[1] / len(items)
     listed = _shortlist(membership, gains) if len(groups) > _SHORTLIST else np.arange(len(groups))
     result = milp(
         -gains[listed],
@@ -70,8 +73,8 @@ def _shortlist(membership: NDArray[np.bool_], gains: NDArray[np.float64]) -> NDA
             b_ub=[*np.ones(len(part)), most],
             options={"presolve": False},
         )
-        regrets = relaxed.lower.marginals.round(6)
-        listed.update(left[np.argsort(regrets, kind="stable")[: _RUNNERS_UP if listed else _SHORTLIST]])
+        reduced_costs = relaxed.lower.marginals.round(6)
+        listed.update(left[np.argsort(reduced_costs, kind="stable")[: _RUNNERS_UP if listed else _SHORTLIST]])
         taken = np.argmax(relaxed.x.round(6))
         listed.add(left[taken])
         left = left[~part[part[:, taken]].any(axis=0)]

@@ -18,14 +18,20 @@ from sonoforge.tasks.core.tie_breaks import video_lot
 from sonoforge.tasks.models.calls.replies import Reply
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.sets.member import Member, affinity, are_compatible, scopes_shared
+from sonoforge.tasks.screening.sets.compatibility import (
+    Member,
+    affinity,
+    are_compatible,
+    members_of,
+    scopes_shared,
+)
 from sonoforge.tasks.screening.sets.packing import groups_among, pack
 from sonoforge.warehouse.releases import Release
 
 Proposal = tuple[Candidate, ...]
 # Larger pools are searched in blocks, so that the work grows in step with their size.
 BLOCK = 48
-_SCOPE_WORTH = {SetScope.VIDEO: 1.0, SetScope.ORGAN: 0.5, SetScope.CATEGORY: 0.0}
+_SCOPE_SCORES = {SetScope.VIDEO: 1.0, SetScope.ORGAN: 0.5, SetScope.CATEGORY: 0.0}
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,10 @@ class Earlier:
     """What the last release tried and published."""
 
     answers: Mapping[str, str]
-    """Of all its candidates, by id."""
+    """The answer of each of its candidates, by id."""
     published: frozenset[str]
     proposals: Sequence[tuple[int, Sequence[str]]]
-    """Each with the pass in which it was read."""
+    """For each set that was proposed, the pass in which it was read and its questions' ids."""
     pending: frozenset[str] = frozenset()
 
     @classmethod
@@ -89,21 +95,22 @@ def _grouping_of(clips: int) -> type[Grouping]:
 
 
 def by_tags(
-    kit: Toolkit, members: Sequence[Member], clashes: Collection[frozenset[Candidate]]
+    kit: Toolkit, candidates: Sequence[Candidate], clashes: Collection[frozenset[Candidate]]
 ) -> list[Proposal]:
     """As many of the largest sets as can be had, then of the next size. `clashes` are pairs that failed."""
+    members = members_of(kit, candidates)
     proposals: list[Proposal] = []
     for size in kit.settings.screening.largest_first:
         # What the blocks of a large pool leave over may still fit together.
         for _ in range(1 + (len(members) > BLOCK)):
-            groups = [group for block in _blocks(members) for group in _packed(kit, block, size, clashes)]
+            groups = [group for block in _blocks(members) for group in _best_sets(kit, block, size, clashes)]
             proposals += groups
             taken = {candidate for group in groups for candidate in group}
             members = [member for member in members if member.candidate not in taken]
     return proposals
 
 
-def _packed(
+def _best_sets(
     kit: Toolkit, block: Sequence[Member], size: int, clashes: Collection[frozenset[Candidate]]
 ) -> list[Proposal]:
     exclusion = Exclusion(kit.tagger)
@@ -117,20 +124,18 @@ def _packed(
             for scope in scopes:
                 compatible[scope][row, column] = compatible[scope][column, row] = True
             # A pair that tags tell apart is safer than one that differs only in its target.
-            is_sure = exclusion.rules_out(one.claim, other.clip) and exclusion.rules_out(
-                other.claim, one.clip
-            )
+            is_sure = all(exclusion.rules_out(a.claim, b.clip) for a, b in ((one, other), (other, one)))
             alike[row, column] = alike[column, row] = (affinity(one, other) + is_sure) / 2
-    worths = {
-        group: (worth + _SCOPE_WORTH[scope]) / 2
+    scores = {
+        group: (score + _SCOPE_SCORES[scope]) / 2
         for scope in reversed(CLIP_SCOPES)
-        for group, worth in groups_among(compatible[scope], alike, size).items()
+        for group, score in groups_among(compatible[scope], alike, size).items()
     }
-    return [tuple(block[index].candidate for index in group) for group in pack(worths)]
+    return [tuple(block[index].candidate for index in group) for group in pack(scores)]
 
 
 def _blocks(pool: Sequence[Member]) -> Iterator[Sequence[Member]]:
-    """An organ's questions stay together, and within it a video's."""
+    """The pool in parts of at most BLOCK. An organ's questions stay together, and within it a video's."""
     pool = sorted(pool, key=lambda each: (each.candidate.organ or "", video_lot(each.candidate.source)))
     count = -(-len(pool) // BLOCK)
     return (pool[len(pool) * index // count : len(pool) * (index + 1) // count] for index in range(count))

@@ -174,9 +174,9 @@ def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
         )
     except ModelRefusalError as error:
         return _with(draft, unanswered("draft", error))
-    answer, aim = reply.value.answer, kit.tagger.particulars(draft.events[-1].interpretation)
+    answer, aim = reply.value.answer, kit.tagger.topic_words(draft.events[-1].interpretation)
     # The second test serves languages whose words for "to" and "because" the tagger does not know.
-    says_why = kit.tagger.says_why(answer) or len(aim & kit.tagger.particulars(answer)) >= 2
+    says_why = kit.tagger.says_why(answer) or len(aim & kit.tagger.topic_words(answer)) >= 2
     problem = None if says_why or len(draft.events) > 1 else "The answer gives an action without its aim."
     draft = _with(draft, Finding.of("answer_has_aim", Reason.TRIVIAL, problem))
     return _worded(kit, draft, answer, reply.call_id)
@@ -184,7 +184,7 @@ def _write_answer(kit: Toolkit, lesson: _Lesson, draft: Draft) -> Draft:
 
 def _may_be_garbled(kit: Toolkit, event: Event) -> bool:
     """It was heard rather than imported, and has telling words that the vocabulary does not know."""
-    unknown = kit.tagger.particulars(event.log_line) - set(kit.tagger.tags(event.log_line).targets)
+    unknown = kit.tagger.topic_words(event.log_line) - set(kit.tagger.tags(event.log_line).targets)
     return bool(event.quote and unknown - kit.tagger.structures)
 
 

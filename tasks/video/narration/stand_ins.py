@@ -70,7 +70,7 @@ def _is_its_aim(step: BareStep, quote: str, tagger: Tagger) -> bool:
     the like is just the next remark, unless the sentence itself gives it as the reason.
     """
     aim, action = content(step.aim), content(step.action)
-    adds_nothing = tagger.has_goal(step.action) or tagger.particulars(step.aim) <= tagger.particulars(
+    adds_nothing = tagger.has_goal(step.action) or tagger.topic_words(step.aim) <= tagger.topic_words(
         step.action
     )
     if adds_nothing and aim & action:

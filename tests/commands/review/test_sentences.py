@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[3]
 KNOWN = sentences().checks | sentences().steps
 BOTH = ("passed", "failed")
 # The sentences that a check needs, by the function that records it. `Finding` may be given any outcome.
-RECORDERS = {"Finding": (), "Finding.of": ("failed",), "unanswered": ()}
+RECORDERS = {"Finding": (), "Finding.of": ("failed",), "unanswered": (), "model_finding": BOTH}
 RECORDERS |= {f"sheet.{name}": BOTH for name in ("at_least", "at_most", "under", "between")}
 RECORDERS |= {
     "sheet.check": ("failed",),
@@ -32,7 +32,7 @@ RECORDERS |= {
 }
 # What the names come to that are put together while a build runs, by their source.
 COMPUTED = {
-    "rule.__name__": [each.__name__ for each in rules.STEM_RULES | rules.ANSWER_RULES | rules.OPTION_RULES],
+    "rule.name": [rule.name for rule in rules.RULES],
     "mode": ["blind", "options_only"],
     "f'{mode}_vote'": ["blind_vote", "options_only_vote"],
     "f'{name}_level'": ["apices_level", "bases_level"],

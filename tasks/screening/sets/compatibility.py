@@ -1,4 +1,4 @@
-"""A question as the search by tags sees it, and which two may share a set as far as code can tell."""
+"""Which two questions may share a set, as far as code can tell from their tags and embeddings."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.words import has_phrase, stems
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.embeddings import Vectors, embed
-from sonoforge.tasks.screening.exclusion import Claim, Exclusion, Happenings
+from sonoforge.tasks.screening.exclusion import Claim, ClipContent, Exclusion
 
 # Options this close in meaning are paraphrases, unless the tags give them opposite directions.
 _TOO_ALIKE = 0.85
@@ -23,55 +23,51 @@ _PLANES = ("long_axis", "short_axis")
 
 @dataclass(frozen=True, eq=False)
 class Member:
+    """A question with all that the search by tags knows of it."""
+
     candidate: Candidate
     claim: Claim
-    clip: Happenings
+    clip: ClipContent
     vector: Vectors
-    leanings: Mapping[str, float]
+    organ_cosines: Mapping[str, float]
     """How close in meaning the answer is to each organ."""
     travels: bool
     """The answer moves the probe to another place."""
-    tells_where: bool
-    """The answer says what the probe is moved to, if only as "a vein"."""
+    names_structure: bool
+    """The answer names a structure, if only as "a vein"."""
 
 
 def has_own_wording(kit: Toolkit, candidate: Candidate) -> bool:
-    """A set would replace the stem and the wrong options that a person has written."""
+    """Whether a person wrote its stem or wrong options, which a set would replace."""
     kind, wording = kit.project.question_types[candidate.question_type], candidate.wording
     given = (candidate.revisions[0].question, *kind.stems, *kind.open_stems)
     return bool(candidate.reviews.edit and (wording.options or wording.stem not in given))
 
 
-def _travels(kit: Toolkit, claim: Claim) -> bool:
-    return any(kit.tagger.manoeuvre(move).by_target for step in claim.steps for move in step.moves)
-
-
-def _organ_texts(kit: Toolkit) -> list[str]:
-    return [", ".join(names).replace("/", ", ") for names in kit.project.vocabulary.organs.values()]
-
-
-def members_of(kit: Toolkit, candidates: Sequence[Candidate], exclusion: Exclusion) -> list[Member]:
-    """Those whose answer the tags can hold against other clips."""
+def members_of(kit: Toolkit, candidates: Sequence[Candidate]) -> list[Member]:
+    """The questions whose answers can be compared with other clips by their tags."""
+    exclusion = Exclusion(kit.tagger)
     fit = [
         (each, claim)
         for each in candidates
         if exclusion.is_logged(claim := exclusion.claim(each.answer), each)
-        and (claim.is_tagged or kit.project.question_types[each.question_type].open_stems)
+        and (claim.moves or kit.project.question_types[each.question_type].open_stems)
     ]
     if not fit:
         return []
     organs = kit.project.vocabulary.organs
-    texts = [each.answer for each, _ in fit] + _organ_texts(kit)
+    organ_texts = [", ".join(names).replace("/", ", ") for names in organs.values()]
+    texts = [each.answer for each, _ in fit] + organ_texts
     vectors, organ_vectors = np.split(embed(kit, texts), [len(fit)])
     return [
         Member(
             each,
             claim,
-            exclusion.happenings(each),
+            exclusion.clip_content(each),
             vector,
             dict(zip(organs, organ_vectors @ vector, strict=True)),
-            travels := _travels(kit, claim),
-            travels and bool(claim.particulars & kit.tagger.structures),
+            travels=any(kit.tagger.manoeuvre(move).by_target for move in claim.moves),
+            names_structure=bool(claim.topic_words & kit.tagger.structures),
         )
         for (each, claim), vector in zip(fit, vectors, strict=True)
     ]
@@ -84,7 +80,7 @@ def pool_key(candidate: Candidate) -> tuple[object, ...]:
 
 
 def can_share_a_set(one: Candidate, other: Candidate) -> bool:
-    """What code guarantees of every set, whoever proposed it."""
+    """Whether their clips don't overlap and their answers differ. This holds in every set."""
     is_same_video = one.source.video_id == other.source.video_id
     overlap = is_same_video and one.spec.overlap_s(other.spec) > 0.001
     return not overlap and stems(one.answer) != stems(other.answer)
@@ -93,7 +89,7 @@ def can_share_a_set(one: Candidate, other: Candidate) -> bool:
 def largest_part(
     kit: Toolkit, group: Sequence[Candidate], clashes: Collection[frozenset[Candidate]] = ()
 ) -> tuple[Candidate, ...]:
-    """Of an allowed size, in which every two may share a set. Empty if there is none."""
+    """The largest part of an allowed size in which every two may share a set. Empty if there is none."""
     parts = (
         part
         for size in kit.settings.screening.largest_first
@@ -104,30 +100,38 @@ def largest_part(
 
 
 def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:
-    """Across videos, an option that names or hints at an organ would let one still frame give the answer."""
+    """The scopes in which the two may share a set.
+
+    Across videos, an option that names or hints at an organ would let one still frame give the answer.
+    """
     first, second = one.candidate, other.candidate
     named = one.claim.organs | other.claim.organs
     # So would one that names no action: what is only looked at is anatomy, however it is worded.
-    act = one.claim.is_tagged and other.claim.is_tagged
+    act = bool(one.claim.moves and other.claim.moves)
     holds = {
         SetScope.VIDEO: first.source.video_id == second.source.video_id,
         SetScope.ORGAN: act and first.organ == second.organ is not None and named <= {first.organ},
-        SetScope.CATEGORY: act and not named and not _hints(one, other) and not _hints(other, one),
+        SetScope.CATEGORY: act
+        and not named
+        and not _hints_at_organ(one, other)
+        and not _hints_at_organ(other, one),
     }
     return frozenset(scope for scope in CLIP_SCOPES if holds[scope])
 
 
-def _hints(one: Member, other: Member) -> bool:
+def _hints_at_organ(one: Member, other: Member) -> bool:
     own, others = one.candidate.organ, other.candidate.organ
-    if not one.claim.particulars or own == others is not None:
+    if not one.claim.topic_words or own == others is not None:
         return False
-    if own is None or one.tells_where:
-        return one.tells_where
-    rival = one.leanings[others] if others else float(np.median(list(one.leanings.values())))
-    return one.leanings[own] - rival >= _ORGAN_HINT
+    says_where_to = one.travels and one.names_structure
+    if own is None or says_where_to:
+        return says_where_to
+    other_cosine = one.organ_cosines[others] if others else float(np.median(list(one.organ_cosines.values())))
+    return one.organ_cosines[own] - other_cosine >= _ORGAN_HINT
 
 
 def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
+    """Whether each one's answer is likely to be false of the other's clip."""
     if not can_share_a_set(one.candidate, other.candidate):
         return False
     for claim, clip in ((one.claim, other.clip), (other.claim, one.clip)):
@@ -136,24 +140,22 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
     if _goes_where_said(one, other) or _goes_where_said(other, one):
         return False
     # The long axis of an organ may be the short axis of the body, so two turns are never told apart by it.
-    if _turns(one) & _turns(other):
+    if _plane_changes(one) & _plane_changes(other):
         return False
-    directed = all(
-        any(move.direction for step in each.claim.steps for move in step.moves) for each in (one, other)
-    )
+    directed = all(any(move.direction for move in each.claim.moves) for each in (one, other))
     return directed or float(one.vector @ other.vector) < _TOO_ALIKE
 
 
 def _goes_where_said(option: Member, clip: Member) -> bool:
-    """People say in many untagged ways that they move somewhere, so a clip that names the place may too."""
+    """Whether the option moves to a place that the clip's narration names, and may move to untagged."""
     _, article, place = option.candidate.answer.rpartition(" the ")
     said = (event.quote for event in clip.candidate.context)
     return option.travels and bool(article) and any(has_phrase(each, place) for each in said)
 
 
-def _turns(member: Member) -> set[str]:
-    """Its manoeuvres that only change the plane, if the answer names no other."""
-    moves = [move for step in member.claim.steps for move in step.moves]
+def _plane_changes(member: Member) -> set[str]:
+    """The answer's manoeuvres, if all of them only change the plane."""
+    moves = member.claim.moves
     return {move.manoeuvre for move in moves} if all(move.direction in _PLANES for move in moves) else set()
 
 

@@ -1,4 +1,4 @@
-"""One proposed set before the judge, and the largest part of it that stands."""
+"""Has the judge read one proposed set, and keeps the largest part of it that is sound."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unanswered
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
-from sonoforge.tasks.screening.key_check import JudgeReading, read
-from sonoforge.tasks.screening.sets.member import largest_part
+from sonoforge.tasks.screening.judge import JudgeReading, read
+from sonoforge.tasks.screening.sets.compatibility import largest_part
 from sonoforge.tasks.screening.sets.proposals import Proposal
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgedSet:
+    """A proposed set, with what the judge said of it."""
+
     members: Proposal
     """In the order of their ids."""
     stem: str
@@ -34,69 +36,69 @@ class Trial:
         return {frozenset(pair) for pair in permutations(self.members, 2) if not self.verdict(*pair).passed}
 
 
-def try_set(kit: Toolkit, proposal: Proposal) -> Trial:
-    """Raises ModelFaultError."""
+def judge_set(kit: Toolkit, proposal: Proposal) -> JudgedSet:
+    """Picks the set's stem, and asks the judge. Raises ModelFaultError."""
     members = tuple(sorted(proposal, key=lambda each: each.lot))
     kind, exclusion = kit.project.question_types[members[0].question_type], Exclusion(kit.tagger)
-    names_actions = all(each.written_set or exclusion.claim(each.answer).is_tagged for each in members)
+    names_actions = all(each.written_set or exclusion.claim(each.answer).moves for each in members)
     stems = kind.stems if names_actions else kind.open_stems or kind.stems
     stem = ordered(stems, kit.settings.seed, _set_lot(members))[0]
     try:
-        return Trial(members, stem, read(kit, stem, members, [each.answer for each in members]))
+        return JudgedSet(members, stem, read(kit, stem, members, [each.answer for each in members]))
     except ModelRefusalError as error:
-        return Trial(members, stem, error)
+        return JudgedSet(members, stem, error)
 
 
-def settle(kit: Toolkit, trial: Trial) -> None:
+def apply_verdicts(kit: Toolkit, judged: JudgedSet) -> None:
     """Rejects members whose key is wrong, keeps the largest sound part as a set, and leaves the rest open."""
-    for member in trial.members:
-        if member.is_open and isinstance(trial.outcome, JudgeReading):
-            member.key_checked = member.require(trial.outcome.of_key(member))
-    standing = [member for member in trial.members if member.is_open]
-    kept = largest_part(kit, standing, trial.clashes)
-    for member in standing:
+    for member in judged.members:
+        if member.is_open and isinstance(judged.outcome, JudgeReading):
+            member.key_checked = member.require(judged.outcome.of_key(member))
+    with_right_key = [member for member in judged.members if member.is_open]
+    kept = largest_part(kit, with_right_key, judged.clashes)
+    for member in with_right_key:
         if member not in kept:
             member.failed_sets += 1
-            member.note([_left_out(trial, member)])
+            member.note([_left_out(judged, member)])
     if kept:
-        _form(kit, trial, kept)
+        _keep_set(kit, judged, kept)
 
 
-def pair_entries(kit: Toolkit, trial: Trial, attempt: int) -> list[PairEntry]:
-    exclusion, outcome = Exclusion(kit.tagger), trial.outcome
-    clips = {member: exclusion.happenings(member) for member in trial.members}
+def pair_entries(kit: Toolkit, judged: JudgedSet, attempt: int) -> list[PairEntry]:
+    exclusion, outcome = Exclusion(kit.tagger), judged.outcome
+    clips = {member: exclusion.clip_content(member) for member in judged.members}
     return [
         PairEntry(
             question_id=shown.question_id,
             option_of=offered.question_id,
-            exclusive=bool(trial.verdict(shown, offered).passed),
+            exclusive=bool(judged.verdict(shown, offered).passed),
             by_tags=exclusion.rules_out(exclusion.claim(offered.answer), clips[shown]),
             probability=outcome.fits[shown, tidy_option(offered.answer)].probability
             if isinstance(outcome, JudgeReading)
             else None,
-            call_id=trial.verdict(shown, offered).call_id or "",
-            proposal=_set_id(trial.members),
+            call_id=judged.verdict(shown, offered).call_id or "",
+            proposal=_set_id(judged.members),
             attempt=attempt,
         )
-        for shown, offered in permutations(trial.members, 2)
+        for shown, offered in permutations(judged.members, 2)
     ]
 
 
-def _left_out(trial: Trial, member: Candidate) -> Finding:
-    others = [other for other in trial.members if other is not member]
-    verdicts = [(trial.verdict(member, other), "For its clip") for other in others]
-    verdicts += [(trial.verdict(other, member), f"For the clip of {other.question_id}") for other in others]
-    objection = next((each for each in verdicts if not each[0].passed), None)
-    cause = f"{objection[1]}: {objection[0].detail}" if objection else "Too few of the others stood."
+def _left_out(judged: JudgedSet, member: Candidate) -> Finding:
+    others = [other for other in judged.members if other is not member]
+    verdicts = [(judged.verdict(member, other), "For its clip") for other in others]
+    verdicts += [(judged.verdict(other, member), f"For the clip of {other.question_id}") for other in others]
+    failed = next((each for each in verdicts if not each[0].passed), None)
+    cause = f"{failed[1]}: {failed[0].detail}" if failed else "Too few of the others stood."
     return Finding(
         check_name="balanced_set",
         passed=False,
         detail=f"It was tried in a set with {', '.join(other.question_id for other in others)}. {cause}",
-        call_id=objection[0].call_id if objection else None,
+        call_id=failed[0].call_id if failed else None,
     )
 
 
-def _form(kit: Toolkit, trial: Trial, members: Sequence[Candidate]) -> None:
+def _keep_set(kit: Toolkit, judged: JudgedSet, members: Sequence[Candidate]) -> None:
     set_id, scope = _set_id(members), _scope(members)
     options = ordered((tidy_option(each.answer) for each in members), kit.settings.seed, _set_lot(members))
     ids = ", ".join(each.question_id for each in members)
@@ -104,8 +106,8 @@ def _form(kit: Toolkit, trial: Trial, members: Sequence[Candidate]) -> None:
     verdict = Finding(check_name="balanced_set", passed=True, detail=detail)
     for each in members:
         each.set_id, each.set_scope = set_id, scope
-        each.revise(Wording(stem=trial.stem, answer=tidy_option(each.answer), options=options), "set")
-        each.note([*(trial.verdict(each, other) for other in members if other is not each), verdict])
+        each.revise(Wording(stem=judged.stem, answer=tidy_option(each.answer), options=options), "set")
+        each.note([*(judged.verdict(each, other) for other in members if other is not each), verdict])
         each.close(verdict)
 
 

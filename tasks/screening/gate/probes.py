@@ -1,0 +1,169 @@
+"""Ways to answer without watching. A probe scores every option, and the highest score is its pick."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from sonoforge.tasks.screening.gate.fitting import choice_scores, one_hot, recurring, win_rates
+from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix, numbered
+
+# `telltale_word` adds this to each word's variance, so that a rare word's lucky streak doesn't win.
+_ADDED_VARIANCE = 5.0
+# In `clip_length`, the many words would drown the few other features if they had full weight.
+_WORD_WEIGHT = 0.1
+_INNER_MARKS = ",;:(/-"
+
+
+def shortest_option(matrix: OptionMatrix) -> Floats:
+    return -matrix.lengths
+
+
+def longest_option(matrix: OptionMatrix) -> Floats:
+    return matrix.lengths
+
+
+def punctuation(matrix: OptionMatrix) -> Floats:
+    """The odd one out by its closing mark, or by its lack of one."""
+    kinds = numbered(zip(matrix.owner.tolist(), map(_closing_mark, matrix.options), strict=True))
+    return -np.bincount(kinds)[kinds].astype(np.float64)
+
+
+def _closing_mark(option: str) -> str:
+    # "Other punctuation" leaves out brackets, which close a phrase and not the option.
+    return option[-1] if option and unicodedata.category(option[-1]) == "Po" else ""
+
+
+def stem_overlap(matrix: OptionMatrix) -> Floats:
+    """The option that echoes the stem."""
+    return _cosines(matrix, matrix.words.stem_vectors)
+
+
+def central_option(matrix: OptionMatrix) -> Floats:
+    """The option most like the others, as when distractors are made by altering the answer."""
+    vectors = matrix.words.option_vectors
+    to_itself: Floats = vectors.power(2).sum(axis=1)
+    return _cosines(matrix, (one_hot(matrix.owner).T @ vectors).tocsr()) - to_itself
+
+
+def _cosines(matrix: OptionMatrix, per_question: sparse.csr_array) -> Floats:
+    """Each option's dot product with its question's vector, a slot at a time to save memory."""
+    scores = np.zeros(len(matrix.options))
+    for slot in range(matrix.sizes.max()):
+        rows = matrix.slot == slot
+        scores[rows] = (
+            matrix.words.option_vectors[rows].multiply(per_question[matrix.owner[rows]]).sum(axis=1)
+        )
+    return scores
+
+
+def position(matrix: OptionMatrix) -> Floats:
+    """The best place in the list, counted from both ends because lists may differ in length."""
+    return win_rates(matrix, matrix.slot) + win_rates(matrix, matrix.sizes[matrix.owner] - 1 - matrix.slot)
+
+
+def label_prior(matrix: OptionMatrix) -> Floats:
+    """The best option text, such as the commonest class or "None of the above"."""
+    return win_rates(matrix, matrix.labels)
+
+
+def telltale_word(matrix: OptionMatrix) -> Floats:
+    """Follows the word that best marks answers in the other folds, or avoids one that marks distractors.
+
+    The blind learner would lose a single give-away word among thousands in a small sample.
+    """
+    words = matrix.words.in_options
+    scores = np.zeros(len(matrix.options))
+    if not words.nnz:
+        return scores
+    chance = 1 / matrix.sizes[matrix.owner]
+    for held in matrix.held_out():
+        surplus = words.T @ np.where(held, 0, matrix.is_answer - chance)
+        variance = words.T @ np.where(held, 0, chance * (1 - chance))
+        best = np.argmax(np.abs(surplus) / np.sqrt(variance + _ADDED_VARIANCE))
+        scores[held] = np.sign(surplus[best]) * words[:, [best]].toarray()[held, 0]
+    return scores
+
+
+def clip_length(matrix: OptionMatrix) -> Floats:
+    """Knows how long each clip is, and learns which positions, option lengths and words go with that."""
+    longer = _normal_scores(np.array([item.duration_s for item in matrix.items], dtype=np.float64))
+    size = sparse.csr_array(matrix.centred(np.log1p(matrix.lengths))[:, None])
+    words = recurring(matrix.words.in_options) * _WORD_WEIGHT
+    features = sparse.hstack([one_hot(matrix.slot), size, words], format="csr")
+    return choice_scores(matrix, (sparse.diags_array(longer[matrix.owner]) @ features).tocsr())
+
+
+def _normal_scores(durations: Floats) -> Floats:
+    """Ranks on a normal scale, so that one very long clip doesn't dominate. Unknown is 0."""
+    known = ~np.isnan(durations)
+    _, rank, counts = np.unique(durations[known], return_inverse=True, return_counts=True)
+    scores = np.zeros(len(durations))
+    scores[known] = special.ndtri((np.cumsum(counts) - counts / 2) / known.sum())[rank]
+    return scores
+
+
+def blind_learner(matrix: OptionMatrix) -> Floats:
+    """Learns from every cue in the text at once."""
+    stems = numbered(item.question for item in matrix.items)[matrix.owner]
+    # A stem that recurs can have its own usual answer, such as "yes" to one and "no" to another.
+    label_for_stem = numbered(zip(stems.tolist(), matrix.labels.tolist(), strict=True))
+    features = [
+        sparse.csr_array(_shape(matrix)),
+        one_hot(matrix.slot),
+        one_hot(numbered(map(_closing_mark, matrix.options))),
+        recurring(one_hot(label_for_stem)),
+        recurring(matrix.words.in_options),
+    ]
+    return choice_scores(matrix, sparse.hstack(features, format="csr"))
+
+
+def _shape(matrix: OptionMatrix) -> Floats:
+    """Features of each option's form, relative to the other options of its question."""
+    size = matrix.centred(np.log1p(matrix.lengths))
+    columns = [
+        size,
+        np.abs(size),
+        np.log1p(np.diff(matrix.words.in_options.indptr)),
+        matrix.picks(matrix.lengths),
+        matrix.picks(-matrix.lengths),
+        matrix.picks(punctuation(matrix)),
+        matrix.picks(stem_overlap(matrix)),
+        matrix.picks(central_option(matrix)),
+        [option[:1].isupper() for option in matrix.options],
+        # Models are shown the option as stored, so stray white space is a cue.
+        [option != option.strip() for item in matrix.items for option in item.options],
+        *([mark in option for option in matrix.options] for mark in _INNER_MARKS),
+    ]
+    return np.column_stack([matrix.centred(np.array(column, dtype=np.float64)) for column in columns])
+
+
+@dataclass(frozen=True)
+class Probe:
+    score: Callable[[OptionMatrix], Floats]
+    fitted: bool = False
+    """It learns from the answers in other folds."""
+    learns_one_slot: bool = False
+    """All it can learn is a position, which allows a sharper test than other fitted probes get."""
+    uses_duration: bool = False
+    """It sees more than the text, so balanced sets don't hold it to chance."""
+
+    @property
+    def name(self) -> str:
+        return self.score.__name__
+
+
+PROBES = (
+    Probe(shortest_option),
+    Probe(longest_option),
+    Probe(punctuation),
+    Probe(stem_overlap),
+    Probe(central_option),
+    Probe(position, fitted=True, learns_one_slot=True),
+    Probe(label_prior, fitted=True),
+    Probe(telltale_word, fitted=True),
+    Probe(clip_length, fitted=True, uses_duration=True),
+    Probe(blind_learner, fitted=True),
+)

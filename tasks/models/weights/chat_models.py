@@ -58,7 +58,7 @@ def find_projector(name: str, root: Path, progress: Progress) -> Path:
 
 
 def hub_name(name: str) -> re.Match[str]:
-    """Its groups are the repository, and the file or quantisation if one is named."""
+    """A match whose groups are the repository, and the file or quantisation if one is named."""
     parts = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:[:/](.+))?", name.removeprefix(LOCAL_PREFIX))
     if not parts or parts[1].lower().endswith(".gguf"):
         raise InputError(
@@ -100,12 +100,12 @@ def _from_hub(repository: str, wanted: str | None, target: Path, progress: Progr
 
 
 def _projector_from_hub(repository: str, target: Path, progress: Progress) -> None:
-    from sonoforge.tasks.models.weights.to_gguf import sees
+    from sonoforge.tasks.models.weights.to_gguf import has_vision_tower
 
     files = [file for file in hub.list_files(repository) if file.endswith(".gguf")]
     if chosen := _best_projector(files):
         link_or_copy((hub.download(repository, [chosen], progress) / chosen).resolve(), target)
-    elif not files and sees(hub.download(repository, ["config.json"], progress)):
+    elif not files and has_vision_tower(hub.download(repository, ["config.json"], progress)):
         _convert_projector(hub.download(repository, _WEIGHTS, progress), target)
     else:
         raise NoProjectorError
@@ -131,11 +131,10 @@ def _best_projector(files: list[str]) -> str | None:
 
 
 def _convert_projector(folder: Path, target: Path) -> None:
-    from sonoforge.tasks.models.weights.projector import convert_projector
-    from sonoforge.tasks.models.weights.to_gguf import sees
+    from sonoforge.tasks.models.weights.to_gguf import convert_projector, has_vision_tower
 
     with hub.converting(str(folder)):
-        if not (folder / "config.json").exists() or not sees(folder):
+        if not (folder / "config.json").exists() or not has_vision_tower(folder):
             raise NoProjectorError
         convert_projector(folder, target)
 

@@ -2,6 +2,7 @@
 
 Many processors take a hundred times as long over a denormal number. onnxruntime's own switch for that
 holds only in some threads, and changes arithmetic for all else that runs in them.
+The file is walked by hand because the onnx package takes over half a second to import.
 """
 
 from collections.abc import Iterator
@@ -46,6 +47,6 @@ def _parts(message: memoryview, field: int) -> Iterator[memoryview]:
 
 
 def _varint(data: memoryview, start: int) -> tuple[int, int]:
-    """Its value and its end."""
+    """The number that begins at `start`, and where it ends."""
     end = next(at for at in range(start, len(data)) if data[at] < 128) + 1
     return sum((byte & 127) << 7 * place for place, byte in enumerate(data[start:end])), end

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -11,10 +10,12 @@ from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
 
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import digest
+from sonoforge.warehouse.files import remove
 
 
 def cache_folder() -> Path:
@@ -34,8 +35,7 @@ def cached(name: str, suffix: str, make: Callable[[Path], None]) -> Path:
         with FileLock(f"{target}.lock"):
             if not target.exists():
                 partial = target.with_name(f"{target.name}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.unlink(missing_ok=True)
+                remove(partial)
                 make(partial)
                 partial.rename(target)
     return target
@@ -43,10 +43,10 @@ def cached(name: str, suffix: str, make: Callable[[Path], None]) -> Path:
 
 @contextmanager
 def converting(model: str) -> Iterator[None]:
-    """Explains what a cut-off file, or a missing file or setting, raises."""
+    """Turns the error from a cut-off file, or from a missing file or setting, into an InputError."""
     try:
         yield
-    except (KeyError, ValueError, FileNotFoundError) as error:
+    except (KeyError, ValueError, FileNotFoundError, SafetensorError) as error:
         raise InputError(
             f'Model "{model}" cannot be converted: it is damaged or incomplete '
             f"({type(error).__name__}: {error}). Fetch it again, or choose another."

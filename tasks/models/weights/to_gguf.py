@@ -6,7 +6,6 @@ from typing import Any
 
 import gguf
 import numpy as np
-from numpy.typing import NDArray
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.models.weights.tensors import Tensor, read_tensors
@@ -23,12 +22,20 @@ _MIN_WIDTH_FOR_Q4 = 2048
 _LLAMA_DEFAULTS = {"model_type": "llama", "bos_token_id": 1, "rms_norm_eps": 1e-6}
 _LLAMA_DEFAULTS |= {"num_attention_heads": 32, "num_key_value_heads": 32}
 _SMOLVLM = ("idefics3", "smolvlm")
-VISION_TENSORS = ("model.vision_model.", "model.connector.")
+_VISION_TENSORS = ("model.vision_model.", "model.connector.")
+# What transformers leaves out of config.json.
+_TOWER_DEFAULTS = {
+    "hidden_size": 1152,
+    "intermediate_size": 3072,
+    "num_attention_heads": 16,
+    "num_hidden_layers": 12,
+    "layer_norm_eps": 1e-6,
+}
 
 
-def sees(folder: Path) -> bool:
+def has_vision_tower(folder: Path) -> bool:
     """Whether this is a language model behind a vision tower that can be converted too."""
-    return read_json(folder / "config.json").get("model_type") in _SMOLVLM
+    return _read_json(folder / "config.json").get("model_type") in _SMOLVLM
 
 
 def check_convertible(folder: Path, name: str) -> None:
@@ -57,11 +64,9 @@ def convert(folder: Path, target: Path) -> None:
     _write_vocabulary(writer, folder, config)
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     for name, tensor in read_tensors(folder):
-        if name.startswith(VISION_TENSORS):
+        if name.startswith(_VISION_TENSORS):
             continue
-        gguf_name = names.get_name(name.replace(".text_model.", "."), try_suffixes=(".weight", ".bias"))
-        if gguf_name is None:
-            raise InputError(f'{folder} holds an unknown tensor, "{name}". Use a GGUF file of this model.')
+        gguf_name = _gguf_name(names, name, folder)
         if ".q_proj." in name:
             tensor = _pair_rotary_rows(tensor, config["num_attention_heads"])
         elif ".k_proj." in name:
@@ -71,11 +76,53 @@ def convert(folder: Path, target: Path) -> None:
         else:
             coarse = ".layers." in name and config["hidden_size"] >= _MIN_WIDTH_FOR_Q4
             kind = _Q4 if coarse else _Q8
-            writer.add_tensor(gguf_name, _quantise(tensor, kind), raw_dtype=kind)
-    finish(writer)
+            writer.add_tensor(gguf_name, gguf.quants.quantize(tensor, kind), raw_dtype=kind)
+    _finish(writer)
 
 
-def finish(writer: gguf.GGUFWriter) -> None:
+def convert_projector(folder: Path, target: Path) -> None:
+    """Writes SmolVLM's vision tower as the file that llama.cpp loads beside the language model."""
+    config, pictures = _read_json(folder / "config.json"), _read_json(folder / "preprocessor_config.json")
+    tower = _TOWER_DEFAULTS | config["vision_config"]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[gguf.MODEL_ARCH.MMPROJ])
+    writer.add_clip_has_vision_encoder(True)
+    writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
+    writer.add_vision_projection_dim(config["text_config"]["hidden_size"])
+    writer.add_vision_projector_scale_factor(config.get("scale_factor", 2))
+    writer.add_vision_image_size(tower["image_size"])
+    writer.add_vision_patch_size(tower["patch_size"])
+    writer.add_vision_embedding_length(tower["hidden_size"])
+    writer.add_vision_feed_forward_length(tower["intermediate_size"])
+    writer.add_vision_block_count(tower["num_hidden_layers"])
+    writer.add_vision_head_count(tower["num_attention_heads"])
+    writer.add_vision_attention_layernorm_eps(tower["layer_norm_eps"])
+    writer.add_vision_use_gelu(True)
+    writer.add_vision_image_mean(pictures["image_mean"])
+    writer.add_vision_image_std(pictures["image_std"])
+    # As published, every picture is enlarged and cut into as many as 16 tiles. A frame needs only one.
+    writer.add_vision_preproc_image_size(tower["image_size"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, tower["num_hidden_layers"])
+    for name, tensor in read_tensors(folder):
+        if not name.startswith(_VISION_TENSORS):
+            continue
+        gguf_name = _gguf_name(names, name, folder)
+        if tensor.ndim != 2 or ".embeddings." in name:
+            writer.add_tensor(gguf_name, tensor)
+        elif tensor.shape[1] % gguf.GGML_QUANT_SIZES[_Q8][0]:
+            writer.add_tensor(gguf_name, tensor.astype(np.float16))
+        else:
+            writer.add_tensor(gguf_name, gguf.quants.quantize(tensor, _Q8), raw_dtype=_Q8)
+    _finish(writer)
+
+
+def _gguf_name(names: gguf.TensorNameMap, name: str, folder: Path) -> str:
+    found = names.get_name(name.replace(".text_model.", "."), try_suffixes=(".weight", ".bias"))
+    if found is None:
+        raise InputError(f'{folder} holds an unknown tensor, "{name}". Use a GGUF file of this model.')
+    return found
+
+
+def _finish(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -83,11 +130,11 @@ def finish(writer: gguf.GGUFWriter) -> None:
 
 
 def _language_config(folder: Path) -> dict[str, Any]:
-    config = read_json(folder / "config.json")
-    if not sees(folder):
+    config = _read_json(folder / "config.json")
+    if not has_vision_tower(folder):
         return config
     # The inner configuration names the end token of the model that it was trained from.
-    generation = read_json(folder / "generation_config.json")
+    generation = _read_json(folder / "generation_config.json")
     return {**_LLAMA_DEFAULTS, **config["text_config"], "eos_token_id": generation["eos_token_id"]}
 
 
@@ -96,15 +143,9 @@ def _rope(config: dict[str, Any]) -> dict[str, Any]:
     return config.get("rope_parameters") or config
 
 
-def _quantise(tensor: Tensor, kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
-    return np.asarray(gguf.quants.quantize(tensor, kind))
-
-
 def _pair_rotary_rows(tensor: Tensor, heads: int) -> Tensor:
     """transformers rotates a head's two halves against each other; llama.cpp rotates neighbouring rows."""
-    size = len(tensor) // heads
-    within_head = np.arange(size).reshape(2, -1).T.ravel()
-    return np.take(tensor, (np.arange(heads)[:, None] * size + within_head).ravel(), axis=0)
+    return tensor.reshape(heads, 2, -1, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
 
 
 def _write_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -126,7 +167,7 @@ def _write_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _write_vocabulary(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
-    tokenizer = read_json(folder / "tokenizer.json")
+    tokenizer = _read_json(folder / "tokenizer.json")
     tokens = [f"[PAD{number}]" for number in range(config["vocab_size"])]
     kinds = [gguf.TokenType.UNUSED] * len(tokens)
     for text, number in tokenizer["model"]["vocab"].items():
@@ -151,7 +192,7 @@ def _splitter(folder: Path) -> str | None:
     """llama.cpp's name for the way that this tokenizer splits text before merging."""
     if not (folder / "tokenizer.json").exists():
         return None
-    first = read_json(folder / "tokenizer.json").get("pre_tokenizer") or {}
+    first = _read_json(folder / "tokenizer.json").get("pre_tokenizer") or {}
     steps = first.get("pretokenizers", [first])
     kinds = [step.get("type") for step in steps]
     if kinds == ["ByteLevel"]:
@@ -167,9 +208,9 @@ def _chat_template(folder: Path) -> str | None:
     if (separate := folder / "chat_template.jinja").exists():
         return separate.read_text(encoding="utf-8")
     settings = folder / "tokenizer_config.json"
-    template = read_json(settings).get("chat_template") if settings.exists() else None
+    template = _read_json(settings).get("chat_template") if settings.exists() else None
     return template if isinstance(template, str) else None
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_text(encoding="utf-8")))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,6 @@ _SIZES = {
 _SETTINGS = ("config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json")
 _TRANSFORMERS_WEIGHTS = ("model.safetensors", "model-*.safetensors")
 _CTRANSLATE2_WEIGHTS = ("model.bin", "vocabulary.*")
-
-Converter = Callable[[Path, Path], None]
 
 
 def locate(model: str) -> Path | str:
@@ -45,7 +42,7 @@ def is_ctranslate2(folder: Path) -> bool:
     return (folder / "model.bin").is_file()
 
 
-def converted(model: str, suffix: str, convert: Converter, progress: Progress) -> Path:
+def converted(model: str, suffix: str, convert: Callable[[Path, Path], None], progress: Progress) -> Path:
     """The model as `convert` writes it from its folder. Once that is cached, the hub is not asked again."""
     source = locate(model)
 
@@ -57,13 +54,6 @@ def converted(model: str, suffix: str, convert: Converter, progress: Progress) -
         progress(f"convert {model}", 1, 1)
 
     return hub.cached(source if isinstance(source, str) else _identity(source), suffix, make)
-
-
-def copy_settings(folder: Path, target: Path) -> None:
-    """What faster-whisper reads beside the weights."""
-    for name in ("tokenizer.json", "preprocessor_config.json"):
-        if (folder / name).exists():
-            shutil.copyfile(folder / name, target / name)
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -117,6 +107,6 @@ def _check_folder(folder: Path, name: str) -> None:
 
 
 def _identity(folder: Path) -> str:
-    """Changes when the folder's weights are trained further."""
+    """A name for the cache, which changes when the folder's weights are trained further."""
     newest = max(file.stat().st_mtime_ns for file in folder.iterdir() if file.is_file())
     return f"{folder.resolve()}-{newest}"

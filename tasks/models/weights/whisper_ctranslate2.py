@@ -49,7 +49,10 @@ def _convert(folder: Path, target: Path) -> None:
     spec.optimize(quantization="float16")
     target.mkdir()
     spec.save(str(target))
-    whisper.copy_settings(folder, target)
+    # faster-whisper reads these beside the weights.
+    for name in ("tokenizer.json", "preprocessor_config.json"):
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, target / name)
 
 
 def _fill_stack(stack: Any, side: str, weights: _Weights) -> None:

@@ -49,6 +49,6 @@ def batch_fetch(project: str | Path) -> FetchResult:
 
 def batch_status(project: str | Path) -> BatchStatus:
     """The rounds, files and requests so far, and how many still wait."""
-    from sonoforge.tasks.models.batches.status import status_of
+    from sonoforge.tasks.models.batches.records import status_of
 
     return status_of(Project.open(project).store)

@@ -78,7 +78,7 @@ def _guarded(kit: Toolkit, stage: Stage, step: Step, work: SourceWork) -> Source
     except SourceError as error:
         return work.with_fault(error)
     except (SonoforgeError, OSError) as error:
-        kit.gateway.cancellation.trip(error)
+        kit.gateway.cancellation.cancel(error)
         raise
     except Exception as error:
         kit.gateway.cancellation.check()

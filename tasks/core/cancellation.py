@@ -19,7 +19,7 @@ class Cancellation:
         self._event = threading.Event()
         self._error: BaseException | None = None
 
-    def trip(self, error: BaseException) -> None:
+    def cancel(self, error: BaseException) -> None:
         if self._error is None:
             self._error = error
         self._event.set()
@@ -29,7 +29,7 @@ class Cancellation:
         try:
             yield
         except (SonoforgeError, OSError) as error:
-            self.trip(error)
+            self.cancel(error)
             raise
 
     def check(self) -> None:

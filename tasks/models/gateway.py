@@ -26,9 +26,9 @@ from sonoforge.tasks.core.cancellation import Cancellation
 from sonoforge.tasks.models.batches.queue import BatchQueue
 from sonoforge.tasks.models.calls import requests
 from sonoforge.tasks.models.calls.exchange import Exchange
-from sonoforge.tasks.models.calls.meter import STAGE, Meter, charged_to
+from sonoforge.tasks.models.calls.meter import STAGE, Meter, charged_to, priced
 from sonoforge.tasks.models.calls.model_identity import Addresses
-from sonoforge.tasks.models.calls.rate_limit import Lane, RateLimit
+from sonoforge.tasks.models.calls.rate_limit import ModelState, Throttle
 from sonoforge.tasks.models.calls.replies import BadReplyError, R, parse
 from sonoforge.tasks.models.calls.reply_store import ReplyStore, Validate
 from sonoforge.tasks.models.calls.requests import Request
@@ -51,9 +51,9 @@ class ModelChoice:
     label: str
     call_id: str
     probability: float | None = None
-    """From a local model."""
+    """Only a local model gives one."""
     explanation: str = ""
-    """From a hosted one, or why a local one's label was changed."""
+    """A hosted model's reason, or why a local model's label was changed."""
 
     def odds(self, label: str) -> float:
         """The probability of one of two labels. A model that gives none is taken at its word."""
@@ -67,7 +67,7 @@ class ModelChoice:
 
 
 class Gateway:
-    """Safe to share between threads. Raises NoAnswerError for one request, and halts for a fatal error."""
+    """Safe to share between threads. A failed request raises NoAnswerError; a fatal error cancels all."""
 
     def __init__(
         self,
@@ -89,10 +89,10 @@ class Gateway:
         self._replies = ReplyStore(store, root, self.addresses)
         self._report, self._subject = progress, subject
         self._servers = LocalServers(root, self.progress)
-        hosted, local = Lane(settings.concurrency, settings.per_minute), Lane(1)
+        hosted, local = Throttle(settings.concurrency, settings.per_minute), Throttle(1)
         used = [model for model in (*dict(models).values(), subject) if model is not None]
-        self._lines = {
-            digest(model): RateLimit(
+        self._states = {
+            digest(model): ModelState(
                 local if model.is_local else hosted,
                 self.cancellation,
                 store.path("models", digest(model), ".answered"),
@@ -109,7 +109,7 @@ class Gateway:
 
     @property
     def new_calls(self) -> int:
-        """Failed attempts included."""
+        """The calls that this run has made, failed attempts included."""
         return self.meter.calls
 
     @property
@@ -118,7 +118,7 @@ class Gateway:
         return len(self.batches.waiting)
 
     def progress(self, label: str, done: float, total: float | None) -> None:
-        """Long work reports often, so this is also where it learns that the build has stopped."""
+        """Reports progress, and raises if the run was cancelled, so that long work stops soon."""
         self.cancellation.check()
         self._report(label, done, total)
 
@@ -159,22 +159,16 @@ class Gateway:
     def map(self, work: Callable[[In], Out], items: Sequence[In], label: str | None = None) -> list[Out]:
         """Does work that calls models, as many items at a time as the models take."""
         results: list[Out] = []
-        stage = STAGE.get()
-
-        def within_stage(item: In) -> Out:
-            with charged_to(stage):
-                return work(item)
-
         if label and items:
             self.progress(label, 0, len(items))
         pool = ThreadPoolExecutor(self._width)
         try:
-            for result in pool.map(within_stage, items):
+            for result in pool.map(partial(self._in_stage, STAGE.get(), work), items):
                 results.append(result)
                 if label:
                     self.progress(label, len(results), len(items))
         except BaseException as error:
-            self.cancellation.trip(error)
+            self.cancellation.cancel(error)
             self.close()
             raise
         finally:
@@ -188,19 +182,18 @@ class Gateway:
         """
         if not self.is_hosted(role):
             return map(ask, items)
-        stage = STAGE.get()
-
-        def within_stage(item: In) -> Out:
-            self.cancellation.check()
-            with charged_to(stage):
-                return ask(item)
-
-        futures = [self._askers.submit(within_stage, item) for item in items]
+        futures = [self._askers.submit(self._in_stage, STAGE.get(), ask, item) for item in items]
         wait(futures)
         return (future.result() for future in futures)
 
     def is_hosted(self, role: Role) -> bool:
         return not self._model(role).is_local
+
+    def _in_stage(self, stage: str | None, work: Callable[[In], Out], item: In) -> Out:
+        """Runs on a pool's thread, which does not inherit the stage that its calls are charged to."""
+        self.cancellation.check()
+        with charged_to(stage):
+            return work(item)
 
     def _model(self, role: Role) -> ModelSettings:
         return self._subject if role is Role.SUBJECT and self._subject else self._models.of(role)
@@ -223,7 +216,7 @@ class Gateway:
         with self._lock:
             same_request = self._in_flight[key]
         with same_request:
-            call = self._replies.standing(key, validate)
+            call = self._replies.reusable(key, validate)
             if call is None and model.is_batch and (call := self.batches.imported(key, validate)):
                 self._replies.asked_anew.add(key)
             if call is None:
@@ -238,9 +231,8 @@ class Gateway:
         model = self._model(role)
         exchange = Exchange(
             key, role, prompt, model, request, validate,
-            self._settings, self._lines[digest(model)], self._servers, self.cancellation,
-            charge=lambda call: self.meter.charge(_priced(call, model), model),
-            keep=lambda call: self._keep(_priced(call, model)),
+            self._settings, self._states[digest(model)], self._servers, self.cancellation,
+            self.meter, self._save,
         )  # fmt: skip
         try:
             if model.is_batch:
@@ -253,17 +245,11 @@ class Gateway:
         self._replies.asked_anew.add(key)
         # This very call may have shown that the budget cannot be kept.
         self.cancellation.check()
-        return _priced(call, model)
+        return call
 
     def _count_as_used(self, call: ModelCall, role: Role) -> None:
-        self.meter.reuse(call if call.cost is not None else _priced(call, self._model(role)), role)
+        self.meter.reuse(call if call.cost is not None else priced(call, self._model(role)), role)
 
-    def _keep(self, call: ModelCall) -> None:
+    def _save(self, call: ModelCall) -> None:
         self._store.put("calls", call.call_id, call)
         self._report("model calls", self.new_calls, None)
-
-
-def _priced(call: ModelCall, model: ModelSettings) -> ModelCall:
-    if model.price is None or call.reply is None:
-        return call
-    return call.model_copy(update={"cost": model.price.of(call.prompt_tokens, call.completion_tokens)})

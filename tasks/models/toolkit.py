@@ -81,7 +81,7 @@ def open_toolkit(
     try:
         yield Toolkit(project, gateway, load_prompts(project))
     except BaseException as error:
-        gateway.cancellation.trip(error)
+        gateway.cancellation.cancel(error)
         raise
     finally:
         gateway.close()

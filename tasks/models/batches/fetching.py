@@ -1,6 +1,6 @@
 """Downloads and imports the batches that have ended, however they did."""
 
-from sonoforge.schemas.batches import FetchResult, ImportResult, ProviderBatch, Submission
+from sonoforge.schemas.batches import FetchResult, ProviderBatch, Submission
 from sonoforge.schemas.cost import total
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.record import digest
@@ -42,13 +42,20 @@ def fetch(project: Project, price_of: PriceOf) -> FetchResult:
     if faults:
         stored = " The other batches that have ended are stored." if results else ""
         raise SonoforgeError(" ".join(dict.fromkeys(faults)) + stored)
-    return _joined(records, batches, results, notes)
+    return FetchResult(
+        **{count: sum(getattr(result, count) for result in results) for count in _COUNTS},
+        waiting=records.waiting(),
+        dollars=total(result.dollars for result in results),
+        notes=(*notes, *(note for result in results for note in result.notes)),
+        batches=tuple(batches),
+        running=len(records.unanswered(records.submitted())),
+    )
 
 
 def _downloads(
     project: Project, provider: ProviderApi, submission: Submission, batch: RemoteBatch
 ) -> list[ReplyFile]:
-    """With an error for each request that the provider's files leave out, so that it is asked again."""
+    """The batch's replies, plus an error for each request that they leave out, so it is asked again."""
     files, causes = [], [f"the batch ended as {batch.status} without a reply", *batch.errors[:1]]
     for file_id in batch.file_ids:
         data = provider.download(file_id)
@@ -65,16 +72,3 @@ def _downloads(
     )
     errors = [ReplyLine(custom_id=custom_id, error=": ".join(causes)) for custom_id in lacking]
     return [*files, ReplyFile(batch.batch_id, dict(enumerate(errors, 1)))] if errors else files
-
-
-def _joined(
-    records: BatchRecords, batches: list[ProviderBatch], results: list[ImportResult], notes: list[str]
-) -> FetchResult:
-    return FetchResult(
-        **{count: sum(getattr(result, count) for result in results) for count in _COUNTS},
-        waiting=records.waiting(),
-        dollars=total(result.dollars for result in results),
-        notes=(*notes, *(note for result in results for note in result.notes)),
-        batches=tuple(batches),
-        running=len(records.unanswered(records.submitted())),
-    )

@@ -1,6 +1,5 @@
 """Takes replies into the store. Each becomes a row of `model_calls`, and none takes another's place."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -15,7 +14,15 @@ from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now
 from sonoforge.tasks.models.batches.reply_files import ReplyFile, ReplyLine
 from sonoforge.tasks.models.calls.exchange import setting_of
 from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble
-from sonoforge.tasks.models.calls.replies import BadReplyError, Reply, is_broken_off, parse, reads_as_refusal
+from sonoforge.tasks.models.calls.replies import (
+    BadReplyError,
+    Reply,
+    is_broken_off,
+    parse,
+    reads_as_refusal,
+    storable,
+)
+from sonoforge.tasks.models.calls.requests import messages_json
 from sonoforge.warehouse.project import Project
 
 _NOTES_SHOWN = 3
@@ -33,7 +40,9 @@ def import_replies(project: Project, files: Sequence[ReplyFile], price: Price | 
     calls = []
     doomed: list[tuple[BatchRequest, TransportError]] = []
     for line in lines:
-        request, attempt = _asked(records, line)
+        found = records.find(line.custom_id)
+        assert found, "a line that this project never wrote has been refused above"
+        request, attempt = found
         call_id = f"{request.key}-{digest(line.model_dump(), length=8)}"
         if call_id in attempt.call_ids:
             continue
@@ -77,29 +86,21 @@ def _refuse_foreign(records: BatchRecords, file: ReplyFile) -> None:
         )
 
 
-def _asked(records: BatchRecords, line: ReplyLine) -> tuple[BatchRequest, Attempt]:
-    found = records.find(line.custom_id)
-    if found is None:
-        raise LookupError(f"no request has the id {line.custom_id}")
-    return found
-
-
 def _as_call(
     call_id: str, request: BatchRequest, attempt: Attempt, line: ReplyLine, price: Price | None
 ) -> ModelCall:
     status, text, error = _outcome(line, request.wants_json)
     usage = line.body.usage
     read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
-    messages = (*request.messages, *attempt.correction)
     return ModelCall(
         call_id=call_id,
         role=request.role,
         prompt=request.prompt,
-        model=_storable(line.body.model or request.model.name),
-        request=json.dumps([message.model_dump() for message in messages], ensure_ascii=False),
-        reply=text and _storable(text),
+        model=storable(line.body.model or request.model.name),
+        request=messages_json((*request.messages, *attempt.correction)),
+        reply=text and storable(text),
         status=status,
-        error=error and _storable(without_secrets(" ".join(error.split()))[:500]),
+        error=error and storable(without_secrets(" ".join(error.split()))[:500]),
         prompt_tokens=read,
         completion_tokens=written,
         cost=price.of(read, written) if price and text is not None else None,
@@ -126,11 +127,6 @@ def _outcome(line: ReplyLine, wants_json: bool) -> tuple[CallStatus, str | None,
     except BadReplyError as error:
         return CallStatus.INVALID, text, str(error)
     return CallStatus.OK, text, None
-
-
-def _storable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
 
 
 def _notes(files: Sequence[ReplyFile], calls: Sequence[ModelCall]) -> Iterator[str]:

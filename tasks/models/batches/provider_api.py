@@ -1,4 +1,4 @@
-"""A provider's files and batches, through litellm."""
+"""What each provider does with batches, and its API for files and batches, through litellm."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,14 +6,52 @@ from typing import Any
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.settings import BATCH_PREFIX, CallSettings, ModelSettings
 from sonoforge.tasks.core.cancellation import Cancellation
-from sonoforge.tasks.models.batches.providers import provider_and_name
 from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble
-from sonoforge.tasks.models.calls.retrying import retrying
+from sonoforge.tasks.models.calls.retrying import may_go_better, retrying
 from sonoforge.tasks.models.calls.transport import call_api
 
 # Enough to move a file of 200 MB over a slow line.
 _TIMEOUT_S = 1800
 _ENDED = ("completed", "failed", "expired", "cancelled")
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    """The name that litellm gives it."""
+    can_submit: bool = False
+    """litellm can upload, start, list and download its batches in OpenAI's format.
+
+    Without the list, a submit that is cut short could not tell whether its batch has started.
+    """
+    is_half_price: bool = False
+    is_openai_api: bool = False
+    """It takes `max_completion_tokens`, and its reasoning models refuse some parameters."""
+    url: str = "/v1/chat/completions"
+
+
+_VLLM = Provider("hosted_vllm")
+PROVIDERS = {
+    each.name: each
+    for each in (
+        Provider("openai", can_submit=True, is_half_price=True, is_openai_api=True),
+        Provider("azure", can_submit=True, is_half_price=True, is_openai_api=True, url="/chat/completions"),
+        Provider("anthropic", is_half_price=True),
+        Provider("gemini", is_half_price=True),
+        Provider("mistral", is_half_price=True),
+        Provider("groq"),
+        Provider("together_ai"),
+        Provider("xai"),
+        _VLLM,
+    )
+}
+
+
+def provider_and_name(model: ModelSettings) -> tuple[Provider, str]:
+    """The provider, and its own name for the model. A name without a known provider is taken for vLLM's."""
+    name = model.name.removeprefix(BATCH_PREFIX)
+    first, _, rest = name.partition("/")
+    return (PROVIDERS[first], rest) if rest and first in PROVIDERS else (_VLLM, name)
 
 
 class ProviderError(SonoforgeError):
@@ -27,9 +65,9 @@ class RemoteBatch:
     batch_id: str
     status: str
     file_ids: tuple[str, ...]
-    """Of its output and its errors. A batch that expired or was cancelled has them too."""
+    """The files of its output and its errors. A batch that expired or was cancelled has them too."""
     errors: tuple[str, ...]
-    """Of the batch as a whole."""
+    """The errors of the batch as a whole, and not of one request."""
 
     @property
     def has_ended(self) -> bool:
@@ -72,10 +110,9 @@ class ProviderApi:
 
     def _call(self, operation: str, purpose: str, /, **arguments: object) -> Any:
         called = self._model.model_copy(update={"name": self._model.name.removeprefix(BATCH_PREFIX)})
-        policy = retrying(self._settings, Cancellation().sleep)
-        if operation == "create_batch":
-            # After any other fault the batch may have started, though the answer was lost.
-            policy = retrying(self._settings, Cancellation().sleep, when=_is_rate_limit)
+        # A start is repeated only after a rate limit. After another fault it may have worked unseen.
+        when = _is_rate_limit if operation == "create_batch" else may_go_better
+        policy = retrying(self._settings, Cancellation().sleep, when)
         try:
             return policy(call_api, operation, called, _TIMEOUT_S, arguments)
         except TransportError as error:

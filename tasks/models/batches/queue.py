@@ -8,8 +8,7 @@ from sonoforge.schemas.calls import AwaitingBatchError, CallStatus, ModelCall, M
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.models.batches.records import BatchRecords
 from sonoforge.tasks.models.calls.provider_errors import Trouble, diagnosed
-from sonoforge.tasks.models.calls.replies import BadReplyError
-from sonoforge.tasks.models.calls.reply_store import Validate
+from sonoforge.tasks.models.calls.reply_store import Validate, fault_in
 from sonoforge.tasks.models.calls.requests import LEAST_ROOM, Request, repaired
 from sonoforge.warehouse.store import Store
 
@@ -19,9 +18,9 @@ class Waiting:
     record: BatchRequest
     """Its last attempt is the one that waits."""
     request: Request
-    """As that attempt asks it, with the pictures that the store does not keep."""
+    """The request as that attempt words it, with the pictures that the store does not keep."""
     is_new: bool
-    """The attempt is not stored yet."""
+    """Whether the attempt is yet to be stored."""
 
     @property
     def custom_id(self) -> str:
@@ -93,13 +92,10 @@ class BatchQueue:
         return [call for call in found if call]
 
     def _checked(self, call: ModelCall, validate: Validate) -> ModelCall:
-        """Only the code that asks knows the reply's shape, so an import cannot check it."""
-        if call.status is CallStatus.OK:
-            try:
-                validate(call.reply or "")
-            except BadReplyError as error:
-                call = call.model_copy(update={"status": CallStatus.INVALID, "error": str(error)})
-                self._store.put("calls", call.call_id, call)
+        """Marks a reply of the wrong shape as invalid. An import cannot, since it does not know the shape."""
+        if call.status is CallStatus.OK and (error := fault_in(call, validate)):
+            call = call.model_copy(update={"status": CallStatus.INVALID, "error": str(error)})
+            self._store.put("calls", call.call_id, call)
         return call
 
 
@@ -122,8 +118,5 @@ def _after(failure: ModelCall | None, first: Request, last: Request, validate: V
             return replace(last, max_tokens=min(max(last.max_tokens // 2, LEAST_ROOM), first.max_tokens))
         # The prompt spells the schema out too, and every reply is validated.
         return replace(last, schema=None) if fault.trouble is Trouble.NO_SCHEMA else last
-    try:
-        validate(failure.reply)
-    except BadReplyError as error:
-        return repaired(first, last, failure.reply, error)
-    return last
+    error = fault_in(failure, validate)
+    return repaired(first, last, failure.reply, error) if error else last

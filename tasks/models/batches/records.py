@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from sonoforge.schemas.batches import Attempt, BatchFile, BatchRequest, Submission
+from sonoforge.schemas.batches import Attempt, BatchFile, BatchRequest, BatchStatus, FileStatus, Submission
 from sonoforge.schemas.calls import CallStatus, ModelCall, Role
+from sonoforge.schemas.cost import total
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import Models, ModelSettings
 from sonoforge.warehouse.store import Store
@@ -23,7 +24,7 @@ class BatchRecords:
         return self.store.get(_REQUESTS, key, BatchRequest)
 
     def find(self, custom_id: str) -> tuple[BatchRequest, Attempt] | None:
-        """None if this project never wrote that line."""
+        """The request and the attempt with this id. None if this project never wrote that line."""
         if not (_CUSTOM_ID.fullmatch(custom_id) and (request := self.request(key_of(custom_id)))):
             return None
         return next(((request, each) for each in request.attempts if each.custom_id == custom_id), None)
@@ -66,13 +67,41 @@ class BatchRecords:
         self.store.put(_SUBMISSIONS, digest(submission.file, submission.upload_id), submission)
 
 
+def status_of(store: Store) -> BatchStatus:
+    """How many rounds and requests a project has taken, and what still waits."""
+    records = BatchRecords(store)
+    files, submitted = records.files(), records.submitted()
+    custom_ids = {custom_id for file in files for custom_id in file.custom_ids}
+    unanswered = set(records.unanswered(custom_ids))
+    keys = set(map(key_of, custom_ids))
+    calls = (call for call in store.every("calls", ModelCall) if key_of(call.call_id) in keys)
+    return BatchStatus(
+        rounds=max((file.round for file in files), default=0),
+        requests=len(custom_ids),
+        waiting=records.waiting(),
+        dollars=total(call.cost for call in calls if call.reply is not None),
+        files=tuple(
+            FileStatus(
+                file=place_of(file),
+                round=file.round,
+                role=file.role,
+                model=file.model.name,
+                requests=len(file.custom_ids),
+                answered=len(set(file.custom_ids) - unanswered),
+                submitted=len(submitted.intersection(file.custom_ids)),
+            )
+            for file in files
+        ),
+    )
+
+
 def key_of(name: str) -> str:
     """The request that a `custom_id` or a call's id belongs to."""
     return name.partition("-")[0]
 
 
 def place_of(file: BatchFile) -> str:
-    """Relative to the project folder."""
+    """The path of the file, relative to the project folder."""
     return f"{FOLDER}/{file.name}" if file.is_current else f"{FOLDER}/{_EARLIER}/{file.name}"
 
 

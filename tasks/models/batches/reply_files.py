@@ -66,7 +66,7 @@ class ReplyLine(BaseModel):
 
     @property
     def failure(self) -> TransportError | None:
-        """Read as the error of a call would be. One without a status counts as a refused request."""
+        """The error, diagnosed as that of a direct call is. One without a status counts as HTTP 400."""
         status = max(self.response.status_code if self.response else 0, 400)
         return None if self.choice else diagnosed(status, self.cause, {})
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sonoforge.schemas.batches import Awaiting, BatchFile
 from sonoforge.schemas.grouping import grouped
-from sonoforge.tasks.models.batches.providers import provider_and_name
+from sonoforge.tasks.models.batches.provider_api import provider_and_name
 from sonoforge.tasks.models.batches.queue import Waiting
 from sonoforge.tasks.models.batches.records import FOLDER, BatchRecords, place_of
 from sonoforge.tasks.models.calls.media import on_the_wire

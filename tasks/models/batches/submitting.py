@@ -9,8 +9,12 @@ from sonoforge.schemas.batches import BatchFile, ProviderBatch, Submission, Subm
 from sonoforge.schemas.cost import Budget, BudgetError, Price, in_dollars
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
-from sonoforge.tasks.models.batches.provider_api import ProviderApi, ProviderError
-from sonoforge.tasks.models.batches.providers import PROVIDERS, provider_and_name
+from sonoforge.tasks.models.batches.provider_api import (
+    PROVIDERS,
+    ProviderApi,
+    ProviderError,
+    provider_and_name,
+)
 from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now, place_of
 from sonoforge.warehouse.json_files import parse_json
 from sonoforge.warehouse.project import Project
@@ -99,7 +103,7 @@ def _send(project: Project, file: BatchFile, model: ModelSettings, lines: list[_
 
 
 def _lines(project: Project, file: BatchFile, custom_ids: Collection[str]) -> Iterator[_Line]:
-    """From the file itself, so that what is sent is what the user could read."""
+    """The lines to send, read from the file itself, so what is sent is what the user could read."""
     place = place_of(file)
     fix = f"Delete what is left of it, and run `sonoforge {file.command.split()[0]}` again to write it anew."
     try:

@@ -40,7 +40,7 @@ def window_words(model: ModelSettings) -> int:
 
 
 def reply_tokens(model: ModelSettings, wanted: int) -> int:
-    """At most what the model can write, since a provider refuses a request for more."""
+    """The tokens wanted, or as many as the model can write, since a provider refuses a request for more."""
     if model.context:
         # A server such as vLLM counts the prompt and the longest reply against one limit.
         wanted = min(wanted, (model.context - _PROMPT_TOKENS) * _REPLY_TOKENS_PER_WORD // _TOKENS_PER_WORD)

@@ -23,11 +23,12 @@ from sonoforge.schemas.settings import CallSettings, ModelSettings
 from sonoforge.tasks.core.cancellation import Cancellation
 from sonoforge.tasks.models.calls.context import context_tokens, token_limit
 from sonoforge.tasks.models.calls.media import could_be_text_alone, media_of, with_filler
+from sonoforge.tasks.models.calls.meter import Meter, priced
 from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble
-from sonoforge.tasks.models.calls.rate_limit import RateLimit
-from sonoforge.tasks.models.calls.replies import BadReplyError, reads_as_refusal
+from sonoforge.tasks.models.calls.rate_limit import ModelState
+from sonoforge.tasks.models.calls.replies import BadReplyError, reads_as_refusal, storable
 from sonoforge.tasks.models.calls.reply_store import Validate
-from sonoforge.tasks.models.calls.requests import LEAST_ROOM, Request, repaired
+from sonoforge.tasks.models.calls.requests import LEAST_ROOM, Request, messages_json, repaired
 from sonoforge.tasks.models.calls.retrying import pause_s, retrying
 from sonoforge.tasks.models.calls.transport import Completion, complete
 from sonoforge.tasks.models.local.servers import LocalServers
@@ -42,7 +43,7 @@ _CONTROL_TOKENS = 16
 # Prose and JSON of a reply's length shrink to about a half.
 _LOOP_RATIO = 4
 # The models and kinds of media for which a control request has been made by this process.
-_cleared: set[str] = set()
+_known_to_see: set[str] = set()
 
 
 @dataclass
@@ -54,36 +55,35 @@ class Exchange:
     request: Request
     validate: Validate
     settings: CallSettings
-    line: RateLimit
+    state: ModelState
     servers: LocalServers
     cancellation: Cancellation
-    charge: Callable[[ModelCall], None]
-    """Is given every attempt before the next call may go out."""
-    keep: Callable[[ModelCall], None]
-    """Is given it afterwards, so that no call waits for the disk."""
+    meter: Meter
+    """Is charged for every attempt before the next call may go out."""
+    save: Callable[[ModelCall], None]
+    """Stores an attempt after its turn has ended, so that no call waits for the disk."""
 
     def __post_init__(self) -> None:
         self._next = self.request
         self._last_id: str | None = None
-        self._unkept: list[ModelCall] = []
-        self._excused, self._answers_seen = 0, self.line.answers
+        self._unsaved: list[ModelCall] = []
+        self._excused, self._answers_seen = 0, self.state.answers
 
     def run(self) -> ModelCall:
-        """The attempt that answered or refused."""
-        if self.line.is_down:
+        """Returns the attempt that answered or refused. Raises ModelFaultError if none did."""
+        if self.state.is_down:
             raise ModelFaultError(f"{self.model.public_name} was not asked, since it has stopped answering")
+        policy = retrying(self.settings, self.cancellation.sleep, excused=lambda: self._excused)
         try:
-            return retrying(self.settings, self.cancellation.sleep, excused=lambda: self._excused)(
-                self._attempt
-            )
+            return policy(self._attempt)
         except (TransportError, BadReplyError) as error:
             if isinstance(error, BadReplyError) and self.model.is_local:
-                # It samples nothing, so the next build would only get the same replies again.
-                with self._keeping():
-                    return self._note(CallStatus.REFUSED, time.monotonic(), error=error)
+                # At temperature 0 the next build would only get the same replies again.
+                with self._saving():
+                    return self._record(CallStatus.REFUSED, time.monotonic(), error=error)
             cause = str(error)
             if isinstance(error, TransportError) and error.trouble.may_pass:
-                self.line.gave_up()
+                self.state.note_failure()
             elif isinstance(error, TransportError) and error.trouble is Trouble.TOO_LONG:
                 cause = f"{error.cause}. {error.fix(setting_of(self.role))}"
             raise ModelFaultError(
@@ -91,27 +91,25 @@ class Exchange:
             ) from error
 
     def _attempt(self) -> ModelCall:
-        # The cancellation is tripped before the turn ends, so that no waiting call goes out.
-        with self._keeping(), self.line.turn(), self.cancellation.on_fatal_error():
+        # A fatal error cancels the run before the turn ends, so that no waiting call goes out.
+        with self._saving(), self.state.turn(), self.cancellation.on_fatal_error():
             return self._send()
 
     @contextmanager
-    def _keeping(self) -> Iterator[None]:
+    def _saving(self) -> Iterator[None]:
         try:
             yield
         finally:
             with self.cancellation.on_fatal_error():
-                while self._unkept:
-                    self.keep(self._unkept.pop(0))
+                while self._unsaved:
+                    self.save(self._unsaved.pop(0))
 
     def _send(self) -> ModelCall:
         sees = bool(media_of(self.request.messages))
-        local = (
-            self.servers.endpoint(self.model.name, sees, context_tokens(self.model))
-            if self.model.is_local
-            else None
-        )
-        request = self._next if self.line.takes_schema else replace(self._next, schema=None)
+        local = None
+        if self.model.is_local:
+            local = self.servers.endpoint(self.model.name, sees, context_tokens(self.model))
+        request = self._next if self.state.takes_schema else replace(self._next, schema=None)
         started = time.monotonic()
         scale = max(token_limit(self.model, request.max_tokens) / _TIMED_TOKENS, 1)
         timeout_s = _LOCAL_TIMEOUT_S if local else self.settings.timeout_s * scale
@@ -121,65 +119,66 @@ class Exchange:
             )
         except TransportError as error:
             if error.trouble is Trouble.REFUSED:
-                return self._note(CallStatus.REFUSED, started, error=error)
-            self._note(CallStatus.ERROR, started, error=error)
+                return self._record(CallStatus.REFUSED, started, error=error)
+            self._record(CallStatus.ERROR, started, error=error)
             if not local and self._adapt_to(error, request):
                 return self._send()
             self._react_to(error)
             raise
-        # Only prose cannot show whether it is whole.
+        # JSON that was broken off fails validation, but prose would pass.
         if reply.is_broken_off and not self.request.schema:
             fault = TransportError(Trouble.PASSING, "the server broke off its reply")
-            self._note(CallStatus.INVALID, started, reply, fault)
+            self._record(CallStatus.INVALID, started, reply, fault)
             raise fault
         if reply.prompt_may_be_cut:
             self._refuse_cut_prompt(started, reply)
         if sees and not local and not reply.refused:
             self._confirm_sight(request, started, reply)
-        self.line.answered()
+        self.state.note_answer()
         if reply.refused or reads_as_refusal(reply.text):
-            return self._note(CallStatus.REFUSED, started, reply)
+            return self._record(CallStatus.REFUSED, started, reply)
         if reply.is_cut_off and not (self.request.schema or self.request.labels):
-            return self._note(CallStatus.CUT_OFF, started, reply)
+            return self._record(CallStatus.CUT_OFF, started, reply)
         try:
             self.validate(reply.text)
         except BadReplyError as error:
             if local and _is_looping(reply.text):
-                # With more room it would only go round for longer.
-                return self._note(CallStatus.REFUSED, started, reply, Exception("the reply repeats itself"))
-            self._note(CallStatus.INVALID, started, reply, error)
+                # With more room it would only repeat itself for longer.
+                return self._record(CallStatus.REFUSED, started, reply, Exception("the reply repeats itself"))
+            self._record(CallStatus.INVALID, started, reply, error)
             error.needs_room |= reply.is_cut_off and not local
             self._next = repaired(self.request, self._next, reply.text, error)
             raise
-        return self._note(CallStatus.OK, started, reply)
+        return self._record(CallStatus.OK, started, reply)
 
     def _confirm_sight(self, request: Request, started: float, reply: Completion) -> None:
         """A gateway or a text-only model may drop the media and answer all the same.
 
-        Tokenizers differ too much for one count to prove that, so a low one is held against a control.
+        Tokenizers differ too much for one count to prove that, so a low count is compared with that of
+        a control request, which has a few words in place of the media.
         """
         subject = digest(self.model, media_of(request.messages)[0].mime_type)
-        if subject in _cleared or not could_be_text_alone(request.messages, reply.prompt_tokens):
+        if subject in _known_to_see or not could_be_text_alone(request.messages, reply.prompt_tokens):
             return
         control = replace(request, messages=with_filler(request.messages), max_tokens=_CONTROL_TOKENS)
         control_started = time.monotonic()
         try:
             counted = complete(self.model, None, control, self.settings.timeout_s)
         except TransportError as error:
-            self._note(CallStatus.ERROR, control_started, error=error, request=control)
-            self._note(CallStatus.INVALID, started, reply, Exception("the media may not have been read"))
+            self._record(CallStatus.ERROR, control_started, error=error, request=control)
+            self._record(CallStatus.INVALID, started, reply, Exception("the media may not have been read"))
             self._react_to(error)
             raise
-        self._note(CallStatus.INVALID, control_started, counted, Exception("only a token count"), control)
+        self._record(CallStatus.INVALID, control_started, counted, Exception("only a token count"), control)
         if (counted.prompt_tokens or 0) > (reply.prompt_tokens or 0):
             dropped = MediaRefusedError(
                 f'"{self.model.name}" answered without reading the media: it counted {reply.prompt_tokens} '
                 f"prompt tokens with them, and {counted.prompt_tokens} with a few words in their place. "
                 "Name a vision model, and check that no proxy drops pictures or video."
             )
-            self._note(CallStatus.INVALID, started, reply, dropped)
+            self._record(CallStatus.INVALID, started, reply, dropped)
             raise dropped
-        _cleared.add(subject)
+        _known_to_see.add(subject)
 
     def _refuse_cut_prompt(self, started: float, reply: Completion) -> None:
         cut = ModelAccessError(
@@ -188,7 +187,7 @@ class Exchange:
             "with an api_base that lacks /v1. Or set OLLAMA_CONTEXT_LENGTH on the server, and the same "
             f"`context` for {setting_of(self.role)}."
         )
-        self._note(CallStatus.INVALID, started, reply, cut)
+        self._record(CallStatus.INVALID, started, reply, cut)
         raise cut
 
     def _adapt_to(self, error: TransportError, request: Request) -> bool:
@@ -196,7 +195,7 @@ class Exchange:
         if error.trouble is Trouble.NO_SCHEMA and request.schema:
             # The prompt spells the schema out too, and every reply is validated here.
             logger.warning("%s gets the JSON schema in its prompt only, since: %s", self.model.name, error)
-            self.line.takes_schema = False
+            self.state.takes_schema = False
             return True
         room = request.max_tokens // 2
         is_less = token_limit(self.model, room) < token_limit(self.model, request.max_tokens)
@@ -210,17 +209,14 @@ class Exchange:
         self._stop_if_hopeless(error)
         if error.trouble is Trouble.RATE_LIMITED:
             # Others have used up the limit, so this request's turn will come.
-            self._excused += self.line.answers > self._answers_seen
-            self._answers_seen = self.line.answers
+            self._excused += self.state.answers > self._answers_seen
+            self._answers_seen = self.state.answers
         if error.trouble is Trouble.RATE_LIMITED or (error.trouble.may_pass and error.wait_s):
             seconds = pause_s(self.settings, error)
-            self.line.keep_quiet(seconds)
-            if (
-                seconds >= _NOTICEABLE_WAIT_S
-                and self.settings.attempts > 1
-                and not self.line.has_told_of_a_wait
-            ):
-                self.line.has_told_of_a_wait = True
+            self.state.pause(seconds)
+            is_noticeable = seconds >= _NOTICEABLE_WAIT_S and self.settings.attempts > 1
+            if is_noticeable and not self.state.has_logged_wait:
+                self.state.has_logged_wait = True
                 logger.warning("%s is at its limit, so its calls wait %.0f s.", self.model.name, seconds)
 
     def _stop_if_hopeless(self, error: TransportError) -> None:
@@ -230,13 +226,13 @@ class Exchange:
                 f'"{self.model.name}" does not take the media: {str(error).rstrip(".")}. '
                 f"Name a vision model{', or send frames instead of video' if media[0].is_video else fix}."
             ) from error
-        if error.trouble.dooms_every_request or not (error.trouble.may_pass or self.line.has_ever_answered):
+        if error.trouble.dooms_every_request or not (error.trouble.may_pass or self.state.has_ever_answered):
             raise ModelAccessError(
                 f'The {self.role} model "{self.model.name}" cannot be used: {error.cause}. '
                 f"{error.fix(setting_of(self.role))}. Then run this again: what was finished is stored."
             ) from error
 
-    def _note(
+    def _record(
         self,
         status: CallStatus,
         started: float,
@@ -252,9 +248,9 @@ class Exchange:
             role=self.role,
             prompt=self.prompt,
             model=reply.model if reply else self.model.public_name,
-            request=json.dumps([message.model_dump() for message in messages], ensure_ascii=False),
+            request=messages_json(messages),
             sent=json.dumps(reply.sent) if reply and reply.sent is not None else None,
-            reply=reply.text.encode(errors="replace").decode() if reply else None,
+            reply=storable(reply.text) if reply else None,
             probability=reply.probability if reply else None,
             status=status,
             error=str(error) if error else None,
@@ -264,8 +260,9 @@ class Exchange:
             seconds=round(time.monotonic() - started, 3),
             created_at=datetime.now(UTC),
         )
-        self._unkept.append(call)
-        self.charge(call)
+        call = priced(call, self.model)
+        self._unsaved.append(call)
+        self.meter.charge(call, self.model)
         return call
 
 

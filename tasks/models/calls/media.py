@@ -15,7 +15,7 @@ from sonoforge.schemas.calls import Media, Message
 class VideoTerms:
     part: Literal["file", "video_url"]
     max_bytes: int
-    """Of the clip itself. Base64 adds a third."""
+    """The largest clip, before Base64 adds a third."""
     min_s: float
     max_fps: float | None = None
     """None where the server samples the frames at a rate of its own."""
@@ -55,7 +55,7 @@ def denies_media(error: str) -> bool:
 
 
 def could_be_text_alone(messages: tuple[Message, ...], prompt_tokens: int | None) -> bool:
-    """A count too low even for the text is of a server that does not count, and tells nothing."""
+    """Whether the text alone could explain the count. One too low even for the text tells nothing."""
     characters = sum(len(message.content.encode()) for message in messages)
     most = characters / 2.5 + 60 + _TOKENS_PER_PICTURE * len(media_of(messages))
     return prompt_tokens is not None and characters / 8 <= prompt_tokens <= most

@@ -1,7 +1,6 @@
 """Counts one run's model calls and their cost by stage, and holds the run to its budget."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 
 from sonoforge.schemas.calls import ModelCall, Role
 from sonoforge.schemas.cost import Budget, BudgetError, Cost, StageCost, Usage, in_dollars, total
+from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.core.cancellation import Cancellation
 
@@ -17,12 +17,19 @@ STAGE: ContextVar[str | None] = ContextVar("stage", default=None)
 
 @contextmanager
 def charged_to(stage: str | None) -> Iterator[None]:
-    """Calls that are made outside any stage go under the name of their role."""
+    """Counts the calls in the block under this stage. Those outside any go under the name of their role."""
     token = STAGE.set(stage)
     try:
         yield
     finally:
         STAGE.reset(token)
+
+
+def priced(call: ModelCall, model: ModelSettings) -> ModelCall:
+    """The call at the price that the settings give its model, if they give one."""
+    if model.price is None or call.reply is None:
+        return call
+    return call.model_copy(update={"cost": model.price.of(call.prompt_tokens, call.completion_tokens)})
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class Meter:
         self._lock = threading.Lock()
 
     def admit(self, model: ModelSettings) -> None:
-        """Asked just before each attempt, so that a run that needs no more than its budget finishes."""
+        """Raises BudgetError before an attempt, not after one, so a run that just fits can finish."""
         budget = self._budget
         is_free = model.is_local or (model.price is not None and model.price.of(1, 1) == 0)
         with self._lock:
@@ -66,7 +73,7 @@ class Meter:
             self.calls += 1
             self._dollars += item.dollars or 0
         if item.dollars is None and self._budget.dollars is not None:
-            self._cancellation.trip(
+            self._cancellation.cancel(
                 BudgetError(
                     f'budget.dollars cannot be kept: the cost of a call to "{model.name}" is unknown. '
                     "In sonoforge.yaml, give that model its dollars per million tokens, as in "
@@ -79,9 +86,6 @@ class Meter:
             self._items.setdefault(call.call_id, _item(call, role, is_new=False))
 
     def cost(self, kept: int = 0) -> Cost:
-        by_stage: defaultdict[str, list[_Item]] = defaultdict(list)
-        for item in self._all():
-            by_stage[item.stage].append(item)
         stages = tuple(
             StageCost(
                 stage=stage,
@@ -90,7 +94,7 @@ class Meter:
                 total_calls=len(items),
                 total_dollars=total(item.dollars for item in items),
             )
-            for stage, items in by_stage.items()
+            for stage, items in grouped(self._all(), lambda item: item.stage).items()
         )
         overall = total(stage.total_dollars for stage in stages)
         return Cost(
@@ -101,9 +105,6 @@ class Meter:
         )
 
     def usage(self) -> tuple[Usage, ...]:
-        groups: defaultdict[tuple[str, Role], list[_Item]] = defaultdict(list)
-        for item in self._all():
-            groups[item.stage, item.role].append(item)
         return tuple(
             Usage(
                 stage=stage,
@@ -112,7 +113,7 @@ class Meter:
                 prompt_tokens=sum(item.prompt_tokens for item in items),
                 completion_tokens=sum(item.completion_tokens for item in items),
             )
-            for (stage, role), items in groups.items()
+            for (stage, role), items in grouped(self._all(), lambda item: (item.stage, item.role)).items()
         )
 
     def _all(self) -> list[_Item]:
@@ -120,7 +121,7 @@ class Meter:
             return list(self._items.values())
 
     def _stop(self, cause: str, key: str) -> None:
-        self._cancellation.trip(
+        self._cancellation.cancel(
             BudgetError(
                 f"{cause}. Every reply is stored. Run it again to go on with as much once more, "
                 f"or raise budget.{key} in sonoforge.yaml."

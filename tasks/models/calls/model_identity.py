@@ -38,7 +38,7 @@ class _Server(Record):
 
 
 class _Servers(Record):
-    """All at which one name has been used with the same options."""
+    """All the servers at which one model name has been used with the same options."""
 
     seen: tuple[_Server, ...] = ()
 
@@ -77,7 +77,7 @@ class Addresses:
 
 
 def _home(role: Role, model: ModelSettings, serves: str | None, seen: list[_Server]) -> str | None:
-    """For a new address. In doubt it is its own home, since paying again beats another model's replies."""
+    """The home of a new address. In doubt that is itself: paying again beats another model's replies."""
     if serves and (same := next((each for each in seen if each.serves == serves), None)):
         return same.home
     homes = {
@@ -97,14 +97,14 @@ def _home(role: Role, model: ModelSettings, serves: str | None, seen: list[_Serv
 
 
 def _telling_part(model: ModelSettings, address: str | None) -> str:
-    """What may choose the model: a path, as of a gateway or a deployment; or all, if the name does not."""
+    """The part of an address that may choose the model: its path, and its host if the name is generic."""
     parts = urlsplit(address or "")
     path = re.sub(r"(/v1)?/*$", "", parts.path)
     return f"{parts.netloc * (model.name.rpartition('/')[2] in _PLACEHOLDERS)}{path}?{parts.query}"
 
 
 def _served_weights(model: ModelSettings) -> str | None:
-    """From the server's list of models, in which vLLM gives a path, and llama.cpp a file and its size."""
+    """A hash of what the server lists for the model: vLLM gives a path, llama.cpp a file and its size."""
     if not model.api_base or model.is_batch:
         return ""
     key = os.environ.get(model.api_key_env or "")

@@ -9,16 +9,16 @@ from sonoforge.tasks.models.calls.media import media_of
 
 PROVIDERS = ("ollama", "ollama_chat")
 FINGERPRINT = "fp_ollama"
-"""In the replies of its OpenAI-compatible API, which takes no context and always cuts."""
+"""Marks the replies of Ollama's OpenAI-compatible API, which takes no context and always cuts."""
 UNDONE = r'"done": ?false'
-"""In a reply of its own API that it did not finish."""
+"""Marks an unfinished reply of Ollama's own API."""
 _DEFAULT_CONTEXT = 4096
 # Both are on the safe side.
 _BYTES_PER_TOKEN, _TOKENS_PER_PICTURE = 3, 600
 
 
 def context_arguments(model: ModelSettings) -> dict[str, Any]:
-    """For its own API."""
+    """The arguments that make Ollama's own API use the whole context, and fail rather than cut."""
     own = model.options.get("extra_body")
     return {
         "num_ctx": model.options.get("num_ctx", context_tokens(model)),
@@ -27,7 +27,7 @@ def context_arguments(model: ModelSettings) -> dict[str, Any]:
 
 
 def may_have_cut(model: ModelSettings, messages: tuple[Message, ...], counted: int | None) -> bool:
-    """For its OpenAI-compatible API. A stated `context` is taken to be the server's."""
+    """Whether the OpenAI-compatible API may have cut the prompt. A stated `context` is believed."""
     text = sum(len(message.content.encode()) for message in messages) / _BYTES_PER_TOKEN
     most = text + _TOKENS_PER_PICTURE * len(media_of(messages))
     return model.context is None and (counted or 0) <= _DEFAULT_CONTEXT < most

@@ -40,7 +40,7 @@ class Trouble(Enum):
     NO_CREDIT = auto()
     DAILY_QUOTA = auto()
     OTHER_QUOTA = auto()
-    """One that takes too long to be renewed, or does not say how long."""
+    """A quota that takes too long to be renewed, or does not say how long."""
     BATCH_QUOTA = auto()
     NO_MEMORY = auto()
 
@@ -137,17 +137,17 @@ class TransportError(Exception):
 
     @property
     def cause(self) -> str:
-        """In our words where the provider's may mislead, and then in its own."""
+        """The provider's message, after a plain heading where that message may mislead."""
         said = str(self).rstrip(".")
         return f"{_HEADINGS[self.trouble]} ({said})" if self.trouble in _HEADINGS else said
 
     def fix(self, setting: str) -> str:
-        """`setting` is where the user names the model."""
+        """What the user can do. `setting` is where they name the model."""
         return _FIXES.get(self.trouble, "Check the name and the options of {setting}").format(setting=setting)
 
     @property
     def blames_the_room(self) -> bool:
-        """vLLM, for one, counts the longest reply that is allowed against its context."""
+        """Whether the room for the reply made the request too long. vLLM counts it against the context."""
         room = r"max_(completion_)?tokens|output tokens|in the completion"
         return self.trouble is Trouble.TOO_LONG and re.search(room, str(self)) is not None
 
@@ -164,7 +164,7 @@ def as_transport_error(error: Exception, model: ModelSettings, received: object 
 
 
 def diagnosed(status: int | None, body: str, headers: Mapping[str, str], key: str = "") -> TransportError:
-    """`key` is hidden, should the provider quote it."""
+    """The error that a response stands for. `key` is hidden, should the provider quote it."""
     trouble = next(
         (kind for kind, statuses, words in _WORDINGS if status in statuses and re.search(words, body, re.I)),
         _BY_STATUS.get(status or 0, Trouble.PASSING),

@@ -1,4 +1,4 @@
-"""The line to one model: how many calls it takes at once, when to wait, and when to give up on it."""
+"""When a call to a model may start: within the limits on calls, and after any wait that was asked for."""
 
 import threading
 import time
@@ -13,11 +13,11 @@ from sonoforge.warehouse.files import write_text
 _DOWN_AFTER = 8
 
 
-class Lane:
-    """What several models' lines share: how many calls are in flight, and how often one starts."""
+class Throttle:
+    """Limits how many calls are in flight, and how often one starts. Several models share one."""
 
-    def __init__(self, width: int, per_minute: float | None = None) -> None:
-        self.slots = threading.Semaphore(width)
+    def __init__(self, concurrency: int, per_minute: float | None = None) -> None:
+        self.slots = threading.Semaphore(concurrency)
         self._gap_s = 60 / per_minute if per_minute else 0.0
         self._next_start = 0.0
         self._lock = threading.Lock()
@@ -35,23 +35,25 @@ class Lane:
             return 0
 
 
-class RateLimit:
+class ModelState:
+    """What the calls to one model have shown so far: whether it answers, and how long it wants to wait."""
+
     def __init__(
-        self, lane: Lane, cancellation: Cancellation, proof: Path, admit: Callable[[], None]
+        self, throttle: Throttle, cancellation: Cancellation, marker: Path, admit: Callable[[], None]
     ) -> None:
-        """`proof` is a file that exists once the model has answered in any build.
+        """`marker` is a file that exists once the model has answered in any build.
 
         `admit` raises if the budget does not cover another attempt.
         """
         self.takes_schema = True
         self.answers = 0
-        self.has_told_of_a_wait = False
-        self._proof = proof
-        self._lane = lane
+        self.has_logged_wait = False
+        self._marker = marker
+        self._throttle = throttle
         self._admit = admit
         self._cancellation = cancellation
         self._first = threading.Lock()
-        self._quiet_until = 0.0
+        self._paused_until = 0.0
         self._failures = 0
 
     @property
@@ -60,23 +62,23 @@ class RateLimit:
 
     @property
     def has_ever_answered(self) -> bool:
-        return self._proof.exists()
+        return self._marker.exists()
 
-    def answered(self) -> None:
+    def note_answer(self) -> None:
         if not self.answers:
-            write_text(self._proof, "")
+            write_text(self._marker, "")
         self.answers, self._failures = self.answers + 1, 0
 
-    def gave_up(self) -> None:
+    def note_failure(self) -> None:
         self._failures += 1
 
-    def keep_quiet(self, seconds: float) -> None:
-        """A provider's wait holds for every call, not only for the one that got it."""
-        self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
+    def pause(self, seconds: float) -> None:
+        """Holds back every call to the model, not only the one that was told to wait."""
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Until the model has answered once, calls go one by one, so that a bad key is sent only once."""
+        """Waits until a call may go. Before the first answer they go singly, so a bad key is sent once."""
         if not self.answers:
             with self._first:
                 if not self.answers:
@@ -88,8 +90,8 @@ class RateLimit:
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
-        with self._lane.slots:
-            while wait := max(self._quiet_until - time.monotonic(), 0) or self._lane.take_start():
+        with self._throttle.slots:
+            while wait := max(self._paused_until - time.monotonic(), 0) or self._throttle.take_start():
                 self._cancellation.sleep(wait)
             self._cancellation.check()
             self._admit()

@@ -45,6 +45,11 @@ class BadReplyError(Exception):
         self.needs_room = needs_room
 
 
+def storable(text: str) -> str:
+    """The text without halves of surrogate pairs, which JSON can spell and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def reads_as_refusal(text: str) -> bool:
     return "{" not in text and _REFUSAL.match(text) is not None
 
@@ -54,7 +59,7 @@ def is_broken_off(finish_reason: str | None) -> bool:
 
 
 def parse(text: str, record: type[R]) -> R:
-    """Finds the JSON among fences and chatter. Half an object is cut off, whatever the provider says."""
+    """Finds the JSON among fences and chatter. Half an object counts as cut off, whatever the API says."""
     text = without_thinking(text)
     if not text.strip():
         raise BadReplyError("the reply was empty", needs_room=True)

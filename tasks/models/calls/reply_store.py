@@ -1,4 +1,4 @@
-"""The key under which a request's reply is stored, and whether a stored reply still stands."""
+"""The key under which a request's reply is stored, and whether a stored reply can be used again."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +13,7 @@ from sonoforge.tasks.models.weights.chat_models import on_disk
 from sonoforge.warehouse.store import Store
 
 Validate = Callable[[str], object]
-"""Raises BadReplyError."""
+"""Checks the text of a reply, and raises BadReplyError if it cannot be used."""
 
 
 class ReplyStore:
@@ -31,15 +31,15 @@ class ReplyStore:
         identity = model.name, self._addresses.home(role, model), model.options, weights
         return digest(identity, request.messages, request.schema, request.labels, *variant)
 
-    def standing(self, key: str, validate: Validate) -> ModelCall | None:
-        """None if the request is to be asked, or asked again."""
+    def reusable(self, key: str, validate: Validate) -> ModelCall | None:
+        """The stored call that answers the request. None if it is to be asked, or asked again."""
         call = self._store.get("calls", key, ModelCall)
         if call is None:
             return None
         if call.status in (CallStatus.REFUSED, CallStatus.CUT_OFF):
             if not self._store.retry_failed or key in self.asked_anew:
                 return call
-        elif _is_valid(call, validate):
+        elif not fault_in(call, validate):
             return call
         # The new reply takes this one's place, but the attempt was made and stays on record.
         old_id = f"{key}-{digest(call, length=8)}"
@@ -47,14 +47,14 @@ class ReplyStore:
         return None
 
     def answered(self, key: str, validate: Validate) -> ModelCall | None:
-        """Only a valid reply, and no refusal."""
+        """The stored call, only if it is a valid reply and no refusal."""
         call = self._store.get("calls", key, ModelCall)
-        return call if call and call.status is CallStatus.OK and _is_valid(call, validate) else None
+        return call if call and call.status is CallStatus.OK and not fault_in(call, validate) else None
 
 
-def _is_valid(call: ModelCall, validate: Validate) -> bool:
+def fault_in(call: ModelCall, validate: Validate) -> BadReplyError | None:
     try:
         validate(call.reply or "")
-    except BadReplyError:
-        return False
-    return True
+    except BadReplyError as error:
+        return error
+    return None

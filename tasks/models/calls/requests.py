@@ -26,6 +26,7 @@ LEAST_ROOM = 256
 class Request:
     messages: tuple[Message, ...]
     max_tokens: int
+    """The room for the reply, without any for thinking."""
     schema: dict[str, Any] | None = None
     labels: tuple[str, ...] = ()
     """For llama.cpp: the reply is one of these, and comes with its probability."""
@@ -74,8 +75,13 @@ def for_prose(model: ModelSettings, prompt: Prompt, room: int) -> Request:
 
 
 def for_label(prompt: Prompt, labels: Sequence[str]) -> Request:
-    """For a local model."""
+    """A request for one token, which only a local model can be held to."""
     return Request(_with_rule(prompt.messages, f"Reply only {' or '.join(labels)}."), 1, labels=tuple(labels))
+
+
+def messages_json(messages: tuple[Message, ...]) -> str:
+    """The messages as the table `model_calls` holds them."""
+    return json.dumps([message.model_dump() for message in messages], ensure_ascii=False)
 
 
 def repaired(first: Request, last: Request, text: str, error: BadReplyError) -> Request:

@@ -14,14 +14,14 @@ _MAX_BACKOFF_S = 60
 _BUSY_BACKOFF = 8
 
 
-def _may_go_better(error: BaseException) -> bool:
+def may_go_better(error: BaseException) -> bool:
     return isinstance(error, BadReplyError) or (isinstance(error, TransportError) and error.trouble.may_pass)
 
 
 def retrying(
     settings: CallSettings,
     sleep: Callable[[float], None],
-    when: Callable[[BaseException], bool] = _may_go_better,
+    when: Callable[[BaseException], bool] = may_go_better,
     excused: Callable[[], int] = lambda: 0,
 ) -> Retrying:
     """`excused` gives the number of failures so far that are not to count as attempts."""

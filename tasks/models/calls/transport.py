@@ -142,7 +142,7 @@ def response_format(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def body_parameters(model: ModelSettings, room: int, openai_name: str | None) -> dict[str, Any]:
-    """For a request that litellm does not send. With `openai_name`, as that model of OpenAI's takes them."""
+    """The options for a line of a batch file. With `openai_name`, in the form that this model takes."""
     options: dict[str, Any] = {
         key: model.options[key] for key in model.options if key not in (_SEES, _VERSION)
     }
@@ -168,7 +168,7 @@ def provider_of(model: ModelSettings) -> str:
 
 
 def require_sight(model: ModelSettings, video: bool) -> None:
-    """Refuses what is known beforehand not to arrive."""
+    """Raises MediaRefusedError if the model is known not to take pictures, or video."""
     provider = provider_of(model)
     if video and provider not in VIDEO_TERMS:
         raise MediaRefusedError(
@@ -215,7 +215,7 @@ def _destination(model: ModelSettings, local: Endpoint | None) -> dict[str, Any]
 
 
 def _likeliest(choice: Any, labels: tuple[str, ...]) -> tuple[str, float] | None:
-    """Sums over spellings, since a model would rather write "Yes" than the "yes" that the grammar allows."""
+    """The likeliest label and its probability. Spellings are summed, since a model may prefer "Yes"."""
     tokens = getattr(getattr(choice, "logprobs", None), "content", None)
     mass = dict.fromkeys(labels, 0.0)
     for candidate in tokens[0].top_logprobs if tokens else ():

@@ -11,14 +11,8 @@ READY = "listening on "
 _CONTEXT_WITH_PICTURES = 16384
 
 
-def _cores() -> int:
-    import joblib
-
-    # Allows for container limits; hyperthreads only slow llama.cpp down.
-    return min(int(joblib.cpu_count(only_physical_cores=True)), 16)
-
-
 def _parameters(context: str, model: str, projector: str = "") -> Any:
+    import joblib
     import xllamacpp
 
     parameters = xllamacpp.CommonParams()
@@ -32,7 +26,9 @@ def _parameters(context: str, model: str, projector: str = "") -> Any:
     # One slot: on a CPU a second one only evicts the shared start of the prompts.
     parameters.n_parallel = 1
     parameters.cache_ram_mib = 1024
-    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _cores()
+    # joblib allows for container limits. Hyperthreads only slow llama.cpp down.
+    cores = min(joblib.cpu_count(only_physical_cores=True), 16)
+    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = cores
     parameters.enable_reasoning = 0
     parameters.default_template_kwargs = {"enable_thinking": "false"}
     if not projector:

@@ -33,7 +33,7 @@ class LocalServers:
         self._endpoints: dict[str, Endpoint] = {}
 
     def endpoint(self, name: str, sees: bool, context: int) -> Endpoint:
-        """The vision tower is loaded only once a request `sees`, since most uses of a model need none."""
+        """`sees` says that the request has pictures. The vision tower is loaded only then."""
         with self._lock:
             running = name in self._endpoints and self._processes[name].poll() is None
             if not running or (sees and not self._endpoints[name].sees):
@@ -65,15 +65,10 @@ class LocalServers:
         key = secrets.token_urlsafe()
         # Threads that spin while they wait make llama.cpp several times slower beside Whisper or ffmpeg.
         environment = {"OMP_WAIT_POLICY": "passive", **os.environ, llama_server.KEY_VARIABLE: key}
+        arguments = map(str, filter(None, (context, model, projector)))
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             process = self._processes[name] = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    llama_server.__name__,
-                    *map(str, filter(None, (context, model, projector))),
-                ],
+                [sys.executable, "-P", "-m", llama_server.__name__, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -83,9 +78,8 @@ class LocalServers:
             for line in process.stdout or ():
                 if line.startswith(llama_server.READY):
                     self._progress(f"  load {model.name}", 1, 1)
-                    return Endpoint(
-                        f"{line.removeprefix(llama_server.READY).strip()}/v1", key, projector is not None
-                    )
+                    address = line.removeprefix(llama_server.READY).strip()
+                    return Endpoint(f"{address}/v1", key, projector is not None)
             process.wait()
             log.seek(0)
             cause = next((line for line in log if "error" in line.lower()), f"status {process.returncode}")

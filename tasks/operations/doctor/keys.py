@@ -4,7 +4,7 @@ import os
 
 from sonoforge.schemas.health import Diagnosis
 from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
-from sonoforge.tasks.models.batches.providers import provider_and_name
+from sonoforge.tasks.models.batches.provider_api import provider_and_name
 
 _VARIABLES = {
     "openai": ("OPENAI_API_KEY",),

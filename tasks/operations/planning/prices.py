@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.cost import Price
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.models.batches.providers import provider_and_name
+from sonoforge.tasks.models.batches.provider_api import provider_and_name
 from sonoforge.tasks.models.calls.context import listed
 
 _FREE = Price(input=0, output=0)

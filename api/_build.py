@@ -14,7 +14,7 @@ from sonoforge.schemas.work import Stage
 from sonoforge.warehouse.files import staged
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 from sonoforge.warehouse.scaffold import write_project
-from sonoforge.warehouse.sources_csv import append_sources
+from sonoforge.warehouse.sources.sources_csv import append_sources
 
 # Fewer free-response questions and no planted faults, so that the demo takes minutes on two cores.
 _DEMO = Settings(

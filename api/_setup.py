@@ -18,10 +18,10 @@ from sonoforge.tasks.video.sources.access import download_settings
 from sonoforge.tasks.video.sources.expand import Expansion, expand
 from sonoforge.tasks.video.sources.source_lists import is_source_list, rows_of, unlisted
 from sonoforge.tasks.video.sources.subtitle_files import paired
-from sonoforge.warehouse.followed import read_followed, read_seen
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category, write_project
-from sonoforge.warehouse.sources_csv import append_sources
+from sonoforge.warehouse.sources.followed import read_followed, read_seen
+from sonoforge.warehouse.sources.sources_csv import append_sources
 
 _HOSTED = {
     "ANTHROPIC_API_KEY": "anthropic/claude-sonnet-5-5",

@@ -17,8 +17,8 @@ from sonoforge.tasks.chest.cases.choosing import choose_cases
 from sonoforge.tasks.chest.cases.gating import gate_cases
 from sonoforge.tasks.chest.cases.subjects import Asked, MeasuredTask
 from sonoforge.tasks.chest.cases.writing import write_cases
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 from sonoforge.warehouse.templating import TEMPLATES
-from sonoforge.warehouse.yaml_files import read_yaml
 
 WORDING_FILE = TEMPLATES / "chest" / "questions.yaml"
 WORDING = read_yaml(WORDING_FILE, ChestWording, "questions.yaml")

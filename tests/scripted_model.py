@@ -16,8 +16,8 @@ from dataclasses import dataclass
 
 from sonoforge.schemas.catalog import Vocabulary
 from sonoforge.tasks.core.tagger import Tagger
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 from sonoforge.warehouse.templating import TEMPLATES
-from sonoforge.warehouse.yaml_files import read_yaml
 from tests.loopback import ChatServer, Finish, Http
 
 # A phrase from each shipped prompt, by which its requests are recognised.

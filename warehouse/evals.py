@@ -24,10 +24,10 @@ from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.former_ids import counterparts
+from sonoforge.warehouse.reading.text_files import read_text
+from sonoforge.warehouse.reading.yaml_files import refuse_newer
 from sonoforge.warehouse.renaming import renamed
 from sonoforge.warehouse.replies.scoring import read_again
-from sonoforge.warehouse.text_files import read_text
-from sonoforge.warehouse.yaml_files import refuse_newer
 
 logger = logging.getLogger(__name__)
 

@@ -17,12 +17,19 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.csv_files import replace_file
 from sonoforge.warehouse.files import write_bytes, write_text
+from sonoforge.warehouse.reading.csv_files import replace_file
+from sonoforge.warehouse.reading.text_files import (
+    BOM,
+    STAND_INS,
+    NotTextError,
+    decode,
+    read_bytes,
+    with_newlines,
+)
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 from sonoforge.warehouse.secret import private_folder
-from sonoforge.warehouse.sources_csv import files_named
-from sonoforge.warehouse.text_files import BOM, STAND_INS, NotTextError, decode, read_bytes, with_newlines
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.sources.sources_csv import files_named
 
 logger = logging.getLogger(__name__)
 

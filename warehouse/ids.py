@@ -11,9 +11,9 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import CandidateEntry, SourceEntry
 from sonoforge.warehouse.files import write_text
+from sonoforge.warehouse.reading.text_files import read_text
 from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.secret import Secret
-from sonoforge.warehouse.text_files import read_text
 
 FILE = "ids.csv"
 _HEADER = "id,keyed_name,content,first_format"

@@ -18,9 +18,9 @@ from sonoforge.schemas.record import Record
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.warehouse.first_encodings import migrate
-from sonoforge.warehouse.sources_csv import read_sources
+from sonoforge.warehouse.reading.yaml_files import read_yaml
+from sonoforge.warehouse.sources.sources_csv import read_sources
 from sonoforge.warehouse.store import Store
-from sonoforge.warehouse.yaml_files import read_yaml
 
 SETTINGS_FILE = "sonoforge.yaml"
 _FIELDS = {Kind.FETAL: "fetal ultrasound", Kind.CHEST: "chest X-ray"}

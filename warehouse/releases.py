@@ -40,9 +40,9 @@ from sonoforge.warehouse.parquet import (
     write_rows,
 )
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.reading.yaml_files import refuse_newer
 from sonoforge.warehouse.renaming import renamed
 from sonoforge.warehouse.secret import PRIVATE, private_folder
-from sonoforge.warehouse.yaml_files import refuse_newer
 
 _ALLOW_LIST_FROM = 2
 

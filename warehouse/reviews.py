@@ -13,8 +13,8 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.reviews import REVIEWS_FORMAT, FoundCopy, FoundFootage, Review, SpotMark
 from sonoforge.warehouse.files import write_text
-from sonoforge.warehouse.json_files import parse_json
-from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.reading.json_files import parse_json
+from sonoforge.warehouse.reading.text_files import read_text
 
 Line = TypeVar("Line", Review, SpotMark, FoundFootage, FoundCopy)
 _FOLDERS = {

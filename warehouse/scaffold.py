@@ -8,7 +8,7 @@ from sonoforge.schemas.settings import Settings
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import SETTINGS_FILE, Project, check_name
 from sonoforge.warehouse.secret import load_secret
-from sonoforge.warehouse.sources_csv import HEADER
+from sonoforge.warehouse.sources.sources_csv import HEADER
 from sonoforge.warehouse.templating import TEMPLATES, render
 
 _IMAGE_HEADER = "uri,category,licence,masks\n"

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.warehouse.files import staged, write_text
-from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.reading.text_files import read_text
 
 VARIABLE = "SONOFORGE_SECRET"
 PRIVATE = "private"

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest
-from sonoforge.warehouse.csv_files import Table, append_rows, read_table, refuse_rows_above
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import Project, check_name
+from sonoforge.warehouse.reading.csv_files import Table, append_rows, read_table, refuse_rows_above
+from sonoforge.warehouse.reading.text_files import read_text
 from sonoforge.warehouse.secret import PRIVATE, Secret, load_secret, private_folder
-from sonoforge.warehouse.text_files import read_text
 
 logger = logging.getLogger(__name__)
 

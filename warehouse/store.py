@@ -1,5 +1,11 @@
-"""store/: stage results and model replies, keyed by all that determines them."""
+"""store/: stage results and model replies, keyed by all that determines them.
 
+store/uses/ notes which build last used each bulky entry, so that `gc` can tell what is no longer needed.
+The notes are entries of the store, because stages may run in other processes, and hold no times, because
+copying a project changes those. A build has no name until it ends, so it goes by that of the one before it.
+"""
+
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,12 +19,14 @@ from sonoforge.schemas.settings import FORMAT_VERSION
 from sonoforge.schemas.sources import PassingSourceError, SourceError
 from sonoforge.schemas.work import SourceFault
 from sonoforge.warehouse.files import checksum, write_text
-from sonoforge.warehouse.uses import note_use
-from sonoforge.warehouse.yaml_files import refuse_newer
+from sonoforge.warehouse.reading.yaml_files import refuse_newer
 
 T = TypeVar("T", bound=BaseModel)
 _FORMAT_FILE = "format"
 _WEIGHTS = (".gguf", ".safetensors", ".bin")
+USES = "uses"
+_TRACED = ("clips", "downloads")
+_ORDER = "order"
 
 
 class _Checksum(Record):
@@ -49,7 +57,7 @@ class Store:
             found = record.model_validate_json(self.path(kind, key).read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
-        note_use(self, kind, key)
+        _note_use(self, kind, key)
         return found
 
     def every(self, kind: str, record: type[T]) -> Iterator[T]:
@@ -59,7 +67,7 @@ class Store:
     def put(self, kind: str, key: str, value: BaseModel) -> None:
         if self._format() != str(FORMAT_VERSION):
             write_text(self.folder / _FORMAT_FILE, f"{FORMAT_VERSION}\n")
-        note_use(self, kind, key)
+        _note_use(self, kind, key)
         write_text(self.path(kind, key), value.model_dump_json())
 
     def forget(self, kind: str, key: str) -> None:
@@ -93,3 +101,45 @@ class Store:
         """The checksums of a model that is a file or a folder. Empty if there is nothing at the path."""
         files = sorted(model.glob("*.*")) if model.is_dir() else [model]
         return [self.checksum(file) for file in files if file.is_file() and file.suffix in _WEIGHTS]
+
+
+class Use(Record):
+    kind: str
+    key: str
+    build: str
+
+
+class _Order(Record):
+    """The two newest builds that have noted a use."""
+
+    newest: str
+    before: str | None
+
+
+class _LastBuild(BaseModel):
+    tables: str
+
+
+def _note_use(store: Store, kind: str, key: str) -> None:
+    # No build can run in a store that cannot be written.
+    if kind not in _TRACED or not os.access(store.folder, os.W_OK):
+        return
+    build, order = _running(store), store.get(USES, _ORDER, _Order)
+    if order is None or order.newest != build:
+        store.put(USES, _ORDER, _Order(newest=build, before=order.newest if order else None))
+    use = Use(kind=kind, key=key, build=build)
+    if store.get(USES, key, Use) != use:
+        store.put(USES, key, use)
+
+
+def unused(store: Store) -> list[Use]:
+    """What neither the last build to end nor a later one has used. An entry without a note is not listed."""
+    build, order = _running(store), store.get(USES, _ORDER, _Order)
+    ended = order and (order.before if order.newest == build else order.newest)
+    uses = (use for use in store.every(USES, Use) if ended and use.build not in (build, ended))
+    return sorted(uses, key=lambda use: use.key)
+
+
+def _running(store: Store) -> str:
+    last = store.get("builds", "last", _LastBuild)
+    return last.tables if last else "first"

@@ -7,10 +7,9 @@ from functools import partial
 from itertools import combinations
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.cells import BenchmarkRow, loose, quoted, text_of
 from sonoforge.tasks.audit.inline import LABEL_WORD
 from sonoforge.tasks.audit.options import Choices
-from sonoforge.tasks.audit.records import AnswerKind, Columns
+from sonoforge.tasks.audit.records import AnswerKind, BenchmarkRow, Columns, loose, quoted, text_of
 
 _LETTER = re.compile(
     rf"(?:(?:the )?(?:correct )?{LABEL_WORD}(?: is)?[\s_:]*)?"

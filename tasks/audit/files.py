@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.tasks.audit.cells import (
+from sonoforge.tasks.audit.large_files import without_pictures
+from sonoforge.tasks.audit.nesting import rows_in_document, rows_in_records
+from sonoforge.tasks.audit.records import (
     MAX_ROWS,
     BenchmarkRow,
     IsQuestion,
@@ -12,12 +14,10 @@ from sonoforge.tasks.audit.cells import (
     listed,
     too_many_rows,
 )
-from sonoforge.tasks.audit.large_files import without_pictures
-from sonoforge.tasks.audit.nesting import rows_in_document, rows_in_records
-from sonoforge.warehouse.csv_files import NoHeaderError, Table, read_table
-from sonoforge.warehouse.json_files import json_values
-from sonoforge.warehouse.text_files import read_text
-from sonoforge.warehouse.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES, is_workbook
+from sonoforge.warehouse.reading.csv_files import NoHeaderError, Table, read_table
+from sonoforge.warehouse.reading.json_files import json_values
+from sonoforge.warehouse.reading.text_files import read_text
+from sonoforge.warehouse.reading.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES, is_workbook
 
 _MAX_TABLE_LINES = 8 * MAX_ROWS
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import count, takewhile
 
-from sonoforge.tasks.audit.cells import PADDING, BenchmarkRow, text_of
 from sonoforge.tasks.audit.column_names import OUTER_KEY
+from sonoforge.tasks.audit.records import PADDING, BenchmarkRow, text_of
 
 _SPLIT = re.compile(r"(train|val|dev|test)[a-z]*", re.IGNORECASE)
 _NUMBERED_TYPE = re.compile(r"(task|type|level|category|step|part|tier)[\W_]*\d.*", re.IGNORECASE)

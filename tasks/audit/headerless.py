@@ -8,11 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.cells import MAX_ROWS, BenchmarkRow, too_many_rows
-from sonoforge.tasks.audit.records import Columns
-from sonoforge.warehouse.csv_files import split_rows
-from sonoforge.warehouse.text_files import read_text
-from sonoforge.warehouse.workbooks import MAX_CELLS, is_workbook, read_sheets
+from sonoforge.tasks.audit.records import MAX_ROWS, BenchmarkRow, Columns, too_many_rows
+from sonoforge.warehouse.reading.csv_files import split_rows
+from sonoforge.warehouse.reading.text_files import read_text
+from sonoforge.warehouse.reading.workbooks import MAX_CELLS, is_workbook, read_sheets
 
 _MAX_BYTES = 250_000_000
 _KEY = re.compile(r"\(?([a-j]|\d)[.)]?", re.IGNORECASE)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 from string import ascii_lowercase
 
-from sonoforge.tasks.audit.cells import UnusableRowError, loose
+from sonoforge.tasks.audit.records import UnusableRowError, loose
 
 # Words that only label an option, unlike those of "Step 1:" or "Hepatitis A:".
 LABEL_WORD = "(?i:option|choice|answer|caption|sentence|statement|description)"

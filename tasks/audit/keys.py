@@ -6,15 +6,14 @@ from itertools import islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.cells import BenchmarkRow, listed, plain_name, quoted, text_of
 from sonoforge.tasks.audit.column_names import ANSWER, ID, SECOND_OPINION
 from sonoforge.tasks.audit.files import JSON_SUFFIXES, read_rows
 from sonoforge.tasks.audit.groups import labels
 from sonoforge.tasks.audit.headerless import numbered_rows
 from sonoforge.tasks.audit.layout import Header, id_column
-from sonoforge.tasks.audit.records import Columns
-from sonoforge.warehouse.csv_files import NoHeaderError
-from sonoforge.warehouse.json_files import json_values
+from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, plain_name, quoted, text_of
+from sonoforge.warehouse.reading.csv_files import NoHeaderError
+from sonoforge.warehouse.reading.json_files import json_values
 
 _FORMS = 'Give {"ID": KEY, …}, or a table or list of objects with an id and an answer.'
 

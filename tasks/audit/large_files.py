@@ -10,8 +10,8 @@ from pathlib import Path
 from string import ascii_letters, digits
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.text_files import unreadable
-from sonoforge.warehouse.workbooks import is_workbook
+from sonoforge.warehouse.reading.text_files import unreadable
+from sonoforge.warehouse.reading.workbooks import is_workbook
 
 MAX_FILE_GB = 50
 MAX_TEXT_MB = 250

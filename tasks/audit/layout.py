@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.tasks.audit import column_names as known
-from sonoforge.tasks.audit.cells import BenchmarkRow, listed, plain_name, text_of
 from sonoforge.tasks.audit.groups import are_shared_files, divide_alike, labels, names_in, outer_roles, varies
 from sonoforge.tasks.audit.options import ordinals
-from sonoforge.tasks.audit.records import Columns
+from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, plain_name, text_of
 
 _MAX_COLUMNS = 2000
 _OPTION_COLUMN = re.compile(r"(options?|choices?|opt|op|answer|ans|ending|candidate|a|)([a-z]|\d{1,2})")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.cells import MAX_ROWS, BenchmarkRow, IsQuestion, quoted, text_of, too_many_rows
+from sonoforge.tasks.audit.records import MAX_ROWS, BenchmarkRow, IsQuestion, quoted, text_of, too_many_rows
 
 _MAX_FIELDS = 1000
 _MAX_LEVELS = 10

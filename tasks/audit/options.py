@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.cells import PADDING, BenchmarkRow, UnusableRowError, is_blank, quoted, text_of
 from sonoforge.tasks.audit.inline import split_numbered, split_options, without_copy, without_letters
-from sonoforge.warehouse.json_files import parse_json
+from sonoforge.tasks.audit.records import PADDING, BenchmarkRow, UnusableRowError, is_blank, quoted, text_of
+from sonoforge.warehouse.reading.json_files import parse_json
 
 MAX_OPTIONS = 10
 MAX_CHARACTERS = 200_000

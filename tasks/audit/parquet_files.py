@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.cells import MAX_ROWS, check_unique, plain_name, too_many_rows
 from sonoforge.tasks.audit.column_names import MEDIA
 from sonoforge.tasks.audit.large_files import MAX_FILE_GB, MAX_TEXT_MB, too_much_text
-from sonoforge.warehouse.workbooks import MAX_CELLS
+from sonoforge.tasks.audit.records import MAX_ROWS, check_unique, plain_name, too_many_rows
+from sonoforge.warehouse.reading.workbooks import MAX_CELLS
 
 _BATCH_BYTES = 200_000_000
 _BATCH_ROWS = 1024

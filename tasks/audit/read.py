@@ -6,16 +6,15 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.turns import UNSURE
-from sonoforge.tasks.audit.cells import BenchmarkRow, plain_name
 from sonoforge.tasks.audit.column_names import GROUP, METADATA, OUTER_KEY, OWN_KEY
 from sonoforge.tasks.audit.files import SUFFIXES, read_rows
 from sonoforge.tasks.audit.headerless import numbered_rows, plain_columns
 from sonoforge.tasks.audit.keys import with_keys
 from sonoforge.tasks.audit.layout import is_question_column
-from sonoforge.tasks.audit.records import Benchmark, Columns
+from sonoforge.tasks.audit.records import Benchmark, BenchmarkRow, Columns, plain_name
 from sonoforge.tasks.audit.rexsonovqa import is_rexsonovqa, kept_multiple_choice
 from sonoforge.tasks.audit.tabular import from_rows
-from sonoforge.warehouse.csv_files import NoHeaderError
+from sonoforge.warehouse.reading.csv_files import NoHeaderError
 
 __all__ = ["Benchmark", "Columns", "read_benchmark"]
 

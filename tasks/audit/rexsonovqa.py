@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
-from pydantic import AliasChoices, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AliasChoices, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateItem
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.record import Record
-from sonoforge.tasks.audit.cells import UnusableRowError
 from sonoforge.tasks.audit.inline import split_options
-from sonoforge.tasks.audit.json_files import read_published
-from sonoforge.tasks.audit.records import Benchmark
+from sonoforge.tasks.audit.records import Benchmark, UnusableRowError
 from sonoforge.tasks.core.addresses import canonical_url
+from sonoforge.warehouse.reading.json_files import json_values
 
 METADATA = "video_metadata_new.json"
 QUESTIONS = "benchmark_questions"
@@ -23,6 +22,7 @@ EVENTS = "gt_all"
 
 Format = Literal["mcq", "free"]
 FORMATS: tuple[Format, ...] = ("mcq", "free")
+Shape = TypeVar("Shape")
 
 
 class ProportionalRoi(Record):
@@ -220,3 +220,14 @@ def _by_segment(place: str, names: Iterable[str]) -> dict[str, str]:
         if found.setdefault(plain, name) != name:
             raise InputError(f'{place}: "{found[plain]}" and "{name}" name the same segment. Rename one.')
     return found
+
+
+def read_published(path: Path, shape: type[Shape]) -> Shape:
+    values = [value for _, value in json_values(path)]
+    try:
+        return TypeAdapter(shape).validate_python(values[0] if len(values) == 1 else values or None)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = " ".join(f"item {part + 1}" if isinstance(part, int) else part for part in fault["loc"])
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{path} {where}: {cause}. Restore the file as it was published.") from error

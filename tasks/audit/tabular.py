@@ -10,19 +10,21 @@ from dataclasses import replace
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateItem
 from sonoforge.tasks.audit.answers import KeyReading, Question, answer_text, read_answers
-from sonoforge.tasks.audit.cells import (
+from sonoforge.tasks.audit.groups import group_of_each
+from sonoforge.tasks.audit.layout import ColumnLayout, Header, find_layout
+from sonoforge.tasks.audit.options import Choices, read_choices, read_unordered
+from sonoforge.tasks.audit.records import (
     PADDING,
+    AnswerKind,
+    Benchmark,
     BenchmarkRow,
+    Columns,
     UnusableRowError,
     is_blank,
     listed,
     loose,
     text_of,
 )
-from sonoforge.tasks.audit.groups import group_of_each
-from sonoforge.tasks.audit.layout import ColumnLayout, Header, find_layout
-from sonoforge.tasks.audit.options import Choices, read_choices, read_unordered
-from sonoforge.tasks.audit.records import AnswerKind, Benchmark, Columns
 from sonoforge.tasks.audit.whole_file import (
     with_initials,
     with_last_options_apart,

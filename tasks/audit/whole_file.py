@@ -6,9 +6,9 @@ from dataclasses import replace
 from string import ascii_lowercase
 
 from sonoforge.tasks.audit.answers import Question
-from sonoforge.tasks.audit.cells import quoted
 from sonoforge.tasks.audit.inline import closing_mark, common_instruction, split_run_on
 from sonoforge.tasks.audit.options import FILLERS, Choices
+from sonoforge.tasks.audit.records import quoted
 
 # In fewer questions, "N/A" may be a wrong option that happens to stand last.
 _MIN_FILLED = 5

@@ -14,7 +14,7 @@ from sonoforge.schemas.questions import FINAL_REASONS, Finding
 from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
-from sonoforge.tasks.chest.drawing.pictures import draw
+from sonoforge.tasks.chest.drawing import draw
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.images.masking import find_masks
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes

@@ -25,7 +25,7 @@ from sonoforge.tasks.images.image_record import (
 from sonoforge.tasks.images.public_ids import name_images
 from sonoforge.tasks.media.pictures.pixels import is_blank
 from sonoforge.tasks.media.pictures.signature import PictureSignature
-from sonoforge.warehouse.columns import read_choices, refuse_unsettled
+from sonoforge.warehouse.columns.choices import read_choices, refuse_unsettled
 from sonoforge.warehouse.project import Project
 
 MAX_RADIOGRAPHS = 10_000

@@ -16,8 +16,8 @@ from sonoforge.tasks.images.collections import listings
 from sonoforge.tasks.images.stamps import collection_stamp
 from sonoforge.tasks.models.toolkit import load_prompts
 from sonoforge.tasks.video.sources.refresh import source_state
-from sonoforge.warehouse.columns import FILE as COLUMNS_FILE
-from sonoforge.warehouse.columns import read_choices
+from sonoforge.warehouse.columns.choices import FILE as COLUMNS_FILE
+from sonoforge.warehouse.columns.choices import read_choices
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.last_build import read_last_build
 from sonoforge.warehouse.project import Project

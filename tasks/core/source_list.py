@@ -10,8 +10,14 @@ from filelock import FileLock
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.core.addresses import canonical_url, is_url
 from sonoforge.tasks.core.redaction import without_secrets
-from sonoforge.warehouse.followed import Followed, append_followed, append_seen, read_followed, read_seen
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.sources.followed import (
+    Followed,
+    append_followed,
+    append_seen,
+    read_followed,
+    read_seen,
+)
 
 
 @contextmanager

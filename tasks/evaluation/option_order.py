@@ -6,8 +6,8 @@ from string import ascii_lowercase
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.audit.cells import BenchmarkRow, UnusableRowError, is_blank, plain_name, text_of
 from sonoforge.tasks.audit.inline import split_options, without_letters
+from sonoforge.tasks.audit.records import BenchmarkRow, UnusableRowError, is_blank, plain_name, text_of
 
 _LISTS = ("options", "choices")
 _COLUMN = re.compile(r"(?:option|choice)?([a-j])")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.audit.cells import MAX_ROWS, PADDING, BenchmarkRow, plain_name, quoted, text_of
 from sonoforge.tasks.audit.files import JSON_SUFFIXES, named_rows, read_rows
+from sonoforge.tasks.audit.records import MAX_ROWS, PADDING, BenchmarkRow, plain_name, quoted, text_of
 from sonoforge.tasks.evaluation.option_order import shuffled_order
-from sonoforge.warehouse.csv_files import read_table
 from sonoforge.warehouse.former_ids import counterparts
-from sonoforge.warehouse.json_files import json_values
+from sonoforge.warehouse.reading.csv_files import read_table
+from sonoforge.warehouse.reading.json_files import json_values
 from sonoforge.warehouse.releases import Release
 
 _IDS = ("questionid", "qid", "id")

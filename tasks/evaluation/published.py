@@ -12,10 +12,9 @@ from pydantic import BaseModel, Field
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, ErrorType, Mode, Outcome, Run
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
-from sonoforge.tasks.audit.cells import UnusableRowError
 from sonoforge.tasks.audit.inline import split_options
-from sonoforge.tasks.audit.json_files import read_published
-from sonoforge.tasks.audit.rexsonovqa import RexQuestion, RexSegment
+from sonoforge.tasks.audit.records import UnusableRowError
+from sonoforge.tasks.audit.rexsonovqa import RexQuestion, RexSegment, read_published
 from sonoforge.tasks.evaluation.marking import unanswered
 from sonoforge.tasks.evaluation.option_order import order_of
 from sonoforge.warehouse.evals import folder_of

@@ -20,7 +20,7 @@ from sonoforge.tasks.images.collections import name_of
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category
-from sonoforge.warehouse.sources_csv import append_sources
+from sonoforge.warehouse.sources.sources_csv import append_sources
 
 _MAPPINGS = "collections"
 

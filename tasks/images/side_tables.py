@@ -21,13 +21,13 @@ from sonoforge.schemas.names import (
 )
 from sonoforge.tasks.images.name_matching import ID_COLUMNS, Name, pair, parts_of
 from sonoforge.tasks.images.table_headers import tables_in
-from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
-from sonoforge.warehouse.csv_files import Table
-from sonoforge.warehouse.path_clues import are_splits
-from sonoforge.warehouse.patient_columns import find_patients
-from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.text_files import read_text
-from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
+from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
+from sonoforge.warehouse.columns.paths import are_splits
+from sonoforge.warehouse.columns.patients import find_patients
+from sonoforge.warehouse.columns.splits import find_splits
+from sonoforge.warehouse.reading.csv_files import Table
+from sonoforge.warehouse.reading.text_files import read_text
+from sonoforge.warehouse.reading.workbooks import WORKBOOK_SUFFIXES
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sonoforge.schemas.fetal_mapping import CollectionMapping
 from sonoforge.warehouse.project import SETTINGS_FILE
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 
 def collection_stamp(path: Path) -> object:

@@ -9,9 +9,9 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import plain
 from sonoforge.tasks.images.name_matching import ID_COLUMNS
-from sonoforge.warehouse.csv_files import Finder, Row, Table, refuse_rows_above, table_finders
-from sonoforge.warehouse.text_files import NotTextError
-from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES, count_sheets
+from sonoforge.warehouse.reading.csv_files import Finder, Row, Table, refuse_rows_above, table_finders
+from sonoforge.warehouse.reading.text_files import NotTextError
+from sonoforge.warehouse.reading.workbooks import WORKBOOK_SUFFIXES, count_sheets
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.models.calls.context import window_words
 from sonoforge.tasks.models.gateway import Gateway
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.reading.text_files import read_text
 
 # For each job: its role, the prompts that a large model is given, and those that a small one is given.
 _JOBS = (

@@ -10,7 +10,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import CandidateEntry, MeasurementEntry, SourceEntry
 from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
-from sonoforge.tasks.chest.drawing.pictures import draw
+from sonoforge.tasks.chest.drawing import draw
 from sonoforge.tasks.chest.inputs.finding import files_of
 from sonoforge.tasks.chest.measures.all_tasks import measure
 from sonoforge.tasks.fetal.figures import figure

@@ -6,7 +6,7 @@ from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.source_list import editing, shown
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.sources_csv import set_roi
+from sonoforge.warehouse.sources.sources_csv import set_roi
 
 
 def row_of(project: Project, source: SourceEntry) -> SourceRow | None:

@@ -17,8 +17,8 @@ from sonoforge.tasks.core.source_list import shown
 from sonoforge.tasks.video.sources.copies import find_originals, says_the_same
 from sonoforge.tasks.video.sources.same_lesson import find_repeats, match_new_files
 from sonoforge.tasks.video.splits import VideoNames, known_aliases, register
-from sonoforge.warehouse.columns import read_choices
-from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
+from sonoforge.warehouse.columns.choices import read_choices
+from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import CONTENT, Alias
 

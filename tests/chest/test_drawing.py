@@ -7,7 +7,7 @@ from sonoforge.schemas.chest import ChestTask, Overlay
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.chest.drawing.pictures import draw
+from sonoforge.tasks.chest.drawing import draw
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.finding import read_collection
 from sonoforge.tasks.chest.measures.all_tasks import measure, survey
@@ -44,7 +44,7 @@ def test_every_overlay_is_drawn_in_one_colour_and_in_its_own_place(whole):
 
 def test_a_guided_picture_shows_the_numbers_of_its_guide_at_their_landmarks(whole):
     drawings = draw(*whole, [], list(ChestTask), 600)
-    for task, sheet in survey(Chest(*whole[:2]), whole[2]).sheets.items():
+    for task, sheet in survey(Chest(*whole[:2]), whole[2]).tasks.items():
         told = set(re.findall(r"\d+(?:\.\d+)?", sheet.guide))
         assert sheet.figure.labels
         for label in sheet.figure.labels:

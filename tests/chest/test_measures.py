@@ -12,11 +12,11 @@ from sonoforge.schemas.chest import NEEDED_OVERLAYS, ChestTask, Overlay
 from sonoforge.schemas.chest_thresholds import Checks, Thresholds
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs.finding import find_collections, read_collection
-from sonoforge.tasks.chest.inputs.region import Point
+from sonoforge.tasks.chest.inputs.masks import Point
 from sonoforge.tasks.chest.measures.all_tasks import measure
+from sonoforge.tasks.chest.measures.aorta import curvature
 from sonoforge.tasks.chest.measures.measurement_steps import rounded
-from sonoforge.tasks.chest.measures.tortuosity import curvature
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 from tests.chest.phantom import LUNGS_AND_HEART, write_case, write_collection
 
 T = ChestTask

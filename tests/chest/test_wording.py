@@ -5,7 +5,7 @@ from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.cases.findings import offers
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 ROTATION = "{tolerance: 0.1, gap: 0.01, low: 0, high: 1}"
 

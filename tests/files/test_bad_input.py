@@ -12,16 +12,16 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.images.side_tables import SideTables
 from sonoforge.tasks.video.subtitles.reading import read_subtitles
-from sonoforge.warehouse import csv_files, yaml_files
-from sonoforge.warehouse.columns import read_choices
+from sonoforge.warehouse.columns.choices import read_choices
 from sonoforge.warehouse.ids import PublicIds
-from sonoforge.warehouse.json_files import json_values, parse_json
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.reading import csv_files, yaml_files
+from sonoforge.warehouse.reading.json_files import json_values, parse_json
+from sonoforge.warehouse.reading.text_files import read_text
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 from sonoforge.warehouse.secret import NO_SECRET
-from sonoforge.warehouse.sources_csv import read_sources
+from sonoforge.warehouse.sources.sources_csv import read_sources
 from sonoforge.warehouse.splits import read_lines
-from sonoforge.warehouse.text_files import read_text
-from sonoforge.warehouse.yaml_files import read_yaml
 from tests.speech.test_subtitle_formats import ASS, FORMS, SRT, TTML
 from tests.speech.test_subtitles import ROLLING
 

@@ -6,9 +6,9 @@ from sonoforge import api
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs import finding as chest
 from sonoforge.tasks.fetal.layouts import finding as fetal
-from sonoforge.warehouse import workbooks
-from sonoforge.warehouse.csv_files import read_table
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.reading import workbooks
+from sonoforge.warehouse.reading.csv_files import read_table
 from tests.fetal import collections as made
 from tests.fetal.test_mappings import VOCABULARY
 from tests.files.making import as_workbook, edit, workbook

@@ -2,7 +2,7 @@ import pytest
 
 from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.reading.text_files import read_text
 
 
 def test_narration_stays_text():

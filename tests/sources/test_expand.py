@@ -67,7 +67,7 @@ def test_only_a_playlist_is_fetched_and_it_is_cut_at_its_limit(tmp_path):
 
 def test_adding_sources_imports_nothing_heavy():
     code = (
-        "import sys, sonoforge.tasks.video.sources.expand, sonoforge.warehouse.sources_csv;"
+        "import sys, sonoforge.tasks.video.sources.expand, sonoforge.warehouse.sources.sources_csv;"
         "print({'yt_dlp', 'av', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

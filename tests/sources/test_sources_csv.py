@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceRow
-from sonoforge.warehouse.sources_csv import HEADER, append_sources, read_sources
+from sonoforge.warehouse.sources.sources_csv import HEADER, append_sources, read_sources
 
 CATEGORIES = ("cardiac", "lung")
 CLEAN = "uri,category,start,roi\nhépar.mp4,lung,83.5,0.4 0.1 0.5 0.8\nb.mp4,cardiac,,\n"

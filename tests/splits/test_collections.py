@@ -9,7 +9,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs import finding as chest
 from sonoforge.tasks.fetal.layouts import finding as fetal
 from sonoforge.tasks.images.splitting import split_notes
-from sonoforge.warehouse.path_clues import groups_in_paths
+from sonoforge.warehouse.columns.paths import groups_in_paths
 from tests.fetal.collections import DIAGNOSES, MAKERS, make_class_folders, save, speckle, write
 from tests.splits.making import assert_whole, by_row, collection, project_of, settled
 

@@ -4,9 +4,9 @@ import pytest
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import has_lost_digits, patient_key
-from sonoforge.warehouse.columns import read_choices
-from sonoforge.warehouse.patient_columns import find_patients
-from sonoforge.warehouse.split_columns import find_splits
+from sonoforge.warehouse.columns.choices import read_choices
+from sonoforge.warehouse.columns.patients import find_patients
+from sonoforge.warehouse.columns.splits import find_splits
 
 ROWS = range(60)
 IMAGES = [f"scan{row}.png" for row in ROWS]

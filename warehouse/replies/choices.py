@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from sonoforge.schemas.turns import UNSURE
-from sonoforge.warehouse.replies.afterthoughts import is_undone
 from sonoforge.warehouse.replies.letters import chosen_option
-from sonoforge.warehouse.replies.naming import Names
+from sonoforge.warehouse.replies.naming import Names, is_undone
 from sonoforge.warehouse.replies.wording import LONGEST_READ, is_doubted, is_own_answer, takes_back, unadorned
 
 _ANSWER = r"\banswers?\s*(?:(?:is|are)\s*:?|[:=])\s*"

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sonoforge.warehouse.replies.afterthoughts import is_undone, rivals
-from sonoforge.warehouse.replies.naming import SEVERAL, Names
+from sonoforge.warehouse.replies.naming import SEVERAL, Names, is_undone, rivals
 from sonoforge.warehouse.replies.wording import (
     DENYING,
     LONGEST_READ,

@@ -1,19 +1,29 @@
-"""One radiograph, opened: its pixels, and each mask at the image's size when it is first asked for."""
+"""One radiograph, opened: its pixels, its view, and each mask at the image's size when it is first used."""
 
+import re
+from functools import cache
 from pathlib import Path
 
 from sonoforge.schemas.chest import ChestCollection, Radiograph
+from sonoforge.schemas.names import is_blank as has_no_value
+from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs import chexmask, cxas
 from sonoforge.tasks.chest.inputs.classes import HEART, RIGHT_LUNG, RIGHT_RIBS
-from sonoforge.tasks.chest.inputs.masks import Masks
-from sonoforge.tasks.chest.inputs.region import CroppedMask
-from sonoforge.tasks.chest.inputs.views import view_of
+from sonoforge.tasks.chest.inputs.masks import CroppedMask, Masks
 from sonoforge.tasks.media.pictures.pixels import is_blank
 from sonoforge.tasks.media.pictures.reading import read_picture
+from sonoforge.warehouse.columns.choices import Columns
 
 _BY_WIDTH = (HEART, "upper mediastinum", *RIGHT_RIBS)
 _STRETCH = 0.01
+_COLUMNS = (
+    *("viewposition", "view", "appa", "paap", "projection", "viewpositiondicom"),
+    *("viewcodesequencecodemeaning", "frontallateral"),
+)
+"""In order of preference, as `plain` spells them."""
+_FRONTAL = {"PA": "PA", "POSTEROANTERIOR": "PA", "AP": "AP", "ANTEROPOSTERIOR": "AP", "": None}
+_POSTURES = re.compile("SEMI|SUPINE|ERECT|UPRIGHT|STANDING|SITTING|HORIZONTAL|PORTABLE|FRONTAL|CHEST|VIEW")
 
 
 class Chest:
@@ -81,3 +91,19 @@ def _open_masks(path: Path, radiograph: Radiograph) -> Masks:
             SourceReason.MISSING,
             f"{path} cannot be read: {error.strerror}. Put it back, or check its rights.",
         ) from error
+
+
+def view_of(text: str | None) -> str | None:
+    """`PA` or `AP` however it is spelt, None if the text does not say, and any other view in capitals."""
+    if text is None or has_no_value(text):
+        return None
+    return _FRONTAL.get(_POSTURES.sub("", plain(text).upper()), text.strip().upper())
+
+
+def view_in(columns: Columns, row: int) -> str | None:
+    return next(filter(None, (view_of(columns[name][row]) for name in _of_views(tuple(columns)))), None)
+
+
+@cache
+def _of_views(headings: tuple[str, ...]) -> list[str]:
+    return [heading for wanted in _COLUMNS for heading in headings if plain(heading) == wanted]

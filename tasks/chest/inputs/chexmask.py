@@ -16,11 +16,10 @@ from numpy.typing import NDArray
 from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG
-from sonoforge.tasks.chest.inputs.masks import Mask, Masks
-from sonoforge.tasks.chest.inputs.region import CroppedMask
+from sonoforge.tasks.chest.inputs.masks import CroppedMask, Mask, Masks
 from sonoforge.tasks.images.name_matching import ID_COLUMNS, parts_of
 from sonoforge.tasks.media.pictures.limits import check_size
-from sonoforge.warehouse.text_files import ascii_start, decode
+from sonoforge.warehouse.reading.text_files import ascii_start, decode
 
 _OUTLINES = {RIGHT_LUNG: slice(0, 44), LEFT_LUNG: slice(44, 94), HEART: slice(94, 120)}
 _RCA = "dicercamean"

@@ -12,9 +12,9 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import patient_key
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
+from sonoforge.tasks.chest.inputs.chest import view_in
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
 from sonoforge.tasks.chest.inputs.listing import FolderContents, list_folder
-from sonoforge.tasks.chest.inputs.views import view_in
 from sonoforge.tasks.images.name_matching import LAYOUT_FOLDERS, Name, pair, parts_of
 from sonoforge.tasks.images.side_tables import (
     VIEW,
@@ -22,8 +22,8 @@ from sonoforge.tasks.images.side_tables import (
     SideTables,
     first_facts,
 )
-from sonoforge.warehouse.columns import PATIENT, SPLIT, Choices, still_open
-from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
+from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices, still_open
+from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
 
 logger = logging.getLogger(__name__)
 

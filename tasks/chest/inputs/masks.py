@@ -1,13 +1,133 @@
-"""What every format gives: the masks of one radiograph, by their CXAS names."""
+"""The masks of one radiograph by their CXAS names, whichever format they were read from.
+
+Coordinates are the image's, and lie between pixels: a region of one pixel has a width of 1.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from sonoforge.tasks.chest.inputs.region import CroppedMask
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+    def __str__(self) -> str:
+        return f"({round(self.x, 1):g}, {round(self.y, 1):g})"
+
+
+@dataclass(frozen=True, eq=False)
+class CroppedMask:
+    pixels: NDArray[np.bool_]
+    left: int
+    top: int
+
+    @staticmethod
+    def of(pixels: NDArray[np.bool_], left: int = 0, top: int = 0) -> "CroppedMask | None":
+        """None if no pixel is set."""
+        rows = np.flatnonzero(pixels.any(axis=1))
+        if not rows.size:
+            return None
+        band = pixels[rows[0] : rows[-1] + 1]
+        columns = np.flatnonzero(band.any(axis=0))
+        return CroppedMask(
+            band[:, columns[0] : columns[-1] + 1].copy(), left + int(columns[0]), top + int(rows[0])
+        )
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.pixels.shape[0])
+
+    @property
+    def right(self) -> int:
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.top + self.height
+
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.pixels))
+
+    @cached_property
+    def lefts(self) -> NDArray[Any]:
+        """Where each row starts. It means nothing for an empty row, which a single component never has."""
+        return np.asarray(self.left + self.pixels.argmax(axis=1))
+
+    @cached_property
+    def rights(self) -> NDArray[Any]:
+        return np.asarray(self.right - self.pixels[:, ::-1].argmax(axis=1))
+
+    @property
+    def centre(self) -> Point:
+        moments = cv2.moments(self.pixels.view(np.uint8), binaryImage=True)
+        x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+        return Point(self.left + x + 0.5, self.top + y + 0.5)
+
+    @property
+    def leftmost(self) -> Point:
+        return Point(self.left, self.top + middle(self.pixels[:, 0]))
+
+    @property
+    def rightmost(self) -> Point:
+        return Point(self.right, self.top + middle(self.pixels[:, -1]))
+
+    @property
+    def topmost(self) -> Point:
+        return Point(self.left + middle(self.pixels[0]), self.top)
+
+    @property
+    def lowest(self) -> Point:
+        return Point(self.left + middle(self.pixels[-1]), self.bottom)
+
+    def span(self, row: int) -> tuple[int, int]:
+        """From the first pixel of one of its rows to the last."""
+        return int(self.lefts[row - self.top]), int(self.rights[row - self.top])
+
+    def rows(self, top: float, bottom: float) -> "CroppedMask | None":
+        start, end = (max(round(edge) - self.top, 0) for edge in (top, bottom))
+        return CroppedMask.of(self.pixels[start:end], self.left, self.top + start)
+
+    def columns(self, left: float, right: float) -> "CroppedMask | None":
+        start, end = (max(round(edge) - self.left, 0) for edge in (left, right))
+        return CroppedMask.of(self.pixels[:, start:end], self.left + start, self.top)
+
+    def within(self, other: "CroppedMask") -> NDArray[np.bool_]:
+        """Its pixels in the other's bounding box."""
+        placed = np.zeros_like(other.pixels)
+        left, right = max(self.left, other.left), min(self.right, other.right)
+        top, bottom = max(self.top, other.top), min(self.bottom, other.bottom)
+        if left < right and top < bottom:
+            shared = self.pixels[top - self.top : bottom - self.top, left - self.left : right - self.left]
+            placed[top - other.top : bottom - other.top, left - other.left : right - other.left] = shared
+        return placed
+
+    def __and__(self, other: "CroppedMask") -> "CroppedMask | None":
+        return CroppedMask.of(self.pixels & other.within(self), self.left, self.top)
+
+    def main_part(self, widest: bool) -> "CroppedMask":
+        """Its largest component, or its widest."""
+        count, labels, stats, _ = cv2.connectedComponentsWithStats(self.pixels.view(np.uint8), connectivity=8)
+        if count == 2:
+            return self
+        sizes = (stats[1:, cv2.CC_STAT_AREA], stats[1:, cv2.CC_STAT_WIDTH if widest else cv2.CC_STAT_AREA])
+        return CroppedMask.of(labels == 1 + np.lexsort(sizes)[-1], self.left, self.top) or self
+
+
+def middle(chosen: NDArray[np.bool_]) -> int:
+    """The place of the middle one of those chosen. The first would move with the resolution."""
+    places = np.flatnonzero(chosen)
+    return int(places[len(places) // 2])
 
 
 class Mask(NamedTuple):

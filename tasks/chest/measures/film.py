@@ -8,7 +8,7 @@ import numpy as np
 from sonoforge.schemas.chest_thresholds import Checks
 from sonoforge.tasks.chest.inputs.chest import Chest
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG, THORACIC
-from sonoforge.tasks.chest.inputs.region import CroppedMask
+from sonoforge.tasks.chest.inputs.masks import CroppedMask
 from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps
 from sonoforge.tasks.media.pictures.pixels import in_grey
 
@@ -31,63 +31,63 @@ def exposed_area(chest: Chest, limits: Checks) -> CroppedMask | None:
     return box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
 
-def check_film(sheet: MeasurementSteps, is_lit: bool) -> None:
-    chest, exposed = sheet.chest, sheet.exposed
+def check_film(steps: MeasurementSteps, is_lit: bool) -> None:
+    chest, exposed = steps.chest, steps.exposed
     if chest.view:
-        sheet.check("view", chest.view in ("PA", "AP"), f"{chest.view}; PA or AP needed")
+        steps.check("view", chest.view in ("PA", "AP"), f"{chest.view}; PA or AP needed")
     else:
-        sheet.skip("view", "neither a table nor DICOM gives it")
+        steps.skip("view", "neither a table nor DICOM gives it")
     side = min(chest.long_side, max(chest.mask_size))
-    sheet.at_least("size", "the long side of the image and its masks is", side, sheet.limits.min_side)
+    steps.at_least("size", "the long side of the image and its masks is", side, steps.limits.min_side)
     if (rca := chest.masks.rca) is not None:
-        sheet.check(
+        steps.check(
             "rca",
-            rca >= sheet.limits.min_rca,
-            f"mean RCA {rca:.6g}; at least {sheet.limits.min_rca:g} needed",
+            rca >= steps.limits.min_rca,
+            f"mean RCA {rca:.6g}; at least {steps.limits.min_rca:g} needed",
         )
-    _count_masks(sheet)
+    _count_masks(steps)
     if (right := chest.get(RIGHT_LUNG)) and (left := chest.get(LEFT_LUNG)):
         xs = right.centre.x, left.centre.x
         detail = (
             f"the right lung is at x {xs[0]:.0f} and the left at x {xs[1]:.0f}; the right must come first"
         )
-        sheet.check("lung_order", xs[0] < xs[1], detail)
+        steps.check("lung_order", xs[0] < xs[1], detail)
     if chest.pixels is None:
-        sheet.skip("exposed_area", "there is no image, so the masks' frame stands in for it")
+        steps.skip("exposed_area", "there is no image, so the masks' frame stands in for it")
     else:
         detail = f"x {exposed.left} to {exposed.right}, y {exposed.top} to {exposed.bottom}"
-        sheet.check("exposed_area", is_lit, detail if is_lit else "the image is black")
+        steps.check("exposed_area", is_lit, detail if is_lit else "the image is black")
     if heart := chest.get(HEART):
         below, above = exposed.bottom - heart.bottom, heart.bottom - exposed.top
         what = f"the heart ends at y {heart.bottom} with {above} px above it, and below it are"
-        sheet.under("abdominal_film", what, below, sheet.limits.max_below_heart * above)
+        steps.under("abdominal_film", what, below, steps.limits.max_below_heart * above)
     else:
-        sheet.skip("abdominal_film", "there is no heart mask")
-    _check_sharpness(sheet)
+        steps.skip("abdominal_film", "there is no heart mask")
+    _check_sharpness(steps)
 
 
-def _count_masks(sheet: MeasurementSteps) -> None:
-    masks, needed = sheet.chest.masks, sheet.limits.min_thoracic_masks
+def _count_masks(steps: MeasurementSteps) -> None:
+    masks, needed = steps.chest.masks, steps.limits.min_thoracic_masks
     if len(masks.names) < len(THORACIC):
-        sheet.skip("thoracic_masks", f"the source holds only {len(masks.names)} of the {len(THORACIC)}")
+        steps.skip("thoracic_masks", f"the source holds only {len(masks.names)} of the {len(THORACIC)}")
         return
     count = len(list(islice((name for name in THORACIC if masks.read(name).region), needed)))
     found = f"at least {count}" if count == needed else f"only {count}"
-    sheet.check(
+    steps.check(
         "thoracic_masks", count == needed, f"{found} of {len(THORACIC)} are not empty; {needed} needed"
     )
 
 
-def _check_sharpness(sheet: MeasurementSteps) -> None:
-    if sheet.chest.pixels is None:
-        sheet.skip("post_processing", "there is no image")
+def _check_sharpness(steps: MeasurementSteps) -> None:
+    if steps.chest.pixels is None:
+        steps.skip("post_processing", "there is no image")
         return
-    grey = in_grey(sheet.chest.pixels)
-    if sheet.scale > 1:
-        size = [max(round(side / sheet.scale), 1) for side in grey.shape[::-1]]
+    grey = in_grey(steps.chest.pixels)
+    if steps.scale > 1:
+        size = [max(round(side / steps.scale), 1) for side in grey.shape[::-1]]
         grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
     slopes = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=5) for dx in (0, 1))
     # An edge in a small image is as much steeper per pixel as the image is smaller.
-    mean, limit = cv2.mean(cv2.magnitude(*slopes))[0] * min(sheet.scale, 1), sheet.limits.max_sobel
+    mean, limit = cv2.mean(cv2.magnitude(*slopes))[0] * min(steps.scale, 1), steps.limits.max_sobel
     detail = f"mean Sobel magnitude {mean:.0f} at the reference size; under {limit:g} needed"
-    sheet.check("post_processing", mean < limit, detail)
+    steps.check("post_processing", mean < limit, detail)

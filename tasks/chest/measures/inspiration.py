@@ -4,39 +4,46 @@ from itertools import pairwise
 
 from sonoforge.schemas.chest import Overlay
 from sonoforge.tasks.chest.inputs.classes import LUNGS, RIGHT_LUNG, RIGHT_RIBS
-from sonoforge.tasks.chest.inputs.region import CroppedMask, Point
-from sonoforge.tasks.chest.measures.figure import Caption, Figure, down
+from sonoforge.tasks.chest.inputs.masks import CroppedMask, Point
 from sonoforge.tasks.chest.measures.lungs import checked_lungs
-from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
+from sonoforge.tasks.chest.measures.measurement_steps import (
+    Caption,
+    Figure,
+    MeasurementSteps,
+    down,
+    needs,
+    rounded,
+)
 
 _DIAPHRAGM = "right hemidiaphragm"
 
 
-def _measure(sheet: MeasurementSteps) -> None:
-    chest, limits = sheet.chest, sheet.limits
-    x = _mid_clavicular(sheet)
+@needs((RIGHT_LUNG, _DIAPHRAGM), one_of=RIGHT_RIBS)
+def inspiration(steps: MeasurementSteps) -> None:
+    chest, limits = steps.chest, steps.limits
+    x = _mid_clavicular(steps)
     lung, dome = chest[RIGHT_LUNG].columns(x, x + 1), chest[_DIAPHRAGM].columns(x, x + 1)
     if lung is None or dome is None:
-        raise sheet.stop("diaphragm_overlap", f"the right hemidiaphragm does not cross the line at x {x}")
+        raise steps.stop("diaphragm_overlap", f"the right hemidiaphragm does not cross the line at x {x}")
     shared = both.area if (both := lung & dome) else 0
-    sheet.check(
+    steps.check(
         "diaphragm_overlap",
         shared > 0 and rounded(shared / lung.area) < limits.diaphragm_overlap,
         f"the diaphragm's top is at y {dome.top}, and it covers {shared} of the lung's {lung.area} px on the "
         f"line; some, but a share under {limits.diaphragm_overlap:g} needed",
     )
-    sheet.show(Overlay.RIGHT_HEMIDIAPHRAGM, Figure(regions=[chest[_DIAPHRAGM]]))
+    steps.show(Overlay.RIGHT_HEMIDIAPHRAGM, Figure(regions=[chest[_DIAPHRAGM]]))
 
     ribs = {number: rib for number, name in enumerate(RIGHT_RIBS, 1) if (rib := chest.get(name))}
     crossings = {number: part for number, rib in ribs.items() if (part := rib.columns(x, x + 1))}
     begun = [number for number, part in crossings.items() if part.top <= dome.top]
     if not begun:
-        raise sheet.stop("rib_count", f"no rib crosses the line above the diaphragm's top at y {dome.top}")
+        raise steps.stop("rib_count", f"no rib crosses the line above the diaphragm's top at y {dome.top}")
     reaching = next((number for number in begun if crossings[number].bottom >= dome.top), None)
-    sheet.value = count = reaching or max(begun)
+    steps.value = count = reaching or max(begun)
     how = "reaches" if reaching else "is the last above"
     detail = f"rib {count}, at y {crossings[count].top} to {crossings[count].bottom}, {how} the diaphragm"
-    sheet.check("rib_count", count >= limits.min_rib, f"{detail}; at least rib {limits.min_rib} needed")
+    steps.check("rib_count", count >= limits.min_rib, f"{detail}; at least rib {limits.min_rib} needed")
     missing = [number for number in range(1, count) if number not in ribs]
     # The next rib's mask is missed only if, at the spacing of those above, it would be the one that counts.
     spacing = crossings[count].top - crossings.get(count - 1, crossings[count]).top
@@ -46,14 +53,14 @@ def _measure(sheet: MeasurementSteps) -> None:
     detail = (
         f"missing: rib {', '.join(map(str, missing))}" if missing else f"none is missing down to rib {count}"
     )
-    sheet.check("ribs_missing", not missing, detail)
-    _check_overlaps(sheet, {number: rib for number, rib in ribs.items() if number <= count + 1})
-    sheet.show(Overlay.RIGHT_POSTERIOR_RIBS, Figure(regions=list(ribs.values())))
+    steps.check("ribs_missing", not missing, detail)
+    _check_overlaps(steps, {number: rib for number, rib in ribs.items() if number <= count + 1})
+    steps.show(Overlay.RIGHT_POSTERIOR_RIBS, Figure(regions=list(ribs.values())))
 
     labels = [
         Caption(part.centre, f"rib {n}: y {part.top} to {part.bottom}") for n, part in crossings.items()
     ]
-    sheet.explain(
+    steps.explain(
         f"The mid-clavicular line is at x {x}, and meets the top of the right hemidiaphragm at y {dome.top}. "
         f"The right posterior ribs cross it here: {'; '.join(label.text for label in labels)}.",
         Figure(
@@ -62,23 +69,23 @@ def _measure(sheet: MeasurementSteps) -> None:
             [Caption(Point(x, dome.top), f"diaphragm: y {dome.top}"), *labels],
         ),
     )
-    limit = sheet.decisions.inspiration_rib
-    sheet.decide(count < limit, ("good", "poor"), f"rib {count}, and good is from rib {limit}")
+    limit = steps.decisions.inspiration_rib
+    steps.decide(count < limit, ("good", "poor"), f"rib {count}, and good is from rib {limit}")
 
 
-def _mid_clavicular(sheet: MeasurementSteps) -> int:
-    lung = sheet.chest[RIGHT_LUNG]
+def _mid_clavicular(steps: MeasurementSteps) -> int:
+    lung = steps.chest[RIGHT_LUNG]
     mid = lung.rows(lung.top + lung.height / 3, lung.bottom - lung.height / 3) or lung
     x = int(mid.left + 0.4 * mid.width)
-    sheet.note(
+    steps.note(
         "line", f"x {x}, 40% across the right lung's middle third, which spans x {mid.left} to {mid.right}"
     )
-    sheet.show(Overlay.MID_CLAVICULAR_LINE, Figure(lines=[down(x, lung.top, lung.bottom)]))
+    steps.show(Overlay.MID_CLAVICULAR_LINE, Figure(lines=[down(x, lung.top, lung.bottom)]))
     return x
 
 
-def _check_overlaps(sheet: MeasurementSteps, ribs: dict[int, CroppedMask]) -> None:
-    limits, pairs = sheet.limits.rib_iou, []
+def _check_overlaps(steps: MeasurementSteps, ribs: dict[int, CroppedMask]) -> None:
+    limits, pairs = steps.limits.rib_iou, []
     for (number, upper), (following, lower) in pairwise(ribs.items()):
         shared = both.area if (both := upper & lower) else 0
         iou, limit = (
@@ -93,13 +100,10 @@ def _check_overlaps(sheet: MeasurementSteps, ribs: dict[int, CroppedMask]) -> No
         )
     if pairs:
         excess, detail = max(pairs)
-        sheet.check("rib_overlap", excess <= 0, f"at worst, {detail}")
+        steps.check("rib_overlap", excess <= 0, f"at worst, {detail}")
 
 
-def _line_alone(sheet: MeasurementSteps) -> None:
-    checked_lungs(sheet)
-    _mid_clavicular(sheet)
-
-
-METHOD = Method(_measure, (RIGHT_LUNG, _DIAPHRAGM), one_of=RIGHT_RIBS)
-LINE_ALONE = Method(_line_alone, LUNGS)
+@needs(LUNGS)
+def mid_clavicular_line(steps: MeasurementSteps) -> None:
+    checked_lungs(steps)
+    _mid_clavicular(steps)

@@ -1,48 +1,56 @@
-"""The checks that tasks on both lungs share, and the overlays that follow from the lungs alone."""
+"""The checks that the tasks on both lungs share, and whether the lungs are wholly in the picture."""
 
 import numpy as np
 
-from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.classes import LEFT_LUNG, LUNGS, RIGHT_LUNG
-from sonoforge.tasks.chest.inputs.region import CroppedMask
-from sonoforge.tasks.chest.measures.figure import Figure, down
-from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps, Method, rounded
+from sonoforge.schemas.chest import LUNG_PARTS, Overlay
+from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, LUNGS, RIGHT_LUNG
+from sonoforge.tasks.chest.inputs.masks import CroppedMask, Point
+from sonoforge.tasks.chest.measures.measurement_steps import (
+    Caption,
+    Figure,
+    MeasurementSteps,
+    across,
+    down,
+    needs,
+    rounded,
+)
 
 
-def checked_lungs(sheet: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
+def checked_lungs(steps: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
     """Right, then left."""
-    right, left = sheet.chest[RIGHT_LUNG], sheet.chest[LEFT_LUNG]
+    right, left = steps.chest[RIGHT_LUNG], steps.chest[LEFT_LUNG]
     ratio, limit = (
         rounded(min(right.width, left.width) / max(right.width, left.width)),
-        sheet.limits.lung_width_ratio,
+        steps.limits.lung_width_ratio,
     )
     detail = f"right {right.width} px, left {left.width} px, ratio {ratio:.2f}; at least {limit:g} needed"
-    sheet.check("lung_width_ratio", ratio >= limit, detail)
+    steps.check("lung_width_ratio", ratio >= limit, detail)
     return right, left
 
 
-def side_margins(sheet: MeasurementSteps) -> tuple[float, float]:
-    chest, exposed = sheet.chest, sheet.exposed
+def side_margins(steps: MeasurementSteps) -> tuple[float, float]:
+    chest, exposed = steps.chest, steps.exposed
     gaps = chest[RIGHT_LUNG].left - exposed.left, exposed.right - chest[LEFT_LUNG].right
     return rounded(gaps[0] / exposed.width), rounded(gaps[1] / exposed.width)
 
 
-def whole_lungs(sheet: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
+def whole_lungs(steps: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
     """For a width of the chest, which would come out short if a side were cut off."""
-    (right, left), limit = side_margins(sheet), sheet.decisions.inclusion.side
+    (right, left), limit = side_margins(steps), steps.decisions.inclusion.side
     detail = f"margins of {right:.2f} on the right and {left:.2f} on the left; at least {limit:g} needed"
-    sheet.check("sides_included", min(right, left) >= limit, detail)
-    return checked_lungs(sheet)
+    steps.check("sides_included", min(right, left) >= limit, detail)
+    return checked_lungs(steps)
 
 
-def _surroundings(sheet: MeasurementSteps) -> None:
-    right, left = checked_lungs(sheet)
+@needs(LUNGS)
+def lung_overlays(steps: MeasurementSteps) -> None:
+    right, left = checked_lungs(steps)
     top, bottom, width = min(right.top, left.top), max(right.bottom, left.bottom), left.right - right.left
-    x, exposed = (right.left + left.right) / 2, sheet.exposed
-    sheet.show(Overlay.LUNGS, Figure(regions=(right, left)))
-    sheet.show(Overlay.LUNG_HEIGHT, Figure(lines=[down(left.centre.x, left.top, left.bottom)]))
+    x, exposed = (right.left + left.right) / 2, steps.exposed
+    steps.show(Overlay.LUNGS, Figure(regions=(right, left)))
+    steps.show(Overlay.LUNG_HEIGHT, Figure(lines=[down(left.centre.x, left.top, left.bottom)]))
     # Where a lung is cut off they keep this height, or such a case would lack its distractors.
-    least = 0.06 * sheet.chest.height
+    least = 0.06 * steps.chest.height
     neck = max(top - 0.17 * width, exposed.top), max(top + 0.02 * width, exposed.top + least)
     abdomen = min(bottom - 0.03 * width, exposed.bottom - least), min(bottom + 0.2 * width, exposed.bottom)
     for overlay, (start, end), half in (
@@ -52,7 +60,77 @@ def _surroundings(sheet: MeasurementSteps) -> None:
         if end - start > 2 and half > 2:
             ys, xs = np.ogrid[-1 : 1 : 1j * round(end - start), -1 : 1 : 1j * round(2 * half)]
             if patch := CroppedMask.of(xs**4 + ys**4 < 1, round(x - half), round(start)):
-                sheet.show(overlay, Figure(regions=[patch]))
+                steps.show(overlay, Figure(regions=[patch]))
 
 
-SURROUNDINGS = Method(_surroundings, LUNGS)
+@needs(LUNGS)
+def inclusion(steps: MeasurementSteps) -> None:
+    """Whether both lungs' apices, sides and bases are in the picture."""
+    right, left = checked_lungs(steps)
+    steps.show(Overlay.LUNGS, Figure(regions=(right, left)))
+    exposed, limits = steps.exposed, steps.decisions.inclusion
+    apices, bases = (right.topmost, left.topmost), (_base(steps, "right", right), _base(steps, "left", left))
+    for name, (one, other) in (("apices", apices), ("bases", bases)):
+        limit = steps.limits.lung_level * steps.chest.height
+        steps.at_most(f"{name}_level", f"the {name} differ in height by", abs(one.y - other.y), limit)
+
+    points = (*apices, right.leftmost, left.rightmost, *bases)
+    margins = (
+        *(rounded((apex.y - exposed.top) / exposed.height) for apex in apices),
+        *side_margins(steps),
+        *(rounded((exposed.bottom - base.y) / exposed.height) for base in bases),
+    )
+    needed = np.repeat((limits.apex, limits.side, limits.base.low), 2)
+    for part, point, margin, limit in zip(LUNG_PARTS, points, margins, needed, strict=True):
+        detail = f"{point}, margin {margin:.2f}; cut off below {limit:g}"
+        if part.endswith("base"):
+            is_clear = not limits.base.low <= margin < limits.base.high
+            steps.check("base_margin", is_clear, f"{part} {detail}, included from {limits.base.high:g}")
+        else:
+            steps.note("margin", f"{part} {detail}")
+        if margin < limit:
+            steps.excluded += (part,)
+    _check_corners(steps, right, left)
+
+    labels = [Caption(point, f"{part} {point}") for part, point in zip(LUNG_PARTS, points, strict=True)]
+    edges = [across(exposed.left, exposed.right, y) for y in (exposed.top, exposed.bottom)]
+    edges += [down(x, exposed.top, exposed.bottom) for x in (exposed.left, exposed.right)]
+    steps.explain(
+        f"The lungs' landmarks are: {', '.join(label.text for label in labels)}. The exposed area runs "
+        f"from x {exposed.left} to {exposed.right} and from y {exposed.top} to {exposed.bottom}.",
+        Figure(lines=edges, labels=labels),
+    )
+    rule = ", ".join(steps.excluded) or "all six parts have their margin"
+    steps.decide(bool(steps.excluded), ("included", "cut off"), rule)
+
+
+def _base(steps: MeasurementSteps, side: str, lung: CroppedMask) -> Point:
+    third = max(lung.width // 3, 1)
+    start = lung.right - third if side == "right" else lung.left
+    medial = lung.columns(start, start + third) or lung
+    diaphragm = steps.chest.get(f"{side} hemidiaphragm")
+    if diaphragm is None:
+        steps.skip("diaphragm", f"there is no {side} hemidiaphragm mask, so the base is approximate")
+        # A lung's mask may end at the heart's border, and the heart rests on the diaphragm.
+        heart = steps.chest.get(HEART) or steps.chest.get("cardiomediastinum")
+        below = heart and heart.columns(medial.left, medial.right)
+        return below.lowest if below and below.bottom > medial.bottom else medial.lowest
+    covered = np.logical_or.accumulate(diaphragm.within(medial))
+    # Beside the diaphragm's end a lung's mask runs on behind the abdomen, and has no point above it.
+    crossed = covered[-1]
+    above = CroppedMask.of(
+        medial.pixels & ~covered & (crossed if crossed.any() else True), medial.left, medial.top
+    )
+    if above is None:
+        raise steps.stop("diaphragm", f"the {side} hemidiaphragm covers the whole medial third of its lung")
+    return above.lowest
+
+
+def _check_corners(steps: MeasurementSteps, right: CroppedMask, left: CroppedMask) -> None:
+    """An approximate base may lie high, and a lung whose corner is cut off must not count as included."""
+    for side, lung in (("right", right), ("left", left)):
+        if steps.chest.get(f"{side} hemidiaphragm") is None and f"{side} base" not in steps.excluded:
+            margin = rounded((steps.exposed.bottom - lung.bottom) / steps.exposed.height)
+            limit = steps.decisions.inclusion.side
+            detail = f"the {side} lung ends at {lung.lowest}, margin {margin:.2f}; at least {limit:g} needed"
+            steps.check("lung_corner", margin >= limit, detail)

@@ -1,4 +1,4 @@
-"""The working of one task on one radiograph. A task writes only its steps; the verdict is drawn here."""
+"""The record of one task on one radiograph: its checks, its value, its label and what is to be drawn."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,29 @@ from sonoforge.schemas.chest import ChestTask, Measurement, Overlay
 from sonoforge.schemas.chest_thresholds import Between, ByView, Thresholds
 from sonoforge.schemas.questions import Finding
 from sonoforge.tasks.chest.inputs.chest import Chest
-from sonoforge.tasks.chest.inputs.region import CroppedMask
-from sonoforge.tasks.chest.measures.figure import Figure
+from sonoforge.tasks.chest.inputs.masks import CroppedMask, Point
+
+Line = tuple[Point, Point]
+
+
+class Caption(NamedTuple):
+    at: Point
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    regions: Sequence[CroppedMask] = ()
+    lines: Sequence[Line] = ()
+    labels: Sequence[Caption] = ()
+
+
+def across(left: float, right: float, y: float) -> Line:
+    return Point(left, y), Point(right, y)
+
+
+def down(x: float, top: float, bottom: float) -> Line:
+    return Point(x, top), Point(x, bottom)
 
 
 class UnmeasurableError(Exception):
@@ -28,7 +49,7 @@ class MeasurementSteps:
     thresholds: Thresholds
     exposed: CroppedMask
     """Only its bounding box counts. Without an image it is the whole frame."""
-    steps: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     overlays: dict[Overlay, Figure] = field(default_factory=dict)
     value: float | None = None
     sides: tuple[float, float] | None = None
@@ -47,16 +68,16 @@ class MeasurementSteps:
 
     @property
     def failure(self) -> str | None:
-        return next((step.check_name for step in self.steps if step.passed is False), None)
+        return next((step.check_name for step in self.findings if step.passed is False), None)
 
     def check(self, name: str, passed: bool, detail: str) -> None:
-        self.steps.append(Finding(check_name=name, passed=bool(passed), detail=detail))
+        self.findings.append(Finding(check_name=name, passed=bool(passed), detail=detail))
 
     def note(self, name: str, detail: str) -> None:
         self.check(name, True, detail)
 
     def skip(self, name: str, why: str) -> None:
-        self.steps.append(Finding(check_name=name, passed=None, detail=f"not run: {why}"))
+        self.findings.append(Finding(check_name=name, passed=None, detail=f"not run: {why}"))
 
     def stop(self, name: str, detail: str) -> UnmeasurableError:
         self.check(name, False, detail)
@@ -142,7 +163,7 @@ class MeasurementSteps:
             abnormal=self.abnormal,
             label=self.label,
             qc_reason=self.failure,
-            steps=tuple(self.steps),
+            steps=tuple(self.findings),
             guide=self.guide,
         )
 
@@ -153,6 +174,11 @@ class Method(NamedTuple):
     """All of these are needed."""
     one_of: Sequence[str] = ()
     """And at least one of these."""
+
+
+def needs(masks: Sequence[str], one_of: Sequence[str] = ()) -> Callable[..., Method]:
+    """Makes a `Method` of the function that it decorates."""
+    return lambda run: Method(run, masks, one_of)
 
 
 def _exact(limit: float) -> float:

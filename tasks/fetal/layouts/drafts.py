@@ -17,10 +17,10 @@ from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import Folder, is_picture, stem_of
 from sonoforge.tasks.fetal.layouts.mapping import ANYWHERE, by_name
 from sonoforge.tasks.images.side_tables import split_of_file
-from sonoforge.warehouse.columns import columns_of
-from sonoforge.warehouse.csv_files import Finder, NoHeaderError, Table, no_header, table_finders
-from sonoforge.warehouse.patient_columns import find_patients
-from sonoforge.warehouse.split_columns import find_splits
+from sonoforge.warehouse.columns.choices import columns_of
+from sonoforge.warehouse.columns.patients import find_patients
+from sonoforge.warehouse.columns.splits import find_splits
+from sonoforge.warehouse.reading.csv_files import Finder, NoHeaderError, Table, no_header, table_finders
 
 Guess = str | list[str] | dict[str, "Guess"]
 

@@ -1,4 +1,4 @@
-"""Reads a collection, and finds those in a path."""
+"""Reads a collection, and finds the collections in a folder."""
 
 import re
 from collections.abc import Iterable
@@ -11,19 +11,27 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalCollection, FetalTask
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.record import Record
-from sonoforge.tasks.fetal.layouts import fpus23
+from sonoforge.tasks.fetal.layouts import african_planes, fass, fetal_planes_db, focus, fpus23, hc18, natalia
 from sonoforge.tasks.fetal.layouts.drafts import MappingDraft, draft_for_folders, draft_for_table
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
-from sonoforge.tasks.fetal.layouts.known import LAYOUTS
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
 from sonoforge.tasks.fetal.layouts.mapping import read_mapped
 from sonoforge.tasks.fetal.layouts.unmapped import with_additions
 from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES
 from sonoforge.tasks.images.table_headers import is_saved_as_csv
-from sonoforge.warehouse.columns import Choices
+from sonoforge.warehouse.columns.choices import Choices
+from sonoforge.warehouse.reading.text_files import ascii_start
 from sonoforge.warehouse.templating import render
-from sonoforge.warehouse.text_files import ascii_start
 
+LAYOUTS = (
+    fetal_planes_db.LAYOUT,
+    african_planes.LAYOUT,
+    hc18.LAYOUT,
+    focus.LAYOUT,
+    fass.LAYOUT,
+    natalia.LAYOUT,
+    fpus23.LAYOUT,
+)
 _MAPPINGS = (".yaml", ".yml")
 _MAX_DEPTH = 5
 _EXAMPLE = """Describe it in a YAML file like this one, and add that file:

@@ -1,9 +1,12 @@
-"""Reads a collection as its mapping file describes it."""
+"""Reads a collection as its mapping file describes it.
+
+A `{name}` takes text from a path in a pattern, and stands for a cell in a template.
+"""
 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, did_you_mean
@@ -13,11 +16,10 @@ from sonoforge.schemas.names import fold, is_blank, plain, split_named
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, stem_of
 from sonoforge.tasks.fetal.layouts.layout import merged
-from sonoforge.tasks.fetal.layouts.patterns import Pattern, fill, names_in
 from sonoforge.tasks.fetal.layouts.unmapped import NO_GROUP, Unmapped
-from sonoforge.warehouse.columns import Choices
-from sonoforge.warehouse.csv_files import Table
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.columns.choices import Choices
+from sonoforge.warehouse.reading.csv_files import Table
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 ANYWHERE = "**/"
 _STEM = "stem"
@@ -25,6 +27,9 @@ _STEM = "stem"
 _UNREAD = (".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic")
 # A comma before three digits may part thousands.
 _PIXELS = re.compile(r"-?\d{1,6}(\.\d*([eE][+-]0\d)?|,(?!\d{3}$)\d+)?")
+_NAME = re.compile(r"\{([^{}]+)\}")
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".+", "*": "[^/]*"}
+_MAX_WILDCARDS = 8
 
 
 def read_mapped(path: Path, choices: Choices) -> FetalCollection:
@@ -47,6 +52,27 @@ def read_mapped(path: Path, choices: Choices) -> FetalCollection:
         images=merged(entries),
         questions=tuple(questions),
     )
+
+
+class Pattern:
+    def __init__(self, text: str) -> None:
+        self.text = text.replace("\\", "/").removeprefix("./")
+        self.names = _NAME.findall(self.text)
+        pieces = re.split(r"(\{[^{}]+\}|\*\*/?|\*)", self.text)
+        if len(pieces) // 2 > _MAX_WILDCARDS:
+            raise InputError(f'"{text}" has over {_MAX_WILDCARDS} names and wildcards. Simplify it.')
+        self.root = pieces[0].rpartition("/")[0]
+        """The folder that all its paths lie in."""
+        parts = (
+            _WILDCARDS.get(piece, "([^/]+?)") if place % 2 else re.escape(piece)
+            for place, piece in enumerate(pieces)
+        )
+        self._regex = re.compile("".join(parts) + r"(?:\.(?:png|jpe?g|dcm|dicom))?", re.IGNORECASE)
+
+    def match(self, path: str) -> dict[str, str] | None:
+        """A picture's suffix may be left out of the pattern."""
+        found = self._regex.fullmatch(path)
+        return dict(zip(map(plain, self.names), found.groups(), strict=True)) if found else None
 
 
 class MappedFolder:
@@ -226,3 +252,20 @@ def _pixels(column: str, cell: str) -> float:
     if not _PIXELS.fullmatch(cell):
         raise EntryError(f'{column} is "{cell}". Write a number of pixels, with a point for decimals.')
     return float(cell.replace(",", "."))
+
+
+def names_in(template: str) -> list[str]:
+    return _NAME.findall(template) or [template]
+
+
+def fill(template: str, cells: rows.Cells) -> str:
+    """Empty if one of its cells is. A template without braces is a column's name."""
+    pieces = list(_pieces(template))
+    pieces[1::2] = [cells[name] for name in pieces[1::2]]
+    return "".join(pieces) if all(pieces[1::2]) else ""
+
+
+@cache
+def _pieces(template: str) -> tuple[str, ...]:
+    pieces = _NAME.split(template) if _NAME.search(template) else ["", template, ""]
+    return tuple(plain(piece) if place % 2 else piece for place, piece in enumerate(pieces))

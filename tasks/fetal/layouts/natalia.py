@@ -8,9 +8,9 @@ from sonoforge.schemas.names import plain
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted
-from sonoforge.warehouse.csv_files import table_finders
-from sonoforge.warehouse.text_files import ascii_start
-from sonoforge.warehouse.workbooks import is_workbook
+from sonoforge.warehouse.reading.csv_files import table_finders
+from sonoforge.warehouse.reading.text_files import ascii_start
+from sonoforge.warehouse.reading.workbooks import is_workbook
 
 _TABLE = "resume.csv"
 _NO_PLANE = "5"

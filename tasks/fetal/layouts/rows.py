@@ -8,7 +8,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage
 from sonoforge.schemas.names import fold, plain
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
-from sonoforge.warehouse.csv_files import Table, read_table
+from sonoforge.warehouse.reading.csv_files import Table, read_table
 
 MAX_TABLE_BYTES = 100_000_000
 Cells = Mapping[str, str]

@@ -17,11 +17,20 @@ from sonoforge.tasks.images.side_tables import (
     first_facts,
     is_split_list,
 )
-from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, quoted, still_open
-from sonoforge.warehouse.path_clues import groups_in_paths, patient_in_path, splits_of_folders
-from sonoforge.warehouse.patient_columns import Patients, find_patients, is_visit, rivals_of
-from sonoforge.warehouse.split_columns import find_splits
-from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
+from sonoforge.warehouse.columns.choices import (
+    IGNORE,
+    PATIENT,
+    SPLIT,
+    Choices,
+    Columns,
+    Doubt,
+    quoted,
+    still_open,
+)
+from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
+from sonoforge.warehouse.columns.patients import Patients, find_patients, is_visit, rivals_of
+from sonoforge.warehouse.columns.splits import find_splits
+from sonoforge.warehouse.reading.workbooks import WORKBOOK_SUFFIXES
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.models.calls.provider_errors import TransportError, diagnosed
-from sonoforge.warehouse.json_files import parse_json
+from sonoforge.warehouse.reading.json_files import parse_json
 
 
 class _Message(BaseModel):

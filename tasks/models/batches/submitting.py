@@ -16,8 +16,8 @@ from sonoforge.tasks.models.batches.provider_api import (
     provider_and_name,
 )
 from sonoforge.tasks.models.batches.records import BatchRecords, as_set_now, place_of
-from sonoforge.warehouse.json_files import parse_json
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.reading.json_files import parse_json
 
 PriceOf = Callable[[ModelSettings], Price | None]
 # Both are on the safe side, since the budget cannot be checked once a batch runs.

@@ -12,7 +12,7 @@ from enum import Enum, auto
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.core.redaction import without_secrets
 from sonoforge.tasks.core.retry_after import retry_after_s
-from sonoforge.warehouse.json_files import parse_json
+from sonoforge.warehouse.reading.json_files import parse_json
 
 # A provider that asks for a longer wait is out of quota, whatever it calls that.
 _LONGEST_WAIT_S = 600

@@ -9,9 +9,9 @@ from sonoforge.schemas.health import Diagnosis
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.models.toolkit import load_prompts
 from sonoforge.tasks.video.sources.access import download_settings
-from sonoforge.warehouse.followed import read_followed
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 from sonoforge.warehouse.releases import list_releases
+from sonoforge.warehouse.sources.followed import read_followed
 from sonoforge.warehouse.splits import read_lines
 
 _LABEL = "project files"

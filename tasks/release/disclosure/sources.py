@@ -17,7 +17,7 @@ from sonoforge.schemas.sources import SourceReason, collection_name, is_transcri
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.addresses import canonical_url, is_signed, is_url
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 if TYPE_CHECKING:
     from sonoforge.tasks.fetal.layouts.layout import Layout
@@ -107,7 +107,7 @@ class SourceNames:
 @cache
 def _known() -> "dict[tuple[str, str], Layout]":
     # Imported here, so that a video project does not wait for the readers of images.
-    from sonoforge.tasks.fetal.layouts.known import LAYOUTS
+    from sonoforge.tasks.fetal.layouts.finding import LAYOUTS
 
     return {(layout.title, layout.credit): layout for layout in LAYOUTS}
 

@@ -22,7 +22,7 @@ from sonoforge.warehouse.last_build import LastBuild, read_last_build
 from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import list_releases
-from sonoforge.warehouse.uses import USES, unused
+from sonoforge.warehouse.store import USES, unused
 
 # A query, an evaluation or a cluster's worker writes without the project's lock.
 _ABANDONED_AFTER_S = 3600

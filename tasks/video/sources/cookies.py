@@ -12,7 +12,7 @@ from yt_dlp.cookies import SUPPORTED_BROWSERS, YoutubeDLCookieJar, extract_cooki
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.media_settings import DownloadSettings
-from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.reading.text_files import read_text
 
 _MAX_BYTES = 20_000_000
 # Editors turn tabs into spaces, and strip the tab before an empty value.

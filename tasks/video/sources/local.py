@@ -12,8 +12,8 @@ from sonoforge.schemas.work import Video
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.video.sources.transcripts import probe_transcript
 from sonoforge.tasks.video.sources.working_copies import described
-from sonoforge.warehouse.followed import read_followed
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.sources.followed import read_followed
 
 
 class _Place(Record):

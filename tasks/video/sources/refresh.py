@@ -14,9 +14,9 @@ from sonoforge.tasks.core.source_list import editing, identity, mark_seen, shown
 from sonoforge.tasks.video.sources.access import download_settings, login_stamp
 from sonoforge.tasks.video.sources.expand import expand
 from sonoforge.tasks.video.sources.subtitle_files import paired
-from sonoforge.warehouse.followed import Followed, read_followed, read_seen
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.sources_csv import append_sources
+from sonoforge.warehouse.sources.followed import Followed, read_followed, read_seen
+from sonoforge.warehouse.sources.sources_csv import append_sources
 
 # A site that is down would otherwise cost a time-out for each of its videos.
 _FAULTS_IN_A_ROW = 3

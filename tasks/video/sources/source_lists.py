@@ -8,8 +8,8 @@ from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import identity, uri_of
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.sources_csv import read_source_list
-from sonoforge.warehouse.workbooks import WORKBOOK_SUFFIXES
+from sonoforge.warehouse.reading.workbooks import WORKBOOK_SUFFIXES
+from sonoforge.warehouse.sources.sources_csv import read_source_list
 
 _SUFFIXES = (".csv", ".tsv", ".xls", ".ods", *WORKBOOK_SUFFIXES)
 

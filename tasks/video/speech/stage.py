@@ -14,7 +14,7 @@ from sonoforge.tasks.video.sources.local import unreadable
 from sonoforge.tasks.video.speech.transcribe import transcribe
 from sonoforge.tasks.video.subtitles.reading import read_subtitles
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.text_files import NotTextError
+from sonoforge.warehouse.reading.text_files import NotTextError
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.video.subtitles.cues import WORD_TIME, Cue, read_cues, seconds
 from sonoforge.tasks.video.subtitles.speakers import without_speakers
 from sonoforge.tasks.video.subtitles.timed_json import UntimedPhrase, json_phrases
-from sonoforge.warehouse.json_files import values_in
-from sonoforge.warehouse.text_files import BOM, read_text
+from sonoforge.warehouse.reading.json_files import values_in
+from sonoforge.warehouse.reading.text_files import BOM, read_text
 
 MAX_BYTES = 20_000_000
 # About twenty hours of speech.

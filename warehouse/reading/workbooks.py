@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.text_files import MAX_BYTES, unreadable
+from sonoforge.warehouse.reading.text_files import MAX_BYTES, unreadable
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 MAX_CELLS = 25_000_000

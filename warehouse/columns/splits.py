@@ -17,7 +17,7 @@ from sonoforge.schemas.names import (
     split_words,
     words,
 )
-from sonoforge.warehouse.columns import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, some
+from sonoforge.warehouse.columns.choices import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, some
 
 _HEADING = re.compile(
     r"\b(\w*split|splits|subset|k?folds?|(cv|strat)fold|partition|particion|particao|partizione|aufteilung|"

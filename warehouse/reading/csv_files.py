@@ -13,8 +13,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.text_files import MAX_BYTES, Form, read_with_form
-from sonoforge.warehouse.workbooks import MAX_CELLS, Sheet, is_workbook, read_sheets
+from sonoforge.warehouse.reading.text_files import MAX_BYTES, Form, read_with_form
+from sonoforge.warehouse.reading.workbooks import MAX_CELLS, Sheet, is_workbook, read_sheets
 
 _SEPARATORS = ",;\t|"
 _FORMULA = re.compile(r"'*[=+\-@]")

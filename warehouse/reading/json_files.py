@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.text_files import MAX_BYTES, read_text
+from sonoforge.warehouse.reading.text_files import MAX_BYTES, read_text
 
 MAX_DEPTH = 64
 _MAX_CONTAINERS = 5_000_000

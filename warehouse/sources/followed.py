@@ -10,11 +10,11 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.settings import FORMAT_VERSION
-from sonoforge.warehouse.csv_files import Table, append_rows, read_table
 from sonoforge.warehouse.files import write_text
-from sonoforge.warehouse.sources_csv import known_category
-from sonoforge.warehouse.text_files import read_text
-from sonoforge.warehouse.yaml_files import refuse_newer
+from sonoforge.warehouse.reading.csv_files import Table, append_rows, read_table
+from sonoforge.warehouse.reading.text_files import read_text
+from sonoforge.warehouse.reading.yaml_files import refuse_newer
+from sonoforge.warehouse.sources.sources_csv import known_category
 
 FOLLOWED_FILE = "followed.csv"
 SEEN_FILE = "followed-seen.csv"

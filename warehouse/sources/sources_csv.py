@@ -11,10 +11,11 @@ from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.names import is_blank
 from sonoforge.schemas.sources import SourceRow
-from sonoforge.warehouse.columns import PATIENT, SPLIT, columns_of, read_choices, refuse_unsettled
-from sonoforge.warehouse.csv_files import Table, append_rows, read_table, refuse_rows_above, set_cell
-from sonoforge.warehouse.patient_columns import find_patients
-from sonoforge.warehouse.source_cells import (
+from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, columns_of, read_choices, refuse_unsettled
+from sonoforge.warehouse.columns.patients import find_patients
+from sonoforge.warehouse.columns.splits import find_splits
+from sonoforge.warehouse.reading.csv_files import Table, append_rows, read_table, refuse_rows_above, set_cell
+from sonoforge.warehouse.sources.cells import (
     read_cuts,
     read_language,
     read_masks,
@@ -22,7 +23,6 @@ from sonoforge.warehouse.source_cells import (
     read_scans,
     read_time,
 )
-from sonoforge.warehouse.split_columns import find_splits
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from pydantic import RootModel
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import plain, split_named
-from sonoforge.warehouse.csv_files import Table
-from sonoforge.warehouse.yaml_files import read_yaml
+from sonoforge.warehouse.reading.csv_files import Table
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 FILE = "columns.yaml"
 PATIENT, SPLIT, IGNORE = "patient", "split", "ignore"

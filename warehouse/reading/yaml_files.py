@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.settings import FORMAT_VERSION
-from sonoforge.warehouse.text_files import read_text
+from sonoforge.warehouse.reading.text_files import read_text
 
 T = TypeVar("T", bound=BaseModel)
 _MAX_BYTES = 2_000_000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import is_surely_split, patient_key, split_named, split_words
-from sonoforge.warehouse.columns import FILE, IGNORE, PATIENT, Choices
+from sonoforge.warehouse.columns.choices import FILE, IGNORE, PATIENT, Choices
 
 # The lines of columns.yaml that are about paths.
 FOLDERS, NAMES = "folders", "paths"

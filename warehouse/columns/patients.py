@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sonoforge.schemas.names import is_blank, patient_key, plain, split_words, words
-from sonoforge.warehouse.columns import PATIENT, Choices, Columns, Doubt
+from sonoforge.warehouse.columns.choices import PATIENT, Choices, Columns, Doubt
 
 
 def _any_of(text: str) -> str:

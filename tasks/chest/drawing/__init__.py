@@ -1,1 +1,0 @@
-"""The pictures of a case: the radiograph, its overlays and its guided measurements."""

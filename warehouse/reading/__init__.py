@@ -1,0 +1,1 @@
+"""Reads the files that users save or type: text, CSV, workbooks, JSON and YAML."""

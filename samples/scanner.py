@@ -19,16 +19,16 @@ _DOPPLER_STEER = math.radians(-18)
 @dataclass(frozen=True)
 class Transducer:
     width: float
-    """Of the face, along its curve."""
+    """The width of the face, along its curve."""
     radius: float | None
-    """Of the face; None for a linear probe."""
+    """The radius of the face; None for a linear probe."""
     beams: int
     step: float
-    """Between samples along a beam."""
+    """The distance between samples along a beam."""
     compensation: float
     """Time-gain compensation, in dB per mm."""
     tick: float
-    """Between the ruler's marks."""
+    """The distance between the ruler's marks."""
 
     def to_plane(self, along: Array, depth: Array) -> tuple[Array, Array]:
         if self.radius is None:
@@ -79,9 +79,9 @@ class ScannerState:
 class Examination:
     probe: Transducer
     phantom: Callable[[Plane, float, float], TissueSlice]
-    """From the plane, the time and the pressure."""
+    """Gives the tissue in a plane, at a time and under a pressure."""
     manoeuvres: dict[str, Callable[[float], ScannerState]]
-    """Each from its progress, 0 to 1."""
+    """Each gives the scanner's state for its progress, from 0 to 1."""
 
 
 def scan(exam: Examination, view: ScannerState, time_s: float, size: tuple[int, int]) -> Array:

@@ -55,7 +55,7 @@ class Plane:
     depth: Array
     """Along the beam, from the probe's face."""
     step: float
-    """Between rows."""
+    """The distance between rows."""
 
 
 class TissueSlice:

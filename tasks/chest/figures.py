@@ -18,8 +18,7 @@ from sonoforge.tasks.chest.drawing import draw
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.images.masking import find_masks
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
-from sonoforge.tasks.media.pictures.encoding import jpeg_of, png_of
-from sonoforge.tasks.media.pictures.pixels import Pixels
+from sonoforge.tasks.media.pictures.pixels import Pixels, jpeg_of, png_of
 from sonoforge.tasks.media.text.masks import check_hidden
 from sonoforge.warehouse.project import Project
 

@@ -12,8 +12,7 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.export.formats.bundle import file_name, picture_names
 from sonoforge.tasks.images.masking import masks_of
 from sonoforge.tasks.media.clips.masking import masked_again
-from sonoforge.tasks.media.pictures.encoding import jpeg_of, png_of
-from sonoforge.tasks.media.pictures.pixels import hidden
+from sonoforge.tasks.media.pictures.pixels import hidden, jpeg_of, png_of
 from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project

@@ -17,8 +17,7 @@ from sonoforge.tasks.images.candidates import lose_image
 from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.masking import Masking, find_masks
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
-from sonoforge.tasks.media.pictures.encoding import bare_png, png_of
-from sonoforge.tasks.media.pictures.pixels import Pixels, hidden, in_colour
+from sonoforge.tasks.media.pictures.pixels import Pixels, bare_png, hidden, in_colour, png_of
 from sonoforge.tasks.media.text.masks import check_hidden, check_legible
 from sonoforge.warehouse.project import Project
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.fetal.pickles import pickled_masks
-from sonoforge.tasks.media.pictures.limits import MAX_BYTES, read_file
+from sonoforge.tasks.media.pictures.formats import MAX_BYTES, read_file
 from sonoforge.tasks.media.pictures.reading import read_mask
 
 Masks = NDArray[Any] | dict[str, NDArray[Any]]

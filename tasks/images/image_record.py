@@ -11,9 +11,9 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.images.collections import ListedCollection
-from sonoforge.tasks.media.pictures.limits import read_file
+from sonoforge.tasks.media.pictures.formats import read_file
 from sonoforge.tasks.media.pictures.reading import DecodedPicture, decode_picture
-from sonoforge.tasks.media.pictures.signature import PictureSignature, look_at
+from sonoforge.tasks.media.pictures.signature import PictureSignature, signature_of
 
 _LONG_CODE = 14
 
@@ -122,4 +122,4 @@ def refuse_too_many(count: int, limit: int) -> None:
 def examine(file: Path) -> tuple[DecodedPicture, PictureSignature]:
     data = read_file(file)
     still = decode_picture(file, data)
-    return still, look_at(still.pixels, hashlib.sha256(data).hexdigest())
+    return still, signature_of(still.pixels, hashlib.sha256(data).hexdigest())

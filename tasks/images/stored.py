@@ -6,7 +6,7 @@ from functools import cache
 
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
 from sonoforge.tasks.images.image_record import ImageRecord
-from sonoforge.tasks.media.pictures.limits import read_file
+from sonoforge.tasks.media.pictures.formats import read_file
 from sonoforge.tasks.media.pictures.reading import DecodedPicture, decode_picture
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.files import write_bytes

@@ -15,7 +15,7 @@ from sonoforge.tasks.chest.inputs.finding import files_of
 from sonoforge.tasks.chest.measures.all_tasks import measure
 from sonoforge.tasks.fetal.figures import figure
 from sonoforge.tasks.images.batches import stamp_of
-from sonoforge.tasks.media.pictures.encoding import png_of
+from sonoforge.tasks.media.pictures.pixels import png_of
 from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.tasks.review.originals import NoOriginalError, Originals
 from sonoforge.warehouse.project import Project

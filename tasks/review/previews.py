@@ -15,8 +15,7 @@ from sonoforge.schemas.sources import Origin, is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SourceEntry
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.core.addresses import is_url
-from sonoforge.tasks.media.clips.cutting import cut_clip
-from sonoforge.tasks.media.clips.excerpts import cut_excerpt, cut_still
+from sonoforge.tasks.media.clips.cutting import cut_clip, cut_excerpt, cut_still
 from sonoforge.tasks.video.sources.remote import RemoteVideo
 from sonoforge.tasks.video.sources.working_copies import described, readable
 from sonoforge.warehouse.clips import MATERIALIZED, remade_name

@@ -11,7 +11,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.media.pictures.encoding import png_of
+from sonoforge.tasks.media.pictures.pixels import png_of
 from sonoforge.tasks.media.pictures.reading import read_mask, read_picture
 from tests.fetal.collections import block, speckle
 

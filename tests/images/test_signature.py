@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from sonoforge.tasks.media.pictures import signature
-from sonoforge.tasks.media.pictures.encoding import bare_png, png_of
+from sonoforge.tasks.media.pictures.pixels import bare_png, png_of
 from sonoforge.tasks.media.pictures.reading import read_picture
-from sonoforge.tasks.media.pictures.signature import find_copies, look_at
+from sonoforge.tasks.media.pictures.signature import find_copies, signature_of
 from tests.fetal.collections import speckle
 
 CHANGES = {
@@ -17,7 +17,7 @@ CHANGES = {
 
 
 def copies_among(pictures):
-    return find_copies([look_at(each, "") for each in pictures])
+    return find_copies([signature_of(each, "") for each in pictures])
 
 
 @pytest.mark.parametrize("change", CHANGES)

@@ -11,7 +11,7 @@ from sonoforge import api
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.media.clips.burned_in_tag import check_annotation
+from sonoforge.tasks.media.clips.masking import check_annotation
 from sonoforge.tasks.review.previews import Previews
 from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.sources.stage import fetch

@@ -112,7 +112,7 @@ def test_with_both_settings_off_nothing_is_read_or_claimed(project, lesson, monk
 def test_the_check_finds_a_label_of_one_frame_without_the_search_or_the_detector(
     project, lesson, monkeypatch
 ):
-    monkeypatch.setattr(masking, "read_lettering", lambda *_: [])
+    monkeypatch.setattr(masking, "find_clip_text", lambda *_: [])
     monkeypatch.setattr(in_picture, "outline_lines", lambda _: [])
     (draft,) = clipped(project, lesson[0])
     assert covers(draft.spec.masks, lesson[1])
@@ -143,7 +143,7 @@ def test_a_dim_number_that_flashes_over_a_ruler_is_found(tmp_path, first):
         frame[222:236, 6::6] = 255
     frames[first], inked = lettered(frames[first], "48438537", (40, 236), colour=(60, 60, 60))
     path, inked = write_video(tmp_path / "flash.mp4", map(np.rot90, frames)), np.rot90(inked)
-    lines = text_search.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=1.4, roi=WHOLE_FRAME))
+    lines = text_search.find_clip_text(path, probe(path), ClipSpec(start_s=0, end_s=1.4, roi=WHOLE_FRAME))
     assert covers([line.rect for line in lines], inked)
     assert all(line.rect.x > 0.6 for line in lines)
 
@@ -153,7 +153,7 @@ def test_a_line_that_appears_under_a_precaution_is_read_and_so_gets_its_own_marg
     path = write_video(
         tmp_path / "gap.mp4", [block] * 6 + [lettered(block, "JANE", (60, 123), scale=0.4)[0]] * 2
     )
-    lines = text_search.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=0.8, roi=WHOLE_FRAME))
+    lines = text_search.find_clip_text(path, probe(path), ClipSpec(start_s=0, end_s=0.8, roi=WHOLE_FRAME))
     (name,) = (line.rect for line in lines if line.text == "JANE")
     assert any(line.is_precaution and line.rect.shared_area(name) > name.area / 2 for line in lines)
 
@@ -214,7 +214,7 @@ def test_stretches_cover_the_clip_and_cross_no_cut():
 )
 def test_real_headers_are_found_and_real_tissue_and_calipers_are_not(shared, name, expected):
     path = Path(shared, "media/ultrasound", name)
-    lines = text_search.read_lettering(path, probe(path), ClipSpec(start_s=0, end_s=2, roi=WHOLE_FRAME))
+    lines = text_search.find_clip_text(path, probe(path), ClipSpec(start_s=0, end_s=2, roi=WHOLE_FRAME))
     assert [part for part in expected if any(part in line.text for line in lines)] == expected
     assert not any(line.rect.shared_area(Rect(x=0.4, y=0.1, w=0.35, h=0.7)) for line in lines)
 

@@ -4,7 +4,7 @@ import pytest
 from sonoforge.schemas.media import MediaInfo, Picture
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.export.materialize.sketch import sketch_of
-from sonoforge.tasks.media.clips.facts import measure_clip
+from sonoforge.tasks.media.clips.frames import measure_clip
 from sonoforge.tasks.media.decoding.probe import probe
 from tests.video.makers import H264, numbered, run_ffmpeg, write_video
 

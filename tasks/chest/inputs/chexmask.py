@@ -18,7 +18,7 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG
 from sonoforge.tasks.chest.inputs.masks import CroppedMask, Mask, Masks
 from sonoforge.tasks.images.name_matching import ID_COLUMNS, parts_of
-from sonoforge.tasks.media.pictures.limits import check_size
+from sonoforge.tasks.media.pictures.formats import check_size
 from sonoforge.warehouse.reading.text_files import ascii_start, decode
 
 _OUTLINES = {RIGHT_LUNG: slice(0, 44), LEFT_LUNG: slice(44, 94), HEART: slice(94, 120)}

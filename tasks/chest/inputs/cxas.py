@@ -16,7 +16,7 @@ from numpy.lib import format as npy
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.classes import CHANNEL_COUNT, THORACIC, class_of
 from sonoforge.tasks.chest.inputs.masks import CroppedMask, Mask, Masks
-from sonoforge.tasks.media.pictures.limits import check_size
+from sonoforge.tasks.media.pictures.formats import check_size
 from sonoforge.tasks.media.pictures.reading import SUFFIXES, read_mask
 
 ARRAY_SUFFIXES = (".npy", ".npz")

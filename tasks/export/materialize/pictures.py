@@ -13,7 +13,7 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.fetal.figures import figure
 from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.tasks.images.collections import listings
-from sonoforge.tasks.media.pictures.encoding import png_of
+from sonoforge.tasks.media.pictures.pixels import png_of
 from sonoforge.tasks.media.pictures.reading import SUFFIXES, read_picture
 from sonoforge.warehouse.files import checksum, write_bytes
 from sonoforge.warehouse.project import Project

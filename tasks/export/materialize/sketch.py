@@ -9,7 +9,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.tasks.media.clips.thumbnails import thumbnails
+from sonoforge.tasks.media.clips.frames import thumbnails
 from sonoforge.tasks.media.decoding.container import corrupt, open_media
 
 _SIDE = 8

@@ -1,10 +1,9 @@
-"""Cuts a clip from its source: exact to the frame, cropped, masked and mute."""
+"""Cuts clips from a source, exact to the frame, cropped, masked and mute; and previews for reviewers."""
 
 import errno
 import math
 import os
 import subprocess
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -15,12 +14,13 @@ import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Picture, Rect
+from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Picture, Rect, Span
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.media.clips.facts import measure_clip
+from sonoforge.tasks.media.clips.frames import measure_clip
 from sonoforge.tasks.media.decoding.container import corrupt
 from sonoforge.tasks.media.decoding.frames import picture_of
-from sonoforge.tasks.media.decoding.timing import TOLERANCE_S, FrameRange, find_passage
+from sonoforge.tasks.media.decoding.timing import TOLERANCE_S, FrameRange, find_frame_range
+from sonoforge.warehouse.files import staged
 
 _ENCODING = {
     "format": "mp4",
@@ -43,7 +43,8 @@ _ENCODING = {
     "map_chapters": -1,
 }
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-QUIET = ("-nostdin", "-loglevel", "error")
+_QUIET = ("-nostdin", "-loglevel", "error")
+_PREVIEW_SIDE = 960
 
 
 def cut_clip(path: Path, info: MediaInfo, spec: ClipSpec, target: Path) -> ClipFacts:
@@ -55,30 +56,27 @@ def cut_clip(path: Path, info: MediaInfo, spec: ClipSpec, target: Path) -> ClipF
             f"{path.name} has nothing from {spec.start_s:g} to {spec.end_s:g} s. "
             f"Choose a stretch within its {info.duration_s:g} s.",
         )
-    passage = find_passage(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.absolute().with_name(f".{uuid.uuid4().hex}.part")
-    try:
+    frames = find_frame_range(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
+    with staged(target.absolute()) as partial:
         # An unwritable folder fails here as what it is, not later as a fault of the source.
         partial.touch()
-        run_ffmpeg(_command(path, picture, spec, passage, partial), path, target)
+        length_s = frames.end_s - frames.start_s
+        hold_last = f"setts=duration=if(gt(NEXT_PTS\\,PTS)\\,NEXT_PTS-PTS\\,{length_s:.6f}/TB-PTS)"
+        video = _shown(path, picture, spec, frames)
+        _run(video.output(str(partial), **_ENCODING, **{"bsf:v": hold_last}), path, target)
         try:
-            facts = measure_clip(partial)
+            return measure_clip(partial)
         except SourceError as error:
             raise corrupt(path, f"gives no picture from {spec.start_s:g} to {spec.end_s:g} s") from error
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
-    return facts
 
 
 def clip_frames(path: Path, info: MediaInfo, spec: ClipSpec) -> Iterator[NDArray[np.uint8]]:
     """The very frames that `cut_clip` would write, in RGB."""
     picture = picture_of(path, info)
-    passage = find_passage(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
-    video = _shown(path, picture, spec, passage)
+    frames = find_frame_range(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
+    video = _shown(path, picture, spec, frames)
     command = video.output("pipe:", format="rawvideo", pix_fmt="rgb24", fps_mode="passthrough")
-    arguments = command.global_args(*QUIET).compile(cmd=imageio_ffmpeg.get_ffmpeg_exe())
+    arguments = command.global_args(*_QUIET).compile(cmd=imageio_ffmpeg.get_ffmpeg_exe())
     _, _, width, height = _even_crop(spec.roi, picture)
     length = 3 * width * height
     # The log goes to a file, because a full pipe would stall ffmpeg on a damaged source.
@@ -99,27 +97,45 @@ def crop_of(roi: Rect, picture: Picture) -> Rect:
     )
 
 
-def _command(path: Path, picture: Picture, spec: ClipSpec, passage: FrameRange, output: Path) -> Any:
-    video = _shown(path, picture, spec, passage)
-    length_s = passage.end_s - passage.start_s
-    hold_last = f"setts=duration=if(gt(NEXT_PTS\\,PTS)\\,NEXT_PTS-PTS\\,{length_s:.6f}/TB-PTS)"
-    return video.output(str(output), **_ENCODING, **{"bsf:v": hold_last}).global_args(*QUIET)
+def cut_excerpt(path: Path, info: MediaInfo, span: Span, target: Path) -> None:
+    """A preview of the whole frame, with sound. It is encoded for speed, since someone is waiting."""
+    picture = picture_of(path, info)
+    source = ffmpeg.input(str(path.absolute()), ss=f"{span.start_s:.3f}", t=f"{span.duration_s:.3f}")
+    streams = [source[str(picture.stream)].filter("scale", *_preview_size(picture)).filter("setsar", 1)]
+    streams += [] if info.audio_stream is None else [source[str(info.audio_stream)]]
+    encoding = {"vcodec": "libx264", "preset": "ultrafast", "pix_fmt": "yuv420p", "acodec": "aac", "ac": 2}
+    command = ffmpeg.output(
+        *streams, str(target), format="mp4", movflags="+faststart", map_metadata=-1, **encoding
+    )
+    _run(command, path, target)
 
 
-def _shown(path: Path, picture: Picture, spec: ClipSpec, passage: FrameRange) -> Any:
+def cut_still(path: Path, info: MediaInfo, time_s: float, target: Path) -> None:
+    picture = picture_of(path, info)
+    source = ffmpeg.input(str(path.absolute()), ss=f"{time_s:.3f}")[str(picture.stream)]
+    command = source.filter("scale", *_preview_size(picture)).output(
+        str(target), format="mjpeg", vframes=1, pix_fmt="yuvj420p", qscale=3
+    )
+    _run(command, path, target)
+
+
+def _preview_size(picture: Picture) -> tuple[int, int]:
+    scale = min(_PREVIEW_SIDE / max(picture.width, picture.height), 1)
+    return max(2 * round(picture.width * scale / 2), 2), max(2 * round(picture.height * scale / 2), 2)
+
+
+def _shown(path: Path, picture: Picture, spec: ClipSpec, frames: FrameRange) -> Any:
     # ffmpeg's own trimming rounds to a frame, and its zero moves with the streams that are in use.
     # So it only seeks, and frames are chosen by the file's own timestamps.
-    seek = {} if passage.seek_s is None else {"ss": f"{passage.seek_s:.6f}", "seek_timestamp": 1}
+    seek = {} if frames.seek_s is None else {"ss": f"{frames.seek_s:.6f}", "seek_timestamp": 1}
     # If the filters were rebuilt when the frames change size, they would count frames anew.
     source = ffmpeg.input(str(path.absolute()), copyts=None, noaccurate_seek=None, reinit_filter=0, **seek)
     left, top, width, height = _even_crop(spec.roi, picture)
     video = (
         source[str(picture.stream)]
         .filter("settb", "AVTB")
-        .filter(
-            "trim", start=f"{passage.first_s - TOLERANCE_S:.6f}", end=f"{passage.end_s - TOLERANCE_S:.6f}"
-        )
-        .filter("setpts", f"if(N,PTS-({passage.start_s:.6f})/TB,0)")
+        .filter("trim", start=f"{frames.first_s - TOLERANCE_S:.6f}", end=f"{frames.end_s - TOLERANCE_S:.6f}")
+        .filter("setpts", f"if(N,PTS-({frames.start_s:.6f})/TB,0)")
         .filter("scale", picture.width, picture.height, out_range="tv")
         .filter("format", "yuv420p")
         .filter("setsar", 1)
@@ -150,7 +166,8 @@ def _covering(mask: Rect, picture: Picture) -> tuple[int, int, int, int]:
     return left, top, right - left, bottom - top
 
 
-def run_ffmpeg(command: Any, path: Path, target: Path) -> None:
+def _run(command: Any, path: Path, target: Path) -> None:
+    command = command.global_args(*_QUIET)
     try:
         command.run(cmd=imageio_ffmpeg.get_ffmpeg_exe(), capture_stderr=True, overwrite_output=True)
     except ffmpeg.Error as error:

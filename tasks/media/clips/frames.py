@@ -1,4 +1,4 @@
-"""A clip as the pictures that a model is shown."""
+"""Reads a finished clip: the frames that a model is shown, thumbnails, and whether anything moves."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,14 +6,24 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Interpolation
+from av.container import InputContainer
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+from numpy.typing import NDArray
 
 from sonoforge.schemas.calls import Media
-from sonoforge.tasks.media.decoding.container import corrupt, open_media
+from sonoforge.schemas.media import ClipFacts
+from sonoforge.tasks.media.decoding.container import corrupt, open_media, use_threads
 
 LONG_SIDE = 768
 """Within every provider's limit, and one tile for those that bill by the tile."""
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 90)
+# A clip is measured in thumbnails of this side, in which a pixel above this level is lit.
+_SIDE = 64
+_LIT = 20
+_MIN_LIT_SHARE = 0.01
+# Above what compression adds to a frozen picture, and more area than calipers or a clock take.
+_MOVED = 4
+_MIN_MOVED_SHARE = 0.03
 
 
 def frames_of(clip: Path, count: int) -> tuple[Media, ...]:
@@ -53,3 +63,44 @@ def _jpeg(frame: av.VideoFrame) -> Media:
     small = frame.reformat(width, height, "bgr24", interpolation=Interpolation.AREA)
     _, data = cv2.imencode(".jpg", np.asarray(small.to_ndarray()), _JPEG)
     return Media.of(data.tobytes(), "image/jpeg")
+
+
+def measure_clip(path: Path) -> ClipFacts:
+    """Whether the clip shows anything, and whether that moves. Raises SourceError if it has no frame."""
+    darkest = np.full((_SIDE, _SIDE), 255, np.uint8)
+    brightest = np.zeros_like(darkest)
+    frames = 0
+    with open_media(path) as container:
+        for _, luma in thumbnails(container, _SIDE):
+            np.minimum(darkest, luma, out=darkest)
+            np.maximum(brightest, luma, out=brightest)
+            frames += 1
+    if not frames:
+        raise corrupt(path, "holds no frame that can be decoded")
+    # Held against what is lit, so that a small scan in a black frame can count as moving.
+    lit = np.count_nonzero(brightest > _LIT)
+    moved = np.count_nonzero(brightest - darkest > _MOVED)
+    return ClipFacts(
+        frames=frames,
+        is_black=bool(lit < _MIN_LIT_SHARE * _SIDE**2),
+        is_motionless=bool(moved <= _MIN_MOVED_SHARE * lit),
+    )
+
+
+def thumbnails(clip: InputContainer, side: int) -> Iterator[tuple[float, NDArray[np.uint8]]]:
+    """Each frame's time and full-range luma. A file without a picture gives none."""
+    reformatter = VideoReformatter()
+    for stream in clip.streams.video[:1]:
+        use_threads(stream)
+        for frame in clip.decode(stream):
+            small = reformatter.reformat(
+                frame,
+                side,
+                side,
+                "gray",
+                interpolation=Interpolation.AREA,
+                src_color_range=ColorRange.MPEG,
+                dst_color_range=ColorRange.JPEG,
+                threads=1,
+            )
+            yield frame.time or 0, np.asarray(small.to_ndarray(), np.uint8)

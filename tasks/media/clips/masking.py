@@ -5,22 +5,30 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sonoforge.schemas.media import WHOLE_FRAME, ClipFacts, ClipSpec, Rect, Scene, Span, TextLine
-from sonoforge.schemas.questions import Finding
+from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import Clip, SourceWork, Video
 from sonoforge.tasks.media.clips.cutting import crop_of, cut_clip
 from sonoforge.tasks.media.clips.text_check import find_leftovers
-from sonoforge.tasks.media.clips.text_search import read_lettering
+from sonoforge.tasks.media.clips.text_search import find_clip_text
 from sonoforge.tasks.media.decoding.frames import picture_of
 from sonoforge.tasks.media.decoding.probe import probe
+from sonoforge.tasks.media.text.identifiers import identifies_patient
 from sonoforge.tasks.media.text.masks import check_text_distinct, check_text_gone, clear_of, merged, stretches
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 
 # Raise a number when its step would give another result for the same input.
 _CLIPS_VERSION = 2
-_LETTERING_VERSION = 5
+_TEXT_VERSION = 5
+_ANNOTATION_VERSION = 3
+# So much of a clip's start is searched for the name that a cine's tags announce.
+_OPENING_S = 0.5
+_NOT_FOUND = (
+    "Its DICOM header says that the pixels identify the patient (BurnedInAnnotation: YES), and no name or "
+    "patient number was read. Cover any that you see with masks in sources.csv, and export the cine as MP4."
+)
 
 
 class MaskedClip(NamedTuple):
@@ -33,7 +41,7 @@ class MaskedClip(NamedTuple):
 
 
 class _Places(Record):
-    """Without the words, which may be a patient's name."""
+    """Where the text is. The words are not stored, since they may be a patient's name."""
 
     rects: tuple[Rect, ...]
     faint: tuple[Rect, ...]
@@ -82,13 +90,36 @@ def masked_again(project: Project, clip: Path, category: str) -> MaskedClip:
     return masked_clip(project, work, whole)
 
 
+class _Found(Record):
+    is_patient_found: bool
+
+
+def check_annotation(project: Project, video: Video, clip: Span) -> Finding:
+    """For a cine whose tags say that the patient's name is burned in: fails unless that name is found.
+
+    The whole frame is searched, since a name that the crop leaves out does no harm.
+    """
+    opening = ClipSpec(
+        start_s=clip.start_s, end_s=min(clip.start_s + _OPENING_S, clip.end_s), roi=WHOLE_FRAME
+    )
+
+    def make() -> _Found:
+        lines = find_clip_text(project.root / video.path, video.info, opening)
+        return _Found(is_patient_found=any(identifies_patient(line.text, video.patient) for line in lines))
+
+    found = project.store.result(
+        "masks", digest("annotation", _ANNOTATION_VERSION, video.key, opening), _Found, make
+    )
+    return Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.is_patient_found else _NOT_FOUND)
+
+
 def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:
     def make() -> _Places:
-        lines = read_lettering(project.root / video.path, video.info, stretch)
+        lines = find_clip_text(project.root / video.path, video.info, stretch)
         faint = tuple(line.rect for line in lines if line.is_faint)
         return _Places(rects=tuple(line.rect for line in lines), faint=faint)
 
-    key = digest("masks", _LETTERING_VERSION, video.key, stretch)
+    key = digest("masks", _TEXT_VERSION, video.key, stretch)
     return project.store.result("masks", key, _Places, make)
 
 
@@ -106,7 +137,7 @@ def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> 
     if project.settings.masks.reread:
         legible = store.result(
             "rereads",
-            digest(_LETTERING_VERSION, key),
+            digest(_TEXT_VERSION, key),
             _Lines,
             lambda: _Lines(lines=tuple(find_leftovers(target))),
         ).lines

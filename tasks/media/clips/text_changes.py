@@ -26,7 +26,7 @@ _RANK = 3
 
 class TextChange(NamedTuple):
     suddenness: float
-    """Above 1."""
+    """How many times the change exceeds what is usual at its place; above 1."""
     place: Box
     before: Rgb
     after: Rgb
@@ -37,14 +37,14 @@ class TextChange(NamedTuple):
 
 
 class Changes:
-    """Is given a video's frames in batches, in their order."""
+    """Watches a video's frames for sudden changes. It is given them in batches, in their order."""
 
     def __init__(self) -> None:
         self._last: list[Rgb] = []
         self._earlier: list[NDArray[np.float32]] = []
 
     def sudden(self, batch: list[Rgb], known: Sequence[Rect]) -> list[TextChange]:
-        """Outside the `known` rectangles, the most sudden first."""
+        """The changes outside the `known` rectangles, the most sudden first."""
         pairs = list(pairwise(self._last + batch)) if min(batch[0].shape[:2]) >= CELL else []
         details = [_detail(*pair) for pair in pairs]
         recent = self._earlier + details
@@ -63,7 +63,7 @@ class Changes:
 
 
 def _difference(before: Rgb, after: Rgb) -> Rgb:
-    """Mid-grey where nothing has changed."""
+    """A picture that is mid-grey where nothing has changed."""
     return np.asarray(cv2.addWeighted(after, 1, before, -1, 128), np.uint8)
 
 

@@ -32,7 +32,7 @@ class _Frame(NamedTuple):
 
 
 def find_leftovers(clip: Path) -> list[TextLine]:
-    """In fractions of the clip's own frame."""
+    """The lines that can still be read in a clip, placed in fractions of its own frame."""
     info = probe(clip)
     frames = clip_frames(clip, info, ClipSpec(start_s=0, end_s=info.duration_s, roi=WHOLE_FRAME))
     lines: list[TextLine] = []

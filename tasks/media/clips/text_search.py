@@ -5,7 +5,7 @@ frame is searched for such strokes where the frames read so far had none, and on
 Text that is too dim for that shows in the mean of some frames if it stays, and else when it comes or goes.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,7 @@ from sonoforge.tasks.media.scans.rectangle import Box
 from sonoforge.tasks.media.text.detector_views import close_views, faint_views, plain_views
 from sonoforge.tasks.media.text.header_cover import MIN_WORD
 from sonoforge.tasks.media.text.in_picture import (
+    Views,
     find_print,
     find_text,
     find_traces,
@@ -45,7 +46,7 @@ _WORD = (7, 3)
 _NEW_SHARE = 0.14
 
 
-def read_lettering(path: Path, info: MediaInfo, spec: ClipSpec) -> list[TextLine]:
+def find_clip_text(path: Path, info: MediaInfo, spec: ClipSpec) -> list[TextLine]:
     """The text that a clip cut to `spec` would show, placed in fractions of the source's frame."""
     picture = picture_of(path, info)
     size, margin = (picture.width, picture.height), round(_CONTEXT * picture.height)
@@ -120,14 +121,12 @@ class _Reader:
             self._limit[rect.window(width, height)] = 255
 
     def read_faint(self, batch: list[Rgb]) -> None:
-        """In the mean of the frames speckle fades, and text that is too faint to stand out does not."""
+        """Reads the mean of the frames, in which speckle fades and faint text stays."""
         total = np.zeros(batch[0].shape, np.uint16)
         for frame in batch:
             total += frame
         mean = (total // len(batch)).astype(np.uint8)
-        self.lines += find_text(mean, self.known, [faint_views])
-        self.lines += find_turned_text(mean, self.known)
-        self.lines += find_turned_print(mean, self.known)
+        self._read_any_way_up(mean, [faint_views])
         self.lines += find_traces(mean, self.rects)
 
     def read_change(self, change: TextChange) -> None:
@@ -136,9 +135,7 @@ class _Reader:
         if not search(self.known):
             return
         frame = max(change.before, change.after, key=lambda each: _edges(each[change.place.window]).sum())
-        self.lines += find_text(frame, self.known)
-        self.lines += find_turned_text(frame, self.known)
-        self.lines += find_turned_print(frame, self.known)
+        self._read_any_way_up(frame, [plain_views, faint_views])
         found = self.rects
         for line in search(self.known):
             # Where the frame itself does not show a word, it would not show the rest of its header either.
@@ -146,13 +143,18 @@ class _Reader:
             is_faint = line.is_faint or (is_new and len(line.text) >= MIN_WORD)
             self.lines.append(line.model_copy(update={"is_faint": is_faint}))
 
+    def _read_any_way_up(self, picture: Rgb, views: Sequence[Views]) -> None:
+        self.lines += find_text(picture, self.known, views)
+        self.lines += find_turned_text(picture, self.known)
+        self.lines += find_turned_print(picture, self.known)
+
     @property
     def rects(self) -> list[Rect]:
         return [line.rect for line in self.lines]
 
     @property
     def known(self) -> list[Rect]:
-        """What need not be read again. A line that appears under a precaution may reach beyond it."""
+        """The places that need not be read again: not those of faint lines, nor those masked on suspicion."""
         faint = [line.rect for line in self.lines if line.is_faint]
         seen = [line.rect for line in self.lines if not line.is_precaution]
         return [rect for rect in seen if not any(rect.shared_area(each) for each in faint)]

@@ -36,7 +36,7 @@ def read_sound(path: Path, stream: int, span: Span) -> Iterator[Samples]:
 def placed_sound(
     path: Path, packets: Iterable["av.Packet[Any]"], origin: float, span: Span
 ) -> Iterator[Samples]:
-    """The same from a stream's packets. `origin` is the timestamp that is zero."""
+    """As `read_sound`, from a stream's packets. `origin` is the timestamp that is zero."""
     position, end = round(span.start_s * RATE), round(span.end_s * RATE)
     for time, samples in _resample(_decode(path, packets)):
         first = position if time is None else round((time - origin) * RATE)

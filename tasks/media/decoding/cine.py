@@ -19,7 +19,7 @@ from sonoforge.tasks.media.decoding.container import check_frame_size, corrupt
 from sonoforge.tasks.media.decoding.plain_frames import TimedFrame
 from sonoforge.tasks.media.pictures.dicom import shown_size, shown_values
 from sonoforge.tasks.media.pictures.dicom_file import DicomFile
-from sonoforge.tasks.media.pictures.limits import decoding
+from sonoforge.tasks.media.pictures.formats import decoding
 
 Times = NDArray[np.float64]
 
@@ -33,7 +33,7 @@ _POSITIONS = {
 
 
 def holds_cine(path: Path) -> bool:
-    """For a DICOM file. One that is damaged counts, so that the build says what is wrong with it."""
+    """Whether a DICOM file is a cine. A damaged one counts, so that the build says what is wrong with it."""
     try:
         with path.open("rb") as stream, decoding(path):
             file = DicomFile(path.name, stream)
@@ -144,7 +144,7 @@ class Cine:
 
 
 def _times(tags: Dataset, count: int) -> Times | None:
-    """From the first tag that is usable. Those on when frames were taken go before those on playing them."""
+    """The frames' times by the first usable tag. Tags on acquisition go before those on playback."""
     vector, even = _numbers(tags.get("FrameTimeVector")) / 1000, _numbers(tags.get("FrameTime")) / 1000
     # The vector gives the time since the frame before, with or without the first frame's zero.
     steps = [vector[1:] if len(vector) == count else vector, even.repeat(count - 1)]
@@ -184,7 +184,7 @@ def _of_each(frames: Sequence[Dataset], group: str, keyword: str) -> list[Any]:
 
 
 def _numbers(value: Any) -> Times:
-    """Empty unless all are numbers."""
+    """A tag's values. Empty unless all are finite numbers."""
     try:
         numbers = np.array(value, np.float64).ravel()
     except (ValueError, TypeError):

@@ -81,6 +81,14 @@ def use_threads(stream: av.VideoStream) -> None:
         stream.codec_context.thread_type = "AUTO"
 
 
+def decoded(stream: av.VideoStream, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
+    """The frames that a packet gives. A damaged one gives none, since players skip it too."""
+    try:
+        return stream.decode(packet)
+    except av.InvalidDataError:
+        return []
+
+
 def origin_s(container: InputContainer) -> float:
     """The timestamp that is zero on our timeline."""
     return (container.start_time or 0) / av.time_base

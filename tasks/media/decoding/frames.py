@@ -15,6 +15,7 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.media.decoding.container import (
     Orientation,
     corrupt,
+    decoded,
     open_media,
     orientation,
     origin_s,
@@ -79,7 +80,7 @@ def read_frames(path: Path, info: MediaInfo) -> Iterator[Frame]:
 
 
 def _smoothed(image: Image, scale: float) -> Image:
-    """Without the blocks and coloured dots of a small palette, under which no tissue would be found."""
+    """The image without the blocks and coloured dots of a small palette, which would hide the tissue."""
     # A small video's blocks have been enlarged with it.
     luma = cv2.GaussianBlur(image[0], (0, 0), 0.9 * min(max(scale, 1), 2))
     colours = np.array([cv2.blur(plane, (11, 11)) for plane in image[1:]])
@@ -101,12 +102,7 @@ def _decode(path: Path, info: MediaInfo, picture: Picture) -> Iterator[tuple[flo
             if packet.stream.index != picture.stream:
                 continue
             picture_s = max(picture_s, end_s)
-            try:
-                frames = stream.decode(packet)
-            except av.InvalidDataError:
-                # Players skip a damaged packet too.
-                continue
-            for frame in frames:
+            for frame in decoded(stream, packet):
                 if frame.pts is not None:
                     time_s = frame.time - origin
                 else:

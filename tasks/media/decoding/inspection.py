@@ -1,19 +1,21 @@
 """Whether a video can be read as it is, and what its working copy must mend if not."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import av
+import cv2
+import numpy as np
 from av.format import Flags
+from numpy.typing import NDArray
 
 from sonoforge.schemas.media import MediaInfo
 from sonoforge.tasks.media.decoding.container import check_frame_size, has_flag, open_media, video_stream
 from sonoforge.tasks.media.decoding.frames import picture_of
 from sonoforge.tasks.media.decoding.hdr import is_hdr
-from sonoforge.tasks.media.decoding.interlacing import has_combs
 from sonoforge.tasks.media.decoding.joined_files import check_parts
 from sonoforge.tasks.media.decoding.plain_frames import Shapes, Treatment
 from sonoforge.tasks.media.decoding.timestamps import Clock
@@ -27,18 +29,23 @@ _SLACK_S = 1
 _PARITIES = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
 # A stream of these may be declared interlaced and hold whole frames. Each frame says which it is.
 _MARK_EACH_FRAME = {"mpeg2video"}
+# Combs are looked for in blocks of this many pixels a side.
+_BLOCK = 16
+# In a comb a row differs more from the next row than from the next but one: by a factor, and some levels.
+_FACTOR, _LEVELS = 1.5, 2
+_LEAST_BLOCKS, _LEAST_SHARE = 2, 0.002
 
 
 @dataclass(frozen=True)
 class Inspection:
     info: MediaInfo
-    """With the length that the steady clock gives."""
+    """Its length is that of the corrected timestamps, where the header's is wrong."""
     clock: Clock
     treatment: Treatment
     is_timed_by_place: bool
     """Its frames are stored out of order, and their timestamps go with the order of storing."""
     is_bare: bool
-    """A stream without a container, whose timestamps are FFmpeg's guesses."""
+    """It is a stream without a container, whose timestamps are FFmpeg's guesses."""
     is_plain: bool
 
 
@@ -95,7 +102,7 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
             has_hdr = has_hdr or is_hdr(frames[0])
             parity = "auto" if frames[0].interlaced_frame else parity
             # The wrong guess at the order of fields shows each frame's other field, also without a comb.
-            if not (parity or picture.is_coarse) and has_combs(frames):
+            if not (parity or picture.is_coarse) and _has_combs(frames):
                 parity = "tff"
     size = max(sizes, key=lambda size: size[0] * size[1])
     check_frame_size(path, *size)
@@ -115,7 +122,7 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
 
 
 def _is_out_of_order(codec: av.VideoCodecContext, packets: Iterable["av.Packet[Any]"]) -> bool:
-    """As when an AVI's stream was copied into another container."""
+    """Whether decoded frames have their times out of order, as after an AVI was rewrapped."""
     stamps = [frame.pts for frame in _decoded(codec, packets) if frame.pts is not None]
     return stamps != sorted(stamps)
 
@@ -126,3 +133,31 @@ def _decoded(codec: av.VideoCodecContext, packets: Iterable["av.Packet[Any]"]) -
         with suppress(av.FFmpegError):
             yield from codec.decode(packet)
     codec.flush_buffers()
+
+
+def _has_combs(frames: Sequence[av.VideoFrame]) -> bool:
+    """Whether the frames are interlaced without saying so, as a capture card leaves them.
+
+    It takes two frames, because stripes that stand still were drawn and are no comb.
+    """
+    if len({(frame.width, frame.height) for frame in frames}) != 1 or len(frames) != 2:
+        return False
+    first, second = (frame.to_ndarray(format="gray") for frame in frames)
+    change = _difference(first[:-2], second[:-2])
+    found = _combed(first, change) | _combed(second, change)
+    return int(np.count_nonzero(found)) >= max(_LEAST_BLOCKS, _LEAST_SHARE * found.size)
+
+
+def _combed(luma: cv2.typing.MatLike, change: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Which blocks show a comb. Its teeth outlast a blur along the rows, and a chequered shading does not."""
+    near, far = (_difference(luma[:-2], other) for other in (luma[1:-1], luma[2:]))
+    blurred = cv2.blur(luma, (4, 1))
+    teeth = _difference(blurred[:-2], blurred[1:-1])
+    return (near > _FACTOR * far + _LEVELS) & (2 * teeth > near) & (2 * change > near)
+
+
+def _difference(one: cv2.typing.MatLike, other: cv2.typing.MatLike) -> NDArray[np.float32]:
+    """The mean absolute difference in each whole block."""
+    rows, columns = (side // _BLOCK for side in one.shape)
+    apart = (np.maximum(one, other) - np.minimum(one, other))[: rows * _BLOCK, : columns * _BLOCK]
+    return np.asarray(apart.reshape(rows, _BLOCK, columns, _BLOCK).mean(axis=(1, 3), dtype=np.float32))

@@ -49,7 +49,7 @@ def _starts(file: BinaryIO, header: bytes | None) -> Iterator[int]:
 
 
 def _mp4_starts(file: BinaryIO) -> Iterator[int]:
-    """Among the outermost boxes alone, because a phone may keep a second video within one."""
+    """Where each MP4 begins. Only outermost boxes count, since a phone may keep a video within one."""
     at, end = 0, file.seek(0, 2)
     while at + 16 <= end:
         file.seek(at)

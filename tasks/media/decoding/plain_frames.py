@@ -28,9 +28,9 @@ _TURNS = (("transpose", "cclock_flip"), ("hflip", ""), ("vflip", ""))
 
 class Treatment(NamedTuple):
     size: Size
-    """As displayed. A frame of other proportions gets black bars."""
+    """The size to display. A frame of other proportions gets black bars."""
     parity: str | None = None
-    """Of interlaced frames: `tff`, `bff`, or `auto` if each frame says what it is."""
+    """The order of fields in interlaced frames: `tff`, `bff`, or `auto` if each frame says it."""
     has_hdr: bool = False
 
 
@@ -39,7 +39,7 @@ class TimedFrame(NamedTuple):
     duration_s: float
     frame: av.VideoFrame
     size: Size
-    """As displayed, like the orientation."""
+    """The size at which it is displayed, once it has been turned."""
     turn: Orientation = Orientation()
 
 
@@ -59,7 +59,7 @@ class Shapes:
     def of(self, frame: av.VideoFrame) -> Size:
         coded = self._codec.sample_aspect_ratio or Fraction(1)
         if self._turn is None:
-            # The container's word goes before the codec's.
+            # Where the container and the codec differ on the pixels' shape, the container is believed.
             self._turn, self._is_fixed = orientation(frame), self._aspect != coded
         # Between key frames the decoder may be ahead.
         if frame.key_frame and not self._is_fixed:
@@ -69,7 +69,7 @@ class Shapes:
 
 
 def plain_frames(frames: Iterable[TimedFrame], treatment: Treatment) -> Iterator[TimedFrame]:
-    """One for each, in limited-range YUV 4:2:0 and without side data. Their sides are even."""
+    """Each frame in limited-range YUV 4:2:0, with even sides and without side data."""
     shrink = min(_HDR_LONG_SIDE / max(treatment.size), 1) if treatment.has_hdr else 1
     size = round(treatment.size[0] * shrink), round(treatment.size[1] * shrink)
     matrix: int | None = None
@@ -128,7 +128,7 @@ def _fitted(shape: Size, size: Size) -> Size:
 
 
 def _filtered(graph: Graph, frames: Iterable[TimedFrame]) -> Iterator[tuple[TimedFrame, av.VideoFrame]]:
-    """The deinterlacer holds a frame back."""
+    """Pairs each frame with its filtered form. That comes late if the deinterlacer holds a frame back."""
     waiting: deque[TimedFrame] = deque()
     for number, timed in enumerate(chain(frames, [None])):
         if timed:

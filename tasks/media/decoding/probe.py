@@ -62,7 +62,7 @@ def probe(path: Path) -> MediaInfo:
 
 
 def plays(path: Path) -> bool:
-    """Not if it is missing or empty, was copied in part, or is the pointer that Git LFS leaves."""
+    """False for a file that is missing or empty, was copied in part, or is a Git LFS pointer."""
     try:
         return probe(path).picture is not None
     except SourceError:

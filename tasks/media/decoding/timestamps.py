@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 import av
 from av.container import InputContainer
 from av.format import Flags
-from av.stream import Stream
 
 from sonoforge.tasks.media.decoding.container import has_flag, origin_s, packet_end_s
 
@@ -35,7 +34,7 @@ class _Part:
     last_frame_s: float = 0
     """The length of its last frame, if that has no time of its own."""
     frames: int = 0
-    """From its first key frame on, since those before cannot be decoded."""
+    """How many it has from its first key frame on, since those before cannot be decoded."""
 
 
 class Clock:
@@ -46,9 +45,11 @@ class Clock:
         self._origin = origin_s(container)
         self._is_program_stream = container.format.name == "mpeg"
         self._parts: dict[int, _Part] = {}
+        self.others_end_s = 0.0
+        """When the streams that are not used end, such as subtitles."""
 
     def learn(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
-        """Gives the picture's packets as it goes."""
+        """Reads the whole file, and yields the picture's packets as it goes."""
         for number, packet in self._numbered(container):
             index, end = packet.stream.index, packet_end_s(packet)
             if packet.size and end is not None and packet.time_base:
@@ -91,7 +92,7 @@ class Clock:
         return any(held >= _LEAST_FRAMES and given[at] < held / 4 for at, (_, held) in enumerate(parts))
 
     def packets(self, container: InputContainer, stream: int) -> Iterator["av.Packet[Any]"]:
-        """One stream's, with timestamps that count from the start of the file."""
+        """One stream's packets, with timestamps that count from the start of the file."""
         shifts = self._shifts()
         for number, packet in self._numbered(container):
             if packet.stream.index == stream:
@@ -108,7 +109,7 @@ class Clock:
         return not 0 <= (packet.pts - packet.dts) * (packet.time_base or 0) <= _NEAR_S
 
     def _shifts(self) -> dict[int, float]:
-        """Each part follows the one before. Its sound and picture move together, so they stay in step."""
+        """The seconds to add to each part so that it follows the one before. Sound and picture move alike."""
         shifts: dict[int, float] = {}
         reached: dict[int, float] = {}
         for number, part in sorted(self._parts.items()):
@@ -134,12 +135,12 @@ class Clock:
     def _numbered(self, container: InputContainer) -> Iterator[tuple[int, "av.Packet[Any]"]]:
         """Each packet, with the number of its part. One stream enters a part a little before the other."""
         may_jump = has_flag(container, Flags.ts_discont)
-        streams: Sequence[Stream] = [
-            container.streams[i] for i in (self._picture, self._sound) if i is not None
-        ]
         reached = [-inf]
         places: dict[int, tuple[int, float]] = {}
-        for packet in container.demux(streams):
+        for packet in container.demux():
+            if packet.stream.index not in (self._picture, self._sound):
+                self.others_end_s = max(self.others_end_s, (packet_end_s(packet) or 0) - self._origin)
+                continue
             newest = len(reached) - 1
             number, last = places.get(packet.stream.index, (newest, -inf))
             stamp = packet.dts if may_jump else packet.pts

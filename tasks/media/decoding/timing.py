@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 from sonoforge.schemas.media import Picture
-from sonoforge.tasks.media.decoding.container import open_media, origin_s, video_stream
+from sonoforge.tasks.media.decoding.container import decoded, open_media, origin_s, video_stream
 
 TOLERANCE_S = 0.001
 """A time this close to a frame's is that frame's, so times may be rounded to milliseconds."""
@@ -19,7 +19,7 @@ _TIMED_BY_DECODER = {"avi", "mpeg", "asf"}
 
 
 class FrameRange(NamedTuple):
-    """In the file's own timestamps."""
+    """A stretch of a file, in the file's own timestamps."""
 
     start_s: float
     end_s: float
@@ -29,7 +29,7 @@ class FrameRange(NamedTuple):
     """Where to seek so that this frame can be decoded; None to read from the beginning."""
 
 
-def find_passage(path: Path, picture: Picture, start_s: float, end_s: float) -> FrameRange:
+def find_frame_range(path: Path, picture: Picture, start_s: float, end_s: float) -> FrameRange:
     with open_media(path) as container:
         origin = origin_s(container)
         # Just after a seek, the decoder's times are guesses.
@@ -59,10 +59,7 @@ def _frame_on_screen(
     times: list[float] = []
     has_key = False
     for packet in container.demux(stream):
-        try:
-            stamps = [frame.pts for frame in packet.decode()] if by_decoder else [packet.pts]
-        except av.InvalidDataError:
-            continue
+        stamps = [frame.pts for frame in decoded(stream, packet)] if by_decoder else [packet.pts]
         shown = [float(stamp * time_base) for stamp in stamps if stamp is not None]
         due = [time_s for time_s in shown if time_s <= at_s]
         has_key = has_key or (bool(due) and (by_decoder or packet.is_keyframe))

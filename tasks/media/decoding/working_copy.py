@@ -4,7 +4,7 @@ import heapq
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -19,8 +19,8 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.media.decoding.audio import RATE, Samples, placed_sound
 from sonoforge.tasks.media.decoding.container import (
     corrupt,
+    decoded,
     open_media,
-    origin_s,
     packet_end_s,
     use_threads,
     video_stream,
@@ -75,7 +75,7 @@ def describe(path: Path) -> Description:
 def write_working_copy(
     path: Path, target: Path, progress: Callable[[float], None] = lambda _: None
 ) -> MediaInfo:
-    """Writes it whole or not at all, with pictures and sound alone. `progress` gets the seconds done."""
+    """Writes the copy, whole or not at all and without tags. `progress` gets the seconds done."""
     with staged(target) as partial, _plain(path) as (frames, sound, is_coarse):
         _encode(partial, frames, sound, progress)
     info = probe(target)
@@ -85,7 +85,7 @@ def write_working_copy(
 
 @contextmanager
 def _cine(path: Path) -> Iterator[tuple["Cine", Path | None]]:
-    """With the video stream that it wraps, if it does, as a file of the same name."""
+    """The cine, and a temporary file of the same name with the video stream that it wraps, if any."""
     # pydicom is slow to import.
     from sonoforge.tasks.media.decoding.cine import open_cine
 
@@ -117,7 +117,7 @@ def _plain(path: Path) -> Iterator[tuple[Iterator[TimedFrame], Iterator[Samples]
 
 
 def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
-    """In order of time. Raises SourceError at the end if there were none, or far too few."""
+    """The frames in order of time. Raises SourceError at the end if there were none, or far too few."""
     picture = picture_of(path, found.info)
     shown_s = picture_s = 0.0
     times: list[float] = []
@@ -126,39 +126,32 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
         use_threads(stream)
         shapes, tick = Shapes(stream), stream.time_base or 1
 
-        def decoded() -> Iterator[TimedFrame]:
+        def frames() -> Iterator[TimedFrame]:
             nonlocal picture_s
             last_s, step_s = -1.0, 0.0
             for packet in found.clock.packets(container, picture.stream):
                 if found.is_timed_by_place and packet.dts is not None:
                     packet.pts = packet.dts
                 picture_s = max(picture_s, packet_end_s(packet) or 0)
-                # Players skip a damaged packet too.
-                with suppress(av.InvalidDataError):
-                    for frame in stream.decode(packet):
-                        time_s = None if frame.pts is None or found.is_bare else float(frame.pts * tick)
-                        last_s = max(last_s + step_s, 0) if time_s is None else time_s
-                        step_s = float(frame.duration * tick) or 1 / picture.fps
-                        yield TimedFrame(last_s, step_s, frame, shapes.of(frame), shapes.turn)
+                for frame in decoded(stream, packet):
+                    time_s = None if frame.pts is None or found.is_bare else float(frame.pts * tick)
+                    last_s = max(last_s + step_s, 0) if time_s is None else time_s
+                    step_s = float(frame.duration * tick) or 1 / picture.fps
+                    yield TimedFrame(last_s, step_s, frame, shapes.of(frame), shapes.turn)
 
-        for timed in _with_sorted_times(decoded()) if found.is_timed_by_place else decoded():
+        for timed in _with_sorted_times(frames()) if found.is_timed_by_place else frames():
             if timed.time_s + timed.duration_s > 1e-3:
                 times.append(timed.time_s)
                 shown_s = max(shown_s, timed.time_s + timed.duration_s)
                 yield timed
     if not shown_s:
         raise corrupt(path, "holds no frame that can be decoded")
-    # Its narration would go with the last picture before it.
+    # The narration of a lost part would be paired with the last picture before it.
     if not found.clock.is_steady and found.clock.lacks_a_part(times):
         raise joined(path)
     check_whole(path, shown_s, picture_s)
-    check_whole(path, max(shown_s, found.clock.duration_s, _last_end_s(path)), found.info.duration_s)
-
-
-def _last_end_s(path: Path) -> float:
-    """Of any stream, since subtitles that outlast the picture are no sign of damage."""
-    with open_media(path) as container:
-        return max(filter(None, map(packet_end_s, container.demux())), default=0) - origin_s(container)
+    # Subtitles that outlast the picture are no sign of damage.
+    check_whole(path, max(shown_s, found.clock.duration_s, found.clock.others_end_s), found.info.duration_s)
 
 
 def _with_sorted_times(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
 
 from sonoforge.tasks.media.pictures.dicom_file import DicomFile
-from sonoforge.tasks.media.pictures.limits import check_size
+from sonoforge.tasks.media.pictures.formats import check_size
 
 # Each gives a pixel's height, and then its width.
 _SPACINGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing", "PixelAspectRatio")

@@ -16,7 +16,7 @@ from pydicom.pixels.utils import get_expected_length
 
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.media.pictures.dicom_codecs import decode_frame, is_decodable
-from sonoforge.tasks.media.pictures.limits import MAX_BYTES
+from sonoforge.tasks.media.pictures.formats import MAX_BYTES
 
 _BARE_SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,

@@ -13,13 +13,11 @@ from PIL.PngImagePlugin import PngImageFile
 
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.media.pictures import dicom
-from sonoforge.tasks.media.pictures.formats import is_dicom
-from sonoforge.tasks.media.pictures.limits import check_size, decoding, read_file
+from sonoforge.tasks.media.pictures.formats import JPEG, PNG, check_size, decoding, is_dicom, read_file
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".dcm", ".dicom")
 """In lower case. They serve to find pictures in a folder; a file is read by its content."""
 
-PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
 _PLAIN_PNG_INFO = {"aspect", "dpi", "gamma", "srgb", "interlace", "Software"}
 _GREY_TOLERANCE = 2
 """What rounding in a change of colour space leaves between the channels of a grey pixel."""
@@ -45,7 +43,7 @@ class DecodedPicture(NamedTuple):
 
 
 def read_picture(path: Path) -> DecodedPicture:
-    """As a viewer shows it: upright, windowed, with square pixels, and black where it is transparent."""
+    """The picture as a viewer shows it: upright, windowed, with square pixels, black where transparent."""
     return decode_picture(path, read_file(path))
 
 
@@ -78,7 +76,7 @@ def read_mask(path: Path) -> NDArray[Any]:
         if image.mode == "P" and _has_background_first(image):
             return np.array(ImageOps.exif_transpose(image))
         values, alpha = _without_alpha(_decode(image, data))
-        if data.startswith(_JPEG):
+        if data.startswith(JPEG):
             return _without_noise(path.name, values if values.ndim == 2 else values.max(axis=2))
         if alpha is None:
             return _one_number(values)
@@ -105,7 +103,7 @@ def _open(name: str, data: bytes) -> Image.Image:
     """Reads the header alone."""
     if not data:
         raise ValueError("it is empty")
-    if not data.startswith((PNG, _JPEG)):
+    if not data.startswith((PNG, JPEG)):
         is_pointer = data.startswith(b"version https://git-lfs")
         fix = 'It is a Git LFS pointer: run "git lfs pull".' if is_pointer else "Save it as PNG."
         raise SourceError(SourceReason.UNSUPPORTED, f"{name} is not a PNG, JPEG or DICOM picture. {fix}")
@@ -115,7 +113,7 @@ def _open(name: str, data: bytes) -> Image.Image:
 
 
 def _decode(image: Image.Image, data: bytes) -> NDArray[Any]:
-    """Upright, as grey, RGB or RGBA."""
+    """The pixels, upright, as grey, RGB or RGBA."""
     if image.format == "PNG" and image.mode != "P":
         # OpenCV is a quarter faster and keeps 16-bit colour, but prints what it dislikes in a file.
         is_plain = image.info.keys() <= _PLAIN_PNG_INFO and b"eXIf" not in data
@@ -135,7 +133,7 @@ def _decode(image: Image.Image, data: bytes) -> NDArray[Any]:
 
 
 def _without_alpha(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
-    """The alpha channel is None if all is opaque."""
+    """The colours, and the alpha channel unless all is opaque."""
     if values.ndim == 2 or values.shape[2] == 3:
         return values, None
     alpha: NDArray[Any] = cv2.extractChannel(values, 3)
@@ -160,7 +158,7 @@ def _one_number(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _has_background_first(image: Image.Image) -> bool:
-    """Tools that shrink a PNG put black at any index, and then the indices mean nothing."""
+    """Whether index 0 is the background. Tools that shrink a PNG reorder its palette at will."""
     indices = np.array(image)
     colours = np.asarray(image.convert("RGBA"))
     clear = colours[..., 3] == 0

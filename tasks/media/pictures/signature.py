@@ -27,22 +27,22 @@ _BLOCK = 512
 
 class PictureSignature(Record):
     checksum: str
-    """Of the file."""
+    """The checksum of the file."""
     pixels: str
     """A hash of the picture, however it was saved."""
     signature: str
 
 
 class CopyGroups(NamedTuple):
-    """Both have an index for each picture."""
+    """Which pictures are copies of which. Both arrays have an entry for each picture."""
 
     original: NDArray[np.int64]
-    """The first picture that it is itself a copy of, and that is no copy. Otherwise its own."""
+    """The index of the first picture that it copies and that is no copy itself, or else its own index."""
     family: NDArray[np.int64]
     """Equal for pictures that a chain of copies joins."""
 
 
-def look_at(pixels: Pixels, checksum: str) -> PictureSignature:
+def signature_of(pixels: Pixels, checksum: str) -> PictureSignature:
     small = cv2.resize(in_grey(pixels), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     grain = np.tanh((cv2.GaussianBlur(small, (0, 0), 0.6) - cv2.GaussianBlur(small, (0, 0), 1.6)) / 1.5)
     folded = (grain.ravel()[_order()] * _signs()).reshape(-1, _LENGTH).sum(axis=0)
@@ -54,11 +54,11 @@ def look_at(pixels: Pixels, checksum: str) -> PictureSignature:
     )
 
 
-def find_copies(looks: Sequence[PictureSignature]) -> CopyGroups:
+def find_copies(signatures: Sequence[PictureSignature]) -> CopyGroups:
     first: dict[str, int] = {}
-    same = np.array([first.setdefault(look.pixels, index) for index, look in enumerate(looks)], np.int64)
+    same = np.array([first.setdefault(each.pixels, index) for index, each in enumerate(signatures)], np.int64)
     distinct, place = np.unique(same, return_inverse=True)
-    vectors = _vectors([looks[index] for index in distinct])
+    vectors = _vectors([signatures[index] for index in distinct])
     original, family = np.arange(len(distinct)), np.arange(len(distinct))
     for start in range(0, len(distinct), _BLOCK):
         alike = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T >= _SAME
@@ -74,23 +74,23 @@ def find_copies(looks: Sequence[PictureSignature]) -> CopyGroups:
 
 
 def copies_among(
-    originals: Sequence[PictureSignature], looks: Sequence[PictureSignature]
+    originals: Sequence[PictureSignature], signatures: Sequence[PictureSignature]
 ) -> Iterator[tuple[PictureSignature, PictureSignature]]:
-    """Each original with each of `looks` that is the same picture."""
-    vectors = _vectors(looks if originals else ())
+    """Each original with each of `signatures` that is the same picture."""
+    vectors = _vectors(signatures if originals else ())
     for start in range(0, len(originals), _BLOCK):
         pairs = np.argwhere(_vectors(originals[start : start + _BLOCK]) @ vectors.T >= _SAME).tolist()
-        yield from ((originals[start + row], looks[column]) for row, column in pairs)
+        yield from ((originals[start + row], signatures[column]) for row, column in pairs)
 
 
-def _vectors(looks: Sequence[PictureSignature]) -> NDArray[np.float32]:
-    data = b"".join(base64.b64decode(look.signature) for look in looks)
+def _vectors(signatures: Sequence[PictureSignature]) -> NDArray[np.float32]:
+    data = b"".join(base64.b64decode(each.signature) for each in signatures)
     vectors = np.frombuffer(data, np.int8).reshape(-1, _LENGTH).astype(np.float32)
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1), np.float32)
 
 
 def _noise(name: bytes) -> NDArray[np.uint32]:
-    """The same with every version of NumPy, as stored signatures need."""
+    """Random numbers that are the same with every version of NumPy, as stored signatures need."""
     return np.frombuffer(hashlib.shake_128(name).digest(4 * _SIDE**2), "<u4")
 
 

@@ -41,7 +41,7 @@ def plain_views(picture: Rgb) -> Iterator[View]:
 
 
 def faint_views(picture: Rgb) -> Iterator[View]:
-    """Flattened, and at another scale, so that the detector does not just repeat its faults."""
+    """The picture flattened and at another scale, so that the detector does not repeat its faults."""
     is_large = picture.shape[0] * picture.shape[1] > _MAX_AREA
     flat = flattened(_fitted(picture, 0) if is_large else picture)
     yield View(_whole(picture), _fitted(flat, _MIN_FAINT_SIDE))
@@ -55,7 +55,7 @@ def close_views(part: Box, picture: Rgb) -> Iterator[View]:
 
 
 def turned_view(part: Box, picture: Rgb) -> View:
-    """As a negative. The detector finds less of a line that lies on its side."""
+    """One part turned and as a negative, since the detector finds less of a line that lies on its side."""
     pixels = picture[part.window]
     fitted = _fitted(pixels, min(2 * max(pixels.shape), _MIN_SIDE))
     return View(part, ~stretched(np.ascontiguousarray(np.rot90(fitted))), is_turned=True)
@@ -66,7 +66,7 @@ def _whole(picture: Rgb) -> Box:
 
 
 def _fitted(picture: Rgb, min_side: int) -> Rgb:
-    """The detector takes sides that are multiples of 32."""
+    """The picture at a size that the detector takes, whose sides are multiples of 32."""
     height, width, _ = picture.shape
     scale = min(max(min_side / max(width, height), 1), (_MAX_AREA / (width * height)) ** 0.5)
     size = [max(32 * round(side * scale / 32), 32) for side in (width, height)]
@@ -83,19 +83,15 @@ def _tiles(picture: Rgb) -> Iterator[Box]:
         for left in range(0, width, _TILE):
             tile = Box(left, top, min(left + _TILE, width), min(top + _TILE, height))
             if detailed := _detailed(picture[tile.window]):
-                box = Box(
-                    left + detailed.left, top + detailed.top, left + detailed.right, top + detailed.bottom
-                )
+                box = Box(*np.add(detailed, (left, top, left, top)).tolist())
                 yield box.grown(_OVERLAP, _OVERLAP, width, height)
 
 
 def _detailed(tile: Rgb) -> Box | None:
     """The bounds of the patches that have more thin lines, light or dark, than is usual in the tile."""
     smooth, across = cv2.GaussianBlur(tile, (3, 3), 0), np.ones((_STROKE, _STROKE), np.uint8)
-    lines = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, across) - cv2.morphologyEx(
-        smooth, cv2.MORPH_OPEN, across
-    )
-    patches = cv2.blur(brightest_channel(lines).astype(np.float32), (_PATCH, _PATCH))
+    closed, opened = (cv2.morphologyEx(smooth, kind, across) for kind in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN))
+    patches = cv2.blur(brightest_channel(closed - opened).astype(np.float32), (_PATCH, _PATCH))
     unusual = patches > _FACTOR * np.median(patches[::_PATCH, ::_PATCH]) + _STEP
     left, top, width, height = cv2.boundingRect(unusual.view(np.uint8))
     return Box(left, top, left + width, top + height) if width else None
@@ -109,6 +105,6 @@ def flattened(picture: Rgb) -> Rgb:
 
 
 def stretched(picture: Rgb) -> Rgb:
-    """Over the whole range from black to white."""
+    """The picture with its contrast stretched from black to white."""
     darkest, spread = int(picture.min()), max(int(np.ptp(picture)), 32)
     return np.asarray(cv2.convertScaleAbs(picture - darkest, alpha=255 / spread), np.uint8)

@@ -28,7 +28,7 @@ _VALLEY = 0.35
 
 
 def weak_rows(picture: Rgb, known: Sequence[Box]) -> Iterator[tuple[Box, int]]:
-    """Each is about ten letters long, and comes with the factor by which it should shrink to be read."""
+    """Places of about ten letters, each with the factor by which it should shrink to be read."""
     height, width, _ = picture.shape
     for layer in layers(brightest_channel(picture)):
         if layer.factor > 1 and min(layer.strokes.shape) < _MIN_SIDE:
@@ -41,7 +41,7 @@ def weak_rows(picture: Rgb, known: Sequence[Box]) -> Iterator[tuple[Box, int]]:
 
 
 def _peaks(layer: Layer, known: Sequence[Box]) -> Iterator[tuple[int, int]]:
-    """In the layer's pixels."""
+    """The places where weak strokes are densest, in the layer's pixels."""
     weak = layer.strokes.copy()
     weak[cv2.dilate((weak > _WEAK).view(np.uint8), _CLOSE) > 0] = 0
     for box in known:

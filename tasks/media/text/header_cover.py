@@ -15,8 +15,8 @@ _MARGIN_ALONG = 0.35
 _MARGIN_ACROSS = 0.08
 # A line is followed by its ink only if its upright box is at most this much thicker than the line.
 _MAX_SLANT = 1.5
-# In a scrap's own heights: how far beside, above or below a line it may lie and still belong to it.
-_SCRAP_ALONG, _SCRAP_ACROSS = 2.0, 0.9
+# In a fragment's own heights: how far beside, above or below a line it may lie and still belong to it.
+_FRAGMENT_ALONG, _FRAGMENT_ACROSS = 2.0, 0.9
 # In heights of their masks: the widest gap between two lines of one block, and how well they line up.
 _BLOCK_GAP, _BLOCK_INDENT = 1.5, 1.5
 # Tissue is now and then read as a few letters. They are hidden, but are no sign of a header.
@@ -24,10 +24,12 @@ MIN_WORD = 4
 
 
 class HeaderCover:
+    """Collects what was found in one picture. A header is a block of text, such as a patient's details."""
+
     def __init__(self, picture: Rgb, known: Sequence[Rect]) -> None:
         self._picture, self._size = picture, (picture.shape[1], picture.shape[0])
         self._read: list[tuple[TextLine, Outline]] = []
-        self._scraps: list[Outline] = []
+        self._fragments: list[Outline] = []
         self._figures: list[Outline] = []
         self._blocks: list[Outline] = []
         self._rects, self._known_count = list(known), len(known)
@@ -42,32 +44,34 @@ class HeaderCover:
         self._read.append((self._cover(text, _rect(outline, self._size, margin=1)), outline))
 
     def add_block(self, outline: Outline) -> None:
-        """Several lines. Its outline has room enough, and its ink runs another way than it does."""
+        """Adds an outline around several lines. It is masked as it is, and its ink is not followed."""
         self._blocks.append(outline)
 
-    def add_scrap(self, outline: Outline, is_figure: bool) -> None:
-        """A figure, a single letter or something unreadable. It is text only beside other text."""
-        (self._figures if is_figure else self._scraps).append(outline)
+    def add_fragment(self, outline: Outline, is_figure: bool) -> None:
+        """Adds a figure, a single letter or something unreadable, which is masked only beside other text."""
+        (self._figures if is_figure else self._fragments).append(outline)
 
     def lines(self) -> list[TextLine]:
-        """Those that were read, and then, without words, what else belongs to their headers."""
+        """The lines that were read, and then, without words, what else belongs to their headers."""
         words = [line.rect for line, _ in self._read]
         # Beside any mask, one figure of a ruler would lead to the next.
         figures = self._related(self._figures, words, _is_beside)
-        for scrap in figures + self._related(self._scraps, self._rects, _is_beside):
-            if not self.covers(scrap):
-                self.add("", scrap)
+        for fragment in figures + self._related(self._fragments, self._rects, _is_beside):
+            if not self.covers(fragment):
+                self.add("", fragment)
         read, others = [], [Box.of(each, *self._size) for each in self._rects]
         followed: list[TextLine] = []
         dim: list[Box] = []
         for line, outline in self._read:
-            trail, is_word = self._trail(outline, others), len(line.text) >= MIN_WORD
-            read.append(line.model_copy(update={"is_faint": trail.is_faint and is_word}))
-            followed += self._cover_new(trail.boxes)
-            dim += trail.dim if is_word else ()
-        scraps = self._related(self._scraps, [line.rect for line in followed], _is_beside)
-        columns = self._related(self._scraps + self._figures, words, _is_column_with)
-        followed += self._cover_new(Box.of(_rect(each, self._size, margin=1), *self._size) for each in scraps)
+            run, is_word = self._ink_run(outline, others), len(line.text) >= MIN_WORD
+            read.append(line.model_copy(update={"is_faint": run.is_faint and is_word}))
+            followed += self._cover_new(run.boxes)
+            dim += run.dim if is_word else ()
+        fragments = self._related(self._fragments, [line.rect for line in followed], _is_beside)
+        columns = self._related(self._fragments + self._figures, words, _is_column_with)
+        followed += self._cover_new(
+            Box.of(_rect(each, self._size, margin=1), *self._size) for each in fragments
+        )
         followed += self._cover_new(map(self._box, columns + self._blocks))
         places = self._cover_new([*dim, *self._gaps()])
         return read + followed + [line.model_copy(update={"is_precaution": True}) for line in places]
@@ -92,20 +96,20 @@ class HeaderCover:
         return Box.of(_rect(outline, self._size, margin=0), *self._size)
 
     def _related(
-        self, scraps: Sequence[Outline], rects: Sequence[Rect], relation: Callable[[Box, Box], bool]
+        self, fragments: Sequence[Outline], rects: Sequence[Rect], relation: Callable[[Box, Box], bool]
     ) -> list[Outline]:
-        """The scraps that stand in this relation to one of the lines, once that line is made level."""
+        """The fragments that stand in this relation to one of the lines, once that line is made level."""
         lines = [Box.of(rect, *self._size) for rect in rects]
         return [
-            scrap
-            for scrap, box in zip(scraps, map(self._box, scraps), strict=True)
+            fragment
+            for fragment, box in zip(fragments, map(self._box, fragments), strict=True)
             if any(
                 relation(box.transposed, line.transposed) if _is_turned(line) else relation(box, line)
                 for line in lines
             )
         ]
 
-    def _trail(self, outline: Outline, others: Sequence[Box]) -> InkRun:
+    def _ink_run(self, outline: Outline, others: Sequence[Box]) -> InkRun:
         box = self._box(outline)
         width, height = box.right - box.left, box.bottom - box.top
         if min(width, height) > _MAX_SLANT * _thickness(outline) + 2:
@@ -126,20 +130,22 @@ def _is_turned(box: Box) -> bool:
     return box.bottom - box.top > 1.5 * (box.right - box.left)
 
 
-def _is_beside(scrap: Box, line: Box) -> bool:
-    along = max(scrap.left - line.right, line.left - scrap.right)
-    across = max(scrap.top - line.bottom, line.top - scrap.bottom)
-    is_like = scrap.bottom - scrap.top < 2 * _short_side(line)
+def _is_beside(fragment: Box, line: Box) -> bool:
+    along = max(fragment.left - line.right, line.left - fragment.right)
+    across = max(fragment.top - line.bottom, line.top - fragment.bottom)
+    is_like = fragment.bottom - fragment.top < 2 * _short_side(line)
     return (
-        is_like and along < _SCRAP_ALONG * _short_side(scrap) and across < _SCRAP_ACROSS * _short_side(scrap)
+        is_like
+        and along < _FRAGMENT_ALONG * _short_side(fragment)
+        and across < _FRAGMENT_ACROSS * _short_side(fragment)
     )
 
 
-def _is_column_with(scrap: Box, line: Box) -> bool:
+def _is_column_with(fragment: Box, line: Box) -> bool:
     """The detector may outline a column of short lines as one."""
-    indent = max(abs(scrap.left - line.left), abs(scrap.right - line.right))
-    overlaps = scrap.top < line.bottom and line.top < scrap.bottom
-    return _is_turned(scrap) and overlaps and indent < _short_side(line)
+    indent = max(abs(fragment.left - line.left), abs(fragment.right - line.right))
+    overlaps = fragment.top < line.bottom and line.top < fragment.bottom
+    return _is_turned(fragment) and overlaps and indent < _short_side(line)
 
 
 def _short_side(box: Box) -> int:

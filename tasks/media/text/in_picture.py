@@ -66,7 +66,7 @@ def find_text(
         if _is_text(reading, outline, strip):
             found.add(reading.text, outline)
         elif _MARKS.sub("", reading.text):
-            found.add_scrap(outline, _is_figure(reading))
+            found.add_fragment(outline, _is_figure(reading))
             if reading.score < _LEGIBLE and outline.score > _CONFIDENT and thickness >= _MIN_BLOCK:
                 _read_across(picture, outline, found)
     return found.lines()
@@ -140,7 +140,7 @@ def read_rows(picture: Rgb, rows: Iterable[StrokeRow], known: Sequence[Rect]) ->
         elif _is_text(reading, outline, strip):
             found.add(reading.text, outline)
         elif _MARKS.sub("", reading.text):
-            found.add_scrap(outline, _is_figure(reading))
+            found.add_fragment(outline, _is_figure(reading))
         else:
             false += 1
     return found.lines()
@@ -172,7 +172,7 @@ def _outline_of(box: Box) -> Outline:
 
 
 def _outlines(view: View) -> Iterator[Outline]:
-    """In the pixels of the whole picture."""
+    """What the detector outlines in a view, in the pixels of the whole picture."""
     (left, top, right, bottom), (height, width, _) = view.part, view.pixels.shape
     origin, size = np.array([[left, top], [right - left, bottom - top]], np.float32)
     for corners, score in outline_lines(view.pixels):

@@ -46,6 +46,8 @@ _MIN_HEIGHT = 5
 
 
 class InkRun(NamedTuple):
+    """The lines that were found by following one line's ink."""
+
     boxes: list[Box]
     is_faint: bool = False
     """Whether the ink is so like the tissue around it that the header may go on beyond the boxes."""
@@ -54,7 +56,7 @@ class InkRun(NamedTuple):
 
 
 class _Ink(NamedTuple):
-    """For each pixel."""
+    """How each pixel of a band of the picture compares with the ink."""
 
     strokes: Flags
     """Whether it belongs to a narrow stroke in the ink."""
@@ -128,7 +130,7 @@ def _moved(box: Box, down: int) -> Box:
 
 
 def _colour(patch: Rgb) -> NDArray[np.uint8]:
-    """Of the pixels that stand out most, on the side of the ground to which the patch leans."""
+    """The ink's colour: that of the pixels which stand out most, be they lighter or darker."""
     ground = cv2.medianBlur(np.ascontiguousarray(patch), min(len(patch), 127) | 1)
     offsets = (patch.astype(np.float32) - ground).reshape(-1, 3)
     leaning = (offsets**3).sum(axis=0)
@@ -164,7 +166,7 @@ def _ridge(picture: cv2.typing.MatLike, height: int) -> Plane:
 
 
 def _across(height: int) -> Plane:
-    """Wider than the strokes of a line whose box is this high."""
+    """A kernel that is wider than the strokes of a line whose box is this high."""
     return np.ones((1, max(round(0.3 * height), 4) | 1), np.uint8)
 
 

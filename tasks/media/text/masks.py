@@ -16,7 +16,7 @@ _GRID = 1000
 
 
 def clear_of(blends: Sequence[Span], spec: ClipSpec, min_s: float) -> ClipSpec:
-    """Without a dissolve at either end, if it can be spared: a slide's text shows through there."""
+    """The clip without a dissolve at either end, if that can be spared: a slide's text shows there."""
     start_s, end_s = spec.start_s, spec.end_s
     for blend in blends:
         if blend.start_s <= start_s < blend.end_s <= end_s - min_s:

@@ -36,7 +36,7 @@ _VALLEY = 0.35
 
 
 class StrokeRow(NamedTuple):
-    """It only looks like print, so it has to be read."""
+    """A row of strokes that looks like print. Only reading it tells whether it is."""
 
     box: Box
     prominence: float
@@ -46,7 +46,7 @@ class Layer(NamedTuple):
     """A picture's strokes at one scale."""
 
     factor: int
-    """By which the picture has shrunk."""
+    """How many times smaller it is than the picture."""
     strokes: Plane
     density: Plane
     """For each cell, the mean of the strokes in a word around it, in quarters of a level."""
@@ -56,7 +56,7 @@ class Layer(NamedTuple):
     """The density as a multiple of the least that counts as print among its surroundings."""
 
     def rows(self, wanted: NDArray[np.bool_] | None = None) -> Iterator[StrokeRow]:
-        """In the pixels of the whole picture. With `wanted`, only those that touch one of these cells."""
+        """Its rows, in the whole picture's pixels. With `wanted`, only those that touch such a cell."""
         joined = cv2.dilate((self.prominence > 1).view(np.uint8), np.ones((3, 3), np.uint8))
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(joined, connectivity=4)
         for label, (x, y, w, h, _) in enumerate(boxes[1:].tolist(), 1):
@@ -74,7 +74,7 @@ class Layer(NamedTuple):
 
 
 def layers(picture: Rgb | Plane) -> Iterator[Layer]:
-    """At the picture's own size, and at each half of that."""
+    """The picture's strokes at its own size, at half of that, and so on."""
     first, *others = cv2.split(picture)
     # Most pictures are grey, and one channel is a third of the work.
     if all(np.array_equal(first, other) for other in others):
@@ -121,7 +121,5 @@ def _rows(strokes: NDArray[np.bool_], x: int, y: int) -> Iterator[Box]:
 def _bands(counts: NDArray[Any]) -> list[list[int]]:
     """The stretches between those lines of pixels that cross far fewer strokes than some near them."""
     near = np.lib.stride_tricks.sliding_window_view(np.pad(counts, _MIN_ROW), 2 * _MIN_ROW + 1).max(axis=1)
-    edges: list[list[int]] = (
-        np.flatnonzero(np.diff(counts > _VALLEY * near, prepend=False, append=False)).reshape(-1, 2).tolist()
-    )
-    return edges
+    edges = np.flatnonzero(np.diff(counts > _VALLEY * near, prepend=False, append=False))
+    return list(edges.reshape(-1, 2).tolist())

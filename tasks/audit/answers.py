@@ -4,12 +4,20 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, starmap
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.audit.inline import LABEL_WORD
 from sonoforge.tasks.audit.options import Choices
-from sonoforge.tasks.audit.records import AnswerKind, BenchmarkRow, Columns, loose, quoted, text_of
+from sonoforge.tasks.audit.records import (
+    ENOUGH_TO_SEE_EVERY_KEY,
+    AnswerKind,
+    BenchmarkRow,
+    Columns,
+    loose,
+    quoted,
+    text_of,
+)
 
 _LETTER = re.compile(
     rf"(?:(?:the )?(?:correct )?{LABEL_WORD}(?: is)?[\s_:]*)?"
@@ -55,11 +63,7 @@ def read_answers(
         raise InputError(
             f"--answer-base is for numbered answers, and --answer-kind is {flags.answer_kind}. Drop one."
         )
-    given = {name: [answer_text(row, name) for row, _ in questions] for name in names}
-    choices = [each for _, each in questions]
-    tried = [
-        KeyReading(name, way, tuple(map(way.resolve, given[name], choices))) for name in names for way in ways
-    ]
+    tried = [reading for name in names for reading in _readings(questions, name, ways)]
     whole = [reading for reading in tried if not reading.misfits]
     if not whole:
         raise _no_fit(questions, tried)
@@ -77,6 +81,25 @@ def read_answers(
         if nearest.misfits < _differences(agreed[0], nearest) < len(questions) / 2:
             raise _conflict(questions, [agreed[0], nearest])
     return agreed[0]
+
+
+def refuse_other_keys(questions: Sequence[Question], reading: KeyReading, names: Sequence[str]) -> None:
+    """Stops if one of these columns reads as a key in most rows, and differs from the answers."""
+    for name in names:
+        others = [each for each in _readings(questions, name, WAYS) if each.misfits < len(questions) / 2]
+        if not others or any(_differences(reading, each) == each.misfits for each in others):
+            continue
+        other = min(others, key=lambda each: each.misfits)
+        # A class, such as 0 for benign and 1 for malignant, names fewer of the options than a key does.
+        most_options = max(len(choices.options) for _, choices in questions)
+        fewest = 2 if len(questions) < ENOUGH_TO_SEE_EVERY_KEY else min(most_options, 3)
+        if len(set(other.indexes) - {None}) >= fewest:
+            raise _conflict(questions, [reading, other])
+
+
+def _readings(questions: Sequence[Question], column: str, ways: Sequence[Way]) -> list[KeyReading]:
+    given = [(answer_text(row, column), choices) for row, choices in questions]
+    return [KeyReading(column, way, tuple(starmap(way.resolve, given))) for way in ways]
 
 
 def answer_text(row: BenchmarkRow, column: str) -> str:

@@ -13,6 +13,8 @@ TRUTH = " ".join(
     for part in ("answer", "letter", "option", "choice", "index", "idx")
 )
 SECOND_OPINION = (f"{TRUTH} gold gt groundtruth",)
+# These may hold the key too, or a class such as the organ. They are checked where they read as keys.
+MAYBE_KEY = ("label target solution key",)
 ANSWER = (
     "answer answerindex answeridx answerkey answerletter answerlabel answertext correctanswer correctoption "
     "correctchoice correctindex",

@@ -7,6 +7,7 @@ from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.tasks.audit.large_files import without_pictures
 from sonoforge.tasks.audit.nesting import rows_in_document, rows_in_records
 from sonoforge.tasks.audit.records import (
+    MAX_LINES,
     MAX_ROWS,
     BenchmarkRow,
     IsQuestion,
@@ -16,10 +17,8 @@ from sonoforge.tasks.audit.records import (
 )
 from sonoforge.warehouse.reading.csv_files import NoHeaderError, Table, read_table
 from sonoforge.warehouse.reading.json_files import json_values
-from sonoforge.warehouse.reading.text_files import read_text
-from sonoforge.warehouse.reading.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES, is_workbook
+from sonoforge.warehouse.reading.workbooks import MAX_CELLS, WORKBOOK_SUFFIXES
 
-_MAX_TABLE_LINES = 8 * MAX_ROWS
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 # Older workbooks are listed so that they are refused with how to save them.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, ".xls", ".ods")
@@ -55,9 +54,6 @@ def _limited(path: Path, found: Iterator[BenchmarkRow]) -> list[BenchmarkRow]:
 
 
 def _table_rows(path: Path, is_question: IsQuestion) -> Iterator[BenchmarkRow]:
-    # Counting lines refuses in a moment what would take long to parse. A question may have several.
-    if not is_workbook(path) and read_text(path).count("\n") > _MAX_TABLE_LINES:
-        raise too_many_rows(path.name)
     refused: list[list[str]] = []
 
     def is_header(cells: Sequence[str]) -> bool:
@@ -65,7 +61,7 @@ def _table_rows(path: Path, is_question: IsQuestion) -> Iterator[BenchmarkRow]:
         return len(refused[-1]) > 1 and any(map(is_question, refused[-1]))
 
     try:
-        table = read_table(path, is_header, expected="question,options,answer")
+        table = read_table(path, is_header, "question,options,answer", max_lines=MAX_LINES)
     except NoHeaderError as error:
         first = max(refused[:4], key=len, default=[])
         raise NoHeaderError(

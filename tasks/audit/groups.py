@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import count, takewhile
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from sonoforge.tasks.audit.column_names import OUTER_KEY
 from sonoforge.tasks.audit.records import PADDING, BenchmarkRow, text_of
 
@@ -74,23 +76,16 @@ def group_of_each(
 ) -> list[str | None]:
     """From the first of the columns that a row has filled. Questions that share any picture are one group."""
     named = [next(filter(None, (names_in(row.cells.get(column)) for column in columns)), []) for row in rows]
-    leader: dict[str, str] = {}
-
-    def leader_of(name: str) -> str:
-        while (above := leader.get(name, name)) != name:
-            leader[name] = leader.get(above, above)
-            name = above
-        return name
-
     # MMBench writes a picture once, and in the other rows the index of the row that has it.
     ids = labels(rows, id_column) if id_column else [""] * len(rows)
     pictures = {each: names[0] for each, names in zip(ids, named, strict=True) if _is_picture(names)}
     named = [[pictures.get(name, name) for name in names] for names in named]
+    groups = DisjointSet(name for names in named for name in names)
     for names in named:
         for name in names[1:]:
-            leader[leader_of(name)] = leader_of(names[0])
+            groups.merge(names[0], name)
     short = cache(_short)
-    return [short(leader_of(names[0])) if names else None for names in named]
+    return [short(groups[names[0]]) if names else None for names in named]
 
 
 def names_in(cell: object) -> list[str]:

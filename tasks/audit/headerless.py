@@ -8,7 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.records import MAX_ROWS, BenchmarkRow, Columns, too_many_rows
+from sonoforge.tasks.audit.records import (
+    ENOUGH_TO_SEE_EVERY_KEY,
+    MAX_LINES,
+    MAX_ROWS,
+    BenchmarkRow,
+    Columns,
+    too_many_rows,
+)
 from sonoforge.warehouse.reading.csv_files import split_rows
 from sonoforge.warehouse.reading.text_files import read_text
 from sonoforge.warehouse.reading.workbooks import MAX_CELLS, is_workbook, read_sheets
@@ -17,8 +24,6 @@ _MAX_BYTES = 250_000_000
 _KEY = re.compile(r"\(?([a-j]|\d)[.)]?", re.IGNORECASE)
 _FIRST_ROWS, _FIRST_CHARACTERS = 50, 1_000_000
 _NAMES = [f"column {number}" for number in range(1, 101)]
-# With fewer questions, an option may never be the key by chance.
-_ENOUGH_TO_SEE_EVERY_KEY = 20
 _Lines = Iterator[tuple[int, Sequence[str]]]
 
 
@@ -49,7 +54,7 @@ def plain_columns(rows: Sequence[BenchmarkRow]) -> Columns | None:
     asking = [sum(cell.endswith(("?", "\uff1f")) for cell in column) for column in (stems, *options)]
     are_sentences = sum(" " in stem or not stem.isascii() for stem in stems) > len(stems) / 2
     # Otherwise a column among the options may be something else, such as a topic.
-    all_are_keys = len(keys) == len(options) or len(table) < _ENOUGH_TO_SEE_EVERY_KEY
+    all_are_keys = len(keys) == len(options) or len(table) < ENOUGH_TO_SEE_EVERY_KEY
     if None in keys or not (are_sentences and all_are_keys) or asking[0] < max(asking):
         return None
     between = ",".join(f"column {number}" for number in range(2, width))
@@ -64,6 +69,8 @@ def _sheet_lines(path: Path) -> _Lines:
 def _text_lines(path: Path) -> _Lines:
     """With the separator that gives most of the first rows the most cells."""
     text = read_text(path, _MAX_BYTES)
+    if text.count("\n") > MAX_LINES:
+        raise too_many_rows(path.name)
 
     def usual_width(separator: str) -> int:
         if text.count(separator) > MAX_CELLS:

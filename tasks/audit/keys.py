@@ -6,12 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.column_names import ANSWER, ID, SECOND_OPINION
+from sonoforge.schemas.names import plain
+from sonoforge.tasks.audit.column_names import ANSWER, ID, MAYBE_KEY, SECOND_OPINION
 from sonoforge.tasks.audit.files import JSON_SUFFIXES, read_rows
 from sonoforge.tasks.audit.groups import labels
 from sonoforge.tasks.audit.headerless import numbered_rows
 from sonoforge.tasks.audit.layout import Header, id_column
-from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, plain_name, quoted, text_of
+from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, quoted, text_of
 from sonoforge.warehouse.reading.csv_files import NoHeaderError
 from sonoforge.warehouse.reading.json_files import json_values
 
@@ -40,11 +41,11 @@ def with_keys(
             f"No id in {path.name}, such as {listed(islice(keys, 2))}, is in {quoted(column)} of {file}, "
             f"which has {listed(ids[:2])}. Name the right column with --id."
         )
-    own = {plain_name(flags.answer or ""), *" ".join(ANSWER).split()}
+    own = {plain(flags.answer or ""), *" ".join(ANSWER).split()}
     merged = [
         replace(
             row,
-            cells={**{k: v for k, v in row.cells.items() if plain_name(k) not in own}, **keys.get(each, {})},
+            cells={**{k: v for k, v in row.cells.items() if plain(k) not in own}, **keys.get(each, {})},
         )
         for each, row in zip(ids, rows, strict=True)
     ]
@@ -55,9 +56,9 @@ def with_keys(
 
 
 def _read_keys(path: Path, id_name: str, flags: Columns) -> dict[str, Mapping[str, object]]:
-    wanted = (plain_name(id_name), *ID)
+    wanted = (plain(id_name), *ID)
     try:
-        rows = _mapping_rows(path, wanted) or read_rows(path, lambda name: plain_name(name) in wanted)
+        rows = _mapping_rows(path, wanted) or read_rows(path, lambda name: plain(name) in wanted)
     except NoHeaderError:
         pairs = [(row.place, [*row.cells.values()]) for row in numbered_rows(path)]
         if any(len(cells) != 2 for _, cells in pairs):
@@ -68,7 +69,7 @@ def _read_keys(path: Path, id_name: str, flags: Columns) -> dict[str, Mapping[st
     header = Header(path.name, rows)
     ids = header.known(wanted)
     answers = [header.flagged("answer", flags.answer)] if flags.answer else header.known(ANSWER)
-    answers += [] if flags.answer else header.known(SECOND_OPINION)
+    answers += [] if flags.answer else header.known(SECOND_OPINION) + header.known(MAYBE_KEY)
     if not (ids and answers):
         raise InputError(f"{path.name} has no {'answer' if ids else 'id'} column. {_FORMS}")
     keys: dict[str, Mapping[str, object]] = {}
@@ -91,7 +92,7 @@ def _mapping_rows(path: Path, id_names: Sequence[str]) -> list[BenchmarkRow]:
         and isinstance(inner := next(iter(mapping.values())), dict)
     ):
         mapping = inner
-    if not isinstance(mapping, dict) or any(plain_name(key) in id_names for key in mapping):
+    if not isinstance(mapping, dict) or any(plain(key) in id_names for key in mapping):
         return []
     if any(isinstance(each, list) and each and isinstance(each[0], dict) for each in mapping.values()):
         return []

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.errors import InputError, did_you_mean
+from sonoforge.schemas.names import plain
 from sonoforge.tasks.audit import column_names as known
 from sonoforge.tasks.audit.groups import are_shared_files, divide_alike, labels, names_in, outer_roles, varies
 from sonoforge.tasks.audit.options import ordinals
-from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, plain_name, text_of
+from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, text_of
 
 _MAX_COLUMNS = 2000
 _OPTION_COLUMN = re.compile(r"(options?|choices?|opt|op|answer|ans|ending|candidate|a|)([a-z]|\d{1,2})")
@@ -23,6 +24,8 @@ class ColumnLayout:
     """One column of lists, a column per option, or none where the options are inside the question."""
     answers: tuple[str, ...]
     """Files often give the answer twice, as text and as a letter."""
+    maybe_keys: tuple[str, ...]
+    """Columns such as "label", which may hold the true key beside a model's "answer"."""
     is_unordered: bool
     """The file gives the right answer and the wrong ones apart, so the options have no order."""
     id: str | None
@@ -43,7 +46,7 @@ class Header:
         if len(every) > _MAX_COLUMNS:
             raise InputError(f"{file} has more than {_MAX_COLUMNS} columns. Check that it is the right file.")
         self.names = [name for name in every if name not in without]
-        self._plain = {name: plain_name(name) for name in self.names}
+        self._plain = {name: plain(name) for name in self.names}
 
     def known(self, ranks: Sequence[str]) -> list[str]:
         return next(self._by_rank(ranks), [])
@@ -63,7 +66,7 @@ class Header:
         return self.flagged(flag, given) if given else next(self.each(flag, ranks), None)
 
     def flagged(self, flag: str, given: str) -> str:
-        alike = [given] if given in self.names else self.known([plain_name(given)])
+        alike = [given] if given in self.names else self.known([plain(given)])
         if len(alike) != 1:
             raise InputError(
                 f'{self.file}: --{flag} names "{given}", which is not a column. '
@@ -85,12 +88,12 @@ class Header:
 
 
 def is_question_column(name: str, columns: Columns) -> bool:
-    wanted = [plain_name(columns.question)] if columns.question else " ".join(known.QUESTION).split()
-    return plain_name(name) in wanted
+    wanted = [plain(columns.question)] if columns.question else " ".join(known.QUESTION).split()
+    return plain(name) in wanted
 
 
 def id_column(header: Header, columns: Columns) -> str | None:
-    return header.one("id", columns.id, (*known.ID, plain_name(known.OWN_KEY)))
+    return header.one("id", columns.id, (*known.ID, plain(known.OWN_KEY)))
 
 
 def find_layout(header: Header, columns: Columns) -> ColumnLayout:
@@ -103,12 +106,15 @@ def find_layout(header: Header, columns: Columns) -> ColumnLayout:
         options = (answers[0], *distractors)
     elif not columns.answer:
         answers += [name for name in rest.known(known.SECOND_OPINION) if name not in answers]
+    is_sure = columns.answer or any(plain(name) in known.SECOND_OPINION[0].split() for name in answers)
+    maybe_keys = [] if is_sure else [name for name in rest.known(known.MAYBE_KEY) if name not in answers]
     spans = (rest.known([start])[:1] + rest.known([end])[:1] for start, end in known.SPANS)
     groups, type_column = _groups_and_type(header, columns)
     return ColumnLayout(
         question=question,
         options=options,
         answers=tuple(answers),
+        maybe_keys=tuple(maybe_keys),
         is_unordered=len(options) > 1 and answers[0] in options,
         id=id_column(header, columns),
         groups=groups,
@@ -136,10 +142,10 @@ def _groups_and_type(header: Header, columns: Columns) -> tuple[tuple[str, ...],
 def _group_columns(header: Header) -> list[str]:
     found, lacking = [], header.rows
     for column in header.each("group", known.GROUP):
-        if plain_name(column) == known.SUBJECT_ID and not header.known(known.MIMIC):
+        if plain(column) == known.SUBJECT_ID and not header.known(known.MIMIC):
             continue
         rest = [row for row in lacking if not names_in(row.cells.get(column))]
-        if len(rest) < len(lacking) and (plain_name(column) in known.SOURCE or varies(header.rows, column)):
+        if len(rest) < len(lacking) and (plain(column) in known.SOURCE or varies(header.rows, column)):
             found.append(column)
             if not (lacking := rest):
                 break
@@ -164,7 +170,7 @@ def _option_columns(header: Header, given: str | None) -> tuple[str, ...]:
 
 
 def _distractor_columns(header: Header) -> list[str]:
-    numbered = [name for name in header.names if _DISTRACTOR_COLUMN.fullmatch(plain_name(name))]
+    numbered = [name for name in header.names if _DISTRACTOR_COLUMN.fullmatch(plain(name))]
     return header.known(known.DISTRACTORS)[:1] or numbered
 
 
@@ -172,7 +178,7 @@ def _lettered_columns(header: Header) -> list[tuple[str, ...]]:
     """Runs such as A, B, C or option_1, option_2, each in its own order and not the file's."""
     families: defaultdict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
     for name in header.names:
-        match = _OPTION_COLUMN.fullmatch(plain_name(name))
+        match = _OPTION_COLUMN.fullmatch(plain(name))
         # Letters after k are ordinary names (q, x, y) or plurals (options, answers).
         if match and (match[2].isdigit() or match[2] <= "k"):
             families[match[1], match[2].isdigit()][match[2]] = name

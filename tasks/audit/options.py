@@ -35,9 +35,12 @@ class Choices:
 
 
 def read_choices(
-    row: BenchmarkRow, question: str, columns: Sequence[str], plain_numbers: bool = False
+    row: BenchmarkRow, question: str, columns: Sequence[str], padding: Collection[str], plain_numbers: bool
 ) -> Choices:
-    """With `plain_numbers`, lines of the question that start with "1.", "2." and so on are its options."""
+    """`padding` has the words that mark an empty cell at the end of the options' columns.
+
+    With `plain_numbers`, lines of the question that start with "1.", "2." and so on are its options.
+    """
     stem = _stem(row, question)
     labels: Sequence[str] = ascii_lowercase
     if not columns:
@@ -46,7 +49,7 @@ def read_choices(
             stem, options, labels = split_numbered(stem, needs_word=not plain_numbers)
     elif len(columns) > 1:
         options = _texts(row, [row.cells.get(column) for column in columns])
-        while options and options[-1] in PADDING:
+        while options and options[-1] in padding:
             options.pop()
     else:
         labels, values = _listed(row, row.cells.get(columns[0]))
@@ -73,9 +76,8 @@ def read_unordered(row: BenchmarkRow, question: str, answer: str, wrong: Sequenc
     """A right answer and wrong ones, shuffled: in the file's order, the key would always have one place."""
     cells = [row.cells.get(column) for column in wrong]
     is_list = len(cells) == 1 and (isinstance(cells[0], list) or text_of(cells[0]).startswith("["))
-    others = [
-        text for text in _texts(row, _listed(row, cells[0])[1] if is_list else cells) if text not in PADDING
-    ]
+    texts = _texts(row, _listed(row, cells[0])[1] if is_list else cells)
+    others = [text for text in texts if text and (is_list or text not in PADDING)]
     if is_blank(row.cells.get(answer)):
         raise UnusableRowError("no answer")
     stem, options = _stem(row, question), sorted([*_texts(row, [row.cells[answer]]), *others])

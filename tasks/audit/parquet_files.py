@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import plain
 from sonoforge.tasks.audit.column_names import MEDIA
 from sonoforge.tasks.audit.large_files import MAX_FILE_GB, MAX_TEXT_MB, too_much_text
-from sonoforge.tasks.audit.records import MAX_ROWS, check_unique, plain_name, too_many_rows
+from sonoforge.tasks.audit.records import MAX_ROWS, check_unique, too_many_rows
 from sonoforge.warehouse.reading.workbooks import MAX_CELLS
 
 _BATCH_BYTES = 200_000_000
@@ -41,7 +42,7 @@ def parquet_records(path: Path) -> Iterator[tuple[str, object]]:
 
 
 def _batches(path: Path, file: Any) -> Iterator[list[dict[str, object]]]:
-    media = [name for name in file.schema_arrow.names if plain_name(name) in MEDIA]
+    media = [name for name in file.schema_arrow.names if plain(name) in MEDIA]
     texts = [each.name for each in file.schema_arrow if each.name not in media and not _is_binary(each.type)]
     size = _batch_size(path, texts, media)
     text_bytes = all_bytes = 0

@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import plain
 from sonoforge.schemas.turns import UNSURE
 from sonoforge.tasks.audit.column_names import GROUP, METADATA, OUTER_KEY, OWN_KEY
 from sonoforge.tasks.audit.files import SUFFIXES, read_rows
 from sonoforge.tasks.audit.headerless import numbered_rows, plain_columns
 from sonoforge.tasks.audit.keys import with_keys
 from sonoforge.tasks.audit.layout import is_question_column
-from sonoforge.tasks.audit.records import Benchmark, BenchmarkRow, Columns, plain_name
+from sonoforge.tasks.audit.records import Benchmark, BenchmarkRow, Columns
 from sonoforge.tasks.audit.rexsonovqa import is_rexsonovqa, kept_multiple_choice
 from sonoforge.tasks.audit.tabular import from_rows
 from sonoforge.warehouse.reading.csv_files import NoHeaderError
@@ -58,7 +59,7 @@ def _rows(path: Path, columns: Columns) -> tuple[list[BenchmarkRow], Columns, li
         return [_flat(row) for file in _files(path) for row in read_rows(file, is_question)], columns, []
     except NoHeaderError as error:
         rows = numbered_rows(path)
-        if re.fullmatch(r"column\d+", plain_name(columns.question or "")):
+        if re.fullmatch(r"column\d+", plain(columns.question or "")):
             return rows, columns, [_NO_HEADER]
         if columns.question or not (usual := plain_columns(rows)):
             raise InputError(
@@ -76,7 +77,7 @@ def _flat(row: BenchmarkRow) -> BenchmarkRow:
     for name in METADATA:
         if isinstance(fields := cells.get(name), dict):
             cells |= {
-                f"{name}.{field}": value for field, value in fields.items() if plain_name(str(field)) in GROUP
+                f"{name}.{field}": value for field, value in fields.items() if plain(str(field)) in GROUP
             }
     return BenchmarkRow(row.place, cells)
 

@@ -1,7 +1,6 @@
 """The flags of `audit`, the rows of a file in any format, and the benchmark that is read from them."""
 
 import math
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -14,8 +13,12 @@ from sonoforge.schemas.gate import GateItem
 from sonoforge.schemas.record import Record
 
 MAX_ROWS = 250_000
+# A question may run over several lines. Counting them refuses at once what would take long to parse.
+MAX_LINES = 8 * MAX_ROWS
 # What R, pandas, SQL and Excel write into an empty cell.
 PADDING = ("", "NA", "<NA>", "NaN", "nan", "NULL", "#N/A")
+# With fewer questions, an option may never be the key by chance.
+ENOUGH_TO_SEE_EVERY_KEY = 20
 _NAMES_SHOWN = 30
 
 # Says whether a column's name is that of the question column.
@@ -85,11 +88,6 @@ def text_of(value: object) -> str:
 def loose(text: str) -> str:
     """The same for texts that differ in case, spacing, a closing full stop or how letters are encoded."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
-
-
-def plain_name(column: str) -> str:
-    """The same for "Correct Answer", "correctAnswer" and "correct_answer"."""
-    return re.sub(r"[\W_]+", "", column).casefold()
 
 
 def quoted(value: object) -> str:

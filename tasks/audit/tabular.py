@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.gate import GateItem
-from sonoforge.tasks.audit.answers import KeyReading, Question, answer_text, read_answers
+from sonoforge.tasks.audit.answers import KeyReading, Question, answer_text, read_answers, refuse_other_keys
 from sonoforge.tasks.audit.groups import group_of_each
 from sonoforge.tasks.audit.layout import ColumnLayout, Header, find_layout
 from sonoforge.tasks.audit.options import Choices, read_choices, read_unordered
@@ -26,6 +26,7 @@ from sonoforge.tasks.audit.records import (
     text_of,
 )
 from sonoforge.tasks.audit.whole_file import (
+    find_padding,
     with_initials,
     with_last_options_apart,
     without_common_ending,
@@ -42,9 +43,11 @@ _WITHHELD = (*PADDING, "?", "-1", "hidden", "N/A", "n/a", "None", "null")
 def from_rows(file: str, rows: Sequence[BenchmarkRow], flags: Columns, is_release: bool = False) -> Benchmark:
     header = Header(file, rows)
     layout = find_layout(header, flags)
-    questions, left_out = _usable(rows, layout)
+    by_column = layout.options if len(layout.options) > 1 and not layout.is_unordered else ()
+    padding, padded = find_padding(rows, by_column, layout.answers[0])
+    questions, left_out = _usable(rows, layout, padding)
     if not questions and not layout.options:
-        questions, left_out = _usable(rows, layout, plain_numbers=True)
+        questions, left_out = _usable(rows, layout, padding, plain_numbers=True)
     if not questions:
         raise InputError(
             f"{file} has no multiple-choice question with a key. {' '.join(left_out)} Its columns are "
@@ -64,11 +67,12 @@ def from_rows(file: str, rows: Sequence[BenchmarkRow], flags: Columns, is_releas
         moved.append(f'Rows that share a "{layout.set}" are no balanced set, and count as a group at most.')
         layout = replace(layout, set=None, groups=layout.groups or (layout.set,))
     reading = read_answers(file, questions, layout.answers, flags)
+    refuse_other_keys(questions, reading, layout.maybe_keys)
     questions, filled = without_fillers(questions, reading.indexes)
     items = tuple(_items(rows, questions, layout, reading))
     counted = f"Read {len(items)} multiple-choice questions from {len(rows)} rows."
     account = _account(layout, reading, header.names, items)
-    return Benchmark(items=items, notes=(counted, *left_out, *moved, *filled, *account))
+    return Benchmark(items=items, notes=(counted, *left_out, *moved, *padded, *filled, *account))
 
 
 def _items(
@@ -94,7 +98,7 @@ def _items(
 
 
 def _usable(
-    rows: Sequence[BenchmarkRow], layout: ColumnLayout, plain_numbers: bool = False
+    rows: Sequence[BenchmarkRow], layout: ColumnLayout, padding: set[str], plain_numbers: bool = False
 ) -> tuple[list[Question], list[str]]:
     """The rows that are questions, and a sentence per reason for the others."""
     questions = []
@@ -105,7 +109,7 @@ def _usable(
             if layout.is_unordered:
                 choices = read_unordered(row, layout.question, layout.answers[0], wrong)
             else:
-                choices = read_choices(row, layout.question, layout.options, plain_numbers)
+                choices = read_choices(row, layout.question, layout.options, padding, plain_numbers)
             _check_complete(row, choices, layout)
             questions.append((row, choices))
         except UnusableRowError as reason:

@@ -5,13 +5,46 @@ from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 
-from sonoforge.tasks.audit.answers import Question
-from sonoforge.tasks.audit.inline import closing_mark, common_instruction, split_run_on
+from sonoforge.tasks.audit.answers import Question, answer_text
+from sonoforge.tasks.audit.inline import closing_mark, common_instruction, split_run_on, without_letters
 from sonoforge.tasks.audit.options import FILLERS, Choices
-from sonoforge.tasks.audit.records import quoted
+from sonoforge.tasks.audit.records import PADDING, BenchmarkRow, quoted, text_of
 
 # In fewer questions, "N/A" may be a wrong option that happens to stand last.
 _MIN_FILLED = 5
+
+
+def find_padding(
+    rows: Sequence[BenchmarkRow], columns: Sequence[str], answer: str
+) -> tuple[set[str], list[str]]:
+    """The words that mark an empty cell in these columns of options, and a note on each such word.
+
+    "NA" may also be sodium or "not applicable", and "NULL" an answer about SQL.
+    """
+    as_last: Counter[str] = Counter()
+    as_option: Counter[str] = Counter()
+    surely_padding: set[str] = set()
+    table = [([text_of(row.cells.get(name)) for name in columns], answer_text(row, answer)) for row in rows]
+    # Among letters, an answer of "NA" is a missing one.
+    has_text_keys = any(key in options and key not in PADDING for options, key in table)
+    for options, key in table:
+        ending: list[str] = []
+        while options and options[-1] in PADDING:
+            ending += filter(None, [options.pop()])
+        as_last.update(set(ending))
+        as_option.update(options)
+        if len(ending) > 1 or (ending and without_letters(options)[1]):
+            surely_padding.update(ending)
+        elif key.upper() == chr(ord("A") + len(options)) or (has_text_keys and key in ending):
+            as_option.update(ending)
+    # One stray gap or wrong key among many padded rows makes no option of the word.
+    real = {word for word, count in as_last.items() if 10 * as_option[word] >= count}
+    real = (real | ({"NA"} if as_last["NA"] < _MIN_FILLED else set())) - surely_padding
+    return set(PADDING) - real, [
+        f"{quoted(word)} stands last in {count} rows, and counts as "
+        + ("an option. Empty the cells in which it is none." if word in real else "an empty cell.")
+        for word, count in sorted(as_last.items())
+    ]
 
 
 def with_initials(questions: list[Question]) -> list[Question]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from string import ascii_lowercase
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import plain
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.audit.inline import split_options, without_letters
-from sonoforge.tasks.audit.records import BenchmarkRow, UnusableRowError, is_blank, plain_name, text_of
+from sonoforge.tasks.audit.records import BenchmarkRow, UnusableRowError, is_blank, text_of
 
 _LISTS = ("options", "choices")
 _COLUMN = re.compile(r"(?:option|choice)?([a-j])")
@@ -24,7 +25,7 @@ def order_of(shown: Sequence[str], options: Sequence[str]) -> tuple[int, ...] | 
 
 def shuffled_order(row: BenchmarkRow, question: QuestionEntry) -> tuple[int, ...]:
     """Empty unless the row gives the options, and in another order than the release."""
-    cells = {plain_name(name): value for name, value in row.cells.items() if not is_blank(value)}
+    cells = {plain(name): value for name, value in row.cells.items() if not is_blank(value)}
     lettered = {found[1]: value for name, value in cells.items() if (found := _COLUMN.fullmatch(name))}
     listed = next((cells[name] for name in _LISTS if name in cells), None)
     if listed is None and {"a", "b"} <= lettered.keys():
@@ -43,7 +44,7 @@ def shuffled_order(row: BenchmarkRow, question: QuestionEntry) -> tuple[int, ...
 
 def _in_cell(cell: object, options: Sequence[str]) -> tuple[int, ...] | None:
     if isinstance(cell, dict):
-        by_letter = {plain_name(key): value for key, value in cell.items() if not is_blank(value)}
+        by_letter = {plain(key): value for key, value in cell.items() if not is_blank(value)}
         cell = [by_letter[letter] for letter in ascii_lowercase if letter in by_letter]
     if isinstance(cell, list):
         shown = list(map(text_of, cell))

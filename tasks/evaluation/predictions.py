@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.names import plain
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.audit.files import JSON_SUFFIXES, named_rows, read_rows
-from sonoforge.tasks.audit.records import MAX_ROWS, PADDING, BenchmarkRow, plain_name, quoted, text_of
+from sonoforge.tasks.audit.records import MAX_ROWS, PADDING, BenchmarkRow, quoted, text_of
 from sonoforge.tasks.evaluation.option_order import shuffled_order
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.reading.csv_files import read_table
@@ -48,9 +49,11 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
     rows, release = _rows(path), answered.name
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     id_column, reply_column = _column(path, names, _IDS), _column(path, names, _REPLIES)
-    plain = {plain_name(name): name for name in names}
-    others = [plain[name] for name in plain if name not in ("answer", *_IDS, *_ABOUT_THE_QUESTION.split())]
-    if plain_name(reply_column) == "answer" and others:
+    by_plain = {plain(name): name for name in names}
+    others = [
+        by_plain[name] for name in by_plain if name not in ("answer", *_IDS, *_ABOUT_THE_QUESTION.split())
+    ]
+    if plain(reply_column) == "answer" and others:
         raise InputError(
             f'{path.name}: "{reply_column}" is the key in many files, and this one also has "{others[0]}". '
             'Put the replies under "prediction".'
@@ -65,7 +68,7 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
             continue
         name = _hex(row, id_column)
         question = known.get(name) or known.get(other.get(name, ""))
-        revision = _hex(row, plain["revision"]) if "revision" in plain else ""
+        revision = _hex(row, by_plain["revision"]) if "revision" in by_plain else ""
         if revision and not (question and question.revision in (revision, other.get(revision))):
             stale += 1
             continue
@@ -74,9 +77,9 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
                 f"{row.place}: {release} has no question {quoted(row.cells.get(id_column))}. "
                 'Name the release that was answered, or add a "revision" column.'
             )
-        ending = next((text_of(row.cells.get(plain[name])) for name in _ENDINGS if name in plain), "")
+        ending = next((text_of(row.cells.get(by_plain[name])) for name in _ENDINGS if name in by_plain), "")
         reply, order = _reply(row, reply_column, question), shuffled_order(row, question)
-        prediction = Prediction(question, reply, order, plain_name(ending) in _CUT_OFF)
+        prediction = Prediction(question, reply, order, plain(ending) in _CUT_OFF)
         earlier, its_row = found.setdefault(question.question_id, (prediction, row))
         if earlier != prediction:
             raise InputError(
@@ -96,7 +99,7 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
         notes.append(f'Left out {lacking} rows that have no "{reply_column}".')
     if stale:
         notes.append(f"Left out {stale} rows about revisions that {release} does not hold.")
-    if "revision" not in plain:
+    if "revision" not in by_plain:
         notes.append(f'There is no "revision" column, so the questions are taken to be as in {release}.')
     return Predictions([each for each, _ in found.values()], notes)
 
@@ -138,12 +141,12 @@ def _json_rows(path: Path) -> list[BenchmarkRow]:
 
 
 def _is_id(name: str) -> bool:
-    return plain_name(name) in _IDS
+    return plain(name) in _IDS
 
 
 def _column(path: Path, names: Sequence[str], wanted: Sequence[str]) -> str:
     for name in wanted:
-        fitting = [each for each in names if plain_name(each) == name]
+        fitting = [each for each in names if plain(each) == name]
         if len(fitting) > 1:
             raise InputError(f'{path.name} has both "{fitting[0]}" and "{fitting[1]}". Keep one spelling.')
         if fitting:

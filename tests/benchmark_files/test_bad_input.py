@@ -84,13 +84,14 @@ def test_a_small_parquet_file_that_repeats_a_long_text_is_not_unpacked_whole(tmp
         ("b.json", '{"a":' * 70 + '{"question": "?"}' + "}" * 70, "levels deep"),
         ("b.json", '{"a":' * 20 + '{"question": "?"}' + "}" * 20, "10 levels deep"),
         ("b.csv", "a b,c,d,A\n" + "\n" * 2_000_000, "too many rows"),
+        ("b.csv", "question,options,answer\n" + "\n" * 2_000_000, "more than 2,000,000 lines"),
         ("b.csv", f"question,options,answer\n?,{'[' * 50_000}{']' * 50_000},A", "can't be read as options"),
         ("b.csv", f"question,options,answer\n?,[{'-' * 50_000}1],A", "can't be read as options"),
         ("b.csv", f"question,options,answer\n?,[0x{'f' * 9000}],A", "can't be read as options"),
         ("b.csv", f"question,answer\n{'A. ' * 100_000},A", "more than 200,000 characters"),
         ("b.json", json.dumps([{"question": "?", f"c{n}": 1} for n in range(3000)]), "2000 columns"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_deep_and_wide_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)

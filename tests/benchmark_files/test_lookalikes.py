@@ -113,6 +113,61 @@ def test_a_models_replies_and_a_class_are_not_taken_for_the_key(read, tmp_path):
     assert found(read("q.json", classes)) == EXPECTED
 
 
+@pytest.mark.parametrize("name", ["label", "target"])
+@pytest.mark.parametrize("spellings", ["ABCD", (0, 1, 2, 3), (1, 2, 3, 4)])
+def test_a_models_answer_does_not_win_over_a_label_that_is_the_key(read, tmp_path, name, spellings):
+    right = [row | {"id": n, name: spellings[n % 4]} for n, row in enumerate(ROWS)]
+    assert found(read("q.json", right)) == EXPECTED
+    results = [*right[:-1], right[-1] | {"answer": "A"}]
+    for keys in (None, save(tmp_path / "keys.json", results)):
+        with pytest.raises(InputError, match=f'item 8: "answer" and "{name}" give different answers'):
+            read("q.json", results, keys)
+    assert found(read("q.json", results, answer=name)) == EXPECTED
+
+
+@pytest.mark.parametrize("classes", [(0,), (0, 1), ("liver", "heart", "lung")])
+def test_a_label_that_is_a_class_does_not_contradict_the_answer(read, classes):
+    rows = [row | {"label": classes[n % len(classes)]} for n, row in enumerate(ROWS * 3)]
+    assert found(read("q.json", rows)) == EXPECTED * 3
+
+
+def in_columns(questions, by_text=False):
+    return [
+        {"question": "Which?", **dict(zip("ABCD", options, strict=True))}
+        | {"answer": options[key] if by_text else "ABCD"[key]}
+        for options, key in questions
+    ]
+
+
+@pytest.mark.parametrize("by_text", [False, True])
+@pytest.mark.parametrize(
+    "last",
+    [
+        [(("K", "CL", "CA", "NA"), 0)],
+        [(("K", "CL", "CA", "NA"), 3)],
+        [((*options[:3], "NA"), key) for options, key in EXPECTED],
+        [(("0", "1", "2", "NULL"), 0), (("NULL", "TRUE", "FALSE", "0"), 1)],
+    ],
+)
+def test_a_last_option_that_looks_like_an_empty_cell_is_kept(read, last, by_text):
+    benchmark = read("q.csv", in_columns(EXPECTED + last, by_text))
+    assert found(benchmark) == EXPECTED + last
+    assert any("counts as an option" in note for note in benchmark.notes)
+
+
+def test_padding_is_told_in_the_notes_and_a_missing_answer_makes_no_option_of_it(read):
+    short = [(options[:3], key % 3) for options, key in EXPECTED]
+    rows = in_columns([((*options, "NA"), key) for options, key in short])
+    benchmark = read("q.csv", [*rows, rows[0] | {"answer": "NA"}])
+    assert found(benchmark) == short
+    assert '"NA" stands last in 9 rows, and counts as an empty cell.' in benchmark.notes
+
+
+def test_a_wrong_answer_na_in_a_list_is_kept(read):
+    row = {"question": "Which?", "correct_answer": "K", "incorrect_answers": ["CL", "NA"]}
+    assert sorted(read("q.json", [row]).items[0].options) == ["CL", "K", "NA"]
+
+
 @pytest.mark.parametrize(
     "cells",
     [

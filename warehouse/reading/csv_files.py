@@ -5,7 +5,6 @@ import errno
 import io
 import re
 import shutil
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.warehouse.files import staged
 from sonoforge.warehouse.reading.text_files import MAX_BYTES, Form, read_with_form
 from sonoforge.warehouse.reading.workbooks import MAX_CELLS, Sheet, is_workbook, read_sheets
 
@@ -63,31 +63,27 @@ Finder = Callable[[IsHeader], Table | None]
 """Gives the table below the first line that a test accepts as its header."""
 
 
-def read_table(path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES) -> Table:
+def read_table(
+    path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES, max_lines: int = _MAX_LINES
+) -> Table:
     """The rows below the first line that `is_header` accepts. `expected` is a header to suggest."""
-    first, *others = read_tables(path, is_header, expected, max_bytes)
-    if others:
-        names = ", ".join(f'"{table.sheet}"' for table in (first, *others))
+    found = [table for find in table_finders(path, max_bytes, max_lines) if (table := find(is_header))]
+    if not found:
+        raise no_header(path, expected)
+    if len(filled := [table for table in found if table.rows]) > 1:
+        names = ", ".join(f'"{table.sheet}"' for table in filled)
         raise InputError(
             f"{path.name} has such a table on each of the sheets {names}. "
             "Put all rows on one sheet, or hide the sheets that are not meant."
         )
-    return first
+    return (filled or found)[0]
 
 
-def read_tables(path: Path, is_header: IsHeader, expected: str, max_bytes: int = MAX_BYTES) -> list[Table]:
-    """The table of a text file, or that of each sheet of a workbook which has one. Never an empty list."""
-    found = [table for find in table_finders(path, max_bytes) if (table := find(is_header))]
-    if not found:
-        raise no_header(path, expected)
-    return [table for table in found if table.rows] or found[:1]
-
-
-def table_finders(path: Path, max_bytes: int = MAX_BYTES) -> list[Finder]:
+def table_finders(path: Path, max_bytes: int = MAX_BYTES, max_lines: int = _MAX_LINES) -> list[Finder]:
     """One for a text file, or one for each sheet. The file is read once, however many headers are tried."""
     if is_workbook(path):
         return [partial(_on_sheet, path, sheet) for sheet in read_sheets(path)]
-    return [partial(_in_text, path, *read_with_form(path, max_bytes))]
+    return [partial(_in_text, path, *read_with_form(path, max_bytes), max_lines)]
 
 
 def no_header(path: Path, expected: str) -> NoHeaderError:
@@ -106,13 +102,13 @@ def refuse_rows_above(table: Table, place: int, is_data: Callable[[str], object]
             )
 
 
-def _in_text(path: Path, text: str, form: Form, is_header: IsHeader) -> Table | None:
-    """With whichever separator makes a line a header."""
+def _in_text(path: Path, text: str, form: Form, max_lines: int, is_header: IsHeader) -> Table | None:
+    """The table of a text file, split by whichever separator makes one of its lines a header."""
     for skipped, line in enumerate(islice(_lines(text), _MAX_TITLE_LINES)):
         for separator in _SEPARATORS if len(line) <= _MAX_HEADER_CHARS else ():
             if _is_header_line(line, separator, is_header):
-                if text.count("\n") > _MAX_LINES or text.count(separator) > MAX_CELLS:
-                    raise _too_large(path)
+                if text.count("\n") > max_lines or text.count(separator) > MAX_CELLS:
+                    raise _too_large(path, max_lines)
                 header, rows = _fitted(path, split_rows(path, text, skipped, separator), separator)
                 above = enumerate(islice(_lines(text), skipped), 1)
                 titles = tuple(
@@ -148,9 +144,9 @@ def _fitted(path: Path, rows: Iterator[Row], separator: str) -> tuple[Row, tuple
     return header, kept
 
 
-def _too_large(path: Path) -> InputError:
+def _too_large(path: Path, max_lines: int = _MAX_LINES) -> InputError:
     return InputError(
-        f"{path.name} has more than {_MAX_LINES:,} lines or {MAX_CELLS:,} cells. "
+        f"{path.name} has more than {max_lines:,} lines or {MAX_CELLS:,} cells. "
         "Keep only the rows and columns that are needed."
     )
 
@@ -251,13 +247,11 @@ def _widen(text: str, table: Table, columns: Sequence[str]) -> str:
 def replace_file(path: Path, data: bytes) -> None:
     """Keeps its rights, and a link that leads to it."""
     target = path.resolve()
-    temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
-        temporary.write_bytes(data)
-        shutil.copymode(target, temporary)
-        temporary.replace(target)
+        with staged(target) as temporary:
+            temporary.write_bytes(data)
+            shutil.copymode(target, temporary)
     except OSError as error:
-        temporary.unlink(missing_ok=True)
         if error.errno == errno.ENOSPC:
             raise
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sonoforge.schemas.reviews import Review
+from sonoforge.schemas.turns import is_opening
 from sonoforge.warehouse.project import Project
 
 
@@ -32,7 +33,7 @@ def decide(
 
     opened = Project.open(project)
     found = history(opened, question_id, None)
-    if (turn := found.candidate.turn) and turn.case_id != found.candidate.question_id:
+    if (turn := found.candidate.turn) and not is_opening(turn):
         found = history(opened, turn.case_id, None)
     return deciding.decide(
         opened, found, action, reviewer, note=reason, question=question, answer=answer, wrong=wrong

@@ -33,6 +33,11 @@ def plain(name: str) -> str:
     return "".join(filter(str.isalnum, fold(name))) or name
 
 
+def name_key(name: str) -> str:
+    """Equal for people's names that differ only in capitals, spacing or the way their letters are encoded."""
+    return "".join(each for each in fold(name) if not each.isspace() and unicodedata.category(each) != "Cf")
+
+
 def words(name: str) -> list[str]:
     """Its words and numbers, without case or accents. "PatientID2" has three."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)

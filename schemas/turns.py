@@ -52,6 +52,11 @@ class Turn(Record):
     """The names of the numbers that a decision asks for: one for each round of the measurement stage."""
 
 
+def is_opening(turn: Turn | None) -> bool:
+    """Whether a question opens its case or stands alone. The later turns take their ids from it."""
+    return turn is None or turn.stage is TurnStage.OPENING
+
+
 def turn_id(case_id: str, turn: Turn) -> str:
     """The id of the question that is this turn of that case."""
     return case_id if turn.stage is TurnStage.OPENING else digest(case_id, turn.stage, turn.round, length=16)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -63,16 +64,11 @@ def query(project: Project, sql: str) -> list[dict[str, Any]]:
 def open_current(project: Project) -> duckdb.DuckDBPyConnection:
     """Makes the file again if it is missing, stale, damaged, or locked by a writer."""
     path = project.root / _FILE
-    try:
-        connection = _connect(path)
-        try:
-            if connection.execute(f"FROM {_STAMP_TABLE}").fetchall() == [(_stamp(project),)]:
-                return connection
-        except duckdb.Error:
-            pass
-        connection.close()
-    except duckdb.Error:
-        pass
+    with suppress(duckdb.Error), ExitStack() as stack:
+        connection = stack.enter_context(_connect(path))
+        if connection.execute(f"FROM {_STAMP_TABLE}").fetchall() == [(_stamp(project),)]:
+            stack.pop_all()
+            return connection
     rebuild(project)
     return _connect(path)
 

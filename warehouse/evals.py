@@ -19,7 +19,7 @@ from sonoforge.schemas.conversations import Conversation
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, Outcome, Run, ScoreEntry
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
@@ -40,13 +40,18 @@ _ANSWERS, _CONVERSATIONS = "answers.jsonl", "conversations.jsonl"
 R = TypeVar("R", bound=Record)
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunFolder:
     root: Path
     name: str
     run: Run
     namesakes: tuple["RunFolder", ...] = ()
     """The same person's folders under other spellings of their name."""
+    _has_noted_sent: bool = False
+
+    @property
+    def _run_file(self) -> Path:
+        return self.root / FOLDER / self.name / "run.json"
 
     def answers(self) -> Answers:
         """As they are stored. Scores are taken from `answers_to`."""
@@ -59,19 +64,20 @@ class RunFolder:
 
     def note_sent(self, sent: dict[str, JsonValue], dropped: Sequence[str]) -> None:
         """Completes run.json, once the first request has shown what goes out."""
-        path = self.root / FOLDER / self.name / "run.json"
+        if self._has_noted_sent:
+            return
         with self._lock():
             run = self.reopened().run
             if run.sent is None:
                 options = {name: value for name, value in run.options.items() if name not in dropped}
                 lost = {name: value for name, value in run.options.items() if name in dropped}
                 run = run.model_copy(update={"sent": sent, "options": options, "dropped_options": lost})
-                write_text(path, run.model_dump_json(indent=2) + "\n")
+                write_text(self._run_file, run.model_dump_json(indent=2) + "\n")
+        self._has_noted_sent = True
 
     def reopened(self) -> "RunFolder":
         """With what run.json says by now."""
-        path = self.root / FOLDER / self.name / "run.json"
-        return replace(self, run=_read_run(path)) if path.exists() else self
+        return replace(self, run=_read_run(self._run_file)) if self._run_file.exists() else self
 
     def add(self, answers: Sequence[Answer]) -> None:
         """A judge's marks go to the folder that holds the answer."""
@@ -112,7 +118,7 @@ class RunFolder:
 
     def _read(self, name: str, record: type[R]) -> list[R]:
         """A line that a crash or a merge has damaged costs only itself."""
-        path = self.root / FOLDER / self.name / name
+        path = self._run_file.with_name(name)
         found, damaged = [], []
         for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
             try:
@@ -137,11 +143,10 @@ class RunFolder:
         # ASCII, so that no line can break off inside a character.
         rows = (each.model_dump(mode="json", exclude_defaults=True) for each in records)
         data = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
-        description = self.root / FOLDER / self.name / "run.json"
         with self._lock():
-            if not description.exists():
-                write_text(description, self.run.model_dump_json(indent=2) + "\n")
-            with description.with_name(name).open("a+b") as file:
+            if not self._run_file.exists():
+                write_text(self._run_file, self.run.model_dump_json(indent=2) + "\n")
+            with self._run_file.with_name(name).open("a+b") as file:
                 file.seek(max(file.tell() - 1, 0))
                 file.write(data if file.read(1) in (b"", b"\n") else b"\n" + data)
                 file.flush()

@@ -56,6 +56,11 @@ def write_bytes(target: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
+def locate(folder: Path, name: str) -> Path:
+    """The file that a user's path names: from `folder`, or from their home if it starts with "~/"."""
+    return folder / (Path(name).expanduser() if name.startswith("~/") else name)
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)

@@ -17,7 +17,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.warehouse.files import write_bytes, write_text
+from sonoforge.warehouse.files import locate, write_bytes, write_text
 from sonoforge.warehouse.reading.csv_files import replace_file
 from sonoforge.warehouse.reading.text_files import (
     BOM,
@@ -102,19 +102,15 @@ def _named_files(root: Path) -> Iterator[Path]:
     """Subtitles, mapping files and collections' tables. A mapping is converted before it is read."""
     for uri, subtitles in files_named(root / "sources.csv"):
         if subtitles:
-            yield _located(root, subtitles)
-        path = _located(root, uri)
+            yield locate(root, subtitles)
+        path = locate(root, uri)
         if path.suffix.lower() in (".yaml", ".yml") and os.path.isfile(path):  # noqa: PTH113 (never raises)
             yield path
             mapping = read_yaml(path, _Mapping, path.name)
-            path = _located(path.parent, mapping.folder)
+            path = locate(path.parent, mapping.folder)
             if mapping.table:
                 yield path / mapping.table
         yield from _tables_in(root, path.parent if path.suffix.lower() in _TABLES else path)
-
-
-def _located(folder: Path, name: str) -> Path:
-    return folder / (Path(name).expanduser() if name.startswith("~/") else name)
 
 
 def _tables_in(root: Path, collection: Path) -> Iterator[Path]:
@@ -139,12 +135,10 @@ def _convert(root: Path, named: Path) -> bool:
     shown_before = STAND_INS.pop(path, None)
     try:
         data = read_bytes(path, _MAX_BYTES) if path.is_file() else b""
-        decode(data, path.name)
-    except NotTextError:
-        pass
     except (InputError, OSError):
         return True
-    else:
+    with suppress(NotTextError):
+        decode(data, path.name)
         return True
     if (found := _as_first_read(data)) is None:
         return True

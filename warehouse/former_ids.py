@@ -12,9 +12,9 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry, SourceEntry
-from sonoforge.schemas.turns import case_revision, turn_id
+from sonoforge.schemas.turns import case_revision, is_opening, turn_id
 from sonoforge.warehouse.clips import spec_of
-from sonoforge.warehouse.ids import FILE, PublicIds, Unnamed, is_first_turn
+from sonoforge.warehouse.ids import FILE, PublicIds, Unnamed
 from sonoforge.warehouse.project import SETTINGS_FILE
 from sonoforge.warehouse.releases import Release, find_release, list_releases
 from sonoforge.warehouse.renaming import renamed
@@ -108,7 +108,7 @@ def _successors(release: Release, secret: Secret, peer: Release | None, stamp: o
     new |= {each.video_id: ids.keyed(each.video_id) for each in sources}
     new |= {each.video_id: groups[new[each.source_id]] for each in sources if new[each.source_id] in groups}
     rows = release.audit_rows("candidates", CandidateEntry)
-    openings = filter(is_first_turn, rows)
+    openings = (row for row in rows if is_opening(row.turn))
     new |= _assigned(
         ids,
         [

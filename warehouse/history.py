@@ -14,7 +14,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.questions import Reason, Status
 from sonoforge.schemas.results import History, Rejections
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, RevisionEntry, SourceEntry
-from sonoforge.schemas.turns import TurnStage
+from sonoforge.schemas.turns import TurnStage, is_opening
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.last_build import read_last_build
 from sonoforge.warehouse.parquet import read_rows
@@ -77,7 +77,7 @@ def history_of_image(project: Project, name: str, release: str | None) -> Histor
         return None
     (source,) = sources
     own = read_rows(place.folder / "candidates.parquet", CandidateEntry, _of(source.source_id))
-    found = [each for each in own if not each.turn or each.turn.case_id == each.question_id]
+    found = [each for each in own if is_opening(each.turn)]
     if not found:
         raise InputError(f"{source.uri} gave no question. {source.detail or ''}".strip())
     first, *others = sorted(found, key=lambda each: (each.status is not Status.KEPT, each.question_type))

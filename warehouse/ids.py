@@ -10,6 +10,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import CandidateEntry, SourceEntry
+from sonoforge.schemas.turns import is_opening
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.reading.text_files import read_text
 from sonoforge.warehouse.releases import Release
@@ -71,10 +72,9 @@ class PublicIds:
         """Takes in the ids of a release that the file lacks, as it does if it was lost."""
         known = {line.id for line in self._lines}
         sources = release.audit_rows("sources", SourceEntry)
-        if found := [
-            Unnamed.image(one.source_id, one.checksum) for one in sources if one.source_id not in known
-        ]:
-            rows = filter(is_first_turn, release.audit_rows("candidates", CandidateEntry))
+        found = [Unnamed.image(one.source_id, one.checksum) for one in sources if one.source_id not in known]
+        if found:
+            rows = (row for row in release.audit_rows("candidates", CandidateEntry) if is_opening(row.turn))
             found += (
                 Unnamed.question(row.question_id, row.source_id, row.question_type, row.box) for row in rows
             )
@@ -100,9 +100,8 @@ class PublicIds:
             while not ids[place]:
                 ids[place], fresh = "" if fresh in taken else fresh, self.keyed(fresh)
             taken.add(ids[place])
-            self._lines[
-                _Line(ids[place], name, thing.content, "yes" * (thing.plain_id in in_first_format))
-            ] = None
+            first_format = "yes" if thing.plain_id in in_first_format else ""
+            self._lines[_Line(ids[place], name, thing.content, first_format)] = None
         return ids
 
     def lots(self) -> dict[str, str | None]:
@@ -125,11 +124,6 @@ class PublicIds:
         if len(self._lines) > self._stored:
             write_text(self._path, "\n".join([_HEADER, *map(",".join, self._lines)]) + "\n")
             self._stored = len(self._lines)
-
-
-def is_first_turn(row: CandidateEntry) -> bool:
-    """The later turns of a chest case take their ids from it."""
-    return row.turn is None or row.turn.case_id == row.question_id
 
 
 def _read(path: Path) -> Iterable[_Line]:

@@ -17,6 +17,7 @@ from sonoforge.schemas.media_settings import SpeechSettings
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
+from sonoforge.warehouse.files import locate
 from sonoforge.warehouse.first_encodings import migrate
 from sonoforge.warehouse.reading.yaml_files import read_yaml
 from sonoforge.warehouse.sources.sources_csv import read_sources
@@ -133,7 +134,7 @@ class Project:
 
     def locate(self, path: str) -> Path:
         """The file that a setting or a cell of sources.csv names."""
-        return self.root / (Path(path).expanduser() if path.startswith("~/") else path)
+        return locate(self.root, path)
 
     def require_defined(self, category: str, question_type: str, user: str) -> None:
         for folder, name, known in (

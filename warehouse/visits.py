@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from sonoforge.schemas.exams import Glimpse, Sitting
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.record import digest
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.reviews import Remark
 from sonoforge.schemas.tables import CandidateEntry
 from sonoforge.tasks.review.intake import id_of

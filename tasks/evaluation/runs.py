@@ -8,7 +8,7 @@ from pathlib import Path
 from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.evals import READER, Answer, Mode, Outcome, Run
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.report import EvalResult
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.tables import QuestionEntry

@@ -82,7 +82,8 @@ class SideTables:
     def read(self, path: Path, unless_like: Sequence[str] = ()) -> None:
         """A table with the header `unless_like` holds the labels of another collection."""
         if is_split_list(path.name):
-            return self._read_list(path)
+            self._read_list(path)
+            return
         for table in tables_in(path, self._is_picture):
             if set(map(plain, table.header.cells)) == set(unless_like):
                 continue
@@ -91,7 +92,6 @@ class SideTables:
                 self.take(table.name, [row.line for row in table.rows], names, columns, _called(table))
             elif table.rows:
                 self._unpaired.append(table)
-        return None
 
     def take(
         self,
@@ -120,6 +120,12 @@ class SideTables:
             for own in owners[names[row]]:
                 self.facts[own] += [Fact(field, value, where) for field, value in values.items() if value]
                 self._files[own].update(filter(None, [called]))
+
+    def questions(self, has_patients: bool, has_splits: bool) -> list[str]:
+        """What the user must say about the columns that are unclear."""
+        return [
+            each.question(table) for table, each in self.doubts if each.needs_answer(has_patients, has_splits)
+        ]
 
     def splits_of_patients(self, patients: Collection[str]) -> dict[str, str]:
         """By `patient_key`, from the tables that name no picture. Of two, the more held-out one counts."""

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Mode, Run
 from sonoforge.schemas.media import Span
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Section
 from sonoforge.schemas.tables import QuestionEntry

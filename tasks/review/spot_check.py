@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Status
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import MarkEntry, SpotMark

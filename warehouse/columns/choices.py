@@ -31,6 +31,9 @@ class Doubt(NamedTuple):
     is_faint: bool = False
     """Whether it needs no answer once the patients, or the splits, are known from elsewhere."""
 
+    def needs_answer(self, has_patients: bool, has_splits: bool) -> bool:
+        return not (self.is_faint and (has_splits if self.splits else has_patients))
+
     def opening(self, where: str) -> str:
         what = SPLIT if self.splits else PATIENT
         return f'{where}: the column "{self.column}" may hold the {what}: {self.why}.'
@@ -49,15 +52,11 @@ class Doubt(NamedTuple):
         )
 
 
-class _File(RootModel[dict[str, object]]):
-    pass
-
-
 def read_choices(root: Path) -> Choices:
     if not (root / FILE).exists():
         return {}
     choices: dict[str, str | Mapping[str, str]] = {}
-    for column, choice in read_yaml(root / FILE, _File, FILE).root.items():
+    for column, choice in read_yaml(root / FILE, RootModel[dict[str, object]], FILE).root.items():
         if isinstance(choice, dict):
             choices[plain(column)] = {value: _split(column, split) for value, split in choice.items()}
         elif str(choice).lower() in (PATIENT, SPLIT, IGNORE):
@@ -84,23 +83,15 @@ def columns_of(table: Table) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {}
     for place, heading in enumerate(table.header.cells):
         if heading:
-            columns[f"{heading} {place + 1}" if heading in columns else heading] = [
-                row.cells[place] for row in table.rows
-            ]
+            name = f"{heading} {place + 1}" if heading in columns else heading
+            columns[name] = [row.cells[place] for row in table.rows]
     return columns
-
-
-def still_open(doubt: Doubt, has_patients: bool, has_splits: bool) -> bool:
-    return not (doubt.is_faint and (has_splits if doubt.splits else has_patients))
 
 
 def quoted(text: str) -> str:
     """As YAML reads it back."""
-    return (
-        text
-        if text.isascii() and text.isalnum() and text.lower() != "null"
-        else json.dumps(text, ensure_ascii=False)
-    )
+    is_plain = text.isascii() and text.isalnum() and text.lower() != "null"
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
 
 
 def some(values: Iterable[str]) -> str:

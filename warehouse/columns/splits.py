@@ -70,12 +70,9 @@ def find_splits(columns: Columns, choices: Choices) -> Splits:
         return Splits(_together(flags), () if flags else tuple(doubts))
     # Folds beside a split are drawn within it. A second split may be the one that is meant.
     first, *others = named
+    why = f'it differs from the column "{first.name}"'
     rivals = (
-        Doubt(
-            each.name,
-            f'it differs from the column "{first.name}"',
-            {v: s for v, s in each.splits.items() if s},
-        )
+        Doubt(each.name, why, {value: split for value, split in each.splits.items() if split})
         for each in (*others, *flags)
         if _differ(first, each, columns)
     )

@@ -8,7 +8,7 @@ from pydantic import BaseModel, model_validator
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import Kind
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Action, Remark, Review
 from sonoforge.tasks.review import deciding

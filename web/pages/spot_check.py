@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import Kind
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import SpotMark
 from sonoforge.schemas.tables import CandidateEntry

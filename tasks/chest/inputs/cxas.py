@@ -21,6 +21,7 @@ from sonoforge.tasks.media.pictures.reading import SUFFIXES, read_mask
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 _MAX_ARRAY_BYTES = 8 * 10**9
+_DAMAGE = (ValueError, EOFError, SyntaxError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _SAVE_AGAIN = f"Save it with numpy.save, as {CHANNEL_COUNT} x height x width booleans."
 
 
@@ -54,15 +55,7 @@ def open_array(path: Path) -> Masks:
     try:
         with _array_bytes(path) as stream:
             masks = dict(_channels(path.name, stream))
-    except (
-        ValueError,
-        EOFError,
-        SyntaxError,
-        TokenError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except _DAMAGE as error:
         raise SourceError(
             SourceReason.CORRUPT, f"{path.name} is damaged, or no NumPy array ({error}). {_SAVE_AGAIN}"
         ) from error

@@ -16,13 +16,8 @@ from sonoforge.tasks.chest.inputs.chest import view_in
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
 from sonoforge.tasks.chest.inputs.listing import FolderContents, list_folder
 from sonoforge.tasks.images.name_matching import LAYOUT_FOLDERS, Name, pair, parts_of
-from sonoforge.tasks.images.side_tables import (
-    VIEW,
-    VISIT,
-    SideTables,
-    first_facts,
-)
-from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices, still_open
+from sonoforge.tasks.images.side_tables import VIEW, VISIT, SideTables, first_facts
+from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices
 from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
 
 logger = logging.getLogger(__name__)
@@ -79,7 +74,7 @@ def read_collection(path: Path, choices: Choices | None = None) -> ChestCollecti
         title=path.resolve().stem if path.is_file() else path.resolve().name,
         folder=str(folder),
         radiographs=radiographs,
-        questions=tuple(doubt.question(table) for table, doubt in side.doubts if still_open(doubt, *known)),
+        questions=tuple(side.questions(*known)),
     )
 
 
@@ -137,9 +132,8 @@ def _collections(
 def _items(folder: Path, listing: FolderContents) -> list[_Item]:
     """Folders and arrays come before tables, since they hold more classes."""
     images = grouped(listing.images, parts_of)
-    sources = [
-        [_Item(parts_of(folder.resolve().name if each == "." else each), each) for each in listing.masks]
-    ]
+    own_name = folder.resolve().name
+    sources = [[_Item(parts_of(own_name if each == "." else each), each) for each in listing.masks]]
     for table in listing.chexmask:
         try:
             rows = chexmask.entries(folder / table)
@@ -191,9 +185,8 @@ def _side_tables(folder: Path, listing: FolderContents, items: list[_Item], choi
     side = SideTables(names, choices, view_in)
     for table in listing.tables:
         side.read(folder / table)
-    for table, rows in grouped(
-        (each for each in items if each.row and each.row.added), lambda each: each.masks
-    ).items():
+    with_added_columns = (each for each in items if each.row and each.row.added)
+    for table, rows in grouped(with_added_columns, lambda each: each.masks).items():
         entries = [each.row for each in rows if each.row]
         columns = {column: [each.added[column] for each in entries] for column in entries[0].added}
         side.take(Path(table).name, [each.line for each in entries], [each.name for each in rows], columns)

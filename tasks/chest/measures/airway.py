@@ -13,6 +13,7 @@ from sonoforge.tasks.chest.measures.bones import UPPER_SPINE, checked_midline
 from sonoforge.tasks.chest.measures.measurement_steps import (
     Caption,
     Figure,
+    Line,
     MeasurementSteps,
     Method,
     across,
@@ -29,11 +30,13 @@ class Trachea(NamedTuple):
     width: float
     """The median of its rows."""
 
-    def marked(self) -> Figure:
-        """Its width, on a row near its top that has that width, clear of the aorta's marks."""
+    def beside(self, regions: list[CroppedMask], width: Line, label: Caption) -> Figure:
+        """A figure of both widths. The trachea's is drawn on a row near its top, clear of the other."""
         row = self.region.top + int(np.abs(self.region.rights - self.region.lefts - self.width).argmin())
         line = across(*self.region.span(row), row)
-        return Figure([self.region], [line], [Caption(line[0], f"trachea {self.width:g}")])
+        return Figure(
+            [*regions, self.region], [width, line], [label, Caption(line[0], f"trachea {self.width:g}")]
+        )
 
 
 def checked_trachea(steps: MeasurementSteps) -> Trachea:
@@ -122,7 +125,7 @@ def carina_angle(steps: MeasurementSteps) -> None:
     steps.note("index", f"at {apex}, between {right} and {left}: {angle:.1f}, rounded to {value:g} degrees")
     low, high = decisions.carina_low, decisions.carina_high
     per_pixel = _angle(apex, Point(right.x - 1, right.y), Point(left.x + 1, left.y)) - angle
-    steps.resolve(angle, per_pixel, limits.negligible_angle, lambda n: low <= rounded(n, 0) <= high)
+    steps.check_resolution(angle, per_pixel, limits.negligible_angle, lambda n: low <= rounded(n, 0) <= high)
 
     labels = [Caption(apex, f"apex {apex}"), Caption(right, f"right {right}"), Caption(left, f"left {left}")]
     rays = [(apex, Point(apex.x + 4 * (x - apex.x), apex.y + 4 * (y - apex.y))) for x, y in (right, left)]

@@ -73,19 +73,13 @@ def aortic_knob(steps: MeasurementSteps) -> None:
         raise steps.stop("knob_width", f"{detail}, which is not to the patient's left of it")
     steps.note("knob_width", detail)
     value, limit = steps.ratio("knob over trachea", width, trachea.width), steps.decisions.aortic_knob
-    per_pixel = (1 + value) / trachea.width
-    steps.resolve(width / trachea.width, per_pixel, limits.negligible_ratio, lambda n: rounded(n) < limit)
+    steps.check_ratio_resolution(width, trachea.width, limit)
 
     knob = [part for region in (arch, upper) if (part := region.columns(edge, chest.width))]
     steps.show(Overlay.AORTIC_KNOB, Figure(regions=knob))
-    marks = trachea.marked()
     steps.explain(
         f"The aortic knob's width is {width:g}, and the trachea's is {trachea.width:g}.",
-        Figure(
-            [*knob, *marks.regions],
-            [across(edge, outermost.x, outermost.y), *marks.lines],
-            [Caption(outermost, f"knob {width:g}"), *marks.labels],
-        ),
+        trachea.beside(knob, across(edge, outermost.x, outermost.y), Caption(outermost, f"knob {width:g}")),
     )
     steps.decide(value >= limit, ("normal", "enlarged"), f"{value:.2f}, and enlarged is from {limit:g}")
 
@@ -131,19 +125,11 @@ def descending_aorta(steps: MeasurementSteps) -> None:
     width, limit = end.x - start.x, steps.decisions.descending_aorta
     steps.note("aortic_width", f"the widest of the six rows runs from {start} to {end}")
     value = steps.ratio("aorta over trachea", width, trachea.width)
-    per_pixel = (1 + value) / trachea.width
-    steps.resolve(
-        width / trachea.width, per_pixel, steps.limits.negligible_ratio, lambda n: rounded(n) < limit
-    )
+    steps.check_ratio_resolution(width, trachea.width, limit)
 
-    marks = trachea.marked()
     steps.explain(
         f"The descending aorta's greatest width is {width:g}, and the trachea's width is {trachea.width:g}.",
-        Figure(
-            [aorta.region, *marks.regions],
-            [widest, *marks.lines],
-            [Caption(end, f"aorta {width:g}"), *marks.labels],
-        ),
+        trachea.beside([aorta.region], widest, Caption(end, f"aorta {width:g}")),
     )
     steps.decide(value >= limit, ("normal", "enlarged"), f"{value:.2f}, and enlarged is from {limit:g}")
 
@@ -167,7 +153,7 @@ def tortuosity(steps: MeasurementSteps) -> None:
         "index", f"at the reference size the edge is {listed}: curvature {mean:.6f}, rounded to {value:.4f}"
     )
     step = scaled[1].y - scaled[0].y
-    steps.resolve(
+    steps.check_resolution(
         mean, 1 / scale / step**2, steps.limits.negligible_curvature, lambda n: rounded(n, 4) < limit
     )
 

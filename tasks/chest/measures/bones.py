@@ -14,7 +14,6 @@ from sonoforge.tasks.chest.measures.measurement_steps import (
     MeasurementSteps,
     across,
     needs,
-    rounded,
 )
 
 UPPER_SPINE = VERTEBRAE[:7]
@@ -84,21 +83,13 @@ def rotation(steps: MeasurementSteps) -> None:
         raise steps.stop("clavicles_straddle", detail)
     steps.note("clavicles_straddle", detail)
     value, limit = steps.ratio("shorter over longer distance", min(gaps), max(gaps)), steps.decisions.rotation
-    steps.resolve(
-        min(gaps) / max(gaps), (1 + value) / max(gaps), limits.negligible_ratio, lambda n: rounded(n) < limit
-    )
+    steps.check_ratio_resolution(min(gaps), max(gaps), limit)
 
     reach = 0.1 * chest.height
+    lines = [midline.line(top - reach, bottom + reach), *(across(x, midline.x(y), y) for x, y in ends)]
     steps.explain(
         f"The right clavicle's medial end is {gaps[0]:g} from the midline, and the left one's {gaps[1]:g}.",
-        Figure(
-            clavicles,
-            [
-                midline.line(top - reach, bottom + reach),
-                *(across(end.x, midline.x(end.y), end.y) for end in ends),
-            ],
-            [Caption(right, f"right {gaps[0]:g}"), Caption(left, f"left {gaps[1]:g}")],
-        ),
+        Figure(clavicles, lines, [Caption(right, f"right {gaps[0]:g}"), Caption(left, f"left {gaps[1]:g}")]),
     )
     steps.decide(value < limit, ("not rotated", "rotated"), f"{value:.2f}, and rotated is below {limit:g}")
 

@@ -40,11 +40,8 @@ def check_film(steps: MeasurementSteps, is_lit: bool) -> None:
     side = min(chest.long_side, max(chest.mask_size))
     steps.at_least("size", "the long side of the image and its masks is", side, steps.limits.min_side)
     if (rca := chest.masks.rca) is not None:
-        steps.check(
-            "rca",
-            rca >= steps.limits.min_rca,
-            f"mean RCA {rca:.6g}; at least {steps.limits.min_rca:g} needed",
-        )
+        least = steps.limits.min_rca
+        steps.check("rca", rca >= least, f"mean RCA {rca:.6g}; at least {least:g} needed")
     _count_masks(steps)
     if (right := chest.get(RIGHT_LUNG)) and (left := chest.get(LEFT_LUNG)):
         xs = right.centre.x, left.centre.x

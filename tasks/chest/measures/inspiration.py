@@ -88,16 +88,10 @@ def _check_overlaps(steps: MeasurementSteps, ribs: dict[int, CroppedMask]) -> No
     limits, pairs = steps.limits.rib_iou, []
     for (number, upper), (following, lower) in pairwise(ribs.items()):
         shared = both.area if (both := upper & lower) else 0
-        iou, limit = (
-            rounded(shared / (upper.area + lower.area - shared)),
-            limits[min(number, len(limits)) - 1],
-        )
-        pairs.append(
-            (
-                iou - limit,
-                f"ribs {number} and {following} have an IoU of {iou:.2f}; at most {limit:g} allowed",
-            )
-        )
+        iou = rounded(shared / (upper.area + lower.area - shared))
+        limit = limits[min(number, len(limits)) - 1]
+        detail = f"ribs {number} and {following} have an IoU of {iou:.2f}; at most {limit:g} allowed"
+        pairs.append((iou - limit, detail))
     if pairs:
         excess, detail = max(pairs)
         steps.check("rib_overlap", excess <= 0, f"at worst, {detail}")

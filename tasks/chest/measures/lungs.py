@@ -19,10 +19,8 @@ from sonoforge.tasks.chest.measures.measurement_steps import (
 def checked_lungs(steps: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
     """Right, then left."""
     right, left = steps.chest[RIGHT_LUNG], steps.chest[LEFT_LUNG]
-    ratio, limit = (
-        rounded(min(right.width, left.width) / max(right.width, left.width)),
-        steps.limits.lung_width_ratio,
-    )
+    ratio = rounded(min(right.width, left.width) / max(right.width, left.width))
+    limit = steps.limits.lung_width_ratio
     detail = f"right {right.width} px, left {left.width} px, ratio {ratio:.2f}; at least {limit:g} needed"
     steps.check("lung_width_ratio", ratio >= limit, detail)
     return right, left

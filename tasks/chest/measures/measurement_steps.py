@@ -106,7 +106,7 @@ class MeasurementSteps:
             self.check("plausible_index", plausible.low <= self.value <= plausible.high, detail)
         return self.value
 
-    def resolve(
+    def check_resolution(
         self, index: float, per_pixel: float, negligible: float, rule: Callable[[float], bool]
     ) -> None:
         """Withholds a label that the masks are too coarse for. One pixel moves the index by `per_pixel`."""
@@ -119,6 +119,12 @@ class MeasurementSteps:
         )
         detail = f"half a pixel of the masks moves the index by {error:.2g}, which {effect}"
         self.check("resolution", is_firm or error <= negligible, detail)
+
+    def check_ratio_resolution(self, part: float, whole: float, limit: float) -> None:
+        per_pixel = (1 + rounded(part / whole)) / whole
+        self.check_resolution(
+            part / whole, per_pixel, self.limits.negligible_ratio, lambda n: rounded(n) < limit
+        )
 
     def show(self, overlay: Overlay, figure: Figure) -> None:
         """Offers it only if every check so far has passed, so call it after those that bear on it."""

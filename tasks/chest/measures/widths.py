@@ -68,15 +68,12 @@ def mediastinal_widening(steps: MeasurementSteps) -> None:
     steps.show(Overlay.MEDIASTINUM, Figure(regions=[region]))
     steps.show(Overlay.WIDTH_AT_MEDIASTINUM, Figure(lines=[across(start, end, row)]))
     lines = across(left, right, row), across(start, end, row)
+    labels = (
+        Caption(lines[0][1], f"mediastinum {right - left}"),
+        Caption(lines[1][0], f"thorax {end - start}"),
+    )
     steps.explain(
         f"The mediastinum's width is {right - left}, and the thoracic width on that row is {end - start}.",
-        Figure(
-            [region],
-            lines,
-            [
-                Caption(lines[0][1], f"mediastinum {right - left}"),
-                Caption(lines[1][0], f"thorax {end - start}"),
-            ],
-        ),
+        Figure([region], lines, labels),
     )
     steps.decide_by_view(value, steps.decisions.mediastinal_widening, ("normal", "widened"))

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, SpotResult
+from sonoforge.schemas.turns import is_opening
 from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
 from sonoforge.tasks.core.decisions.loading import Decisions
 from sonoforge.tasks.core.decisions.reach import Drafted
@@ -39,7 +40,7 @@ def refuse_overtaken(candidates: Sequence[Candidate], reviews: Decisions) -> Son
         return bool(now.rejection or now.hold) or now.edit != candidate.reviews.edit
 
     kept = (each for each in candidates if each.status is Status.KEPT and (reviews.reviews or reviews.marks))
-    decidable = (each for each in kept if each.turn is None or each.turn.case_id == each.question_id)
+    decidable = (each for each in kept if is_opening(each.turn))
     if not (late := [each.question_id for each in decidable if is_overtaken(each)]):
         return None
     return SonoforgeError(

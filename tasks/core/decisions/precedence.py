@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sonoforge.schemas.people import name_key
+from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.reviews import Action, Remark, Review, SpotMark
 from sonoforge.tasks.core.candidate import tidy_option

@@ -1,9 +1,10 @@
 """How far people agree with each other."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
+
+from scipy.stats.contingency import crosstab, expected_freq
 
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.report import Agreement
@@ -41,7 +42,8 @@ def _kappa(pairs: Sequence[_Pair], same: float) -> float | None:
     """Guesses agree more often on two options than on four, so chance is worked out for each number apart."""
     expected = 0.0
     for own in grouped(pairs, lambda pair: pair.options).values():
-        first, second = Counter(pair.first for pair in own), Counter(pair.second for pair in own)
-        expected += sum(first[label] * second[label] for label in first) / len(own)
+        _, first, second = zip(*own, strict=True)
+        labels = sorted({*first, *second})
+        expected += float(expected_freq(crosstab(first, second, levels=(labels, labels)).count).trace())
     by_chance = expected / len(pairs)
     return round((same - by_chance) / (1 - by_chance), 6) if by_chance < 1 else None

@@ -12,8 +12,7 @@ _TABLE = "African_planes_database.csv"
 
 
 def _entries(folder: Folder) -> Iterator[LabelledImage]:
-    columns = ["Patient_num", "Plane", "Train", "Center", "Filename"]
-    table = rows.table_with(folder.path / (rows.find_table(folder, _TABLE) or _TABLE), columns)
+    table = rows.published_table(folder, _TABLE, ["Patient_num", "Plane", "Train", "Center", "Filename"])
 
     def path_of(cells: rows.Cells) -> str:
         return folder.locate(f"{rows.filled(cells, 'Center')}/{rows.filled(cells, 'Filename')}", ".png")

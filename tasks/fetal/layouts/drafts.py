@@ -17,7 +17,7 @@ from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import Folder, is_picture, stem_of
 from sonoforge.tasks.fetal.layouts.mapping import ANYWHERE, by_name
 from sonoforge.tasks.images.side_tables import split_of_file
-from sonoforge.warehouse.columns.choices import columns_of
+from sonoforge.warehouse.columns.choices import Columns, columns_of, some
 from sonoforge.warehouse.columns.patients import find_patients
 from sonoforge.warehouse.columns.splits import find_splits
 from sonoforge.warehouse.reading.csv_files import Finder, NoHeaderError, Table, no_header, table_finders
@@ -58,7 +58,7 @@ class MappingDraft:
         if task in self.lines:
             self.notes.append(f"Labels for {task} are also in {source}, which is not used.")
             return
-        others = f" The vocabulary has no such label as {_some(unknown)}." if unknown else ""
+        others = f" The vocabulary has no such label as {some(unknown)}." if unknown else ""
         self.guess(task.value, name, f"Labels for {task} come from {source}.{others}")
 
     def finish(self) -> "MappingDraft":
@@ -75,11 +75,8 @@ def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> M
     table, image_column, template = _with_images(folder.path / name, paths)
     draft = MappingDraft({"folder": str(folder.path), "table": name})
     draft.guess("image", template, f'The images are "{template}", by {table.path.name}.')
-    columns = {
-        column: {rows.tidy(row.cells[place]) for row in table.rows} - {""}
-        for place, column in enumerate(table.header.cells)
-        if column
-    }
+    cells = {name: [*map(rows.tidy, own)] for name, own in columns_of(table).items()}
+    columns = {name: set(own) - {""} for name, own in cells.items()}
     names = (fold(text.replace("\\", "/").rpartition("/")[2]) for text in columns[image_column])
     draft.folders = {path.partition("/")[0] for name in names for path in paths.get(name, ())}
     del columns[image_column]
@@ -98,11 +95,11 @@ def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> M
     if not any(task in draft.lines for task in FetalTask):
         raise InputError(
             f"{table.path.name} lists pictures, but the vocabulary does not tell which task any of its "
-            f"columns ({_some(list(columns))}) labels."
+            f"columns ({some(columns)}) labels."
             + ' For boxes, write "visual_grounding: {column: organ, box: [x, y, w, h]}".'
             * has_boxes
         )
-    _guess_group_and_split(draft, table, image_column)
+    _guess_group_and_split(draft, table, cells.pop(image_column), cells)
     if not draft.has_split and template.startswith(ANYWHERE):
         places = {posixpath.basename(posixpath.dirname(path)) for path in pictures}
         if all(map(usual_split, places)):
@@ -119,7 +116,7 @@ def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> MappingDra
     draft, pattern = MappingDraft({"folder": str(folder.path), "image": ""}), []
     for level in range(depth):
         names = {path.split("/")[level] for path in pictures if path.count("/") >= depth}
-        source, name = f"the folders {_some(sorted(names))}", f"level{level + 1}"
+        source, name = f"the folders {some(sorted(names))}", f"level{level + 1}"
         task, unknown = _task_for(names, vocabulary)
         if all(map(usual_split, names)) or (
             all(map(split_words, names)) and any(map(is_surely_split, names))
@@ -139,7 +136,7 @@ def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> MappingDra
     masks = {f"*{found[0]}*" for path in pictures if (found := _MASK_ENDING.search(stem_of(path)))}
     masks |= {f"{name}/**" for path in pictures for name in path.split("/")[:-1] if _MASK_WORD.search(name)}
     if masks:
-        draft.guess("exclude", sorted(masks), f"Files like {_some(sorted(masks))} are left out as masks.")
+        draft.guess("exclude", sorted(masks), f"Files like {some(sorted(masks))} are left out as masks.")
     return draft.finish()
 
 
@@ -253,9 +250,7 @@ def _place_of_structures(columns: dict[str, set[str]]) -> dict[str, Guess]:
     return {"mask": masks[0]} if len(masks) == 1 else {}
 
 
-def _guess_group_and_split(draft: MappingDraft, table: Table, image_column: str) -> None:
-    columns = {name: [*map(rows.tidy, cells)] for name, cells in columns_of(table).items()}
-    images = columns.pop(image_column)
+def _guess_group_and_split(draft: MappingDraft, table: Table, images: list[str], columns: Columns) -> None:
     columns = {name: cells for name, cells in columns.items() if name not in draft.lines.values()}
     patients, splits = find_patients(columns, images, {}), find_splits(columns, {})
     if column := patients.column:
@@ -269,13 +264,10 @@ def _guess_group_and_split(draft: MappingDraft, table: Table, image_column: str)
     if len(splits.columns) == 1 and not splits.doubts:
         name, found, _ = splits.columns[0]
         values: Guess = {text: split for text, split in found.items() if split != (split_named(text) or "")}
-        draft.guess(
-            "split",
-            {"column": name, "values": values} if values else name,
-            f'The column "{name}" is the split.',
-        )
+        line: Guess = {"column": name, "values": values} if values else name
+        draft.guess("split", line, f'The column "{name}" is the split.')
     elif splits.columns:
-        draft.notes.append(f"The split comes from {_some([each.name for each in splits.columns])}.")
+        draft.notes.append(f"The split comes from {some(each.name for each in splits.columns)}.")
     elif not draft.has_split and (split := split_of_file(table.path.name)):
         draft.guess("split", {"constant": split}, f"By the table's name, its images are the {split} split.")
 
@@ -284,7 +276,3 @@ def _guess_split_of_folder(draft: MappingDraft, folder: Folder) -> None:
     name = folder.path.name
     if not draft.has_split and (usual_split(name) or is_surely_split(name)) and (split := split_named(name)):
         draft.guess("split", {"constant": split}, f"By the folder's name, its images are the {split} split.")
-
-
-def _some(texts: Sequence[str]) -> str:
-    return ", ".join(f'"{text}"' for text in texts[:6]) + (" and others" if len(texts) > 6 else "")

@@ -11,9 +11,8 @@ _TABLE = "FETAL_PLANES_DB_data.csv"
 
 
 def _entries(folder: Folder) -> Iterator[LabelledImage]:
-    name = rows.find_table(folder, _TABLE) or _TABLE
-    table = rows.table_with(
-        folder.path / name, ["Image_name", "Patient_num", "Plane", "Brain_plane", "Train"]
+    table = rows.published_table(
+        folder, _TABLE, ["Image_name", "Patient_num", "Plane", "Brain_plane", "Train"]
     )
     images = folder.find("Images/Images") or folder.find("Images") or ""
 

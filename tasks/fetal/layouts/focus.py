@@ -23,20 +23,16 @@ def _entries(folder: Folder) -> Iterator[LabelledImage]:
         images, masks = (posixpath.join(place, name) for name in ("images", "annfiles_mask"))
         images, masks = folder.find(images) or images, folder.find(masks) or masks
         stems = {stem_of(mask).rpartition("-")[0] for mask in folder.pictures(masks)} - {""}
-        for path in {
-            *folder.pictures(images),
-            *(folder.locate(f"{images}/{stem}", ".png") for stem in stems),
-        }:
-            labels = (
-                Label(
-                    task=FetalTask.GROUNDING,
-                    text=structure,
-                    region=Region(mask=folder.locate(f"{masks}/{stem_of(path)}-{structure}", ".png")),
-                )
-                for structure in _STRUCTURES
-            )
-            split = usual_split(place or folder.path.name)
+        of_masks = (folder.locate(f"{images}/{stem}", ".png") for stem in stems)
+        split = usual_split(place or folder.path.name)
+        for path in {*folder.pictures(images), *of_masks}:
+            labels = (_label(folder, f"{masks}/{stem_of(path)}", structure) for structure in _STRUCTURES)
             yield LabelledImage(path=path, split=split, labels=tuple(labels))
+
+
+def _label(folder: Folder, stem: str, structure: str) -> Label:
+    mask = folder.locate(f"{stem}-{structure}", ".png")
+    return Label(task=FetalTask.GROUNDING, text=structure, region=Region(mask=mask))
 
 
 LAYOUT = Layout(

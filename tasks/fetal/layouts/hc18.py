@@ -51,9 +51,9 @@ def _of_set(folder: Folder, name: str, place: str) -> Iterator[LabelledImage]:
         if (stem := stem_of(path)).lower().endswith(_OUTLINE):
             path = folder.locate(posixpath.join(place, stem[: -len(_OUTLINE)]), ".png")
         yield entry_of(path)
-    if table := rows.find_table(folder, _TABLES[name]):
+    if rows.find_table(folder, _TABLES[name]):
         yield from rows.entries_of(
-            rows.table_with(folder.path / table, ["filename"]),
+            rows.published_table(folder, _TABLES[name], ["filename"]),
             lambda cells: folder.locate(posixpath.join(place, rows.filled(cells, "filename")), ".png"),
             lambda path, _: entry_of(path),
         )

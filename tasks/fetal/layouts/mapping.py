@@ -18,7 +18,7 @@ from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, stem_of
 from sonoforge.tasks.fetal.layouts.layout import merged
 from sonoforge.tasks.fetal.layouts.unmapped import NO_GROUP, Unmapped
 from sonoforge.warehouse.columns.choices import Choices
-from sonoforge.warehouse.reading.csv_files import Table
+from sonoforge.warehouse.reading.csv_files import read_table
 from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 ANYWHERE = "**/"
@@ -118,10 +118,11 @@ class MappedFolder:
             return not wanted.isdisjoint(map(plain, cells))
 
         try:
-            table: Table = rows.table_with(path, columns)
+            table = rows.table_with(path, columns)
         except InputError:
             # The line that has some of the columns shows which one is misspelt.
-            _check_names(columns, rows.open_table(path, is_header, ",".join(columns)).header.cells, path.name)
+            nearest = read_table(path, is_header, ",".join(columns), rows.MAX_TABLE_BYTES)
+            _check_names(columns, nearest.header.cells, path.name)
             raise
         self._headings = list(table.header.cells)
         return rows.entries_of(table, self._path_of, self._entry)

@@ -30,9 +30,7 @@ def _matches(folder: Folder) -> bool:
 
 
 def _entries(folder: Folder) -> Iterator[LabelledImage]:
-    table = rows.table_with(
-        folder.path / (rows.find_table(folder, _TABLE) or _TABLE), ["file_name", "studie", "class"]
-    )
+    table = rows.published_table(folder, _TABLE, ["file_name", "studie", "class"])
 
     def path_of(cells: rows.Cells) -> str:
         return folder.locate(f"{rows.filled(cells, 'studie')}/{rows.filled(cells, 'file_name')}")

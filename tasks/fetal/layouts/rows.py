@@ -19,18 +19,20 @@ _WHOLE = re.compile(r"\d{1,9}[.,]0{1,2}|\d(\.\d{1,18})?[eE]\+0?[0-5]")
 _TRAIN_FLAGS = dict.fromkeys(("1", "true", "yes"), "train") | dict.fromkeys(("0", "false", "no"), "test")
 
 
-def open_table(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> Table:
-    return read_table(path, is_header, expected, MAX_TABLE_BYTES)
-
-
 def find_table(folder: Folder, name: str) -> str | None:
     """A published CSV file, or else the workbook of that name."""
     return folder.find(name) or folder.find(name.removesuffix(".csv") + ".xlsx")
 
 
+def published_table(folder: Folder, name: str, columns: Sequence[str]) -> Table:
+    return table_with(folder.path / (find_table(folder, name) or name), columns)
+
+
 def table_with(path: Path, columns: Sequence[str]) -> Table:
     wanted = {plain(column) for column in columns}
-    table = open_table(path, lambda cells: wanted <= set(map(plain, cells)), ",".join(columns))
+    table = read_table(
+        path, lambda cells: wanted <= set(map(plain, cells)), ",".join(columns), MAX_TABLE_BYTES
+    )
     names = [plain(cell) for cell in table.header.cells]
     if twice := [column for column in columns if names.count(plain(column)) > 1]:
         raise InputError(f'{path.name} line {table.header.line}: two columns are "{twice[0]}". Rename one.')

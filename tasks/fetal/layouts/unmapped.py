@@ -25,7 +25,6 @@ from sonoforge.warehouse.columns.choices import (
     Columns,
     Doubt,
     quoted,
-    still_open,
 )
 from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
 from sonoforge.warehouse.columns.patients import Patients, find_patients, is_visit, rivals_of
@@ -94,23 +93,13 @@ class Unmapped:
         for image, name, split, (_, problem) in zip(images, groups, splits, facts, strict=True):
             problem = problem or (f"{image.path}: {NO_GROUP}" if patients.column and not name else None)
             name = name and spellings.setdefault(patient_key(name), name)
-            done.append(
-                image.model_copy(
-                    update={
-                        "group": name or None,
-                        "is_visit": not has_patients,
-                        "split": split,
-                        "problem": problem,
-                    }
-                )
-            )
+            found = {"group": name or None, "is_visit": not has_patients, "split": split, "problem": problem}
+            done.append(image.model_copy(update=found))
+        known = has_patients, any(splits)
         own = [
-            each for each in (*patients.doubts, *split_doubts) if still_open(each, has_patients, any(splits))
+            self._question(each) for each in (*patients.doubts, *split_doubts) if each.needs_answer(*known)
         ]
-        others = (
-            each.question(table) for table, each in side.doubts if still_open(each, has_patients, any(splits))
-        )
-        return done, [*(self._question(each) for each in own), *others]
+        return done, own + side.questions(*known)
 
     def _splits(
         self, images: Sequence[LabelledImage], choices: Choices
@@ -155,9 +144,8 @@ def with_additions(
         values, problem = first_facts(image.path, side.facts.get(parts_of(image.path), ()))
         split = values.get(SPLIT) or by_patient.get(patient_key(image.group or "")) or image.split
         group = image.group or values.get(PATIENT) or values.get(VISIT)
-        done.append(
-            image.model_copy(update={"split": split, "group": group, "problem": image.problem or problem})
-        )
+        found = {"split": split, "group": group, "problem": image.problem or problem}
+        done.append(image.model_copy(update=found))
     has_patients = any(each.group for each in done)
     return done, [doubt.question(table) for table, doubt in side.doubts if doubt.splits or not has_patients]
 

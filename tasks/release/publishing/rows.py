@@ -9,6 +9,7 @@ from sonoforge.schemas.questions import Finding, Status
 from sonoforge.schemas.release import Funnel, Tally
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, Trail
+from sonoforge.schemas.turns import is_opening
 from sonoforge.schemas.work import SourceStatus
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.ledger import Ledger
@@ -66,7 +67,7 @@ def question_rows(candidates: Sequence[Candidate], gate: GateReport) -> list[Que
 
 def _scene(candidate: Candidate) -> str:
     """Equal for questions that may show the same thing. A case's later turns go with their own case only."""
-    if candidate.turn and candidate.turn.case_id != candidate.question_id:
+    if candidate.turn and not is_opening(candidate.turn):
         return candidate.turn.case_id
     source = candidate.source
     return source.duplicate_of or source.source_id if candidate.spec.is_still else source.video_id
@@ -108,7 +109,7 @@ def _tally(candidates: Sequence[Candidate]) -> Tally:
 
 def without_later_turns(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Each chest case counts once, as its opening question."""
-    return [each for each in candidates if each.turn is None or each.turn.case_id == each.question_id]
+    return [each for each in candidates if is_opening(each.turn)]
 
 
 def _candidate_row(candidate: Candidate) -> CandidateEntry:

@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -175,3 +177,16 @@ def test_an_error_does_not_quote_a_damaged_tag(tmp_path):
     with pytest.raises(SourceError, match="is damaged") as caught:
         describe(path)
     assert "778899" not in caught.value.detail
+
+
+def test_a_patient_id_that_breaks_the_standard_is_not_printed(tmp_path):
+    path = write_dicom(tmp_path / "a", [GREY], PatientID="MRN778899X")
+    path.write_bytes(path.read_bytes().replace(b"LO\x0a\x00MRN", b"UI\x0a\x00MRN"))
+    code = """
+import logging, pathlib, sys
+from sonoforge.tasks.media.pictures.reading import read_picture
+logging.basicConfig()
+assert read_picture(pathlib.Path(sys.argv[1])).patient == "MRN778899X"
+"""
+    run = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, timeout=120)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "", "")

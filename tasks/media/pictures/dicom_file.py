@@ -1,7 +1,9 @@
 """A DICOM file's tags, and its frames one at a time."""
 
 import io
+import logging
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
 from itertools import islice
@@ -17,6 +19,10 @@ from pydicom.pixels.utils import get_expected_length
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.media.pictures.dicom_codecs import decode_frame, is_decodable
 from sonoforge.tasks.media.pictures.formats import MAX_BYTES
+
+# pydicom warns of each tag that breaks the standard, and quotes it, though it may name the patient.
+warnings.filterwarnings("ignore", module=r"pydicom\b")
+logging.getLogger("pydicom").disabled = True
 
 _BARE_SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,

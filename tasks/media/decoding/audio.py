@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.media.decoding.container import open_media, origin_s
+from sonoforge.tasks.media.decoding.container import demuxed, open_media, origin_s
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def read_sound(path: Path, stream: int, span: Span) -> Iterator[Samples]:
         origin = origin_s(container)
         if span.start_s > _SEEK_LEAD_S:
             container.seek(round((origin + span.start_s - _SEEK_LEAD_S) * av.time_base))
-        yield from placed_sound(path, container.demux(container.streams[stream]), origin, span)
+        yield from placed_sound(path, demuxed(container, container.streams[stream]), origin, span)
 
 
 def placed_sound(

@@ -10,6 +10,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.format import Flags
+from av.stream import Stream
 
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
 
@@ -21,6 +22,9 @@ _JOINED_STREAMS = {"merge_pmt_versions": "1"}
 MAX_FRAME_PIXELS = 36_000_000
 """A little more than 8K."""
 _MAX_SIDE = 16_384
+_AAC_RATES = dict(
+    enumerate((96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000))
+)
 
 
 def corrupt(path: Path, cause: str) -> SourceError:
@@ -79,6 +83,33 @@ def use_threads(stream: av.VideoStream) -> None:
     # A stream that FFmpeg has no decoder for has no codec context. Decoding it raises the error.
     if stream.codec_context:
         stream.codec_context.thread_type = "AUTO"
+
+
+def demuxed(container: InputContainer, *streams: Stream) -> Iterator["av.Packet[Any]"]:
+    """The packets of these streams, or of all, with the right times after a change of sample rate.
+
+    An MPEG stream times only the first of a run of AAC packets. FFmpeg spaces the others by the sample rate
+    at the start of the file.
+    """
+    ends: dict[int, int] = {}
+    for packet in container.demux(*streams):
+        if container.format.name == "mpegts" and packet.pts is not None and (ticks := _aac_ticks(packet)):
+            if abs(ticks - (packet.duration or 0)) > 1:
+                packet.duration = ticks
+                if packet.pos is None:
+                    packet.pts = packet.dts = ends.get(packet.stream.index, packet.pts)
+            ends[packet.stream.index] = packet.pts + ticks
+        yield packet
+
+
+def _aac_ticks(packet: "av.Packet[Any]") -> int | None:
+    """The length of a packet of AAC, by its own ADTS header. None for any other packet."""
+    codec = packet.stream.codec_context
+    if not (codec and codec.name == "aac" and packet.time_base and packet.size >= 7):
+        return None
+    header = bytes(packet)
+    rate = _AAC_RATES.get(header[2] >> 2 & 15) if header[0] == 0xFF else None
+    return round(1024 * (header[6] % 4 + 1) / packet.time_base / rate) if rate else None
 
 
 def decoded(stream: av.VideoStream, packet: "av.Packet[Any]") -> list[av.VideoFrame]:

@@ -44,6 +44,8 @@ class Inspection:
     treatment: Treatment
     is_timed_by_place: bool
     """Its frames are stored out of order, and their timestamps go with the order of storing."""
+    delay: int
+    """By how many frames those timestamps run ahead of the sound."""
     is_bare: bool
     """It is a stream without a container, whose timestamps are FFmpeg's guesses."""
     is_plain: bool
@@ -57,6 +59,9 @@ class _Sample:
     untimed: int = 0
     last_byte: int = 0
     is_reordered: bool = False
+    """Whether the times of showing ever step back."""
+    is_dts_reordered: bool = False
+    """Whether those of decoding do, which means that they are really times of showing."""
     opening: list["av.Packet[Any]"] = field(default_factory=list)
     keys: list[list["av.Packet[Any]"]] = field(default_factory=list)
     """Key frames, each with the packet after it. They are spread evenly, from the first to the last."""
@@ -68,8 +73,9 @@ class _Sample:
             self.count += 1
             self.last_byte = max(self.last_byte, (packet.pos or 0) + packet.size)
             self.untimed += packet.pts is None
-            self.is_reordered |= packet.pts is not None and last is not None and packet.pts < last
-            last = packet.pts
+            self.is_reordered |= last is not None and _steps_back(last.pts, packet.pts)
+            self.is_dts_reordered |= last is not None and _steps_back(last.dts, packet.dts)
+            last = packet
             if len(self.opening) < _OPENING_PACKETS and (self.opening or packet.is_keyframe):
                 self.opening.append(packet)
             pair += [packet] if len(pair) == 1 else []
@@ -81,6 +87,10 @@ class _Sample:
             if len(self.keys) > _KEY_FRAMES:
                 self.keys, stride = self.keys[::2], 2 * stride
         self.keys += [last_key] if last_key else []
+
+
+def _steps_back(before: int | None, after: int | None) -> bool:
+    return before is not None and after is not None and after < before
 
 
 def inspect(path: Path, info: MediaInfo) -> Inspection:
@@ -96,6 +106,9 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
         is_timed_by_place = codec.has_b_frames and (
             name in _TIMED_BY_PLACE or (not sample.is_reordered and _is_out_of_order(codec, sample.opening))
         )
+        # A WMV keeps the times of decoding, on the sound's clock. An AVI starts both streams at zero.
+        is_early = name == "asf" and info.audio_stream is not None and not sample.is_dts_reordered
+        delay = codec.reorder_depth if is_early else 0
         sizes, has_hdr = [(picture.width, picture.height)], False
         for frames in filter(None, (list(_decoded(codec, pair)) for pair in sample.keys)):
             sizes.append(shapes.of(frames[0]))
@@ -116,6 +129,7 @@ def inspect(path: Path, info: MediaInfo) -> Inspection:
         clock,
         Treatment(size, parity, has_hdr),
         is_timed_by_place,
+        delay,
         is_bare,
         is_plain=is_timed and len(set(sizes)) == 1 and not (parity or has_hdr or picture.is_coarse),
     )

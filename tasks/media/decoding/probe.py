@@ -13,6 +13,7 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.media.decoding.container import (
     check_frame_size,
     corrupt,
+    demuxed,
     open_media,
     orientation,
     origin_s,
@@ -86,7 +87,7 @@ def _length(container: InputContainer, streams: list[Stream]) -> tuple[float, Co
 
     end = origin
     untimed = 0.0
-    for packet in container.demux(streams):
+    for packet in demuxed(container, *streams):
         if not packet.size:
             continue
         packets[packet.stream.index] += 1

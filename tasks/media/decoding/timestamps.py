@@ -11,10 +11,12 @@ import av
 from av.container import InputContainer
 from av.format import Flags
 
-from sonoforge.tasks.media.decoding.container import has_flag, origin_s, packet_end_s
+from sonoforge.tasks.media.decoding.container import demuxed, has_flag, origin_s, packet_end_s
 
 # A smaller step back is jitter, and costs no more than the frames that it repeats.
 _RESTART_S = 0.5
+# But this much is a restart too, if it comes at a key frame and the sound steps back with the picture.
+_SHORT_RESTART_S = 0.1
 # As in FFmpeg, and only in formats that allow jumps. In the others a picture may stand for any time.
 _JUMP_S = 10
 # How far sound and picture may lie apart in the file.
@@ -45,6 +47,7 @@ class Clock:
         self._origin = origin_s(container)
         self._is_program_stream = container.format.name == "mpeg"
         self._parts: dict[int, _Part] = {}
+        self._after_short_steps: set[int] = set()
         self.others_end_s = 0.0
         """When the streams that are not used end, such as subtitles."""
 
@@ -70,7 +73,7 @@ class Clock:
 
     @property
     def is_steady(self) -> bool:
-        return len(self._parts) <= 1
+        return sum(not self._follows_jitter(number) for number in self._parts) <= 1
 
     @property
     def duration_s(self) -> float:
@@ -116,12 +119,21 @@ class Clock:
             joins = {
                 index: reached[index] - start for index, start in part.starts.items() if index in reached
             }
-            if joins:
+            if shifts and self._follows_jitter(number):
+                shifts[number] = shifts[max(shifts)]
+            elif joins:
                 shifts[number] = self._join(joins)
             else:
                 shifts[number] = max(reached.values(), default=0) - self._start_of(part, is_first=not shifts)
             reached |= {index: end + shifts[number] for index, end in part.ends.items()}
         return shifts
+
+    def _follows_jitter(self, number: int) -> bool:
+        """Whether the part began with a short step back of the picture alone, which is no restart."""
+        if number not in self._after_short_steps or self._sound is None:
+            return False
+        starts = self._parts[number].starts
+        return starts.get(self._sound, inf) - starts.get(self._picture, 0) > _NEAR_S
 
     def _join(self, joins: Mapping[int, float]) -> float:
         latest, picture = max(joins.values()), joins.get(self._picture, -inf)
@@ -137,7 +149,7 @@ class Clock:
         may_jump = has_flag(container, Flags.ts_discont)
         reached = [-inf]
         places: dict[int, tuple[int, float]] = {}
-        for packet in container.demux():
+        for packet in demuxed(container):
             if packet.stream.index not in (self._picture, self._sound):
                 self.others_end_s = max(self.others_end_s, (packet_end_s(packet) or 0) - self._origin)
                 continue
@@ -149,12 +161,15 @@ class Clock:
                 # The times of other frames than key frames go back and forth in any file.
                 back_s = last - now if may_jump or packet.is_keyframe else 0
                 jumps = may_jump and reached[number] > -inf and now - reached[number] > _JUMP_S
+                is_key_frame = may_jump and packet.is_keyframe and packet.stream.index == self._picture
                 has_moved = back_s > 0 or now - last > _NEAR_S
                 if number < newest and has_moved and abs(now - reached[newest]) < _NEAR_S:
                     number, last = newest, now
-                elif back_s > _RESTART_S or jumps:
+                elif back_s > _RESTART_S or jumps or (is_key_frame and back_s > _SHORT_RESTART_S):
                     number, last = newest + 1, now
                     reached.append(now)
+                    if 0 < back_s <= _RESTART_S and not jumps:
+                        self._after_short_steps.add(number)
                 reached[number] = max(reached[number], now)
                 places[packet.stream.index] = number, max(last, now)
             yield number, packet

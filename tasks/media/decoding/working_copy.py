@@ -1,7 +1,7 @@
 """Writes a plain video from an awkward one, so that every reader gets the same times and pictures."""
 
-import heapq
 import logging
+from bisect import insort
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -139,7 +139,7 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
                     step_s = float(frame.duration * tick) or 1 / picture.fps
                     yield TimedFrame(last_s, step_s, frame, shapes.of(frame), shapes.turn)
 
-        for timed in _with_sorted_times(frames()) if found.is_timed_by_place else frames():
+        for timed in _with_sorted_times(frames(), found.delay) if found.is_timed_by_place else frames():
             if timed.time_s + timed.duration_s > 1e-3:
                 times.append(timed.time_s)
                 shown_s = max(shown_s, timed.time_s + timed.duration_s)
@@ -154,17 +154,23 @@ def _timed(path: Path, found: Inspection) -> Iterator[TimedFrame]:
     check_whole(path, max(shown_s, found.clock.duration_s, found.clock.others_end_s), found.info.duration_s)
 
 
-def _with_sorted_times(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
-    """The decoder has put the frames in order, and each has brought the time of its place in the file."""
+def _with_sorted_times(frames: Iterable[TimedFrame], delay: int) -> Iterator[TimedFrame]:
+    """The decoder has put the frames in order, and each has brought the time of its place in the file.
+
+    A frame is shown when the one `delay` places after it is decoded.
+    """
     waiting: deque[TimedFrame] = deque()
     times: list[float] = []
     for timed in frames:
         waiting.append(timed)
-        heapq.heappush(times, timed.time_s)
-        if len(waiting) > _REORDERED_FRAMES:
-            yield waiting.popleft()._replace(time_s=heapq.heappop(times))
-    for timed in waiting:
-        yield timed._replace(time_s=heapq.heappop(times))
+        insort(times, timed.time_s)
+        if len(waiting) > _REORDERED_FRAMES + delay:
+            yield waiting.popleft()._replace(time_s=times[delay])
+            del times[0]
+    for _ in range(delay if waiting else 0):
+        times.append(times[-1] + waiting[-1].duration_s)
+    for timed, time_s in zip(waiting, times[delay:], strict=True):
+        yield timed._replace(time_s=time_s)
 
 
 def _sound(path: Path, found: Inspection) -> Iterator[Samples] | None:

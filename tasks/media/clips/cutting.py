@@ -1,4 +1,4 @@
-"""Cuts clips from a source, exact to the frame, cropped, masked and mute; and previews for reviewers."""
+"""Cuts a source into clips (exact to the frame, cropped, masked and mute) and into reviewers' previews."""
 
 import errno
 import math

@@ -99,17 +99,15 @@ def check_annotation(project: Project, video: Video, clip: Span) -> Finding:
 
     The whole frame is searched, since a name that the crop leaves out does no harm.
     """
-    opening = ClipSpec(
-        start_s=clip.start_s, end_s=min(clip.start_s + _OPENING_S, clip.end_s), roi=WHOLE_FRAME
-    )
+    end_s = min(clip.start_s + _OPENING_S, clip.end_s)
+    opening = ClipSpec(start_s=clip.start_s, end_s=end_s, roi=WHOLE_FRAME)
 
     def make() -> _Found:
         lines = find_clip_text(project.root / video.path, video.info, opening)
         return _Found(is_patient_found=any(identifies_patient(line.text, video.patient) for line in lines))
 
-    found = project.store.result(
-        "masks", digest("annotation", _ANNOTATION_VERSION, video.key, opening), _Found, make
-    )
+    key = digest("annotation", _ANNOTATION_VERSION, video.key, opening)
+    found = project.store.result("masks", key, _Found, make)
     return Finding.of("annotation_found", Reason.TEXT_REMAINS, None if found.is_patient_found else _NOT_FOUND)
 
 

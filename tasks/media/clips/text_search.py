@@ -154,7 +154,10 @@ class _Reader:
 
     @property
     def known(self) -> list[Rect]:
-        """The places that need not be read again: not those of faint lines, nor those masked on suspicion."""
+        """The places that need not be read again.
+
+        A place that was masked as a precaution is not one, since a line that appears there may reach further.
+        """
         faint = [line.rect for line in self.lines if line.is_faint]
         seen = [line.rect for line in self.lines if not line.is_precaution]
         return [rect for rect in seen if not any(rect.shared_area(each) for each in faint)]

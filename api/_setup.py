@@ -15,8 +15,7 @@ from sonoforge.schemas.settings import Models, ModelSettings, Settings
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.core.source_list import editing, follow, identity, mark_seen, shown
 from sonoforge.tasks.video.sources.access import download_settings
-from sonoforge.tasks.video.sources.expand import Expansion, expand
-from sonoforge.tasks.video.sources.source_lists import is_source_list, rows_of, unlisted
+from sonoforge.tasks.video.sources.expand import Expansion, expand, is_source_list, rows_of, unlisted
 from sonoforge.tasks.video.sources.subtitle_files import paired
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category, write_project

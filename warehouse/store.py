@@ -78,7 +78,7 @@ class Store:
         if (found := self.get(kind, key, record)) is not None:
             return found
         fault_key = digest(kind, key, limits)
-        if not self.retry_failed and (fault := self.get("faults", fault_key, SourceFault)):
+        if not self.retry_failed and (fault := self.fault(kind, key, limits)):
             raise SourceError(fault.reason, fault.detail)
         try:
             value = make()
@@ -90,6 +90,10 @@ class Store:
             raise
         self.put(kind, key, value)
         return value
+
+    def fault(self, kind: str, key: str, limits: object) -> SourceFault | None:
+        """The final fault that `result` has stored in the place of a result."""
+        return self.get("faults", digest(kind, key, limits), SourceFault)
 
     def checksum(self, file: Path) -> str:
         """A file's SHA-256, which is read again only when the file was touched."""

@@ -34,7 +34,7 @@ _TRACKING = re.compile(r"utm_.*|fbclid|gclid")
 
 
 def is_url(uri: str) -> bool:
-    """A scheme needs two letters and "://", so Windows drives and file names with a colon are paths."""
+    """Whether it has a scheme of two letters or more and "://". A Windows drive or "a:b.mp4" has none."""
     return re.match(r"(?i)[a-z][a-z\d+.-]+://", uri.strip()) is not None
 
 
@@ -153,5 +153,5 @@ def _identifies(name: str, value: str) -> bool:
 
 
 def short_name(uri: str) -> str:
-    """For a progress bar."""
+    """The end of its file name, for a progress bar."""
     return PurePath(canonical_url(uri) if is_url(uri) else uri).name[-40:]

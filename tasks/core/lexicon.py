@@ -35,7 +35,7 @@ class Lexicon:
         for name, direction in vocabulary.directions.items():
             for phrase in direction.words:
                 meanings[_key(phrase)].directions.append(name)
-        self._learn(meanings)
+        self._index(meanings)
         # "Return to transverse" is one phrase, and has a direction in it.
         inner = {
             phrase: [way for token in self.tokens(phrase) for way in token.meaning.directions]
@@ -51,14 +51,14 @@ class Lexicon:
                 for phrase in structure.split("/"):
                     meaning = meanings[_key(phrase)]
                     meaning.organ, meaning.target = organ, structure.split("/")[0]
-        self._learn(meanings)
+        self._index(meanings)
 
-    def _learn(self, meanings: Mapping[tuple[str, ...], Meaning]) -> None:
+    def _index(self, meanings: Mapping[tuple[str, ...], Meaning]) -> None:
         self._meanings, self._longest = meanings, max(map(len, meanings), default=1) + 1
         self._starts = {word for phrase in meanings for word in phrase[:1]}
 
     def tokens(self, text: str) -> list[Token]:
-        """The longest phrase wins, and none reaches over punctuation."""
+        """The text as tokens. The longest known phrase wins, and none reaches over punctuation."""
         plain = [word for part in re.split(r"([.;:,])", text) for word in words(part) or part.strip()[:1]]
         found, at = [], 0
         while at < len(plain):
@@ -79,13 +79,13 @@ class Lexicon:
 
 
 def _key(phrase: str) -> tuple[str, ...]:
-    """Stems would confuse "laterally" with "lateral", "brightness" with "bright", "A-lines" with "a line"."""
+    """The phrase's stems, or its very words where stems would confuse "laterally" with "lateral".
+
+    The same goes for "brightness" and "bright", and for "A-lines" and "a line".
+    """
     plain = words(phrase)
-    return (
-        _literal(plain)
-        if plain and (plain[-1].endswith(("ly", "ness")) or plain[0] == "a")
-        else stems(phrase)
-    )
+    is_literal = plain and (plain[-1].endswith(("ly", "ness")) or plain[0] == "a")
+    return _literal(plain) if is_literal else stems(phrase)
 
 
 def _literal(plain: list[str]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ _STEP_ENDS = (".", ";", ":", "then")
 _CLAUSE_ENDS = (*_STEP_ENDS, ",", "and", "so", "until", "because", "which", "while")
 _PURPOSE = ("to", "for", "so", "until", "before", "because", "whether", "without")
 # After these, "to" and "for" lead on to the action: "switch to M-mode", "ask for a deep breath".
-_LEADING_ON = stems("switch change return back go ask patient them him her")
+_BEFORE_AN_ACTION = stems("switch change return back go ask patient them him her")
 _NOT_AN_OBJECT = frozenset(
     words("to with using during under through along across over on in at by probe transducer scanner")
 )
@@ -48,7 +48,7 @@ class Tagger:
         return self.opposite(one) == other or (len(axes) == 2 and None not in axes)
 
     def _tags(self, action: str, context: str = "") -> Tags:
-        """Moves come from the action alone; anatomy from the context too."""
+        """The moves of the action, and the anatomy of both action and context."""
         anatomy = [token.meaning for token in self._tokens(f"{action} . {context}") if token.meaning.organ]
         tokens = self._tokens(action)
         purposes = set(_purposes(tokens))
@@ -62,7 +62,7 @@ class Tagger:
         )
 
     def actions(self, text: str) -> tuple[Move, ...]:
-        """What is done, without what it is done for: "rotate to measure it" measures nothing."""
+        """The moves that are made, and not those named as an aim: "rotate to measure it" measures nothing."""
         tokens = self._tokens(text)
         purposes = set(_purposes(tokens))
         done = (move for at, move in self._moves(tokens) if at not in purposes)
@@ -76,7 +76,7 @@ class Tagger:
         return any(True for _ in _purposes(self._tokens(text)))
 
     def topic_words(self, text: str) -> frozenset[str]:
-        """What a text is about apart from manoeuvres and directions: its structures and telling words."""
+        """What a text is about apart from manoeuvres and directions: structures and uncommon words."""
         found: set[str] = set()
         for token in self._tokens(text):
             meaning = token.meaning
@@ -87,7 +87,7 @@ class Tagger:
         return frozenset(found)
 
     def organs(self, text: str) -> list[str]:
-        """One per mention. The text may be a whole transcript."""
+        """The organ of each mention of anatomy. The text may be a whole transcript."""
         return [token.meaning.organ for token in self._lexicon.tokens(text) if token.meaning.organ]
 
     def directions(self, text: str) -> set[str]:
@@ -110,10 +110,10 @@ class Tagger:
         return re.sub(r"\w+", lambda word: swaps.get(word[0].lower(), word[0]), text)
 
     def _moves(self, tokens: Sequence[Token]) -> Iterator[tuple[int, Move]]:
-        """With their positions. One that goes two ways is given twice."""
+        """The moves, each with its position. One that goes two ways is given twice."""
         last: tuple[int, str] | None = None
         for clause in _clauses(tokens):
-            named, ways = self._named(tokens, clause), _ways(tokens, clause)
+            named, ways = self._named(tokens, clause), _directions_in(tokens, clause)
             if not named and last and tokens[clause.start - 1].text == "and":
                 # "Sweep up to the dome and down to the tip" goes on without its verb.
                 allowed = self.vocabulary.manoeuvres[last[1]].directions
@@ -143,8 +143,8 @@ def _clauses(tokens: Sequence[Token]) -> Iterator[range]:
     return (range(start + 1, end) for start, end in zip([-1, *ends], [*ends, len(tokens)], strict=True))
 
 
-def _ways(tokens: Sequence[Token], clause: range) -> list[tuple[int, str]]:
-    """In "from transverse to sagittal" only the second is where the operator goes."""
+def _directions_in(tokens: Sequence[Token], clause: range) -> list[tuple[int, str]]:
+    """The clause's directions with their positions. In "from transverse to sagittal" only the last counts."""
     start = next((at for at in clause if "from" in tokens[at].text.split()), clause.stop)
     end = next((at for at in range(start, clause.stop) if tokens[at].text.split()[0] == "to"), start)
     return [(at, way) for at in clause if not start <= at < end for way in tokens[at].meaning.directions]
@@ -154,11 +154,10 @@ def _purposes(tokens: Sequence[Token]) -> Iterator[int]:
     """The positions of the words that say why."""
     inside = False
     for at, token in enumerate(tokens):
-        leads_on = at > 0 and stem(tokens[at - 1].text.split()[-1]) in _LEADING_ON
-        names_a_place = token.text == "to" and any(
-            each.text in DETERMINERS for each in tokens[at + 1 : at + 2]
-        )
-        is_idiom = 0 < at < len(tokens) - 1 and tokens[at - 1].text == tokens[at + 1].text  # "end to end"
+        leads_on = at > 0 and stem(tokens[at - 1].text.split()[-1]) in _BEFORE_AN_ACTION
+        following = tokens[at + 1].text if at + 1 < len(tokens) else None
+        names_a_place = token.text == "to" and following in DETERMINERS
+        is_idiom = at > 0 and tokens[at - 1].text == following  # "end to end"
         if token.text in _STEP_ENDS:
             inside = False
         elif token.text in _PURPOSE and not (leads_on or names_a_place or is_idiom):

@@ -29,12 +29,12 @@ def stems(text: str) -> tuple[str, ...]:
     return tuple(stem(word) for word in words(text))
 
 
-_EMPTY = frozenset(stems(_FUNCTION_WORDS))
+_FUNCTION_STEMS = frozenset(stems(_FUNCTION_WORDS))
 
 
 def content(text: str) -> frozenset[str]:
     """The stems that carry meaning."""
-    return frozenset(stems(text)) - _EMPTY
+    return frozenset(stems(text)) - _FUNCTION_STEMS
 
 
 def likeness(one: str, other: str) -> float:

@@ -16,8 +16,8 @@ from sonoforge.schemas.tables import CandidateEntry, EventEntry, SourceEntry
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.media.clips.cutting import cut_clip, cut_excerpt, cut_still
+from sonoforge.tasks.video.sources.local import described, readable
 from sonoforge.tasks.video.sources.remote import RemoteVideo
-from sonoforge.tasks.video.sources.working_copies import described, readable
 from sonoforge.warehouse.clips import MATERIALIZED, remade_name
 from sonoforge.warehouse.files import staged
 from sonoforge.warehouse.project import Project

@@ -19,7 +19,7 @@ def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) 
     choices = [each for each in candidates if each.format is Format.MCQ and each.revisions]
     due = [each for each in choices if each.is_open]
     if kit.gateway.awaiting:
-        # A provider may take a day a round, so what a question needs if no set takes it is asked for now.
+        # A batch may take a day, so a question that waits for a set sends the loop's requests ahead.
         due += [
             each.reopened() for each in choices if each.verdict and each.verdict.reason is Reason.POOL_WAITING
         ]
@@ -152,7 +152,7 @@ def _refine(kit: Toolkit, candidate: Candidate) -> None:
 
 
 def _prompt_examples(kit: Toolkit) -> list[str]:
-    """What a small writer may copy: the types' worked examples, and the quotations in its prompt."""
+    """The texts that a small writer may copy: the types' worked examples, and its prompt's quotations."""
     if not kit.is_small(Role.WRITER):
         return []
     quoted = re.findall(r'"([^"\n]*)"', kit.prompts.text("distractors_small"))

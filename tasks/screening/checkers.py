@@ -29,7 +29,7 @@ class PlantedFault:
     caught: Callable[[Toolkit, Candidate, Sequence[Candidate]], bool | None]
     """Plants the fault in one question, and says whether it was caught. None if it cannot be planted."""
     matters_to: Callable[[Candidate], bool]
-    """Whether a kept question rests on this checker's word."""
+    """Whether a kept question depends on this check."""
 
 
 def _false_answers(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> list[str]:
@@ -106,7 +106,7 @@ _TEXT_FAULTS = (
 
 
 def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[CheckerResult, ...]:
-    """Marks a kept question as verified only if every checker that it rests on has earned that."""
+    """Each checker's catch rate. A kept question is marked verified if all that it depends on pass."""
     kept = [each for each in candidates if each.status is Status.KEPT and each.key_checked]
     sample = _sample(kit, candidates)
     due = [plant for plant in (*_TEXT_FAULTS, _VISION_FAULT) if any(map(plant.matters_to, kept))]
@@ -119,7 +119,7 @@ def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[Check
 
 
 def plant_ahead(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
-    """Asks while other requests wait for a batch, so that the planted faults take no round of their own."""
+    """Sends the planted faults with a batch that is waiting anyway, to save them a round of their own."""
     sample = _sample(kit, candidates)
     kit.gateway.map(lambda plant: _catch_rate(kit, plant, sample), _TEXT_FAULTS)
 

@@ -15,7 +15,7 @@ from sonoforge.schemas.work import SourceFault, SourceStatus, SourceWork
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import shown
 from sonoforge.tasks.video.sources.copies import find_originals, says_the_same
-from sonoforge.tasks.video.sources.same_lesson import find_repeats, match_new_files
+from sonoforge.tasks.video.sources.transcripts import find_repeats, match_new_files
 from sonoforge.tasks.video.splits import VideoNames, known_aliases, register
 from sonoforge.warehouse.columns.choices import read_choices
 from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders

@@ -3,10 +3,10 @@ import re
 import pytest
 
 from sonoforge.schemas.sources import PassingSourceError, SourceError
-from sonoforge.tasks.core.sounds import likenesses
 from sonoforge.tasks.video.drafting.writer import write_drafts
 from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.narration.mending import mended
+from sonoforge.tasks.video.narration.near_misses import likenesses
 from sonoforge.tasks.video.narration.phrases import text_of
 from tests.drafting.lessons import GAIN, in_a_row, spoken, work
 from tests.scripted_model import Finish, Http, choice

@@ -27,9 +27,9 @@ class Scripted:
     def __init__(self, *answers):
         self.answers, self.prompts = list(answers), []
 
-    def hear(self, samples, language, prompt, beams):
+    def hear(self, windows, language, prompt, beams):
         self.prompts.append(prompt)
-        return Hearing(self.answers.pop(0))
+        return [Hearing(self.answers.pop(0))]
 
 
 @pytest.mark.parametrize(
@@ -96,9 +96,9 @@ def test_a_sentence_that_was_left_out_is_heard():
 
 def test_passages_heard_side_by_side_come_in_order_and_are_not_all_held():
     class Counting:
-        lanes = 2
+        workers = 2
 
-        def hear_together(self, windows, language, prompt):
+        def hear(self, windows, language, prompt, beams):
             return [Hearing(words(f"Lasts {len(each) / RATE:.1f}", step_s=1)) for each in windows]
 
     waiting = iter([passage((10 * n, 10 * n + 2 + n / 10)) for n in range(1, 9)] * 3)

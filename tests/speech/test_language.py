@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from sonoforge.tasks.video.speech.decoding import detect_language
 from sonoforge.tasks.video.speech.engine import HeardWord, Hearing
-from sonoforge.tasks.video.speech.language import detect_language
 
 
 @pytest.mark.parametrize(
@@ -11,8 +11,8 @@ from sonoforge.tasks.video.speech.language import detect_language
     [({"nl": 0.6, "en": 0.9}, "en"), ({"nl": 0.9, "en": 0.6}, "nl"), ({"nl": 0.3}, "nl")],
 )
 def test_an_accent_is_told_from_a_language_and_no_passage_is_lost(sureness, language):
-    def hear(samples, code, prompt, beams):
-        return Hearing((HeardWord(" word", 0, 1, sureness[code]),) if code in sureness else ())
+    def hear(windows, code, prompt, beams):
+        return [Hearing((HeardWord(" word", 0, 1, sureness[code]),) if code in sureness else ())]
 
     engine = SimpleNamespace(detect_language=lambda samples: ("nl", 0.95), hear=hear)
     passages = [SimpleNamespace(samples=number) for number in range(3)]

@@ -24,7 +24,7 @@ from sonoforge.tasks.models.calls.sent_settings import dropped_options
 from sonoforge.tasks.models.gateway import Gateway
 from sonoforge.tasks.operations.doctor.models import check_model
 from sonoforge.tasks.screening.judge import reading_of
-from sonoforge.tasks.video.drafting.replies import BareAnswer, questions_about
+from sonoforge.tasks.video.drafting.writer import BareAnswer, questions_about
 from sonoforge.tasks.video.narration.steps import bare_steps_citing, lesson_citing
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store

@@ -50,12 +50,10 @@ def central_option(matrix: OptionMatrix) -> Floats:
 
 def _cosines(matrix: OptionMatrix, per_question: sparse.csr_array) -> Floats:
     """Each option's dot product with its question's vector, a slot at a time to save memory."""
-    scores = np.zeros(len(matrix.options))
+    scores, vectors = np.zeros(len(matrix.options)), matrix.words.option_vectors
     for slot in range(matrix.sizes.max()):
         rows = matrix.slot == slot
-        scores[rows] = (
-            matrix.words.option_vectors[rows].multiply(per_question[matrix.owner[rows]]).sum(axis=1)
-        )
+        scores[rows] = vectors[rows].multiply(per_question[matrix.owner[rows]]).sum(axis=1)
     return scores
 
 

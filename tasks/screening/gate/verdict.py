@@ -26,13 +26,13 @@ from sonoforge.tasks.screening.gate.probes import PROBES, clip_length
 TYPES_SHARE = 0.2
 UNTYPED = "untyped"
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS)
+_LEAKY_LISTED = 20
 
 Label = TypeVar("Label", bound=str)
-_LEAKY_LISTED = 20
 
 
 def run_gate(items: Sequence[GateItem], settings: GateSettings, seed: int = 0) -> GateReport:
-    """The same questions, in any order, give the same report. The seed shuffles the folds."""
+    """The gate's report, which the order of the questions does not change. The seed shuffles the folds."""
     if not items:
         return GateReport(questions=0, verdict=Verdict.INCONCLUSIVE, probes={}, groups=(), leakiest=())
     items = sorted(items, key=lambda item: item.question_id)

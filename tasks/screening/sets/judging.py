@@ -1,6 +1,6 @@
 """Has the judge read one proposed set, and keeps the largest part of it that is sound."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -64,24 +64,23 @@ def apply_verdicts(kit: Toolkit, judged: JudgedSet) -> None:
         _keep_set(kit, judged, kept)
 
 
-def pair_entries(kit: Toolkit, judged: JudgedSet, attempt: int) -> list[PairEntry]:
-    exclusion, outcome = Exclusion(kit.tagger), judged.outcome
+def pair_entries(kit: Toolkit, judged: JudgedSet, attempt: int) -> Iterator[PairEntry]:
+    """The rows of `pairs`: one for each clip and each other member's answer."""
+    exclusion = Exclusion(kit.tagger)
     clips = {member: exclusion.clip_content(member) for member in judged.members}
-    return [
-        PairEntry(
+    fits = judged.outcome.fits if isinstance(judged.outcome, JudgeReading) else {}
+    for shown, offered in permutations(judged.members, 2):
+        verdict, fit = judged.verdict(shown, offered), fits.get((shown, tidy_option(offered.answer)))
+        yield PairEntry(
             question_id=shown.question_id,
             option_of=offered.question_id,
-            exclusive=bool(judged.verdict(shown, offered).passed),
+            exclusive=bool(verdict.passed),
             by_tags=exclusion.rules_out(exclusion.claim(offered.answer), clips[shown]),
-            probability=outcome.fits[shown, tidy_option(offered.answer)].probability
-            if isinstance(outcome, JudgeReading)
-            else None,
-            call_id=judged.verdict(shown, offered).call_id or "",
+            probability=fit.probability if fit else None,
+            call_id=verdict.call_id or "",
             proposal=_set_id(judged.members),
             attempt=attempt,
         )
-        for shown, offered in permutations(judged.members, 2)
-    ]
 
 
 def _left_out(judged: JudgedSet, member: Candidate) -> Finding:

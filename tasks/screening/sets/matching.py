@@ -52,7 +52,7 @@ class _Pool:
         # Without its pending questions, a pool would form other sets across videos than with them.
         self._is_whole = not is_unfinished and all(each.status is not Status.PENDING for each in candidates)
         known = {each.question_id: each for each in self._candidates if earlier.knows(each)}
-        # Read again just as they were, they find their replies stored, and so give the same sets.
+        # The last release's proposals are read again unchanged, so their stored replies give the same sets.
         self._repeated = [
             (attempt, tuple(known[each] for each in ids))
             for attempt, ids in earlier.proposals
@@ -78,7 +78,7 @@ class _Pool:
                 break
         if not (is_answered and self._is_whole):
             self._wait()
-        # A failed set with a new video may not cost a published question the rewrite that it rests on.
+        # A failed set uses up a rewrite, and a published question may need that rewrite to stay.
         for candidate in self._candidates:
             if candidate.question_id in self._earlier.published:
                 candidate.failed_sets = 0

@@ -58,7 +58,7 @@ def pack(scores: Mapping[Group, float]) -> list[Group]:
 
 
 def _shortlist(membership: NDArray[np.bool_], gains: NDArray[np.float64]) -> NDArray[np.int_]:
-    """Over thousands of groups the solver takes many seconds, so it gets those that do best in fractions.
+    """The groups that do best in the linear relaxation. Over thousands, the solver takes many seconds.
 
     The group with the largest fraction is then taken and the rest is looked at again, until none is left.
     So the list also holds groups that go with one another.

@@ -97,7 +97,7 @@ def _grouping_of(clips: int) -> type[Grouping]:
 def by_tags(
     kit: Toolkit, candidates: Sequence[Candidate], clashes: Collection[frozenset[Candidate]]
 ) -> list[Proposal]:
-    """As many of the largest sets as can be had, then of the next size. `clashes` are pairs that failed."""
+    """As many of the largest sets as there are, then of the next size. `clashes` are pairs that failed."""
     members = members_of(kit, candidates)
     proposals: list[Proposal] = []
     for size in kit.settings.screening.largest_first:

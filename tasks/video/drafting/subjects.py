@@ -12,12 +12,13 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
 from sonoforge.tasks.core.words import has_phrase
+from sonoforge.warehouse.project import Project
 
 # Operators start a little before they speak, and finish after.
 _LEAD_S, _TAIL_S = 0.5, 1.0
 _MAX_GAP_S = 8.0
 _SAME_ROI_IOU = 0.7
-_UNDONE = {
+_NOT_DONE = {
     EventKind.ANNOUNCED: "The narrator announces it, and does it later if at all.",
     EventKind.ADVISED: "The narrator speaks of it, but does not do it.",
 }
@@ -31,22 +32,19 @@ class Subject(NamedTuple):
     last: int
 
 
-def draft_of(
-    subject: Subject, events: Sequence[Event], types: Mapping[str, QuestionType], clips: ClipSettings
-) -> Draft:
-    """Without wording. If it cannot become a question, its findings say why."""
+def draft_of(project: Project, events: Sequence[Event], subject: Subject) -> Draft:
+    """A draft without wording. If it cannot become a question, its findings say why."""
     name, first, last = subject
-    hides_next = types[name].span == "before_next"
+    clips, hides_next = project.settings.clips, project.question_types[name].span == "before_next"
     spec = _clip(events, first, max(last - hides_next, first), clips, hides_next)
     asked = tuple(events[first : last + 1])
-    findings = (*_findings(asked, spec, clips), _whole(asked, hides_next, clips))
+    findings = (*_findings(asked, spec, clips), _one_clip_finding(asked, hides_next, clips))
     return Draft(question_type=name, events=asked, spec=spec, findings=findings)
 
 
-def subjects_by_rule(
-    events: Sequence[Event], types: Mapping[str, QuestionType], clips: ClipSettings
-) -> Iterator[Subject]:
-    """For a writer that is too small to choose: each type's `when` decides."""
+def subjects_by_rule(project: Project, events: Sequence[Event]) -> Iterator[Subject]:
+    """The subjects that each type's `when` picks, for a writer that is too small to choose."""
+    types, clips = project.question_types, project.settings.clips
     singles = {name: kind for name, kind in types.items() if kind.span == "event"}
     doubles = {name: kind for name, kind in types.items() if kind.span != "event"}
     used_up_to = dict.fromkeys(doubles, -1)
@@ -89,7 +87,7 @@ def can_be_key(event: Event, clips: ClipSettings) -> bool:
 
 
 def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, hides_next: bool) -> ClipSpec:
-    """Padded inside the scene, and past halfway to a neighbouring event only to reach the least length.
+    """The events' span, padded inside the scene. Padding stops halfway to a neighbour, if length allows.
 
     With `hides_next` the next event is the answer, and the clip stops short of it whatever its length.
     """
@@ -102,26 +100,23 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
     start_s, end_s = max(opening.start_s - _LEAD_S, earliest_s), min(closing.end_s + _TAIL_S, latest_s)
     if end_s - start_s > clips.max_s:
         start_s, end_s = opening.start_s, closing.end_s
-    rooms = (earliest_s, latest_s), (opening.scene.start_s, latest_s if hides_next else closing.scene.end_s)
-    for from_s, until_s in rooms:
+    limits = (earliest_s, latest_s), (opening.scene.start_s, latest_s if hides_next else closing.scene.end_s)
+    for from_s, until_s in limits:
         if end_s - start_s < clips.min_s:
             start_s = max(min((start_s + end_s - clips.min_s) / 2, until_s - clips.min_s), from_s)
             end_s = min(start_s + clips.min_s, until_s)
-    roi = (
-        reduce(Rect.hull, {event.roi: None for event in events[first : last + 1]})
-        if clips.crop
-        else WHOLE_FRAME
-    )
+    rois = dict.fromkeys(event.roi for event in events[first : last + 1])
+    roi = reduce(Rect.hull, rois) if clips.crop else WHOLE_FRAME
     return ClipSpec(start_s=round(start_s, 6), end_s=round(end_s, 6), roi=roi)
 
 
 def _findings(events: Sequence[Event], spec: ClipSpec, clips: ClipSettings) -> tuple[Finding, ...]:
-    """A run may hold talk and pointing, as long as something is done in it that the clip shows."""
+    """The checks of a run of events, in which something must be done that the clip shows."""
     places = {event.seen for event in events if event.kind is EventKind.DONE} - {Seen.NARRATION_ONLY}
     is_pointing = all(event.kind is EventKind.POINTING for event in events)
     unseen = cropped = None
     if not places and not is_pointing:
-        unseen = _UNDONE.get(events[0].kind, _UNDONE[EventKind.ADVISED])
+        unseen = _NOT_DONE.get(events[0].kind, _NOT_DONE[EventKind.ADVISED])
     if places == {Seen.HAND} and clips.crop:
         cropped = "It does not show on the scan. Set clips.crop to false to keep the whole frame."
     pointing = "The narrator only names or describes what is on the screen." if is_pointing else None
@@ -133,7 +128,7 @@ def _findings(events: Sequence[Event], spec: ClipSpec, clips: ClipSettings) -> t
     )
 
 
-def _whole(events: Sequence[Event], hides_next: bool, clips: ClipSettings) -> Finding:
+def _one_clip_finding(events: Sequence[Event], hides_next: bool, clips: ClipSettings) -> Finding:
     problem = None
     if not all(follows_on(one, other, clips) for one, other in pairwise(events)):
         problem = "Its steps lie too far apart, or on different screens, for one clip."

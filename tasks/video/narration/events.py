@@ -1,8 +1,9 @@
 """The events stage: a model reads the lesson and cites words, and code takes the times from those words."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from statistics import mode
 
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, NoAnswerError, Role
@@ -22,8 +23,8 @@ from sonoforge.tasks.video.narration.phrases import (
     text_of,
     windows_of,
 )
+from sonoforge.tasks.video.narration.small_model import is_channel_talk, tagged_steps
 from sonoforge.tasks.video.narration.spoken_names import without_names
-from sonoforge.tasks.video.narration.stand_ins import is_channel_talk, tagged_steps
 from sonoforge.tasks.video.narration.steps import Step, bare_steps_citing, lesson_citing
 
 _TOKENS_PER_LINE = 60
@@ -31,7 +32,7 @@ _LINES_BEFORE = 5
 
 
 @dataclass(frozen=True)
-class _Cited:
+class _LocatedStep:
     """A step, and the words of one scene that it rests on."""
 
     step: Step
@@ -42,29 +43,25 @@ class _Cited:
 
 
 def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
-    """Also puts the mended transcript in the place of the heard one."""
+    """Adds the source's events, and puts the mended transcript in the place of the heard one."""
     if not any(scene.is_scan for scene in work.scenes):
         raise SourceError(
             SourceReason.NO_SCAN, "No scene shows a scan. If one does, fill in scans and roi in sources.csv."
         )
     heard = work.transcript or Transcript(words=(), language=None)
+    category = kit.project.categories[work.row.category]
     try:
-        words = mended(
-            kit, without_names(heard.words), work.scenes, kit.project.categories[work.row.category]
-        )
+        words = mended(kit, without_names(heard.words), work.scenes, category)
     except ModelFaultError as error:
         raise unanswered_source(error) from error
     except ModelRefusalError as error:
         raise SourceError(SourceReason.MODEL_REFUSED, f"{error} Try another events model.") from error
     phrases = phrases_of(words, work.scenes)
     if kit.is_small(Role.EVENTS):
-        phrases = [
-            each
-            for each in rejoined(phrases)
-            if each.scene.is_scan and not is_channel_talk(each.text, kit.tagger)
-        ]
+        on_scans = (each for each in rejoined(phrases) if each.scene.is_scan)
+        phrases = [each for each in on_scans if not is_channel_talk(each.text, kit.tagger)]
     windows = list(windows_of(phrases, kit.window_words(Role.EVENTS)))
-    pairs = [pair for pair in zip([(), *windows], windows, strict=False) if _shows_scan(pair[1])]
+    pairs = [pair for pair in pairwise([(), *windows]) if any(phrase.scene.is_scan for phrase in pair[1])]
     outcomes = list(kit.gateway.together(Role.EVENTS, partial(_try_window, kit), pairs))
     # A log with holes would make "no event says so" an unsafe ground for a distractor.
     for outcome in outcomes:
@@ -75,7 +72,7 @@ def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
         for (_, window), outcome in zip(pairs, outcomes, strict=True)
         if isinstance(outcome, ModelRefusalError)
     ]
-    cited = _apart([each for outcome in outcomes if isinstance(outcome, list) for each in outcome])
+    cited = _without_overlaps([each for outcome in outcomes if isinstance(outcome, list) for each in outcome])
     episodes = list(dict.fromkeys(each.episode for each in cited))
     events = [
         event
@@ -92,20 +89,16 @@ def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
     )
 
 
-def _shows_scan(window: Sequence[Phrase]) -> bool:
-    return any(phrase.scene.is_scan for phrase in window)
-
-
 def _try_window(
     kit: Toolkit, windows: tuple[Sequence[Phrase], Sequence[Phrase]]
-) -> list[_Cited] | NoAnswerError:
+) -> list[_LocatedStep] | NoAnswerError:
     before, window = windows
     try:
         episodes, call_id = _read(kit, before, window)
     except NoAnswerError as error:
         return error
     return [
-        _Cited(step, *place, None if kit.is_small(Role.EVENTS) else (call_id, number), call_id)
+        _LocatedStep(step, *place, None if kit.is_small(Role.EVENTS) else (call_id, number), call_id)
         for number, steps in enumerate(episodes)
         for step in steps
         if (place := _locate(step, window))
@@ -124,27 +117,18 @@ def _read(
         )
         return [list(tagged_steps(kit, bare.value.steps, texts))], bare.call_id
     vocabulary, types = kit.project.vocabulary, kit.project.question_types
-    prompt = kit.prompt(
-        "events",
-        lines=window,
-        before=" ".join(phrase.text for phrase in before[-_LINES_BEFORE:]),
-        vocabulary=vocabulary,
-        types=types,
-    )
-    lists: tuple[Iterable[str], ...] = (
-        vocabulary.manoeuvres,
-        vocabulary.directions,
-        vocabulary.organs,
-        types,
-    )
-    answer = kit.gateway.ask(
-        Role.EVENTS, prompt, lesson_citing(len(window), *(tuple(each) for each in lists)), room
-    )
+    said_before = " ".join(phrase.text for phrase in before[-_LINES_BEFORE:])
+    prompt = kit.prompt("events", lines=window, before=said_before, vocabulary=vocabulary, types=types)
+    names = map(tuple, (vocabulary.manoeuvres, vocabulary.directions, vocabulary.organs, types))
+    answer = kit.gateway.ask(Role.EVENTS, prompt, lesson_citing(len(window), *names), room)
     return [episode.steps for episode in answer.value.episodes], answer.call_id
 
 
 def _locate(step: Step, window: Sequence[Phrase]) -> tuple[Scene, tuple[Word, ...]] | None:
-    """A quotation that is not in its line leaves the line whole. Across a cut, the longer part counts."""
+    """The scene and the words that a step cites. Across a cut, the longer part counts.
+
+    If a quotation is not in its line, the whole line is taken.
+    """
     first, last = sorted((step.first_line, step.last_line))
     cited = window[first - 1 : last]
     placed = [(phrase.scene, word) for phrase in cited for word in phrase.words]
@@ -152,9 +136,8 @@ def _locate(step: Step, window: Sequence[Phrase]) -> tuple[Scene, tuple[Word, ..
     starts = [each.start for each in places_of(step.first_words, words) if each.start < len(cited[0].words)]
     start = min(starts, default=0)
     last_line = max(len(words) - len(cited[-1].words), start)
-    stop = max(
-        (each.stop for each in places_of(step.last_words, words) if each.stop > last_line), default=None
-    )
+    stops = [each.stop for each in places_of(step.last_words, words) if each.stop > last_line]
+    stop = max(stops, default=None)
     by_scene = grouped((each for each in placed[start:stop] if each[0].is_scan), lambda each: each[0])
     if not by_scene:
         return None
@@ -162,9 +145,9 @@ def _locate(step: Step, window: Sequence[Phrase]) -> tuple[Scene, tuple[Word, ..
     return scene, tuple(word for _, word in by_scene[scene])
 
 
-def _apart(steps: Sequence[_Cited]) -> list[_Cited]:
-    """In order, and with no word in two. Steps that share most of their words cannot be timed apart."""
-    kept: list[_Cited] = []
+def _without_overlaps(steps: Sequence[_LocatedStep]) -> list[_LocatedStep]:
+    """The steps in order, with no word in two. Steps that share most of their words are joined."""
+    kept: list[_LocatedStep] = []
     owners: dict[int, int] = {}
     for each in sorted(steps, key=lambda each: (each.words[0].start_s, each.words[-1].end_s)):
         shared = [owners[id(word)] for word in each.words if id(word) in owners]
@@ -181,21 +164,15 @@ def _apart(steps: Sequence[_Cited]) -> list[_Cited]:
 def _joined(first: Step, second: Step) -> Step:
     if (first.kind == "done") != (second.kind == "done"):
         return first if first.kind == "done" else second
-    opening = (
-        first.action if first.aim in ("", second.aim) or not second.aim else f"{first.action} {first.aim}"
-    )
-    action = " and ".join(dict.fromkeys(map(_phrase, (opening, second.action))))
+    has_own_aim = first.aim and second.aim and first.aim != second.aim
+    opening = f"{first.action} {first.aim}" if has_own_aim else first.action
+    action = " and ".join(dict.fromkeys(map(_tidy, (opening, second.action))))
     seen = "scan" if "scan" in (first.seen, second.seen) else "hand"
-    changes = {
-        "action": action,
-        "aim": second.aim or first.aim,
-        "moves": first.moves + second.moves,
-        "seen": seen,
-    }
-    return first.model_copy(update=changes)
+    aim, moves = second.aim or first.aim, first.moves + second.moves
+    return first.model_copy(update={"action": action, "aim": aim, "moves": moves, "seen": seen})
 
 
-def _event(kit: Toolkit, cited: _Cited, episode: int | None) -> Event | None:
+def _event(kit: Toolkit, cited: _LocatedStep, episode: int | None) -> Event | None:
     step, scene, words = cited.step, cited.scene, cited.words
     start_s, end_s = max(words[0].start_s, scene.start_s), min(max(word.end_s for word in words), scene.end_s)
     if end_s <= start_s:
@@ -204,8 +181,8 @@ def _event(kit: Toolkit, cited: _Cited, episode: int | None) -> Event | None:
     return Event(
         start_s=round(start_s, 3),
         end_s=round(end_s, 3),
-        action=_phrase(step.action),
-        interpretation=_phrase(step.aim),
+        action=_tidy(step.action),
+        interpretation=_tidy(step.aim),
         quote=text_of(words),
         seen=_where_seen(kit, step, tags),
         tags=tags,
@@ -213,21 +190,19 @@ def _event(kit: Toolkit, cited: _Cited, episode: int | None) -> Event | None:
         roi=scene.roi or WHOLE_FRAME,
         call_id=cited.call_id,
         kind=EventKind(step.kind),
-        target=_phrase(step.target) or None,
-        question_type=_type(kit, step, tags),
+        target=_tidy(step.target) or None,
+        question_type=_question_type(kit, step, tags),
         episode=episode,
         corrections=tuple(_corrections(words)),
     )
 
 
 def _tags(kit: Toolkit, step: Step) -> Tags:
-    """The model's own, as far as the project's lists have them."""
+    """The model's tags, as far as the project's lists have them, and the anatomy that the step names."""
     vocabulary = kit.project.vocabulary
+    ways = vocabulary.directions
     moves = [
-        Move(
-            manoeuvre=move.manoeuvre,
-            direction=move.direction if move.direction in vocabulary.directions else None,
-        )
+        Move(manoeuvre=move.manoeuvre, direction=move.direction if move.direction in ways else None)
         for move in step.moves
         if move.manoeuvre in vocabulary.manoeuvres
     ]
@@ -236,8 +211,8 @@ def _tags(kit: Toolkit, step: Step) -> Tags:
     return Tags(moves=tuple(dict.fromkeys(moves)), organs=tuple(dict.fromkeys(organs)), targets=named.targets)
 
 
-def _type(kit: Toolkit, step: Step, tags: Tags) -> str | None:
-    """A type that lists one of the step's manoeuvres takes it."""
+def _question_type(kit: Toolkit, step: Step, tags: Tags) -> str | None:
+    """The type whose trigger lists one of the step's manoeuvres, or else the model's choice."""
     types, done = kit.project.question_types, {move.manoeuvre for move in tags.moves}
     claiming = (
         name
@@ -261,5 +236,5 @@ def _corrections(words: Sequence[Word]) -> Iterator[Correction]:
             yield Correction(heard=word.heard, meant=meant)
 
 
-def _phrase(text: str) -> str:
+def _tidy(text: str) -> str:
     return " ".join(text.split()).rstrip(".")

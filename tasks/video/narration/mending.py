@@ -6,18 +6,21 @@ marks the place as unclear, so that no later model can build a key on it.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from functools import partial
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.media import UNCLEAR, Scene, Word
-from sonoforge.tasks.core.sounds import likenesses, spelling
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.words import words as plain_words
 from sonoforge.tasks.models.calls.replies import Reply
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.video.narration.near_misses import Mishearing, confirmed_near_misses
+from sonoforge.tasks.video.narration.near_misses import (
+    Mishearing,
+    confirmed_near_misses,
+    likenesses,
+    spelling,
+)
 from sonoforge.tasks.video.narration.phrases import Phrase, phrases_of, places_of, text_of, windows_of
 
 _SOUNDS_ALIKE = 0.5
@@ -35,46 +38,33 @@ class Fixes(Reply):
     fixes: list[Fix]
 
 
-@dataclass(frozen=True)
-class _Window:
-    phrases: Sequence[Phrase]
-    offset: int
-    """Of its first word in the transcript."""
-
-
 def mended(
     kit: Toolkit, words: Sequence[Word], scenes: Sequence[Scene], category: Category
 ) -> tuple[Word, ...]:
-    """A corrected term is one word, with the times of all that it replaces. Raises NoAnswerError."""
+    """The words with corrections, each as one word that spans all it replaces. Raises NoAnswerError."""
     if kit.is_small(Role.EVENTS):
         return tuple(_applied(words, confirmed_near_misses(kit, words, category)))
-    parts = list(windows_of(phrases_of(words, scenes), kit.window_words(Role.EVENTS)))
-    offsets = accumulate((sum(len(phrase.words) for phrase in part) for part in parts), initial=0)
-    windows = [_Window(part, offset) for part, offset in zip(parts, offsets, strict=False)]
-    found = kit.gateway.together(Role.EVENTS, lambda window: _read(kit, window, category.glossary), windows)
-    return tuple(_applied(words, [each for window in found for each in window]))
+    windows = windows_of(phrases_of(words, scenes), kit.window_words(Role.EVENTS))
+    parts = kit.gateway.together(Role.EVENTS, partial(_mended_window, kit, category.glossary), windows)
+    return tuple(word for part in parts for word in part)
 
 
-def _read(kit: Toolkit, window: _Window, glossary: Sequence[str]) -> list[Mishearing]:
-    words = [word for phrase in window.phrases for word in phrase.words]
-    line_of = [number for number, phrase in enumerate(window.phrases, 1) for _ in phrase.words]
-    prompt = kit.prompt("mend", lines=[phrase.text for phrase in window.phrases], glossary=glossary)
-    fixes = kit.gateway.ask(Role.EVENTS, prompt, Fixes, room=200 + len(words) // 2).value.fixes
+def _mended_window(kit: Toolkit, glossary: Sequence[str], window: Sequence[Phrase]) -> list[Word]:
+    words = [word for phrase in window for word in phrase.words]
+    line_of = [number for number, phrase in enumerate(window, 1) for _ in phrase.words]
+    prompt = kit.prompt("mend", lines=[phrase.text for phrase in window], glossary=glossary)
     found = []
-    for fix in fixes:
+    for fix in kit.gateway.ask(Role.EVENTS, prompt, Fixes, room=200 + len(words) // 2).value.fixes:
         places = places_of(fix.heard, words)
         cited = list(dict.fromkeys(place for line in fix.lines for place in _near(line, places, line_of)))
         # If no line number fits, nothing tells in which of several places the words are wrong.
         meant = fix.meant if cited or len(places) == 1 else ""
-        for place in cited or places:
-            if mishearing := _narrowed(kit.tagger, words, place, meant):
-                start, stop = (window.offset + at for at in (mishearing.place.start, mishearing.place.stop))
-                found.append(Mishearing(range(start, stop), mishearing.meant))
-    return found
+        found += [each for place in cited or places if (each := _narrowed(kit.tagger, words, place, meant))]
+    return list(_applied(words, found))
 
 
 def _near(line: int, places: Sequence[range], line_of: Sequence[int]) -> list[range]:
-    """A line number may be off by one, or name the line in which the words end."""
+    """The places in this line. A line number may be off by one, or name the line in which the words end."""
 
     def within(slack: int) -> list[range]:
         return [place for place in places if line_of[place[0]] - slack <= line <= line_of[place[-1]] + slack]
@@ -83,9 +73,9 @@ def _near(line: int, places: Sequence[range], line_of: Sequence[int]) -> list[ra
 
 
 def _narrowed(tagger: Tagger, words: Sequence[Word], place: range, meant: str) -> Mishearing | None:
-    """Without the right words around it, which would make any correction sound alike.
+    """The correction without the unchanged words around it, which would make any correction sound alike.
 
-    None for a change that only adds, drops or punctuates words, since that is no mishearing. A change that
+    It is None if the change only adds, drops or punctuates words, which is no mishearing. A change that
     reverses what was said is not taken on a model's word, and leaves the place unclear.
     """
     wanted, said = meant.split(), text_of(words[place.start : place.stop])

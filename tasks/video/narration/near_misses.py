@@ -1,18 +1,20 @@
-"""Mishearings for a small model, which cannot find them by itself but can choose between two readings.
+"""Finds mishearings for a small model, which cannot spot them but can choose between two readings.
 
 Code looks for words that sound like one of the project's terms without being it.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
+from functools import lru_cache
 from statistics import mean
+
+import jellyfish
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import Word
-from sonoforge.tasks.core.sounds import consonants, likenesses, spelling
 from sonoforge.tasks.core.words import content
 from sonoforge.tasks.core.words import words as plain_words
 from sonoforge.tasks.models.toolkit import Toolkit
@@ -27,40 +29,40 @@ _CONTEXT_WORDS = 7
 # A wrong correction makes a wrong key, and an unclear place only loses one. So words are replaced only if
 # they are very close to the term and the model is sure, and are doubted as soon as it leans that way.
 _VERY_NEAR, _SURE = 0.75, 0.8
-# Words that are all but the term are doubted unless the model is as sure of them.
-_ALL_BUT = 0.85
+# Words that are nearly the term are doubted unless the model is sure of them.
+_NEARLY_THE_TERM = 0.85
+# Metaphone keeps these apart, and a microphone often does not.
+_CONFUSED_SOUNDS = str.maketrans("BXJ0MEIOU", "PSSTNAAAA", " ")
 
 
 @dataclass(frozen=True)
 class Mishearing:
     place: range
-    """Among the transcript's words."""
+    """The positions of the misheard words."""
     meant: str | None
-    """None if it cannot be told."""
+    """What was said, or None if that cannot be told."""
 
 
 def confirmed_near_misses(kit: Toolkit, words: Sequence[Word], category: Category) -> list[Mishearing]:
-    """The model is asked once for each pair of heard words and term, at its first place."""
+    """The near misses that the model confirms. It is asked once for each pair of heard words and term."""
     suspects = near_misses(words, [*category.glossary, *_terms(kit, words, category)])
     alike = grouped(suspects, lambda each: (spelling(_heard(words, each.place)), each.meant))
 
-    def settle(places: Sequence[Mishearing]) -> list[Mishearing]:
+    def confirm(places: Sequence[Mishearing]) -> list[Mishearing]:
         first = places[0]
         odds = _odds_of_term(kit, words, first)
         likeness = mean(likenesses(_heard(words, first.place), first.meant or ""))
-        if odds <= (1 - _SURE if likeness >= _ALL_BUT else 0.5):
+        if odds <= (1 - _SURE if likeness >= _NEARLY_THE_TERM else 0.5):
             return []
         is_sure = odds >= _SURE and likeness >= _VERY_NEAR
         return [Mishearing(each.place, each.meant if is_sure else None) for each in places]
 
-    return [each for found in kit.gateway.together(Role.EVENTS, settle, alike.values()) for each in found]
+    return [each for found in kit.gateway.together(Role.EVENTS, confirm, alike.values()) for each in found]
 
 
 def near_misses(words: Sequence[Word], terms: Sequence[str]) -> list[Mishearing]:
-    """Of places that overlap, the one that sounds most like its term."""
-    by_sound = grouped(
-        (term for term in terms if len(spelling(term)) >= _MIN_LETTERS), lambda term: consonants(term)
-    )
+    """The places that sound like a term without being it. Of those that overlap, the closest is taken."""
+    by_sound = grouped((term for term in terms if len(spelling(term)) >= _MIN_LETTERS), consonants)
     known = {_singular(term) for term in terms}
     taken: set[int] = set()
     scored = []
@@ -71,7 +73,7 @@ def near_misses(words: Sequence[Word], terms: Sequence[str]) -> list[Mishearing]
         elif content(words[place[0]].text) and content(words[place[-1]].text):
             for sound in get_close_matches(consonants(heard), by_sound, cutoff=_SAME_CONSONANTS):
                 for term in by_sound[sound]:
-                    if _may_be(heard, term) and (score := mean(likenesses(heard, term))) >= _NEAR:
+                    if _may_be_misheard(heard, term) and (score := mean(likenesses(heard, term))) >= _NEAR:
                         scored.append((score, len(place), place.start, term))
     found = []
     for _, size, start, term in sorted(scored, reverse=True):
@@ -81,8 +83,8 @@ def near_misses(words: Sequence[Word], terms: Sequence[str]) -> list[Mishearing]
     return sorted(found, key=lambda each: each.place.start)
 
 
-def _may_be(heard: str, term: str) -> bool:
-    """Words that hold the term, or are a part of it, were heard well enough."""
+def _may_be_misheard(heard: str, term: str) -> bool:
+    """False for words that hold the term, are a part or a form of it, or differ much in length."""
     said, wanted = set(_singular(heard)), set(_singular(term))
     is_as_long = 0.7 <= len(spelling(heard)) / len(spelling(term)) <= 1.4
     is_another_form = len(said) == len(wanted) == 1 and content(heard) == content(term)
@@ -106,7 +108,7 @@ def _odds_of_term(kit: Toolkit, words: Sequence[Word], suspect: Mishearing) -> f
 
 
 def _terms(kit: Toolkit, words: Sequence[Word], category: Category) -> Iterator[str]:
-    """Those that fit the lesson: the anatomy of the organs that it or its category names."""
+    """The anatomy of the organs that the lesson or its category names."""
     vocabulary = kit.project.vocabulary
     for organ in dict.fromkeys(kit.tagger.organs(f"{category.description} . {text_of(words)}")):
         yield from (name for structure in vocabulary.organs[organ] for name in structure.split("/"))
@@ -119,3 +121,20 @@ def _places(count: int) -> Iterator[range]:
 
 def _heard(words: Sequence[Word], place: range) -> str:
     return text_of(words[place.start : place.stop])
+
+
+def likenesses(one: str, other: str) -> list[float]:
+    """How alike two phrases are in the sounds of their consonants, and in spelling, each from 0 to 1."""
+    return [SequenceMatcher(None, form(one), form(other)).ratio() for form in (consonants, spelling)]
+
+
+@lru_cache(maxsize=50_000)
+def consonants(text: str) -> str:
+    """The text's Metaphone code. That is for English, so text in other letters is left as it is spelt."""
+    return (
+        jellyfish.metaphone(spelling(text)).translate(_CONFUSED_SOUNDS) if text.isascii() else spelling(text)
+    )
+
+
+def spelling(text: str) -> str:
+    return "".join(plain_words(text))

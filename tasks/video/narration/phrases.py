@@ -16,7 +16,7 @@ _LONG_PAUSE_S = 1.5
 _MAX_PHRASE_WORDS = 36
 _MAX_REJOINED_WORDS = 45
 # Word times are this loose, so a sentence that crosses a cut by less stays whole.
-_SPILL_S = 1.0
+_CUT_TOLERANCE_S = 1.0
 # Where a long run must be parted, a comma or a new scene counts as a pause of this length.
 _COMMA_S, _CUT_S = 0.5, 60.0
 
@@ -38,7 +38,7 @@ def text_of(words: Sequence[Word]) -> str:
 
 
 def phrases_of(words: Sequence[Word], scenes: Sequence[Scene]) -> list[Phrase]:
-    """Each word is in exactly one."""
+    """The narration as phrases. Each word is in exactly one."""
     starts = [scene.start_s for scene in scenes]
 
     def scene_of(word: Word) -> int:
@@ -47,7 +47,9 @@ def phrases_of(words: Sequence[Word], scenes: Sequence[Scene]) -> list[Phrase]:
     return [
         Phrase(scenes[index], tuple(piece))
         for run in _sentences(words)
-        for index, part in _without_spills([(index, list(part)) for index, part in groupby(run, scene_of)])
+        for index, part in _kept_whole_at_cuts(
+            [(index, list(part)) for index, part in groupby(run, scene_of)]
+        )
         for piece in _shortened(part)
     ]
 
@@ -66,15 +68,15 @@ def rejoined(phrases: Sequence[Phrase]) -> list[Phrase]:
 
 
 def windows_of(phrases: Sequence[Phrase], max_words: int) -> Iterator[Sequence[Phrase]]:
-    """Seams fall on cuts and pauses, where one step is likeliest to end and the next to begin."""
+    """Runs of at most `max_words`. They end at cuts and pauses, where a step is likeliest to end."""
     start = 0
     while start < len(phrases):
         stop, count = start + 1, len(phrases[start].words)
         while stop < len(phrases) and (count := count + len(phrases[stop].words)) <= max_words:
             stop += 1
         if stop < len(phrases):
-            seams = range(start + (stop - start + 1) // 2, stop + 1)
-            stop = max(seams, key=lambda at: (_seam_s(phrases[at - 1], phrases[at]), at))
+            breaks = range(start + (stop - start + 1) // 2, stop + 1)
+            stop = max(breaks, key=lambda at: (_break_s(phrases[at - 1], phrases[at]), at))
         yield phrases[start:stop]
         start = stop
 
@@ -104,23 +106,23 @@ def _sentences(words: Sequence[Word]) -> Iterator[list[Word]]:
         yield run
 
 
-def _without_spills(parts: list[tuple[int, list[Word]]]) -> list[tuple[int, list[Word]]]:
+def _kept_whole_at_cuts(parts: list[tuple[int, list[Word]]]) -> list[tuple[int, list[Word]]]:
     """Hands the few words that fall just beyond a cut back to the rest of their sentence."""
 
     def length_s(part: tuple[int, list[Word]]) -> float:
         return part[1][-1].end_s - part[1][0].start_s
 
-    if len(parts) > 1 and length_s(parts[0]) < min(_SPILL_S, length_s(parts[1])):
+    if len(parts) > 1 and length_s(parts[0]) < min(_CUT_TOLERANCE_S, length_s(parts[1])):
         parts = [(parts[1][0], parts[0][1] + parts[1][1]), *parts[2:]]
-    if len(parts) > 1 and length_s(parts[-1]) < _SPILL_S:
+    if len(parts) > 1 and length_s(parts[-1]) < _CUT_TOLERANCE_S:
         parts = [*parts[:-2], (parts[-2][0], parts[-2][1] + parts[-1][1])]
     return parts
 
 
 def _shortened(run: list[Word]) -> Iterator[list[Word]]:
     while len(run) > _MAX_PHRASE_WORDS:
-        seams = range(_MAX_PHRASE_WORDS // 3, _MAX_PHRASE_WORDS * 2 // 3 + 1)
-        at = max((_pause_s(run[at - 1], run[at]), at) for at in seams)[1]
+        breaks = range(_MAX_PHRASE_WORDS // 3, _MAX_PHRASE_WORDS * 2 // 3 + 1)
+        at = max((_pause_s(run[at - 1], run[at]), at) for at in breaks)[1]
         yield run[:at]
         run = run[at:]
     yield run
@@ -130,5 +132,5 @@ def _pause_s(before: Word, after: Word) -> float:
     return round(after.start_s - before.end_s, 2) + _COMMA_S * before.text.endswith(",")
 
 
-def _seam_s(before: Phrase, after: Phrase) -> float:
+def _break_s(before: Phrase, after: Phrase) -> float:
     return _pause_s(before.words[-1], after.words[0]) + _CUT_S * (before.scene != after.scene)

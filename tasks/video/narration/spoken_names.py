@@ -12,12 +12,12 @@ _NUMBER = re.compile(r"[^\W\d]{0,3}(?:\d-?){6,}")
 # Ranges such as 110-160, and round numbers.
 _QUANTITY = re.compile(r"\d{3}-\d{3}|\d{1,3}0-\d{1,3}0|\d{1,3}0{4,}")
 # A name follows these even in captions without capitals. "MR" alone is mitral regurgitation.
-_SURE = re.compile(
+_BEFORE_ANY_NAME = re.compile(
     r"\b(mrs\.?|mister|(?-i:Mr\.?)|(her|his|whose|patient['\u2019]s) name( is|['\u2019]s| was))$",
     re.IGNORECASE,
 )
 # After these, only a word with a capital is one.
-_LIKELY = re.compile(
+_BEFORE_A_NAME = re.compile(
     r"\b(Ms\.?|Mx\.?|(?<=[a-z,] )Miss|(patient|volunteer|model|lady|gentleman|baby)"
     r"( (here|today))?(,| is| called| named| is called| is named)?)$"
 )
@@ -25,7 +25,7 @@ _NOT_A_NAME = re.compile(
     r"I(['\u2019].*)?|[A-Z]+-.*|Doppler|Valsalva|Trendelenburg|Caucasian|Asian|African|Hispanic"
     r"|a|an|and|at|the|in|on|not|here|there|shown|hidden|displayed"
 )
-# Two words of the trade, which stay even if a patient has the same name.
+# Medical terms of two words, which stay even if a patient has the same name.
 _TERM = re.compile(
     r"[\w'\u2019]+ (?i:pouch|sign|method|rule|triangle|criteria|formula|equation|maneuver|manoeuvre)\b"
     r"|(Baker|Crohn|Graves|Hashimoto|Gerota|Down)\S* (cyst|disease|thyroiditis|fascia|syndrome)"
@@ -35,48 +35,46 @@ _LONGEST_NAME = 3
 
 
 def without_names(words: Sequence[Word]) -> tuple[Word, ...]:
-    """A name that is introduced once is hidden wherever else the lesson says it."""
-    found = [_WORD.search(word.text) for word in words]
-    cores = [each[0] if each else "" for each in found]
+    """The words with names hidden. One that is introduced once is hidden wherever else it is said."""
+    bare_words = [found[0] if (found := _WORD.search(word.text)) else "" for word in words]
     terms = {at for at, (one, two) in enumerate(pairwise(words)) if _TERM.match(f"{one.text} {two.text}")}
-    said = set(cores)
-    places = {place for start in range(1, len(words)) for place in _name_at(start, words, cores, terms, said)}
-    names = {cores[place] for place in places if cores[place][:1].isupper()}
-    places |= {place for place, core in enumerate(cores) if core in names and place not in terms}
-    places |= {place for place, core in enumerate(cores) if _is_record_number(core)}
+    said = set(bare_words)
+    places = {at for start in range(1, len(words)) for at in _name_at(start, words, bare_words, terms, said)}
+    names = {bare_words[place] for place in places if bare_words[place][:1].isupper()}
+    places |= {place for place, bare in enumerate(bare_words) if bare in names and place not in terms}
+    places |= {place for place, bare in enumerate(bare_words) if _is_record_number(bare)}
     return tuple(
-        word.model_copy(update={"text": word.text.replace(core, HIDDEN, 1)})
-        if core and place in places
+        word.model_copy(update={"text": word.text.replace(bare, HIDDEN, 1)})
+        if bare and place in places
         else word
-        for place, (word, core) in enumerate(zip(words, cores, strict=True))
+        for place, (word, bare) in enumerate(zip(words, bare_words, strict=True))
     )
 
 
-def _is_record_number(core: str) -> bool:
-    return bool(_NUMBER.fullmatch(core)) and not _QUANTITY.fullmatch(core)
+def _is_record_number(bare: str) -> bool:
+    return bool(_NUMBER.fullmatch(bare)) and not _QUANTITY.fullmatch(bare)
 
 
 def _name_at(
-    start: int, words: Sequence[Word], cores: Sequence[str], terms: set[int], said: set[str]
+    start: int, words: Sequence[Word], bare_words: Sequence[str], terms: set[int], said: set[str]
 ) -> range:
     before = " ".join(word.text for word in words[max(start - 4, 0) : start])
-    is_sure = bool(_SURE.search(before))
-    if not (is_sure or _LIKELY.search(before)) or _SURE.fullmatch(words[start].text):
+    is_sure = bool(_BEFORE_ANY_NAME.search(before))
+    if not (is_sure or _BEFORE_A_NAME.search(before)) or _BEFORE_ANY_NAME.fullmatch(words[start].text):
         return range(0)
     # Captions may begin each line with a capital: "turn the patient And then".
-    is_ordinary = cores[start].lower() in said and before.endswith("the patient")
+    is_ordinary = bare_words[start].lower() in said and before.endswith("the patient")
     if not is_sure and (start in terms or is_ordinary):
         return range(0)
     end = start
-    for word, core in zip(
-        words[start : start + _LONGEST_NAME], cores[start : start + _LONGEST_NAME], strict=True
-    ):
-        is_capitalised = core[:1].isupper() and not core.isupper()
-        if _NOT_A_NAME.fullmatch(core) or _LIKELY.fullmatch(core) or core == "Miss":
+    for at in range(start, min(start + _LONGEST_NAME, len(words))):
+        word, bare = words[at], bare_words[at]
+        is_capitalised = bare[:1].isupper() and not bare.isupper()
+        if _NOT_A_NAME.fullmatch(bare) or _BEFORE_A_NAME.fullmatch(bare) or bare == "Miss":
             break
         if not (is_capitalised or (is_sure and end == start)):
             break
         end += 1
-        if not word.text.endswith(core):
+        if not word.text.endswith(bare):
             break
     return range(start, end)

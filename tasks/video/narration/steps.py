@@ -62,7 +62,7 @@ def lesson_citing(
     organs: tuple[str, ...],
     types: tuple[str, ...],
 ) -> type[Lesson]:
-    """With the lines' range in the schema, a model that follows it cannot cite one that isn't there."""
+    """The reply's schema, with the range of lines, so that a model cannot cite one that isn't there."""
     number = (_line_number(lines), ...)
     move: Any = create_model(
         "Move", __base__=TaggedMove, manoeuvre=(_tag(manoeuvres), ...), direction=(_tag(directions), ...)
@@ -93,5 +93,5 @@ def _line_number(lines: int) -> Any:
 
 
 def _tag(names: Iterable[str]) -> Any:
-    """Any text is taken, since one tag from outside the list is no reason to ask for a whole lesson again."""
+    """A type that offers the names but takes any text, so that one stray tag costs no second request."""
     return Annotated[str, WithJsonSchema({"type": "string", "enum": [*names, NONE]})]

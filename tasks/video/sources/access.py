@@ -9,7 +9,7 @@ from sonoforge.warehouse.project import Project
 
 
 def download_settings(project: Project) -> DownloadSettings:
-    """With the cookie file found from the project's folder. The environment overrides sonoforge.yaml."""
+    """The settings with the cookie file's full path. The environment overrides sonoforge.yaml."""
     settings = project.settings.downloads
     file = os.environ.get("SONOFORGE_COOKIES", "").strip()
     browser = os.environ.get("SONOFORGE_COOKIES_FROM_BROWSER", "").strip()
@@ -24,7 +24,7 @@ def download_settings(project: Project) -> DownloadSettings:
 
 
 def login_stamp(settings: DownloadSettings) -> str:
-    """Changes with the cookies, so that what a site has refused is asked for again."""
+    """A hash that changes with the cookies, so that what a site has refused is asked for again."""
     try:
         saved = Path(settings.cookies).stat().st_mtime_ns if settings.cookies else None
     except OSError:

@@ -12,15 +12,15 @@ from sonoforge.schemas.media import Span, Transcript
 from sonoforge.tasks.video.sources.signature import Signature, stored_signature
 from sonoforge.warehouse.store import Store
 
-_SHARED = 0.75
-"""Of the longer video, which the other must cover."""
-_AGREEING = 0.97
-"""Of the seconds that both cover."""
+_MIN_COVERED = 0.75
+"""The share of the longer video that the other must cover."""
+_MIN_AGREEING = 0.97
+"""The share of the seconds in both videos that must look the same."""
 TOLERANCE = 6.0
-"""Grey levels, in the cells that differ most: a scan may fill only a few."""
+"""By how many grey levels the most different cells may differ. A scan may fill only a few cells."""
 _WORST_CELLS = 3
 _MIN_SECONDS = 4
-_PROBES = 24
+_SAMPLED_SECONDS = 24
 _OFFSETS_TRIED = 3
 _SAME_PHRASES = 0.5
 _DRIFT_S = 5
@@ -46,7 +46,7 @@ def find_originals(store: Store, new: Sequence[str], known: Sequence[str]) -> di
 
 
 def _least_difference(own: NDArray[np.int16], others: NDArray[np.int16]) -> NDArray[np.float64]:
-    """A bound below `difference` to each of the others, from each cell's darkest and brightest alone."""
+    """A lower bound on `difference` to each of the others, from each cell's darkest and brightest value."""
     low, high = own
     return _worst(np.maximum(low - others[:, 1], others[:, 0] - high) - (high - low) / 2)
 
@@ -57,25 +57,25 @@ def difference(first: Signature, second: Signature, enough: float = np.inf) -> f
     It is infinite if the lengths are too far apart, and may be if it is far over `enough`.
     Every second is judged by itself, so a shared intro or template cannot outweigh what differs.
     """
-    shared = ceil(_SHARED * max(len(first), len(second)))
+    shared = ceil(_MIN_COVERED * max(len(first), len(second)))
     if not _MIN_SECONDS <= shared <= min(len(first), len(second)):
         return np.inf
     # These seconds of the second video lie within the first, whichever offset is right.
-    probes = np.unique(np.linspace(len(second) - shared, shared - 1, _PROBES).astype(int))
+    sampled = np.unique(np.linspace(len(second) - shared, shared - 1, _SAMPLED_SECONDS).astype(int))
     offsets = np.arange(shared - len(second), len(first) - shared + 1)
-    frames, probed = first.astype(np.float32), second[probes].astype(np.float32)
-    squares = np.einsum("ij,ij->i", frames, frames)[:, None] - 2 * frames @ probed.T
-    costs = squares[probes + offsets[:, None], np.arange(len(probes))].sum(axis=1)
+    frames, samples = first.astype(np.float32), second[sampled].astype(np.float32)
+    squares = np.einsum("ij,ij->i", frames, frames)[:, None] - 2 * frames @ samples.T
+    costs = squares[sampled + offsets[:, None], np.arange(len(sampled))].sum(axis=1)
     best = np.inf
     for offset in offsets[np.argsort(costs)[:_OFFSETS_TRIED]]:
-        if np.median(_gaps(first, probes + offset, second[probes])) <= enough:
+        if np.median(_gaps(first, sampled + offset, second[sampled])) <= enough:
             # Each video's first and last rows are means over less time than the other's.
             seconds = np.arange(max(0, -offset) + 1, min(len(second), len(first) - offset) - 2)
             gaps = np.maximum(
                 _gaps(first, seconds + offset, second[seconds]),
                 _gaps(second, seconds, first[seconds + offset]),
             )
-            best = min(best, float(np.quantile(gaps, _AGREEING, method="higher")))
+            best = min(best, float(np.quantile(gaps, _MIN_AGREEING, method="higher")))
     return best
 
 
@@ -92,7 +92,7 @@ def shows_clip(first: Signature, clip: Span, second: Signature, near_s: float) -
 
 
 def _gaps(video: Signature, seconds: NDArray[np.int_], cells: Signature) -> NDArray[np.float64]:
-    """A trim by part of a second mixes neighbouring seconds, so any value between theirs agrees."""
+    """How far the cells are from the video's at these seconds. A trim mixes seconds, so neighbours count."""
     around = video[np.clip(seconds + np.array([[-1], [0], [1]]), 0, len(video) - 1)].astype(np.int16)
     low, high = around.min(axis=0), around.max(axis=0)
     # A peak may lie between two seconds, and so reach beyond both.
@@ -104,7 +104,7 @@ def _worst(outside: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 def says_the_same(first: Transcript, second: Transcript) -> bool:
-    """Allows for Whisper's errors, and for subtitles against Whisper."""
+    """Whether two transcripts agree, allowing for Whisper's errors and for subtitles against Whisper."""
     one, other = (
         set(pairwise(re.findall(r"\w+", " ".join(word.text for word in each.words).lower())))
         for each in (first, second)

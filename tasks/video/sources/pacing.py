@@ -38,12 +38,19 @@ def pause_s(url: str, settings: DownloadSettings) -> float:
 
 
 def wait_turn(url: str, settings: DownloadSettings) -> None:
-    """Raises if the site has a long pause, also when that began during the wait."""
+    """Sleeps until the site may be asked. Raises if it has a long pause, also one that began meanwhile."""
     while True:
         with _lock:
             site, now = _sites[site_of(url)], time.monotonic()
             if site.paused_until - now > LONGEST_SLEEP_S:
-                raise _not_tried(url, site.reason, site.paused_until - now)
+                is_blocked = site.reason is SourceReason.BLOCKED
+                cause = "blocked this machine" if is_blocked else "asked for fewer requests"
+                minutes = math.ceil((site.paused_until - now) / 60)
+                raise PassingSourceError(
+                    site.reason,
+                    f"{canonical_url(url)} was not tried, because the site has just {cause}. "
+                    f"Build again in {minutes} minutes, or add the video as a file.",
+                )
             turn = max(now, site.next_turn, site.paused_until)
             site.next_turn = turn + pause_s(url, settings)
         if turn > now:
@@ -53,7 +60,7 @@ def wait_turn(url: str, settings: DownloadSettings) -> None:
 
 
 def pause_site(url: str, seconds: float, reason: SourceReason) -> None:
-    """Asking again would prolong a block."""
+    """Holds back all requests to the site, since asking again would prolong a block."""
     with _lock:
         site, until = _sites[site_of(url)], time.monotonic() + seconds
         if until > site.paused_until:
@@ -61,7 +68,7 @@ def pause_site(url: str, seconds: float, reason: SourceReason) -> None:
 
 
 def back_off(url: str) -> bool:
-    """A short pause that grows with each refusal in a row. False once another try at once is not worth it."""
+    """Pauses the site, longer with each refusal in a row. Returns whether another try is worth making."""
     with _lock:
         site = _sites[site_of(url)]
         site.refusals_in_a_row = count = site.refusals_in_a_row + 1
@@ -72,12 +79,3 @@ def back_off(url: str) -> bool:
 def note_success(url: str) -> None:
     with _lock:
         _sites[site_of(url)].refusals_in_a_row = 0
-
-
-def _not_tried(url: str, reason: SourceReason, wait_s: float) -> PassingSourceError:
-    cause = "blocked this machine" if reason is SourceReason.BLOCKED else "asked for fewer requests"
-    return PassingSourceError(
-        reason,
-        f"{canonical_url(url)} was not tried, because the site has just {cause}. "
-        f"Build again in {math.ceil(wait_s / 60)} minutes, or add the video as a file.",
-    )

@@ -20,7 +20,7 @@ from sonoforge.warehouse.sources.sources_csv import append_sources
 
 # A site that is down would otherwise cost a time-out for each of its videos.
 _FAULTS_IN_A_ROW = 3
-_Finding = tuple[Literal["added", "changed", "doubted", "withdrawn", "notes"], str]
+_News = tuple[Literal["added", "changed", "doubted", "withdrawn", "notes"], str]
 
 
 class Refresh(Record):
@@ -41,33 +41,31 @@ class _State(Record):
 
 
 class _Unchecked(Record):
-    """What the last refresh did not come to. It goes first, so that a few bad videos hold up no others."""
+    """The URLs that the last refresh skipped. They go first, so that a few bad videos hold up no others."""
 
     names: tuple[str, ...] = ()
 
 
 def refresh(project: Project, progress: Progress) -> Refresh:
-    """The caller holds the project's lock, and opens the project anew afterwards."""
+    """Adds new videos and checks old ones. The caller holds the lock, and then opens the project anew."""
     found: dict[str, list[str]] = {name: [] for name in Refresh.model_fields}
-    for kind, text in (*_lists(project, progress), *_downloads(project, progress)):
+    followed = read_followed(project.root, project.categories)
+    news: list[_News] = []
+    for done, each in enumerate(followed):
+        progress("playlists and folders", done, len(followed))
+        news += _new_entries(project, each)
+        progress("playlists and folders", done + 1, len(followed))
+    for kind, text in (*news, *_recheck_downloads(project, progress)):
         found[kind].append(text)
     return Refresh.model_validate(found)
 
 
 def source_state(project: Project) -> object:
-    """Changes whenever `refresh` has found something that a build must act on, or the cookies change."""
+    """A value that changes whenever `refresh` finds something for a build to do, or the cookies change."""
     return project.store.get("refreshes", "last", _State), login_stamp(download_settings(project))
 
 
-def _lists(project: Project, progress: Progress) -> Iterator[_Finding]:
-    followed = read_followed(project.root, project.categories)
-    for done, each in enumerate(followed):
-        progress("playlists and folders", done, len(followed))
-        yield from _new_entries(project, each)
-        progress("playlists and folders", done + 1, len(followed))
-
-
-def _new_entries(project: Project, followed: Followed) -> list[_Finding]:
+def _new_entries(project: Project, followed: Followed) -> list[_News]:
     source = followed.uri if is_url(followed.uri) else str(project.locate(followed.uri))
     # Subtitles whose video is gone, or is still being copied, must not turn into sources.
     transcripts = (project.locate(uri) for uri in read_seen(project.root) if is_transcript(uri))
@@ -84,13 +82,13 @@ def _new_entries(project: Project, followed: Followed) -> list[_Finding]:
         rows, notes = paired(now, [SourceRow(uri=uri, category=followed.category) for uri in added])
         append_sources(now.sources_file, rows)
         mark_seen(now, expansion.uris)
-    findings: list[_Finding] = [("added", shown(row.uri)) for row in rows]
-    findings += [("notes", note) for note in notes]
+    news: list[_News] = [("added", shown(row.uri)) for row in rows]
+    news += [("notes", note) for note in notes]
     # What a folder holds besides videos was said when it was added.
-    return findings + [("notes", note) for note in expansion.notes if is_url(source)]
+    return news + [("notes", note) for note in expansion.notes if is_url(source)]
 
 
-def _downloads(project: Project, progress: Progress) -> Iterator[_Finding]:
+def _recheck_downloads(project: Project, progress: Progress) -> Iterator[_News]:
     urls = {canonical_url(row.uri): row.uri for row in reversed(project.sources) if is_url(row.uri)}
     if not urls:
         return

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
+from functools import partial
 from typing import Literal
 
 from pydantic import AwareDatetime
@@ -21,7 +22,7 @@ from sonoforge.warehouse.files import checksum, remove
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 
-# Raise a number when its stage would give another result for the same input.
+# Raise this when a download would give another result for the same address.
 _DOWNLOADS_VERSION = 1
 # Raise this when a refusal that was stored as final no longer is.
 _REFUSALS_VERSION = 2
@@ -32,21 +33,17 @@ _ANOTHER_DAY = timedelta(hours=20)
 
 class SiteStatus(Record):
     edition: str | None = None
-    """Of the stored copy."""
+    """The edition of the stored copy."""
     gone_since: AwareDatetime | None = None
     """When the site first said that the video is gone, if it has not shown it since."""
     withdrawal: SourceFault | None = None
 
 
 class Recheck(Record):
-    """What a second look at a video found, if it is news."""
+    """What has changed at the site since the video was last checked."""
 
     kind: Literal["changed", "doubted", "withdrawn"]
     note: str | None = None
-
-
-class _NotTriedError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class RemoteVideo:
     progress: Progress
 
     def get(self) -> Video:
-        """Makes no request for a video that is stored."""
+        """The stored video, which is downloaded if need be. A stored one costs no request."""
         store = self.project.store
         if (stored := self.stored()) is None:
             store.forget("downloads", self._key)
@@ -67,7 +64,7 @@ class RemoteVideo:
             if withdrawal := self._status().withdrawal:
                 raise SourceError(withdrawal.reason, withdrawal.detail)
             stored = self.stored()
-        return stored or self._result(store, self._first_download)
+        return stored or self._first_download(store)
 
     def recheck(self, before_change: Callable[[], None]) -> Recheck | None:
         """Asks the site, and brings the store up to date.
@@ -83,7 +80,7 @@ class RemoteVideo:
             return None if before.withdrawal else self._note_gone(error, before, before_change)
         if before.gone_since and not before.withdrawal:
             # The site has shown the video, even if its new edit then fails to arrive.
-            self._keep(SiteStatus(edition=before.edition))
+            self._put_status(SiteStatus(edition=before.edition))
         video = stored.model_copy(update={"origin": origin})
         if edition != before.edition:
             video, edition = self._download()
@@ -91,7 +88,7 @@ class RemoteVideo:
         if has_changed:
             before_change()
             self.project.store.put("downloads", self._key, video)
-        self._keep(SiteStatus(edition=edition))
+        self._put_status(SiteStatus(edition=edition))
         return Recheck(kind="changed") if has_changed else None
 
     def _note_gone(self, error: GoneError, before: SiteStatus, before_change: Callable[[], None]) -> Recheck:
@@ -100,7 +97,7 @@ class RemoteVideo:
         since = min(before.gone_since or now, now)
         next_date = datetime.combine(since.date() + timedelta(days=1), time.min, UTC)
         if now < (due := max(since + _ANOTHER_DAY, next_date)):
-            self._keep(SiteStatus(edition=before.edition, gone_since=since))
+            self._put_status(SiteStatus(edition=before.edition, gone_since=since))
             return Recheck(
                 kind="doubted",
                 note=f"{error} It stays published for now, and is withdrawn if a refresh after "
@@ -108,28 +105,20 @@ class RemoteVideo:
             )
         before_change()
         fault = SourceFault(reason=error.reason, detail=error.detail)
-        self._keep(SiteStatus(edition=before.edition, gone_since=since, withdrawal=fault))
+        self._put_status(SiteStatus(edition=before.edition, gone_since=since, withdrawal=fault))
         return Recheck(kind="withdrawn", note=f"{error} The site said so on {since:%Y-%m-%d} too.")
 
     def _ask_again(self, before_change: Callable[[], None]) -> Recheck | None:
-        """For a video that its site refused from the start. One that was never tried is the build's work."""
-
-        def not_tried() -> Video:
-            raise _NotTriedError
-
+        """Retries a video that its site refused from the start. One never tried is left to the build."""
         store = self.project.store
         store.forget("downloads", self._key)
-        try:
-            self._result(replace(store, retry_failed=False), not_tried)
-        except _NotTriedError:
+        refusal = store.fault("downloads", self._key, self._limits())
+        if refusal is None or refusal.reason not in _MAY_BE_LIFTED:
             return None
-        except SourceError as refusal:
-            if refusal.reason not in _MAY_BE_LIFTED:
-                return None
         try:
             look_up(self.url, download_settings(self.project))
             before_change()
-            self._result(replace(store, retry_failed=True), self._first_download)
+            self._first_download(replace(store, retry_failed=True))
         except PassingSourceError:
             raise
         except SourceError:
@@ -153,28 +142,27 @@ class RemoteVideo:
             return status if is_clear else SiteStatus(edition=status.edition)
         return status
 
-    def _keep(self, status: SiteStatus) -> None:
+    def _put_status(self, status: SiteStatus) -> None:
         self.project.store.put("standings", self._key, status)
 
-    def _result(self, store: Store, make: Callable[[], Video]) -> Video:
+    def _limits(self) -> object:
+        """A stored refusal holds until this changes."""
         settings = download_settings(self.project)
-        limits = (settings, self.url, login_stamp(settings), _REFUSALS_VERSION)
-        return store.result("downloads", self._key, Video, make, limits=limits)
+        return settings, self.url, login_stamp(settings), _REFUSALS_VERSION
 
-    def _first_download(self) -> Video:
-        video, edition = self._download()
-        self._keep(SiteStatus(edition=edition))
-        return video
+    def _first_download(self, store: Store) -> Video:
+        def make() -> Video:
+            video, edition = self._download()
+            self._put_status(SiteStatus(edition=edition))
+            return video
+
+        return store.result("downloads", self._key, Video, make, limits=self._limits())
 
     def _download(self) -> tuple[Video, str]:
         store, root = self.project.store, self.project.root
         scratch, label = store.path("transfers", self._key, ""), f"  fetch {short_name(self.url)}"
-        file, origin = download(
-            self.url,
-            scratch,
-            download_settings(self.project),
-            lambda done, total: self.progress(label, done, total),
-        )
+        settings = download_settings(self.project)
+        file, origin = download(self.url, scratch, settings, partial(self.progress, label))
         self.progress(label, 1, 1)
         try:
             info, sha256, edition = probe(file), checksum(file), edition_in(scratch)

@@ -34,7 +34,7 @@ class _Stored(Record):
 
 
 def keep_signature(project: Project, video: Video, progress: Progress, label: str) -> None:
-    """Made for every video, because its file may be gone by the time that a copy turns up."""
+    """Stores the video's signature now, because its file may be gone by the time that a copy turns up."""
     if video.info.picture is None:
         return
     length_s = video.info.duration_s
@@ -53,11 +53,11 @@ def keep_signature(project: Project, video: Video, progress: Progress, label: st
 
 def signed_frames(project: Project, video: Video) -> Iterator[Frame]:
     """The video's frames. Reading them all leaves its signature in the store, without a second decoding."""
-    signer = _Signer(video.info.duration_s)
+    builder = _SignatureBuilder(video.info.duration_s)
     for frame in read_frames(project.root / video.path, video.info):
-        signer.add(frame)
+        builder.add(frame)
         yield frame
-    put_signature(project.store, video.checksum, signer.finish())
+    put_signature(project.store, video.checksum, builder.finish())
 
 
 def put_signature(store: Store, checksum: str, signature: Signature) -> None:
@@ -75,16 +75,16 @@ def stored_signature(store: Store, checksum: str) -> Signature | None:
 
 
 def measure(path: Path, info: MediaInfo, progress: Callable[[float], None]) -> Signature:
-    signer, second = _Signer(info.duration_s), 0
+    builder, second = _SignatureBuilder(info.duration_s), 0
     for frame in read_frames(path, info):
-        signer.add(frame)
+        builder.add(frame)
         if frame.time_s >= second + 1:
             progress(min(second := int(frame.time_s), info.duration_s))
-    return signer.finish()
+    return builder.finish()
 
 
-class _Signer:
-    """Each moment is shared between the seconds before and after it, so that a trim changes little."""
+class _SignatureBuilder:
+    """Averages frames by second. Each counts towards two seconds, so that a trim changes little."""
 
     def __init__(self, duration_s: float) -> None:
         self._duration_s = duration_s

@@ -6,33 +6,34 @@ from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.addresses import is_url, short_name
 from sonoforge.tasks.core.source_list import shown
-from sonoforge.tasks.video.sources.local import local_video
+from sonoforge.tasks.video.sources.download import check_length
+from sonoforge.tasks.video.sources.local import described, local_video, readable
 from sonoforge.tasks.video.sources.remote import RemoteVideo
 from sonoforge.tasks.video.sources.signature import keep_signature
 from sonoforge.tasks.video.sources.transcripts import refuse_other_subtitles
-from sonoforge.tasks.video.sources.working_copies import described, readable
 from sonoforge.warehouse.project import Project
 
 _SAME_LENGTH_S = 0.5
 
 
-class _Fitting(Record):
+class _TimedFor(Record):
+    """How long a video was when its row's subtitles, cuts and scans were first used with it."""
+
     length_s: float
-    """Of the video, when a row's times were first used with it."""
 
 
 def fetch(project: Project, work: SourceWork, progress: Progress, scenes_follow: bool = False) -> SourceWork:
     row = work.row
-    video = (
-        RemoteVideo(project, row.uri, progress).get() if is_url(row.uri) else local_video(project, row.uri)
-    )
-    if row.is_transcript:
-        _check_length(project, video.info.duration_s)
+    if is_url(row.uri):
+        video = RemoteVideo(project, row.uri, progress).get()
     else:
-        # Before a working copy is made of it.
-        _check_length(
-            project, described(project.store, project.root / video.path, video.checksum).info.duration_s
-        )
+        video = local_video(project, row.uri)
+    if row.is_transcript:
+        check_length(video.info.duration_s, "It", project.settings.downloads)
+    else:
+        # The length is checked before time is spent on a working copy.
+        original = described(project.store, project.root / video.path, video.checksum)
+        check_length(original.info.duration_s, "It", project.settings.downloads)
         video = readable(project, video, progress, f"  convert {short_name(row.uri)}")
     length_s = video.info.duration_s
     if (row.start or 0) >= length_s:
@@ -52,17 +53,8 @@ def fetch(project: Project, work: SourceWork, progress: Progress, scenes_follow:
     return work.model_copy(update={"video": video})
 
 
-def _check_length(project: Project, length_s: float) -> None:
-    if length_s / 60 > (limit := project.settings.downloads.max_minutes):
-        raise SourceError(
-            SourceReason.TOO_LARGE,
-            f"It lasts {length_s / 60:.1f} minutes, and the limit is {limit:g}. "
-            "Raise downloads.max_minutes in sonoforge.yaml.",
-        )
-
-
 def _check_times_still_fit(project: Project, row: SourceRow, length_s: float) -> None:
-    """Once a video is trimmed, its old subtitles would give each clip the key of another moment."""
+    """Raises if the video's length has changed, since old subtitles would give keys of other moments."""
     if not (row.subtitles or row.cuts or row.scans):
         return
     store, subtitles = project.store, project.locate(row.subtitles or "")
@@ -71,7 +63,7 @@ def _check_times_still_fit(project: Project, row: SourceRow, length_s: float) ->
     except OSError:
         return  # The transcribe stage says what is wrong with the file.
     key = digest("fittings", shown(row.uri), words, row.cuts, row.scans)
-    known = store.get("fittings", key, _Fitting)
+    known = store.get("fittings", key, _TimedFor)
     if known and abs(known.length_s - length_s) <= _SAME_LENGTH_S:
         return
     if known and not project.retry_failed:
@@ -80,4 +72,4 @@ def _check_times_still_fit(project: Project, row: SourceRow, length_s: float) ->
             f"It lasted {known.length_s:.1f} s and now lasts {length_s:.1f} s, but its subtitles, cuts and "
             "scans in sources.csv are as before. Correct them, or confirm them with `build --retry-failed`.",
         )
-    store.put("fittings", key, _Fitting(length_s=length_s))
+    store.put("fittings", key, _TimedFor(length_s=length_s))

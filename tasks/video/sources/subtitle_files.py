@@ -16,7 +16,7 @@ _LANGUAGE = re.compile(r"\.([a-z]{2})(-\w+)*$")
 
 
 def lesson_name(file: Path) -> Path:
-    """Equal for a video and for its subtitles beside it, in any format and language."""
+    """A path that is equal for a video and for its subtitles beside it, in any format and language."""
     # A cine is often named by its UID, whose last number is no suffix.
     stem = file.name if file.suffix[1:].isdecimal() else file.stem
     return file.parent / (_LANGUAGE.sub("", stem) if is_transcript(file.name) else stem)
@@ -31,12 +31,8 @@ def is_cine(file: Path) -> bool:
     return holds_cine(file)
 
 
-def is_video(file: Path) -> bool:
-    return file.suffix.lower() in VIDEO_SUFFIXES or is_cine(file)
-
-
 def one_for_each_lesson(transcripts: Iterable[Path]) -> list[Path]:
-    """The one without a language in its name, else the English one, else the first."""
+    """Each lesson's transcript without a language in its name, else its English one, else its first."""
     return [min(files, key=_preference) for files in grouped(transcripts, lesson_name).values()]
 
 
@@ -50,8 +46,11 @@ def paired(project: Project, new: Sequence[SourceRow]) -> tuple[list[SourceRow],
         file = project.locate(row.uri)
         return lesson_name(file.parent.resolve() / file.name)
 
-    every = (*project.sources, *new)
-    filmed = {row.uri for row in every if not is_url(row.uri) and is_video(project.locate(row.uri))}
+    # Telling a cine means opening it, so only files that are named like a new one are looked at.
+    names = set(map(lesson, new))
+    every = [row for row in (*project.sources, *new) if lesson(row) in names]
+    files = {row.uri: project.locate(row.uri) for row in every if not is_url(row.uri)}
+    filmed = {uri for uri, file in files.items() if file.suffix.lower() in VIDEO_SUFFIXES or is_cine(file)}
     videos = {lesson(row): row for row in reversed(every) if row.uri in filmed}
     transcripts = {
         name: min(own, key=lambda row: _preference(Path(row.uri)))

@@ -80,7 +80,7 @@ def client(url: str, settings: DownloadSettings, **options: Any) -> Iterator[Any
 
 
 def check_javascript(ydl: Any) -> None:
-    """Without a runtime and its scripts, YouTube gives only some of a video's formats, or none."""
+    """Raises if Deno or its scripts are missing. YouTube then gives only some formats, or none."""
     runtime = ydl._js_runtimes["deno"].info
     if not find_spec("yt_dlp_ejs"):
         lack, package = "yt-dlp-ejs is not installed", '"yt-dlp[default,deno]"'
@@ -96,7 +96,7 @@ def check_javascript(ydl: Any) -> None:
 
 
 def _deno() -> dict[str, str]:
-    """Empty if the package has lost its program. yt-dlp then looks on PATH."""
+    """yt-dlp's setting for Deno. It is empty if the package lacks the program, and PATH is then searched."""
     try:
         return {"path": find_deno_bin()}
     except FileNotFoundError:
@@ -104,7 +104,7 @@ def _deno() -> dict[str, str]:
 
 
 class _Log:
-    """yt-dlp's running commentary is for debugging: what stops a download is raised as well."""
+    """Takes yt-dlp's messages, which serve only debugging: what stops a download is raised as well."""
 
     def __init__(self, url: str, secrets: Sequence[str]) -> None:
         self._url, self._secrets = url, secrets

@@ -19,7 +19,7 @@ _Tracks = dict[str, dict[str, Any]]
 
 
 def fetch_captions(url: str, language: str | None, automatic: bool, settings: DownloadSettings) -> Transcript:
-    """One track in one language: asking for many provokes HTTP 429. Raises SourceError if there is none."""
+    """Fetches one track, since asking for many provokes HTTP 429. Raises SourceError if there is none."""
     with client(url, settings, noplaylist=True, playlistend=2) as ydl:
         info = describe(ydl, url)
         kinds = [info.get("subtitles"), info.get("automatic_captions") if automatic else None]
@@ -36,7 +36,7 @@ def fetch_captions(url: str, language: str | None, automatic: bool, settings: Do
         try:
             return Transcript(words=read_subtitles(path), language=language)
         except SourceError:
-            raise _lacking("Its captions cannot be read.") from None
+            raise _no_captions("Its captions cannot be read.") from None
 
 
 def _readable(tracks: dict[str, list[dict[str, Any]]]) -> _Tracks:
@@ -57,22 +57,22 @@ def _suffix(track: dict[str, Any]) -> str:
 
 
 def _choose(kinds: list[_Tracks], language: str | None) -> tuple[str, dict[str, Any]]:
-    offered = sorted({_code(name) for tracks in kinds for name in tracks})
+    offered = sorted({_language_code(name) for tracks in kinds for name in tracks})
     if not offered:
-        raise _lacking("The site has no captions of that kind for it.")
+        raise _no_captions("The site has no captions of that kind for it.")
     if language is None and len(offered) > 1:
-        raise _lacking(f"It has captions in {', '.join(offered)}. Give its language in sources.csv.")
-    wanted = _code(language or offered[0])
+        raise _no_captions(f"It has captions in {', '.join(offered)}. Give its language in sources.csv.")
+    wanted = _language_code(language or offered[0])
     for tracks in kinds:
         for name in sorted(tracks, key=len):
-            if _code(name) == wanted:
+            if _language_code(name) == wanted:
                 return wanted, tracks[name]
-    raise _lacking(f'It has no captions in "{wanted}", only in {", ".join(offered)}.')
+    raise _no_captions(f'It has no captions in "{wanted}", only in {", ".join(offered)}.')
 
 
-def _code(name: str) -> str:
+def _language_code(name: str) -> str:
     return name.lower().replace("_", "-").partition("-")[0]
 
 
-def _lacking(detail: str) -> SourceError:
+def _no_captions(detail: str) -> SourceError:
     return SourceError(SourceReason.BAD_SUBTITLES, detail)

@@ -31,10 +31,10 @@ class Hearing:
 
 
 class Engine(Protocol):
-    """Any thread may call it."""
+    """A loaded Whisper model. Any thread may call it."""
 
     @property
-    def lanes(self) -> int:
+    def workers(self) -> int:
         """How many calls it works on at a time."""
 
     @property
@@ -43,11 +43,10 @@ class Engine(Protocol):
     def detect_language(self, samples: Samples) -> tuple[str, float]:
         """The likeliest language, and its probability."""
 
-    def hear(self, samples: Samples, language: str, prompt: str | None, beams: int) -> Hearing:
-        """Decodes at most 30 s, without sampling, so that the same sound gives the same words."""
-
-    def hear_together(self, windows: Sequence[Samples], language: str, prompt: str | None) -> list[Hearing]:
-        """As `hear` with one beam, at less cost if it can."""
+    def hear(
+        self, windows: Sequence[Samples], language: str, prompt: str | None, beams: int
+    ) -> list[Hearing]:
+        """Decodes windows of at most 30 s, without sampling, so that the same sound gives the same words."""
 
 
 def check_device(device: str, has_gpu: bool) -> None:
@@ -58,7 +57,7 @@ def check_device(device: str, has_gpu: bool) -> None:
 
 
 def load_on_device(device: str, has_gpu: bool, load: Callable[[str], Model]) -> Model:
-    """`load` must run the model once on a GPU, because CUDA's libraries are only opened at first use."""
+    """Loads on the GPU if it can. `load` must run the model once there, to open CUDA's libraries."""
     check_device(device, has_gpu)
     if device != "cpu" and has_gpu:
         try:

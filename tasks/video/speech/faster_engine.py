@@ -25,7 +25,7 @@ from sonoforge.tasks.video.speech.engine import HeardWord, Hearing, load_on_devi
 
 # The threads of one decoding wait for each other many times a token, and spin while a core is busy with
 # another source. Decodings side by side share the weights and never wait.
-_MAX_LANES = 2
+_MAX_WORKERS = 2
 _MAX_THREADS = 8
 _ENCODINGS_KEPT = 12
 _DEFAULTS = signature(WhisperModel.transcribe).parameters
@@ -53,7 +53,7 @@ class FasterWhisper:
         return list(self._model.supported_languages)
 
     @property
-    def lanes(self) -> int:
+    def workers(self) -> int:
         return int(self._model.model.num_workers)
 
     def detect_language(self, samples: Samples) -> tuple[str, float]:
@@ -61,18 +61,7 @@ class FasterWhisper:
         token, probability = ranking[0]
         return token.strip("<|>"), probability
 
-    def hear(self, samples: Samples, language: str, prompt: str | None, beams: int) -> Hearing:
-        return self._decode([samples], language, prompt, beams)[0]
-
-    def hear_together(self, windows: Sequence[Samples], language: str, prompt: str | None) -> list[Hearing]:
-        return self._decode(windows, language, prompt, beams=1)
-
-    def _encode(self, sound: bytes) -> NDArray[Any]:
-        """In main memory, also from a GPU. CTranslate2 moves it back for each use."""
-        spectrum = pad_or_trim(self._model.feature_extractor(np.frombuffer(sound, np.float32))[:, :-1])
-        return np.array(self._model.model.encode(_view([spectrum]), to_cpu=True)).squeeze(0)
-
-    def _decode(
+    def hear(
         self, windows: Sequence[Samples], language: str, prompt: str | None, beams: int
     ) -> list[Hearing]:
         model = self._model
@@ -91,6 +80,11 @@ class FasterWhisper:
             Hearing(self._timed(result.sequences_ids[0], tokenizer, samples, each), result.no_speech_prob)
             for result, samples, each in zip(results, windows, encoded, strict=True)
         ]
+
+    def _encode(self, sound: bytes) -> NDArray[Any]:
+        """The encoder's output, in main memory also on a GPU. CTranslate2 moves it back for each use."""
+        spectrum = pad_or_trim(self._model.feature_extractor(np.frombuffer(sound, np.float32))[:, :-1])
+        return np.array(self._model.model.encode(_view([spectrum]), to_cpu=True)).squeeze(0)
 
     def _timed(
         self, tokens: list[int], tokenizer: Any, samples: Samples, encoded: NDArray[Any]
@@ -113,17 +107,17 @@ def _load(folder: Path, device: str) -> Any:
     if device == "cpu":
         # Or each layer's attention is handed back to the system, and faulted in again by the next.
         os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "256")
-        lanes, threads = _lanes_and_threads()
-        return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=threads, num_workers=lanes)
+        count, threads = _workers_and_threads()
+        return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=threads, num_workers=count)
     precision = "float16" if "float16" in ctranslate2.get_supported_compute_types("cuda") else "auto"
     model = WhisperModel(str(folder), device="cuda", compute_type=precision)
     model.encode(model.feature_extractor(np.zeros(30 * RATE, np.float32))[:, :-1])
     return model
 
 
-def _lanes_and_threads() -> tuple[int, int]:
-    """CTranslate2's own choice is four threads on any machine. Zero leaves it to OMP_NUM_THREADS."""
+def _workers_and_threads() -> tuple[int, int]:
+    """Shares out the cores, of which CTranslate2 always takes four. Zero leaves it to OMP_NUM_THREADS."""
     if "OMP_NUM_THREADS" in os.environ:
         return 1, 0
-    lanes = min(cores := joblib.cpu_count(), _MAX_LANES)
-    return lanes, min(cores // lanes, _MAX_THREADS)
+    workers = min(cores := joblib.cpu_count(), _MAX_WORKERS)
+    return workers, min(cores // workers, _MAX_THREADS)

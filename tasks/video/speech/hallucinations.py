@@ -41,15 +41,15 @@ def without_inventions(hearing: Hearing) -> list[HeardWord]:
 
 
 def _without_loops(words: Sequence[HeardWord]) -> list[HeardWord]:
-    """A loop is kept once. "Breathe in, breathe in" and "down, down, down" are what operators do say."""
-    keys = [_key(word.text) for word in words]
+    """Keeps one round of each loop. Operators do say "breathe in, breathe in" and "down, down, down"."""
+    spelt = [_letters(word.text) for word in words]
     kept: list[HeardWord] = []
     at = 0
     while at < len(words):
         size = length = 1
         for period in range(1, min(_LONGEST_LOOP, (len(words) - at) // 2) + 1):
             end = at + period
-            while end < len(keys) and keys[end] == keys[end - period]:
+            while end < len(spelt) and spelt[end] == spelt[end - period]:
                 end += 1
             if _is_loop(words[at:end], period):
                 size, length = period, end - at
@@ -78,7 +78,7 @@ def _sentences(words: Sequence[HeardWord]) -> list[list[HeardWord]]:
 def _is_invented(sentence: Sequence[HeardWord]) -> bool:
     text = "".join(word.text for word in sentence)
     is_credit = _CREDITS.match(text.strip()) or "amara.org" in text.lower()
-    is_label = _SOUND_LABEL.fullmatch(text) or not _key(text)
+    is_label = _SOUND_LABEL.fullmatch(text) or not _letters(text)
     return bool(is_credit or is_label) or (len(sentence) > 1 and _is_piled_up(sentence))
 
 
@@ -87,9 +87,9 @@ def _is_piled_up(words: Sequence[HeardWord]) -> bool:
 
 
 def _echoes(words: Sequence[HeardWord], glossary: Sequence[str]) -> bool:
-    """Several terms in the glossary's own order, or nothing but its terms."""
-    heard = _key("".join(word.text for word in words))
-    terms = [_key(term) for term in glossary]
+    """Whether the words are several terms in the glossary's own order, or nothing but its terms."""
+    heard = _letters("".join(word.text for word in words))
+    terms = [_letters(term) for term in glossary]
     runs = ("".join(terms[at : at + _ECHOED_TERMS]) for at in range(len(terms) - _ECHOED_TERMS + 1))
     return bool(terms) and (heard in "".join(terms) or any(run in heard for run in runs))
 
@@ -98,5 +98,5 @@ def _confidence(words: Sequence[HeardWord]) -> float:
     return fmean(word.probability for word in words)
 
 
-def _key(text: str) -> str:
+def _letters(text: str) -> str:
     return re.sub(r"\W", "", text.casefold())

@@ -21,30 +21,29 @@ def has_gpu() -> bool:
 
 
 class OpenAIWhisper:
-    lanes = 1
+    workers = 1
 
     def __init__(self, settings: SpeechSettings, progress: Progress) -> None:
         checkpoint = torch.load(checkpoint_file(settings.model, progress), weights_only=True)
         self._model = load_on_device(settings.device, has_gpu(), lambda device: _load(checkpoint, device))
         # Decoding puts hooks on the model.
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     @property
     def languages(self) -> Collection[str]:
         return list(LANGUAGES)[: self._model.num_languages] if self._model.is_multilingual else ["en"]
 
     def detect_language(self, samples: Samples) -> tuple[str, float]:
-        with self._turn:
+        with self._lock:
             _, probabilities = self._model.detect_language(self._spectrum(samples))
         language = max(probabilities, key=probabilities.get)
         return language, probabilities[language]
 
-    def hear(self, samples: Samples, language: str, prompt: str | None, beams: int) -> Hearing:
-        with self._turn:
-            return self._hear(samples, language, prompt, beams)
-
-    def hear_together(self, windows: Sequence[Samples], language: str, prompt: str | None) -> list[Hearing]:
-        return [self.hear(samples, language, prompt, beams=1) for samples in windows]
+    def hear(
+        self, windows: Sequence[Samples], language: str, prompt: str | None, beams: int
+    ) -> list[Hearing]:
+        with self._lock:
+            return [self._hear(samples, language, prompt, beams) for samples in windows]
 
     def _hear(self, samples: Samples, language: str, prompt: str | None, beams: int) -> Hearing:
         model, spectrum = self._model, self._spectrum(samples)
@@ -56,14 +55,13 @@ class OpenAIWhisper:
             fp16=model.device.type == "cuda",
         )
         result = whisper.decode(model, spectrum, options)
-        segment = {"seek": 0, "start": 0.0, "end": len(samples) / whisper.audio.SAMPLE_RATE}
-        timed: dict[str, Any] = {**segment, "tokens": result.tokens}
+        end_s = len(samples) / whisper.audio.SAMPLE_RATE
+        timed: dict[str, Any] = {"seek": 0, "start": 0.0, "end": end_s, "tokens": result.tokens}
+        tokenizer = get_tokenizer(model.is_multilingual, num_languages=model.num_languages, language=language)
         add_word_timestamps(
             segments=[timed],
             model=model,
-            tokenizer=get_tokenizer(
-                model.is_multilingual, num_languages=model.num_languages, language=language
-            ),
+            tokenizer=tokenizer,
             mel=spectrum,
             num_frames=len(samples) // whisper.audio.HOP_LENGTH,
             last_speech_timestamp=0.0,

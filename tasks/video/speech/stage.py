@@ -1,6 +1,7 @@
 """The transcribe stage: one source's words, from its subtitles or from Whisper."""
 
 import logging
+from collections.abc import Sequence
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Span, Transcript, Word
@@ -52,7 +53,7 @@ def _subtitled(project: Project, work: SourceWork) -> Transcript | None:
             f"{name} cannot be read: {cause}. Restore it, or correct subtitles in sources.csv.",
         )
     words, span = _words_in(project, name), work.span
-    transcript = _within(Transcript(words=words, language=work.row.language), span)
+    transcript = Transcript(words=_within(words, span), language=work.row.language)
     if not transcript.words:
         raise SourceError(
             SourceReason.BAD_SUBTITLES,
@@ -99,21 +100,18 @@ def site_captions(project: Project, work: SourceWork) -> Transcript | None:
     name = canonical_url(row.uri)
     key = digest("captions", _CAPTIONS_VERSION, name, work.fetched.checksum, row.language, which)
     try:
-        captions = _within(project.store.result("captions", key, Transcript, make), work.span)
+        captions = project.store.result("captions", key, Transcript, make)
+        if words := _within(captions.words, work.span):
+            return Transcript(words=words, language=captions.language)
         cause = "Its captions do not cover the part that is used."
     except SourceError as error:
-        captions, cause = None, error.detail
-    if captions and captions.words:
-        return captions
+        cause = error.detail
     logger.warning("Whisper stands in for the site's captions of %s. %s", name, cause)
     return None
 
 
-def _within(transcript: Transcript, span: Span) -> Transcript:
-    words = (
-        word for word in transcript.words if span.start_s <= (word.start_s + word.end_s) / 2 <= span.end_s
-    )
-    return Transcript(words=tuple(words), language=transcript.language)
+def _within(words: Sequence[Word], span: Span) -> tuple[Word, ...]:
+    return tuple(word for word in words if span.start_s <= (word.start_s + word.end_s) / 2 <= span.end_s)
 
 
 def _heard(project: Project, work: SourceWork, progress: Progress) -> Transcript:
@@ -125,21 +123,11 @@ def _heard(project: Project, work: SourceWork, progress: Progress) -> Transcript
     glossary = project.categories[row.category].glossary
     span: Span | None = work.span if row.start or row.end else None
     model = project.store.weights(project.locate(settings.model)) or settings.model
-    key = digest(
-        "transcripts",
-        _TRANSCRIPTS_VERSION,
-        video.key,
-        settings.engine,
-        model,
-        row.language,
-        glossary,
-        span,
-    )
-    return project.store.result(
-        "transcripts",
-        key,
-        Transcript,
-        lambda: transcribe(
+    inputs = (video.key, settings.engine, model, row.language, glossary, span)
+    key = digest("transcripts", _TRANSCRIPTS_VERSION, *inputs)
+
+    def make() -> Transcript:
+        return transcribe(
             project.root / video.path,
             video.info,
             project.speech,
@@ -147,6 +135,7 @@ def _heard(project: Project, work: SourceWork, progress: Progress) -> Transcript
             glossary=glossary,
             span=span,
             progress=progress,
-            label=f"  transcribe {short_name(work.row.uri)}",
-        ),
-    )
+            label=f"  transcribe {short_name(row.uri)}",
+        )
+
+    return project.store.result("transcripts", key, Transcript, make)

@@ -68,7 +68,7 @@ def transcribe(
         raise SourceError(
             SourceReason.NO_AUDIO, f"{path.name} has no sound. Use a narrated copy, or name a subtitle file."
         )
-    span = _within(span, info, path)
+    span = _checked_span(span, info, path)
     passages = find_passages(read_sound(path, info.audio_stream, span), span.start_s)
     words: list[Word] = []
     progress(label, 0, span.duration_s)
@@ -76,8 +76,8 @@ def transcribe(
     if first := next(passages, None):
         with _loading:
             engine = _engine(settings, progress)
-        language, passages = _settle_language(engine, language, chain([first], passages), path)
-        for passage, heard in hear_passages(engine, passages, language, _fitting(glossary)):
+        language, passages = _language_of(engine, language, chain([first], passages), path)
+        for passage, heard in hear_passages(engine, passages, language, _terms_that_fit(glossary)):
             words += heard
             progress(label, passage.end_s - span.start_s, span.duration_s)
     progress(label, span.duration_s, span.duration_s)
@@ -92,7 +92,7 @@ def release_models() -> None:
             gc.collect()
 
 
-def _within(span: Span | None, info: MediaInfo, path: Path) -> Span:
+def _checked_span(span: Span | None, info: MediaInfo, path: Path) -> Span:
     if span is None:
         return Span(start_s=0, end_s=info.duration_s)
     if span.start_s >= info.duration_s:
@@ -121,7 +121,7 @@ def _engine(settings: SpeechSettings, progress: Progress) -> "Engine":
     return _loaded[settings]
 
 
-def _settle_language(
+def _language_of(
     engine: "Engine", given: str | None, passages: Iterator["Passage"], path: Path
 ) -> tuple[str, Iterator["Passage"]]:
     """The language, and the passages again, with any that were used up to detect it."""
@@ -133,7 +133,7 @@ def _settle_language(
         )
     if given is not None or len(engine.languages) == 1:
         return given or next(iter(engine.languages)), passages
-    from sonoforge.tasks.video.speech.language import detect_language
+    from sonoforge.tasks.video.speech.decoding import detect_language
 
     language, passages = detect_language(engine, passages)
     if language != "en":
@@ -143,23 +143,21 @@ def _settle_language(
     return language, passages
 
 
-def _fitting(glossary: Sequence[str]) -> list[str]:
+def _terms_that_fit(glossary: Sequence[str]) -> list[str]:
     terms = list(dict.fromkeys(filter(None, map(str.strip, glossary))))
-    fitting = [
-        term for at, term in enumerate(terms) if len(", ".join(terms[: at + 1])) <= _GLOSSARY_CHARACTERS
-    ]
-    if len(fitting) < len(terms):
+    count = sum(len(", ".join(terms[: at + 1])) <= _GLOSSARY_CHARACTERS for at in range(len(terms)))
+    if count < len(terms):
         logger.warning(
             'Whisper has room for %d of the glossary\'s %d terms; those from "%s" on are not used.',
-            len(fitting),
+            count,
             len(terms),
-            terms[len(fitting)],
+            terms[count],
         )
-    return fitting
+    return terms[:count]
 
 
 def _in_order(words: Sequence[Word]) -> Iterator[Word]:
-    """No word starts before the one before it has ended."""
+    """The words, shifted so that none starts before the one before it has ended."""
     end_s = 0.0
     for word in words:
         start_s, end_s = max(word.start_s, end_s), max(word.end_s, end_s)

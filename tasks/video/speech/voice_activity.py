@@ -82,7 +82,7 @@ class Passage:
 
 
 def find_passages(sound: Iterable[Samples], start_s: float) -> Iterator[Passage]:
-    """Holds a few minutes of sound at a time, however long the source is."""
+    """The speech in the sound. Only a few minutes are held at a time, however long the source is."""
     waiting: list[Utterance] = []
     for utterance in _utterances(sound, start_s):
         waiting.append(utterance)
@@ -95,7 +95,7 @@ def find_passages(sound: Iterable[Samples], start_s: float) -> Iterator[Passage]
 
 
 def _best_cut(utterances: Sequence[Utterance]) -> int:
-    """At a long pause, late in the window: Whisper ends a sentence wherever its sound ends."""
+    """Where to end a passage: at a long pause, late in the window, since Whisper ends a sentence there."""
     filled = np.cumsum([utterance.duration_s for utterance in utterances])
 
     def merit(cut: int) -> tuple[bool, float]:

@@ -1,4 +1,4 @@
-"""The vocabulary stands in for the tags that a small model cannot give, and reins in what it makes up."""
+"""Completes a small model's steps with tags from the vocabulary, and drops what it has made up."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,21 +28,21 @@ _DONE_AS_LOGGED, _DONE_AGAINST_LOG = 0.05, 0.15
 
 
 def is_channel_talk(line: str, tagger: Tagger) -> bool:
-    """Small models log greetings however they are asked not to."""
+    """Whether the line only greets the viewers, which small models log however they are asked not to."""
     is_idle = all(tagger.manoeuvre(move).vague for move in tagger.tags(line).moves)
     return bool(_CHANNEL_TALK.search(line)) and is_idle
 
 
 def tagged_steps(kit: Toolkit, steps: Sequence[BareStep], lines: Sequence[str]) -> Iterator[Step]:
-    """Raises NoAnswerError."""
+    """The steps that the narration bears out, with their tags. Raises NoAnswerError."""
     tagger = kit.tagger
     for step in steps:
         first, last = _cited(step, lines)
         cited = lines[first - 1 : last]
         quote, near = " ".join(cited), " ".join(lines[max(first - 2, 0) : last + 1])
-        if all(is_channel_talk(line, tagger) for line in cited) or not _is_grounded(step.action, near):
+        if all(is_channel_talk(line, tagger) for line in cited) or not _was_said(step.action, near):
             continue
-        aim = step.aim if _is_grounded(step.aim, near) and _is_its_aim(step, quote, tagger) else ""
+        aim = step.aim if _was_said(step.aim, near) and _is_its_aim(step, quote, tagger) else ""
         tags = tagger.tags(step.action, aim)
         is_posture = step.kind == "posture" and not _INSTRUMENT.search(step.action)
         # "Move" and "place" are said of the patient's arm too.
@@ -64,16 +64,14 @@ def tagged_steps(kit: Toolkit, steps: Sequence[BareStep], lines: Sequence[str]) 
 
 
 def _is_its_aim(step: BareStep, quote: str, tagger: Tagger) -> bool:
-    """Where no aim was given, a small model repeats the action or borrows words from nearby.
+    """Whether the aim is this step's. A small model may repeat the action, or borrow words from nearby.
 
     What follows a move of the probe, or the teacher's own act, is its result. What follows "Breathe out" or
     the like is just the next remark, unless the sentence itself gives it as the reason.
     """
     aim, action = content(step.aim), content(step.action)
-    adds_nothing = tagger.has_goal(step.action) or tagger.topic_words(step.aim) <= tagger.topic_words(
-        step.action
-    )
-    if adds_nothing and aim & action:
+    has_no_new_topic = tagger.topic_words(step.aim) <= tagger.topic_words(step.action)
+    if (tagger.has_goal(step.action) or has_no_new_topic) and aim & action:
         return False
     sentence = max(_SENTENCE_END.split(quote), key=lambda each: len(content(each) & action))
     said = words(sentence)
@@ -83,25 +81,25 @@ def _is_its_aim(step: BareStep, quote: str, tagger: Tagger) -> bool:
 
 
 def _cited(step: BareStep, lines: Sequence[str]) -> tuple[int, int]:
-    """Small models miscount lines, which would put one step's key on another's clip."""
+    """The step's first and last line. Small models miscount, which would put a key on another clip."""
     first, last = min(step.lines), max(step.lines)
-    if _is_grounded(step.action, " ".join(lines[first - 1 : last])):
+    if _was_said(step.action, " ".join(lines[first - 1 : last])):
         while last > first and not content(lines[last - 1]) & content(f"{step.action} {step.aim}"):
             last -= 1
         return first, last
-    holding = [number for number, line in enumerate(lines, 1) if _is_grounded(step.action, line)]
+    holding = [number for number, line in enumerate(lines, 1) if _was_said(step.action, line)]
     nearest = min(holding, key=lambda number: abs(number - first), default=None)
     return (first, last) if nearest is None else (nearest, nearest)
 
 
 def _kind(kit: Toolkit, step: BareStep, quote: str, has_aim: bool) -> Literal["done", "advised", "pointing"]:
-    """The kind in a small model's log is little better than a guess, so it is asked about the step alone."""
+    """Whether the step is done. The kind in a small model's log is a poor guess, so it is asked again."""
     verb = re.escape(step.action.split()[0])
     # A plain "I freeze the image" is done, whatever the model says.
     plain = _THEN.sub("then", quote)
     is_first_person = re.search(rf"{_OPENING}I(?: now| [^.!?]* and)? {verb}\b", plain, re.IGNORECASE)
-    is_owned = is_first_person and not _HEDGE.search(plain)
-    if step.kind == "posture" or is_owned:
+    is_plainly_done = is_first_person and not _HEDGE.search(plain)
+    if step.kind == "posture" or is_plainly_done:
         return "done"
     passive = [kit.tagger.manoeuvre(move).passive for move in kit.tagger.tags(step.action).moves]
     if all(passive) and (passive or verb.lower() in _LOOKING or (step.kind == "pointing" and not has_aim)):
@@ -113,8 +111,8 @@ def _kind(kit: Toolkit, step: BareStep, quote: str, has_aim: bool) -> Literal["d
     return "advised" if step.kind == "done" else step.kind
 
 
-def _is_grounded(text: str, narration: str) -> bool:
-    """Small models supply aims and steps that nobody gave. Half the words must have been said."""
+def _was_said(text: str, narration: str) -> bool:
+    """Whether half of the text's words are in the narration. Small models make up aims and steps."""
     # The stems are English ones. A degree sign or a curly apostrophe does not make a text foreign.
     is_foreign = not all(map(str.isascii, words(text)))
     return is_foreign or len(content(text) & content(narration)) * 2 >= len(content(text))

@@ -22,6 +22,18 @@ TTML = """<?xml version="1.0" encoding="utf-8"?>
  ttp:tickRate="1000" ttp:frameRate="10"><body><div>
 <p begin="00:00:00.400" end="00:00:02.500"><span>Slide</span> the<br/>probe down.</p>
 <p begin="3s" end="5s">R &amp; L.</p></div></body></tt>"""
+GERMAN = """<div xml:lang="de"><p begin="0.3s" end="2.6s">Schieben Sie die Sonde nach unten.</p>
+<p begin="3s" end="5s">R und L.</p></div>"""
+PRINTED = """Detected language: English
+[00:00.400 --> 00:02.500] Slide the
+probe down.
+/lib/whisper/timing.py:42: UserWarning: Failed to launch Triton kernels
+  warnings.warn(
+[00:03.000 --> 00:05.000]  R & L.
+output_srt: saving output to 'talk.srt'
+
+Done in 12 seconds
+"""
 SEGMENTS = [
     {"start": 0.4, "end": 2.5, "text": " Slide the probe down."},
     {"start": 3, "end": 5, "text": " R & L."},
@@ -33,12 +45,19 @@ FORMS = {
     "two joined files": "\ufeff" + SRT.replace("\n2\n", "\n\ufeff1\n") + "\x1a",
     "sbv": "0:00:00.400,0:00:02.500\nSlide the\nprobe down.\n\n0:00:03.000,0:00:05.000\nR & L.",
     "whisper's output": "[00:00.400 --> 00:02.500] Slide the probe down.\n[00:03.000 --> 00:05.000]  R & L.",
+    "whisper's output among its log": PRINTED,
     "ass": ASS,
     "ssa": ASS.replace("Layer", "Marked").replace(": 0,", ": Marked=0,").replace(": 1,", ": Marked=0,"),
     "ttml": TTML,
     "dfxp": TTML.replace("ns/ttml", "2006/10/ttaf1"),
     "ttml in frames and ticks": TTML.replace("00.400", "00:04").replace('"3s" end="5s"', '"3000t" dur="20f"'),
     "ttml in nested divisions": TTML.replace("<p ", "<div><p ").replace("</p>", "</p></div>"),
+    "ttml with a translation": TTML.replace("<div>", f"{GERMAN}<div>").replace(
+        "<tt ", '<tt xml:lang="en-GB" '
+    ),
+    "ttml with translated lines": TTML.replace(
+        "R &amp; L.", '<span xml:lang="de">R und L.</span><br/><span xml:lang="en">R &amp; L.</span>'
+    ),
     "whisper": json.dumps({"text": "", "segments": SEGMENTS}),
     "whisper's segments": json.dumps(SEGMENTS),
     "whisper's lines": "\n".join(map(json.dumps, SEGMENTS)),
@@ -85,6 +104,13 @@ def test_every_format_gives_the_same_words_and_times(read, form):
         ("&", 3.5, 4),
         ("L.", 4, 5),
     ]
+
+
+def test_another_language_in_ttml_stays_where_it_is_no_translation(read):
+    guest = '<p xml:lang="de" begin="6s" end="7s">Danke.</p></div>'
+    latin = '<br/><span xml:lang="la">ad cranium.</span>'
+    text = TTML.replace("</div>", guest).replace("the<br/>probe down.", latin)
+    assert " ".join(word for word, _, _ in read(text)) == "Slide ad cranium. R & L. Danke."
 
 
 def test_numbers_arrows_and_times_of_day_in_the_text_are_words(said):

@@ -96,8 +96,8 @@ def test_what_is_not_subtitles(tmp_path, data, cause):
     assert caught.value.reason == "bad_subtitles"
 
 
-def subtitled(project, length_s, **row):
-    (project / "a.srt").write_text(SRT)
+def subtitled(project, length_s, text=SRT, **row):
+    (project / "a.srt").write_text(text)
     info = MediaInfo(duration_s=length_s, picture=None, audio_stream=None)
     work = SourceWork(
         row=SourceRow(uri="a.mp4", category="abdominal", subtitles="a.srt", **row),
@@ -116,3 +116,10 @@ def test_subtitles_that_miss_the_part_in_use_are_blamed(project):
 def test_subtitles_of_a_longer_edit_get_a_warning(project, caplog, length_s, is_warned):
     assert len(subtitled(project, length_s, end=30)) == 4
     assert ("another edit" in caplog.text) is is_warned
+
+
+def test_a_term_of_the_project_before_a_colon_is_no_speaker(project):
+    texts = ["Look.", "Common Bile Duct: It is thin.", "Jane Doe: Yes.", "Good."]
+    cues = (f"00:0{at}.000 --> 00:0{at + 1}.000\n{text}" for at, text in enumerate(texts))
+    words = subtitled(project, 60, "\n\n".join(cues))
+    assert " ".join(word.text for word in words) == "Look. Common Bile Duct: It is thin. Yes. Good."

@@ -15,6 +15,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.video.subtitles.reading import GIVE_A_FILE, read_subtitles
+from sonoforge.tasks.video.subtitles.speakers import known_terms
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 
@@ -28,7 +29,7 @@ _MIN_PHRASES = 30
 
 def probe_transcript(project: Project, uri: str, checksum: str) -> MediaInfo:
     """Its length, up to its last word. Also stores its words, to recognise its video when that is added."""
-    words = read_subtitles(project.locate(uri), fix=GIVE_A_FILE)
+    words = read_subtitles(project.locate(uri), known_terms(project), fix=GIVE_A_FILE)
     if stored_words(project.store, checksum) != words:
         project.store.put(_WORDS, digest(checksum), Transcript(words=words, language=None))
     return MediaInfo(duration_s=words[-1].end_s, picture=None, audio_stream=None)

@@ -14,6 +14,7 @@ from sonoforge.tasks.video.sources.access import download_settings
 from sonoforge.tasks.video.sources.local import unreadable
 from sonoforge.tasks.video.speech.transcribe import transcribe
 from sonoforge.tasks.video.subtitles.reading import read_subtitles
+from sonoforge.tasks.video.subtitles.speakers import known_terms
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reading.text_files import NotTextError
 
@@ -74,7 +75,7 @@ def _subtitled(project: Project, work: SourceWork) -> Transcript | None:
 
 def _words_in(project: Project, name: str) -> tuple[Word, ...]:
     try:
-        return read_subtitles(project.locate(name))
+        return read_subtitles(project.locate(name), known_terms(project))
     except SourceError as error:
         # The first release read such a file, so going on could withdraw the questions that it gave.
         if project.settings.format == 1 and isinstance(error.__cause__, NotTextError):

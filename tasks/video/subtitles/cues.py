@@ -6,8 +6,9 @@ The libraries pass over what they cannot read, so a file is first mended or refu
 import html
 import re
 import warnings
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -29,7 +30,10 @@ _MENDED_TIMING = r"\d+:\d\d:\d\d\.\d{3} -->"
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>]*+>|\{\\[^{}]*+\}")
 _HIGHLIGHT = re.compile(r"<(?:u|font color[^<>]*+)>")
 _ASS_FIELDS = re.compile(r"(?i)Format: *(Layer|Marked), *Start, *End(, *\w+){6}, *Text\s*")
+# Marks of a program's message or a shell's prompt, as in "output_srt: saving" or "ann@lab:~$".
+_LOG_MARKS = re.compile(r"[_|\\$@=]|: |^\[")
 _TTML = "{http://www.w3.org/ns/ttml}"
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 class Cue(NamedTuple):
@@ -40,7 +44,7 @@ class Cue(NamedTuple):
 
 
 def read_cues(text: str) -> list[Cue]:
-    """The format is told by content."""
+    """The cues of a file, whose format is told by its content."""
     if text.count("\n") > _MAX_LINES:
         raise ValueError(f"it has more than {_MAX_LINES:,} lines")
     text = text.replace("\t", " ").replace("\xa0", " ")
@@ -67,7 +71,7 @@ def _cue(start_ms: int, end_ms: int, lines: list[str]) -> Cue:
 
 
 def _webvtt_cues(text: str) -> Iterator[Cue]:
-    """pysubs2 would take a line with two word times for a new cue, and lose its text."""
+    """Reads SRT and SBV too. pysubs2 would take a line with two word times for a new cue, and lose it."""
     import webvtt
 
     cues = [
@@ -97,7 +101,7 @@ def _once_if_highlighted(alike: list[tuple[Cue, str]]) -> Iterator[Cue]:
 
 
 def _as_webvtt(text: str) -> str:
-    """SRT and SBV differ from it only in their lines of times."""
+    """The text as clean WebVTT. SRT and SBV differ from that only in their lines of times."""
     from webvtt.models import Timestamp
 
     def mended(line: re.Match[str]) -> str:
@@ -110,7 +114,10 @@ def _as_webvtt(text: str) -> str:
 
     # An arrow in the text would end its cue.
     text = re.sub(r"(?<=[-\N{EN DASH}\N{EM DASH}])( ?)>", r"\1&gt;", text)
-    _refuse_many(sum(1 for _ in _MEANT_AS_TIMING.finditer(text)))
+    timings = [found[0].strip() for found in islice(_MEANT_AS_TIMING.finditer(text), _MAX_CUES + 1)]
+    _refuse_many(len(timings))
+    if 2 * sum(bool(found and found[4]) for found in map(_TIMING.fullmatch, timings)) > len(timings):
+        text = "\n".join(_without_log(text.split("\n")))
     # A cue's number may lack the empty line above it, or have one below.
     gap = r"\s*+" if text.split(maxsplit=1)[:1] in (["0"], ["1"]) else ""
     unnumbered = re.sub(
@@ -120,6 +127,15 @@ def _as_webvtt(text: str) -> str:
     return "WEBVTT\n\n" + re.sub(
         rf"\n\n++(?!(?:NOTE|STYLE|REGION|WEBVTT)(?:\s|$)|(?:.*+\n)?{_MENDED_TIMING})", "\n", unnumbered
     )
+
+
+def _without_log(lines: Sequence[str]) -> Iterator[str]:
+    """Whisper's printed output, with other messages emptied. A line that an editor has wrapped stays."""
+    is_speech = False
+    for line in lines:
+        goes_on = is_speech and bool(line.strip()) and not _LOG_MARKS.search(line)
+        is_speech = goes_on or _MEANT_AS_TIMING.match(line) is not None
+        yield line if is_speech else ""
 
 
 def _ass_cues(text: str) -> Iterator[Cue]:
@@ -155,7 +171,9 @@ def _ttml_cues(text: str) -> Iterator[Cue]:
     _refuse_many(text.count("<") // 10)
     try:
         root = ElementTree.fromstring(re.sub(r"2006/\d\d/ttaf1", "ns/ttml", text.lstrip()))
-        count = _simplify_ttml(root)
+        languages = _languages(root)
+        _drop_translated_lines(root, languages)
+        paragraphs = _simplify_ttml(root)
         events = pysubs2.SSAFile.from_string(ElementTree.tostring(root, "unicode"), "ttml")
     except ElementTree.ParseError as error:
         raise ValueError(f"it is not complete TTML ({error})") from error
@@ -163,14 +181,14 @@ def _ttml_cues(text: str) -> Iterator[Cue]:
         raise ValueError("it nests too deeply") from None
     except (KeyError, NotImplementedError, ArithmeticError) as error:
         raise ValueError("one of its paragraphs has no begin and end of its own") from error
-    if len(events) < count or any(event.end < event.start for event in events):
+    if len(events) != len(paragraphs) or any(event.end < event.start for event in events):
         raise ValueError("one of its paragraphs has no begin and later end of its own")
-    for event in events:
-        yield _cue(event.start, event.end, html.escape(event.text, quote=False).split(r"\N"))
+    cues = [_cue(each.start, each.end, html.escape(each.text, quote=False).split(r"\N")) for each in events]
+    yield from _without_translations(cues, [languages[each] for each in paragraphs], languages[root])
 
 
-def _simplify_ttml(root: ElementTree.Element) -> int:
-    """pysubs2 knows no frames, ticks, `dur` or nested divisions. Returns the number of paragraphs."""
+def _simplify_ttml(root: ElementTree.Element) -> list[ElementTree.Element]:
+    """Rewrites frames, ticks, `dur` and nested divisions, which pysubs2 lacks. Returns the paragraphs."""
     rates = {name.rpartition("}")[2]: value for name, value in root.items()}
     faster, slower = map(int, rates.get("frameRateMultiplier", "1 1").split())
     per_second = {"f": int(rates.get("frameRate", 30)) * faster / slower, "t": int(rates.get("tickRate", 1))}
@@ -189,4 +207,44 @@ def _simplify_ttml(root: ElementTree.Element) -> int:
             division[:] = paragraphs if division is divisions[0] else []
     if any(each.get("begin") is None and each.find("*[@begin]") is not None for each in paragraphs):
         raise KeyError("begin")
-    return len(paragraphs)
+    return paragraphs
+
+
+def _languages(root: ElementTree.Element) -> dict[ElementTree.Element, str]:
+    """Each element's language, without its region."""
+    languages = {root: root.get(_XML_LANG, "").lower().partition("-")[0]}
+    for parent in root.iter():
+        for child in parent:
+            languages[child] = child.get(_XML_LANG, languages[parent]).lower().partition("-")[0]
+    return languages
+
+
+def _drop_translated_lines(root: ElementTree.Element, languages: dict[ElementTree.Element, str]) -> None:
+    """If half of the paragraphs have a line in each language, only those in the main language stay."""
+    paragraphs, translated = list(root.iter(f"{_TTML}p")), {}
+    for paragraph in paragraphs:
+        spans = paragraph.findall(f"{_TTML}span")
+        outside_spans = (paragraph.text or "") + "".join(child.tail or "" for child in paragraph)
+        if paragraph.find(f"{_TTML}br") is not None and not outside_spans.strip():
+            main = _main_language([languages[span] for span in spans], languages[root])
+            if others := {span for span in spans if languages[span] != main}:
+                translated[paragraph] = others
+    if 2 * len(translated) >= len(paragraphs):
+        for paragraph, others in translated.items():
+            paragraph[:] = [child for child in paragraph if child not in others]
+
+
+def _main_language(used: Sequence[str], declared: str) -> str:
+    """The file's own language if it is used, else English, else the first."""
+    return next((language for language in (declared, "en", *used) if language in used), declared)
+
+
+def _without_translations(cues: Sequence[Cue], languages: Sequence[str], declared: str) -> Iterator[Cue]:
+    """Leaves out a cue in another language that is shown along with one in the main language."""
+    main = _main_language(languages, declared)
+    shown = sorted(cue for cue, language in zip(cues, languages, strict=True) if language == main)
+    for cue, language in zip(cues, languages, strict=True):
+        middle_s = (cue.start_s + cue.end_s) / 2
+        at = bisect_right(shown, middle_s, key=lambda each: each.start_s)
+        if language == main or not (at and middle_s < shown[at - 1].end_s):
+            yield cue

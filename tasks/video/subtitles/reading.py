@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -35,13 +35,16 @@ _MAX_ROLLING_LINES = 10
 _MAX_S = 1000 * 3600
 
 
-def read_subtitles(path: Path, fix: str = _FIX) -> tuple[Word, ...]:
-    """The format is told by content. Words without times of their own share their cue by their length."""
+def read_subtitles(path: Path, terms: Collection[str] = (), fix: str = _FIX) -> tuple[Word, ...]:
+    """The file's words. Those without times of their own share their cue's by their length.
+
+    The format is told by content. `terms`, in small letters, are not taken for speakers' names.
+    """
     try:
         # Files that were joined have a BOM each, and DOS ends one with Ctrl-Z.
         text = unicodedata.normalize("NFC", read_text(path, MAX_BYTES)).replace(BOM, "").rstrip("\x1a")
         phrases = _json_phrases(text, path.name) if _JSON.match(text) else _cue_phrases(text)
-        words = tuple(_words(sorted(phrases, key=lambda phrase: phrase.start_s)))
+        words = tuple(_words(sorted(phrases, key=lambda phrase: phrase.start_s), terms))
     except InputError as error:
         raise SourceError(SourceReason.BAD_SUBTITLES, str(error)) from error
     except ValueError as error:
@@ -79,7 +82,7 @@ def _refuse_many(words: int) -> None:
 
 
 def _unrolled(cues: Sequence[Cue]) -> Iterator[Cue]:
-    """In rolling captions a cue first shows again the lines that ended the one before."""
+    """The cues without the lines that rolling captions show again from the cue before."""
     carried = [0, *(_carried_lines(before, cue) for before, cue in pairwise(cues))][: len(cues)]
     # Elsewhere a line that comes twice was said twice; only rolling files follow it with a new one.
     rolls = sum(0 < count < len(cue.lines) for count, cue in zip(carried, cues, strict=True))
@@ -97,14 +100,14 @@ def _carried_lines(before: Cue, cue: Cue) -> int:
     return next((count for count in counts if shown[-count:] == cue.lines[:count]), 0)
 
 
-def _words(phrases: Sequence[UntimedPhrase]) -> Iterator[Word]:
+def _words(phrases: Sequence[UntimedPhrase], terms: Collection[str]) -> Iterator[Word]:
     _refuse_many(sum(len(each.text.split(maxsplit=MAX_WORDS)) for each in phrases))
     if sum(len(each.text) for each in phrases) > _MAX_LETTERS:
         raise ValueError(f"its words have more than {_MAX_LETTERS:,} letters")
     if phrases and phrases[-1].start_s > _MAX_S:
         raise ValueError(f"it has a time of more than {_MAX_S // 3600} hours")
     # JSON can spell half of a character, which cannot be stored.
-    bare = without_speakers([each.text.encode(errors="ignore").decode() for each in phrases])
+    bare = without_speakers([each.text.encode(errors="ignore").decode() for each in phrases], terms)
     spoken = [
         (phrase, texts)
         for phrase, text in zip(phrases, bare, strict=True)

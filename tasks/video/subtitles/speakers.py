@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
+
+from sonoforge.warehouse.project import Project
 
 # At the start of a line or after ">>": a name and a colon, or a name in parentheses on a line of its own.
 _LABEL = re.compile(
@@ -57,13 +59,20 @@ class _Label(NamedTuple):
     """Whether a small letter or a digit follows, where a new speaker would begin with a capital."""
 
 
-def without_speakers(texts: Sequence[str]) -> list[str]:
-    """Of a file's cues, in their order. What is a name shows in the whole file, and not in one cue."""
+def known_terms(project: Project) -> set[str]:
+    """The terms of the project's glossaries and its anatomy, in small letters."""
+    glossaries = (term for category in project.categories.values() for term in category.glossary)
+    entries = (entry for organ in project.vocabulary.organs.values() for entry in organ)
+    return {term.lower() for term in (*glossaries, *"/".join(entries).split("/"))}
+
+
+def without_speakers(texts: Sequence[str], terms: Collection[str]) -> list[str]:
+    """The texts of a file's cues, in order, without names. Only the whole file shows what is a name."""
     labels = list(_labels(texts))
     if not labels:
         return list(texts)
     said = {word for text in texts for word in _WORD.findall(_LABEL.sub(" ", text))}
-    names = _names(labels, sum(map(bool, texts)), said)
+    names = _names(labels, sum(map(bool, texts)), said, terms)
     return [_LABEL.sub(lambda found: "" if _name(found) in names else found[0], text) for text in texts]
 
 
@@ -83,7 +92,8 @@ def _labels(texts: Sequence[str]) -> Iterator[_Label]:
         last = text.strip() or last
 
 
-def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
+def _names(labels: Sequence[_Label], cues: int, said: set[str], terms: Collection[str]) -> set[str]:
+    """The labels that are speakers' names. `said` are the words outside labels."""
     counts = Counter(label.name for label in labels)
     every = {name: _WORD.findall(_ASIDE.sub("", name)) for name in counts}
     words = {
@@ -92,7 +102,7 @@ def _names(labels: Sequence[_Label], cues: int, said: set[str]) -> set[str]:
         if len(own) <= _MAX_NAME_WORDS or counts[name] >= _SURE_REPEATS
     }
     unlisted = {name for name, own in words.items() if not _is_spoken(own)}
-    unheard = {name for name in unlisted if not _is_term(words[name], said)}
+    unheard = {name for name in unlisted if not (name.lower() in terms or _is_term(words[name], said))}
 
     # Zoom puts the name before every cue, and it may be any text: "jdoe", "Sim Lab 2", "Ann's iPad".
     regular = {name for name in words if counts[name] >= (2 if name in unheard else _SURE_REPEATS)}
@@ -124,12 +134,12 @@ def _is_title_or_role(name: str, words: Sequence[str]) -> bool:
 
 
 def _is_spoken(words: Sequence[str]) -> bool:
-    """A single capital is an initial, or a letter as in "Speaker A"."""
+    """Whether a word is a known heading or term. A single capital is an initial, as in "Speaker A"."""
     return any(word.lower() in _SPOKEN for word in words if len(word) > 1 or word.islower())
 
 
 def _is_term(words: Sequence[str], said: set[str]) -> bool:
-    """A term comes up again in the text, in small letters or as the same abbreviation."""
+    """Whether the words come up again in the text, in small letters or as the same abbreviation."""
     return all(word.lower() in said or (word.isupper() and word in said) for word in words)
 
 

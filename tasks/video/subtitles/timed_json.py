@@ -48,7 +48,7 @@ class _Segment(BaseModel):
 
 
 def json_phrases(value: Any) -> list[UntimedPhrase]:
-    """A ValueError says what is wrong with it."""
+    """The phrases of a parsed file. A ValueError says what is wrong with it."""
     try:
         if isinstance(value, dict) and "events" in value:
             return list(_of_json3(value["events"]))
@@ -92,7 +92,7 @@ def _of_whisper(result: Any) -> Iterator[UntimedPhrase]:
 
 
 def _of_whisper_cpp(pieces: Any) -> list[dict[str, Any]]:
-    """Its `--max-len` cuts within words. A piece that begins a word has a space before it."""
+    """Joins whisper.cpp's pieces, which `--max-len` cuts within words. A word begins with a space."""
     has_spaces = 2 * sum(each["text"].startswith(" ") for each in pieces) >= len(pieces)
     segments: list[dict[str, Any]] = []
     for each in pieces:
@@ -123,7 +123,7 @@ def _timed(segment: _Segment, last_s: float, owners: Sequence[_Word]) -> Iterato
 
 
 def _by_letter(words: Sequence[_Word]) -> tuple[str, list[_Word]]:
-    """Their letters, and the word of each."""
+    """The words' letters, and the word that each letter belongs to."""
     spelt = [_letters(word.text) for word in words]
     return "".join(spelt), [word for word, letters in zip(words, spelt, strict=True) for _ in letters]
 

@@ -119,7 +119,7 @@ def _read(
     vocabulary, types = kit.project.vocabulary, kit.project.question_types
     said_before = " ".join(phrase.text for phrase in before[-_LINES_BEFORE:])
     prompt = kit.prompt("events", lines=window, before=said_before, vocabulary=vocabulary, types=types)
-    names = map(tuple, (vocabulary.manoeuvres, vocabulary.directions, vocabulary.organs, types))
+    names = tuple(vocabulary.manoeuvres), tuple(vocabulary.directions), tuple(vocabulary.organs), tuple(types)
     answer = kit.gateway.ask(Role.EVENTS, prompt, lesson_citing(len(window), *names), room)
     return [episode.steps for episode in answer.value.episodes], answer.call_id
 

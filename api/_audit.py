@@ -34,7 +34,7 @@ def audit(
     `model` adds a blind solver. `keys` is a second file with the answers, which are joined by id.
     The arguments after it name columns that cannot be found from the file.
     """
-    from sonoforge.tasks.audit.read import Columns, read_benchmark
+    from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
     from sonoforge.tasks.screening.gate.verdict import run_gate
     from sonoforge.warehouse.releases import find_release
 
@@ -49,7 +49,7 @@ def audit(
         "type": type,
     }
     try:
-        columns = Columns.model_validate(named | {"answer_kind": answer_kind, "answer_base": answer_base})
+        columns = AuditFlags.model_validate(named | {"answer_kind": answer_kind, "answer_base": answer_base})
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}.") from error

@@ -22,7 +22,7 @@ def clip_of(project_root: Path, release: Release, question: QuestionEntry) -> Pa
 
 
 def clip_name(question: QuestionEntry) -> str:
-    """It depends only on what is shown, so an import and its repairs share their clips."""
+    """The clip's file name. It depends only on what is shown, so an import and its repairs share clips."""
     if question.file_name:
         return PurePosixPath(question.file_name).name
     return remade_name(question.video_id, spec_of(question))
@@ -42,5 +42,5 @@ def picture_path(name: str) -> str:
 
 
 def published_name(path: str) -> str:
-    """Of a stored clip or picture, within a release."""
+    """The path within a release of a stored clip or picture."""
     return f"{'clips' if path.endswith('.mp4') else 'images'}/{path.rpartition('/')[2]}"

@@ -1,20 +1,29 @@
-"""warehouse.duckdb: real tables, derived from the releases and the store, and swapped in by rename."""
+"""warehouse.duckdb: tables gathered from the releases, evals/ and the store, and swapped in by rename."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
 
+from sonoforge.schemas.calls import ModelCall
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.evals import READER
+from sonoforge.schemas.evals import READER, ScoreEntry
 from sonoforge.schemas.record import digest
+from sonoforge.schemas.tables import Log, QuestionEntry, ReleaseEntry, Trail, WordEntry
 from sonoforge.warehouse.evals import FOLDER as EVALS
+from sonoforge.warehouse.evals import list_runs, score_rows
 from sonoforge.warehouse.files import PARTIAL, link_or_copy, staged
+from sonoforge.warehouse.last_build import read_last_build
+from sonoforge.warehouse.parquet import read_columns, table, tables_of
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.releases import Release, list_releases
 from sonoforge.warehouse.secret import PRIVATE
 
 _FILE = "warehouse.duckdb"
@@ -32,17 +41,15 @@ _READING: dict[str, Any] = {
 
 
 def rebuild(project: Project) -> None:
-    from sonoforge.warehouse.collect import collect_tables
-
     target = project.root / _FILE
-    stamp, tables = _stamp(project), collect_tables(project)
+    stamp, tables = _stamp(project), _collect_tables(project)
     with staged(target) as temporary:
         with duckdb.connect(temporary, config=_WRITING) as connection:
             connection.execute(
                 f"CREATE SCHEMA private; CREATE TABLE {_STAMP_TABLE} AS SELECT '{stamp}' AS stamp"
             )
-            for name, table in tables.items():
-                connection.from_arrow(table).create(name)
+            for name, rows in tables.items():
+                connection.from_arrow(rows).create(name)
         # A notebook's log of changes to the old file would be replayed onto the new one.
         Path(f"{target}.wal").unlink(missing_ok=True)
 
@@ -62,7 +69,7 @@ def query(project: Project, sql: str) -> list[dict[str, Any]]:
 
 
 def open_current(project: Project) -> duckdb.DuckDBPyConnection:
-    """Makes the file again if it is missing, stale, damaged, or locked by a writer."""
+    """A connection to the file, which is made again if it is missing, stale, damaged or locked."""
     path = project.root / _FILE
     with suppress(duckdb.Error), ExitStack() as stack:
         connection = stack.enter_context(_connect(path))
@@ -87,7 +94,7 @@ def _connect(path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def _stamp(project: Project) -> str:
-    """Changes with each release, build, answer and model call, and with the program, whose tables grow."""
+    """A hash that changes with each release, build, answer and model call, and with the program."""
     store = project.store.folder
     watched = [*project.root.glob("releases/v*"), *store.glob("builds/*"), *store.glob("calls/*")]
     watched += project.root.glob(f"{PRIVATE}/releases/*")
@@ -100,10 +107,68 @@ def _stamp(project: Project) -> str:
 
 
 def _distinct(names: list[str]) -> Iterator[str]:
-    """A row is an object, so a second column of one name would overwrite the first."""
+    """The names, with _ added to repeats. In a row's dict, a second column would overwrite the first."""
     taken: set[str] = set()
     for name in names:
         while name in taken:
             name += "_"
         taken.add(name)
         yield name
+
+
+def _collect_tables(project: Project) -> dict[str, Any]:
+    releases = list_releases(project.root)
+    last = read_last_build(project.store)
+    latest = [last.folder(project.store)] if last else []
+
+    # The last build's log stands for all builds; imports have sources of their own.
+    logs = latest + [each.audit for each in reversed(releases) if not last or each.manifest.origin != "build"]
+    tables = _newest_per_source(logs)
+    tables["words"] = read_columns(latest[0] / "words.parquet", WordEntry) if latest else table(WordEntry, [])
+
+    trails: list[tuple[str | None, Path]] = [(release.name, release.audit) for release in releases]
+    trails += [(None, folder) for folder in latest if last and last.has_trail]
+    for name, record in tables_of(Trail).items():
+        tables[name] = _by_release(
+            record,
+            [(release, read_columns(folder / f"{name}.parquet", record)) for release, folder in trails],
+        )
+
+    data = [
+        (release.name, release.question_table(file)) for release in releases for file in release.data_files
+    ]
+    tables["questions"] = _by_release(QuestionEntry, data)
+    tables["releases"] = table(ReleaseEntry, [release.entry for release in releases])
+    calls = sorted(project.store.every("calls", ModelCall), key=lambda call: call.created_at)
+    tables["model_calls"] = table(ModelCall, calls)
+    tables["scores"] = _scores(project, releases)
+    return tables
+
+
+def _scores(project: Project, releases: Sequence[Release]) -> Any:
+    runs = list_runs(project.root)
+    questions = {release.name: release.questions() for release in releases} if runs else {}
+    parts = [table(ScoreEntry, [])]
+    for run in runs:
+        answers = run.answers()
+        parts += [table(ScoreEntry, score_rows(run, answers, *each)) for each in questions.items()]
+    return pa.concat_tables(parts)
+
+
+def _newest_per_source(folders: Sequence[Path]) -> dict[str, Any]:
+    tables = {name: table(record, []) for name, record in tables_of(Log).items()}
+    for folder in folders:
+        known = tables["sources"]["source_id"].combine_chunks()
+        for name, record in tables_of(Log).items():
+            rows = read_columns(folder / f"{name}.parquet", record)
+            new = rows.filter(pc.invert(pc.is_in(rows["source_id"], known)))
+            tables[name] = pa.concat_tables([tables[name], new])
+    return tables
+
+
+def _by_release(record: type[BaseModel], tables: Sequence[tuple[str | None, Any]]) -> Any:
+    parts = [(None, table(record, [])), *tables]
+    return pa.concat_tables(
+        rows.add_column(0, "release", pa.repeat(pa.scalar(release, pa.string()), len(rows)))
+        for release, rows in parts
+    )

@@ -45,7 +45,7 @@ class RunFolder:
     root: Path
     name: str
     run: Run
-    namesakes: tuple["RunFolder", ...] = ()
+    other_spellings: tuple["RunFolder", ...] = ()
     """The same person's folders under other spellings of their name."""
     _has_noted_sent: bool = False
 
@@ -54,8 +54,8 @@ class RunFolder:
         return self.root / FOLDER / self.name / "run.json"
 
     def answers(self) -> Answers:
-        """As they are stored. Scores are taken from `answers_to`."""
-        if not self.namesakes:
+        """The answers as they are stored. For scores, use `answers_to`, which reads old replies again."""
+        if not self.other_spellings:
             return {each.key: each for each in self._read(_ANSWERS, Answer)}
         return {key: answer for key, (_, answer) in self._first_answers().items()}
 
@@ -76,18 +76,24 @@ class RunFolder:
         self._has_noted_sent = True
 
     def reopened(self) -> "RunFolder":
-        """With what run.json says by now."""
+        """This folder, with its run as run.json describes it now."""
         return replace(self, run=_read_run(self._run_file)) if self._run_file.exists() else self
 
     def add(self, answers: Sequence[Answer]) -> None:
-        """A judge's marks go to the folder that holds the answer."""
-        homes = {key: folder for key, (folder, _) in self._first_answers().items()} if self.namesakes else {}
-        for folder in (self, *self.namesakes):
+        """Appends answers. A judge's marks go to the folder that holds the answer which they mark."""
+        homes = (
+            {key: folder for key, (folder, _) in self._first_answers().items()}
+            if self.other_spellings
+            else {}
+        )
+        for folder in (self, *self.other_spellings):
             folder._append(_ANSWERS, [each for each in answers if homes.get(each.key, self) is folder])
 
     def _first_answers(self) -> dict[tuple[str, str, int], tuple["RunFolder", Answer]]:
         """Of each question, the last line of the folder in which it was first answered. Oldest first."""
-        lines = [(each, line) for each in (self, *self.namesakes) for line in each._read(_ANSWERS, Answer)]
+        lines = [
+            (each, line) for each in (self, *self.other_spellings) for line in each._read(_ANSWERS, Answer)
+        ]
         homes: dict[tuple[str, str, int], RunFolder] = {}
         for folder, line in sorted(lines, key=lambda pair: pair[1].created_at.timestamp()):
             homes.setdefault(line.key, folder)
@@ -117,7 +123,7 @@ class RunFolder:
         return len(answers) - len(new), sum(answer.key in stored for answer in new)
 
     def _read(self, name: str, record: type[R]) -> list[R]:
-        """A line that a crash or a merge has damaged costs only itself."""
+        """The records of a file. A line that a crash or a merge has damaged is skipped with a warning."""
         path = self._run_file.with_name(name)
         found, damaged = [], []
         for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
@@ -137,7 +143,7 @@ class RunFolder:
         return found
 
     def _append(self, name: str, records: Sequence[Record]) -> None:
-        """Safe beside other threads and processes."""
+        """Appends records, safely beside other threads and processes."""
         if not records:
             return
         # ASCII, so that no line can break off inside a character.
@@ -158,14 +164,14 @@ class RunFolder:
 
 
 def folder_of(root: Path, run: Run) -> RunFolder:
-    """Nothing is written until the first answer is added."""
+    """The folder of a run. Nothing is written until the first answer is added."""
     readable = re.sub(r"[^a-z0-9]+", "-", run.model.rpartition("/")[2].lower())[:50].strip("-") or run.kind
     identity = run.model_dump(exclude_defaults=True, exclude={"format_version"})
     return RunFolder(root, f"{readable}-{run.mode}-{digest(identity, length=8)}", run).reopened()
 
 
 def list_runs(root: Path) -> list[RunFolder]:
-    """A person has one run in each mode, however they spelled their name."""
+    """All runs. A person has one in each mode, however they spelled their name."""
     folders = _folders(root)
     runs = [each for each in folders if each.run.kind == "model"]
     people = (each for each in folders if each.run.kind == "person")
@@ -204,7 +210,7 @@ def rotations_of(answers: Answers, question: QuestionEntry, undecided: int | Non
 def score_rows(
     folder: RunFolder, answers: Answers, release: str, questions: Sequence[QuestionEntry]
 ) -> list[ScoreEntry]:
-    """An answer counts for every release that holds the very revision that was answered."""
+    """A release's rows of `scores`. An answer counts if the release has the revision that was answered."""
     answers = _as_read_today(folder.run, answers, questions)
     return [
         ScoreEntry(
@@ -221,7 +227,7 @@ def score_rows(
 
 
 def _as_read_today(run: Run, answers: Answers, questions: Sequence[QuestionEntry]) -> Answers:
-    """Those to these questions. What people picked, and scores that others published, stay as they are."""
+    """The answers to these questions, with the replies of our own model runs read by today's rules."""
     asked = {(each.question_id, each.revision): each for each in questions}
     is_ours = run.kind == "model" and not run.origin.startswith("import")
     return {

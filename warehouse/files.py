@@ -79,7 +79,7 @@ def link_or_copy(source: Path, target: Path) -> None:
 
 
 def flush(path: Path) -> None:
-    """Without this, a power cut can leave a renamed folder whose files are empty."""
+    """Writes a file or folder to the disk. Else a power cut can leave a renamed folder of empty files."""
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -96,7 +96,7 @@ def checksum(path: Path) -> str:
 def on_threads(
     work: Callable[[In], Out], items: Sequence[In], threads: int = 4, batch: int = 64
 ) -> list[Out]:
-    """In order. For work that waits for the disk, or that runs outside Python. An error ends it."""
+    """Maps `work` over the items on threads, in order. The first error cancels the rest."""
     pool = ThreadPoolExecutor(threads)
     try:
         parts = (items[start : start + batch] for start in range(0, len(items), batch))

@@ -21,7 +21,7 @@ from sonoforge.warehouse.files import locate, write_bytes, write_text
 from sonoforge.warehouse.reading.csv_files import replace_file
 from sonoforge.warehouse.reading.text_files import (
     BOM,
-    STAND_INS,
+    CONVERTED_IN_MEMORY,
     NotTextError,
     decode,
     read_bytes,
@@ -62,7 +62,7 @@ class _Mapping(BaseModel):
 
 
 def migrate(root: Path) -> None:
-    """A file that cannot be written keeps its bytes, and is converted in memory at each opening."""
+    """Converts the files. One that cannot be written is converted in memory at each opening."""
     if (root / _DONE).exists() or not _is_of_first_release(root):
         return
     with ExitStack() as stack:
@@ -83,7 +83,7 @@ def migrate(root: Path) -> None:
 
 
 def _is_of_first_release(root: Path) -> bool:
-    """By the settings' line `format`, which no upgrade changes, or else by the store's."""
+    """Whether the project has format 1: by its settings, which no upgrade changes, or else by its store."""
     for name, line in (
         ("sonoforge.yaml", rb"(?m)^[^\w#\n]*format\W?: *\W?(\d+)"),
         ("store/format", rb"(\d+)"),
@@ -123,16 +123,16 @@ def _tables_in(root: Path, collection: Path) -> Iterator[Path]:
 
 
 def _own(root: Path, path: Path) -> Path | None:
-    """Where it really lies, unless that is outside the project, as it may be through a link."""
+    """The file's real path, or None if that is outside the project, as it may be through a link."""
     real = Path(os.path.realpath(path))
     return real if real.is_relative_to(root.resolve()) else None
 
 
 def _convert(root: Path, named: Path) -> bool:
-    """False if the file had to be converted and could not be saved."""
+    """Converts a file if it needs it. False if it did, and could not be saved."""
     if (path := _own(root, named)) is None:
         return True
-    shown_before = STAND_INS.pop(path, None)
+    shown_before = CONVERTED_IN_MEMORY.pop(path, None)
     try:
         data = read_bytes(path, _MAX_BYTES) if path.is_file() else b""
     except (InputError, OSError):
@@ -150,7 +150,7 @@ def _convert(root: Path, named: Path) -> bool:
         original = _keep(root, name, data, lines)
         replace_file(path, converted)
     except (InputError, OSError):
-        STAND_INS[path] = converted
+        CONVERTED_IN_MEMORY[path] = converted
         if shown_before != converted:
             outcome = f"{name} is {encoding}, and cannot be changed here. Save it as UTF-8."
             logger.warning("%s", _report(outcome, lines, ""))
@@ -178,7 +178,7 @@ def _as_first_read(data: bytes) -> tuple[str, str] | None:
 
 
 def _keep(root: Path, name: str, data: bytes, lines: list[str]) -> str:
-    """In private/, since a table may name patients. No original ever replaces another."""
+    """Saves the original in private/, since a table may name patients. No original replaces another."""
     copy = private_folder(root) / ORIGINALS / f"{name}.{hashlib.sha256(data).hexdigest()[:8]}"
     write_bytes(copy, data)
     if len(lines) > _LINES_SHOWN:
@@ -192,7 +192,7 @@ def _lines_to_check(text: str) -> list[str]:
 
 
 def _shown(line: str) -> str:
-    """Without what an address may hold of passwords and tokens, and without control characters."""
+    """A line without control characters, and without the passwords and tokens of any address in it."""
     line = re.sub(r"(?<=://)[^/\s]*(?=@)|(?<=\w=)[!-%'-+\--:<-~]{12,}", "...", line)
     return "".join(each if each.isprintable() else " " for each in line)
 

@@ -59,12 +59,12 @@ class PublicIds:
         return any(not line.id.startswith("i") for line in self._lines)
 
     def keyed(self, plain_id: str) -> str:
-        """Of the same form as the plain id."""
+        """A plain id hashed with the secret, in the same form and length."""
         letter = plain_id[0] * (plain_id[0] not in "0123456789abcdef")
         return letter + self._secret.keyed(plain_id, len(plain_id) - len(letter))
 
     def by_name(self, plain_ids: Iterable[str]) -> dict[str, str]:
-        """The ids of those that a build with this secret has seen."""
+        """The public id of each of these plain ids that a build with this secret has seen."""
         known = {line.keyed_name: line.id for line in self._lines}
         return {each: known[name] for each in plain_ids if (name := self.keyed(each)) in known}
 
@@ -81,7 +81,7 @@ class PublicIds:
             self._lines |= {_Line(name, "", content): None for name, content in found if name not in known}
 
     def assign(self, things: Sequence[Unnamed], in_first_format: Container[str] = ()) -> list[str]:
-        """No id is given twice: of copies, each keeps its own."""
+        """Each thing's public id: an earlier one if its name or content is known. None is given twice."""
         names = [self.keyed(each.plain_id) for each in things]
         earlier: defaultdict[tuple[str | None, str | None], list[str]] = defaultdict(list)
         for line in reversed(self._lines):
@@ -105,9 +105,9 @@ class PublicIds:
         return ids
 
     def lots(self) -> dict[str, str | None]:
-        """By id, what settles an image's draws for good, and depends on neither its name nor the secret.
+        """By id, the seed of an image's random draws, which depends on neither its name nor the secret.
 
-        None for an image of the first format. Its plain id did that, and its options must not move.
+        None for an image of the first format. Its plain id was the seed, and its options must not move.
         """
         lots: dict[str, str | None] = {}
         copies: Counter[str] = Counter()
@@ -120,7 +120,7 @@ class PublicIds:
         return lots
 
     def save(self) -> None:
-        """The caller holds the project's lock."""
+        """Writes the file if it has new lines. The caller holds the project's lock."""
         if len(self._lines) > self._stored:
             write_text(self._path, "\n".join([_HEADER, *map(",".join, self._lines)]) + "\n")
             self._stored = len(self._lines)

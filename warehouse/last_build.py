@@ -16,9 +16,9 @@ class LastBuild(Record):
     tables: str
     """The name of the folder that holds its Parquet files."""
     has_trail: bool
-    """Its verdicts are in no release."""
+    """Whether it stored its verdicts here, since no release has them."""
     fingerprint: str | None
-    """Of the build's inputs. None if it left work undone."""
+    """A hash of the build's inputs. None if it left work undone."""
     result: BuildResult
     inputs: dict[str, str] = {}
     """A hash of each input by name, from which a plan tells what has changed."""

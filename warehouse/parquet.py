@@ -43,7 +43,7 @@ def _arrow(annotation: Any) -> Any:
 
 
 def table(record: type[T], rows: Sequence[T]) -> Any:
-    """Converted in parts, since rows take many times the memory as dicts."""
+    """Records as an Arrow table. They are converted in parts, since dicts take many times the memory."""
     parts = (rows[start : start + _PART] for start in range(0, len(rows), _PART))
     batches = [
         pa.RecordBatch.from_pylist([row.model_dump() for row in part], schema(record)) for part in parts
@@ -59,7 +59,7 @@ def write_rows(path: Path, record: type[T], rows: Sequence[T]) -> None:
 
 
 def read_table(path: Path, where: Any = None) -> Any:
-    """`where` is a pyarrow expression."""
+    """A Parquet file as an Arrow table. `where` is a pyarrow expression."""
     try:
         # With a Python file, pyarrow's threads can abort the process as it exits.
         with pa.OSFile(os.fsencode(path)) as file:
@@ -71,7 +71,7 @@ def read_table(path: Path, where: Any = None) -> Any:
 
 
 def read_columns(path: Path, record: type[BaseModel]) -> Any:
-    """With all the record's columns. Those that are newer than the file hold their defaults."""
+    """A table with all the record's columns. Those that are newer than the file hold their defaults."""
     rows = read_table(path)
     for column in schema(record):
         if column.name not in rows.column_names:
@@ -88,7 +88,7 @@ def read_rows(path: Path, record: type[T], where: Any = None) -> tuple[T, ...]:
 
 
 def records_of(path: Path, rows: Any, record: type[T]) -> tuple[T, ...]:
-    """Of a table that was read from `path`."""
+    """The records of a table that was read from `path`."""
     try:
         return tuple(
             record.model_validate(row) for part in rows.to_batches(_PART) for row in part.to_pylist()

@@ -1,4 +1,4 @@
-"""Records under other ids."""
+"""Replaces the ids in a record."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ _ID = re.compile(r"\b(?:[ipsv][0-9a-f]{11}|[0-9a-f]{12}|[0-9a-f]{16})\b")
 
 
 def renamed(record: R, ids: Mapping[str, str]) -> R:
-    """With each of these ids replaced wherever it stands, in sentences too."""
+    """The record with each of these ids replaced wherever it stands, in sentences too."""
     if not ids:
         return record
     changes = {name: now for name, was in record if (now := _renamed(was, ids)) != was}

@@ -26,13 +26,13 @@ _FOLDERS = {
 
 
 def read_reviews(root: Path) -> list[Review]:
-    """Oldest first. A line that a merge has doubled counts once."""
+    """All decisions, oldest first. A line that a merge has doubled counts once."""
     reviews = {review.review_id: review for review in _read(root, Review)}
     return sorted(reviews.values(), key=lambda review: review.created_at)
 
 
 def read_spot_lines(root: Path) -> list[SpotMark]:
-    """Oldest first, with the marks that were undone and their undos."""
+    """All spot marks, oldest first, with those that were undone and their undos."""
     return sorted(_read(root, SpotMark), key=lambda mark: mark.created_at)
 
 
@@ -59,7 +59,7 @@ def add_found(root: Path, lines: Sequence[FoundFootage] | Sequence[FoundCopy]) -
 
 
 def append(root: Path, line: Review | SpotMark) -> None:
-    """Needs no build lock, so people go on reviewing during a build."""
+    """Adds a line to its reviewer's file. It needs no build lock, so people can review during a build."""
     slug = re.sub(r"[^a-z0-9]+", "-", line.reviewer.lower()).strip("-")[:40]
     _extend(root, root / _FOLDERS[type(line)] / f"{slug or digest(line.reviewer, length=8)}.jsonl", [line])
 
@@ -77,7 +77,7 @@ def _extend(root: Path, path: Path, lines: Sequence[Record]) -> None:
 
 
 def reviews_stamp(root: Path) -> list[tuple[str, int, int]]:
-    """Changes with every decision and mark."""
+    """A value that changes with every decision and mark."""
     files = sorted((root / "reviews").glob("**/[!.]*.jsonl"))
     return [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
 
@@ -88,7 +88,7 @@ def _read(root: Path, record: type[Line]) -> list[Line]:
 
 
 def _lines(path: Path, name: str, record: type[Line]) -> Iterator[Line]:
-    """A line that can't be read stops the work, since it may hold a rejection."""
+    """The records of a file. A line that can't be read is an error, since it may hold a rejection."""
     for number, text in enumerate(read_text(path).split("\n"), 1):
         if not text.strip():
             continue

@@ -32,7 +32,7 @@ NO_SECRET = Secret(secrets.token_bytes(32))
 
 
 def find_secret(root: Path) -> Secret | None:
-    """From the environment, else from private/secret."""
+    """The secret from the environment, else from private/secret, else None."""
     if text := os.environ.get(VARIABLE, "").strip():
         return _checked(text, VARIABLE, "unset it")
     if (path := root / _FILE).exists():
@@ -41,7 +41,7 @@ def find_secret(root: Path) -> Secret | None:
 
 
 def load_secret(root: Path) -> Secret:
-    """Makes one if the project has none."""
+    """The project's secret, which is made if it has none."""
     if (root / _FILE).exists():
         private_folder(root)
     if secret := find_secret(root):
@@ -56,7 +56,7 @@ def load_secret(root: Path) -> Secret:
 
 
 def private_folder(root: Path) -> Path:
-    """It has a .gitignore of its own, so git leaves it out whatever the project's says."""
+    """private/, with a .gitignore of its own, so that git leaves it out whatever the project's says."""
     folder = root / PRIVATE
     if not (folder / ".gitignore").exists():
         write_text(folder / ".gitignore", "*\n")

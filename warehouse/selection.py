@@ -1,4 +1,4 @@
-"""Which of a snapshot's questions a reviewer has asked for."""
+"""Filters and searches the questions and sources that the review app lists."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
@@ -59,7 +59,7 @@ def select(
         where &= ~among("question_id", reviewed["decided"]) & can_be_judged()
     elif selection.review:
         where &= among("question_id", reviewed[selection.review])
-    return _holding(selection.q, rows, texts).filter(where)
+    return _matching(selection.q, rows, texts).filter(where)
 
 
 def _gated(snapshot: Snapshot, in_sets: bool) -> list[str]:
@@ -76,7 +76,7 @@ def searchable(snapshot: Snapshot, rows: Any, more: Mapping[str, Mapping[str, st
 
 
 def can_be_judged() -> Any:
-    """Not a question that was never written, or that has no picture to go by."""
+    """A filter that leaves out questions which were never written, or have no picture to go by."""
     return pc.field("revision").is_valid() & ~among("reason", [Reason.IMAGE_UNUSABLE, Reason.NO_REGION])
 
 
@@ -88,7 +88,7 @@ def select_sources(snapshot: Snapshot, q: str, status: str, category: str, reaso
     if not q:
         return found
     columns: Sequence[Any] = [found[name] for name in _SEARCHED_IN_SOURCES]
-    return _holding(q, found, _joined(*columns, _looked_up(found["reason"], reasons)))
+    return _matching(q, found, _joined(*columns, _looked_up(found["reason"], reasons)))
 
 
 def _looked_up(keys: Any, texts: Mapping[Any, str]) -> Any:
@@ -100,8 +100,8 @@ def _joined(*columns: Any) -> Any:
     return pc.utf8_lower(pc.binary_join_element_wise(*columns, " ", null_handling="replace"))
 
 
-def _holding(q: str, rows: Any, texts: Any) -> Any:
-    """The rows whose text has each word. A sentence that was copied from a page brings its punctuation."""
+def _matching(q: str, rows: Any, texts: Any) -> Any:
+    """The rows whose text has each word. Punctuation is ignored, since a copied sentence brings it along."""
     words = {word.strip(f"{_QUOTES}.,:;?!()") or word for word in q.split()}
     # A long word rules out most rows, and leaves the others little to do.
     for word in sorted(words, key=len, reverse=True):
@@ -111,7 +111,7 @@ def _holding(q: str, rows: Any, texts: Any) -> Any:
 
 
 def from_on(rows: Any, candidate: CandidateEntry) -> Any:
-    """Those of these candidates that do not come before it, whether or not it is among them."""
+    """The rows from this candidate's place on, whether or not it is among them."""
     source, start, name = (pc.field(column) for column in ("source_id", "start_s", "question_id"))
     in_source = (start > candidate.start_s) | ((start == candidate.start_s) & (name >= candidate.question_id))
     return rows.filter((source > candidate.source_id) | ((source == candidate.source_id) & in_source))

@@ -52,7 +52,7 @@ class Store:
         return self.folder / kind / key[:2] / f"{key}{suffix}"
 
     def get(self, kind: str, key: str, record: type[T]) -> T | None:
-        """None also for a damaged entry, which is then made again."""
+        """A stored entry. None if it is absent or damaged, so that it is made again."""
         try:
             found = record.model_validate_json(self.path(kind, key).read_bytes())
         except (FileNotFoundError, ValidationError):

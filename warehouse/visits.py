@@ -28,7 +28,7 @@ class Visits:
 
     @classmethod
     def of_browser(cls, root: Path, token: str) -> Self:
-        """For someone who has not given a name yet."""
+        """The visits of someone who has not given a name yet."""
         return cls(root / "store" / "visits" / f"browser-{digest(token, length=16)}.jsonl")
 
     @property

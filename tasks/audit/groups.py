@@ -42,7 +42,7 @@ def are_shared_files(rows: Sequence[BenchmarkRow], column: str) -> bool:
     return is_plausible and len(names) > 1 and all(map(_FILE.search, names))
 
 
-def divide_alike(rows: Sequence[BenchmarkRow], one: str, other: str) -> bool:
+def group_alike(rows: Sequence[BenchmarkRow], one: str, other: str) -> bool:
     first, second = labels(rows, one), labels(rows, other)
     return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
 
@@ -74,7 +74,7 @@ def _name_videos(keys: set[str], questions: int) -> bool:
 def group_of_each(
     rows: Sequence[BenchmarkRow], columns: Sequence[str], id_column: str | None
 ) -> list[str | None]:
-    """From the first of the columns that a row has filled. Questions that share any picture are one group."""
+    """Each row's group, from the first column that it has filled. Rows that share a picture are one group."""
     named = [next(filter(None, (names_in(row.cells.get(column)) for column in columns)), []) for row in rows]
     # MMBench writes a picture once, and in the other rows the index of the row that has it.
     ids = labels(rows, id_column) if id_column else [""] * len(rows)
@@ -89,7 +89,7 @@ def group_of_each(
 
 
 def names_in(cell: object) -> list[str]:
-    """The videos or pictures of one cell. In a table, a list of them is text."""
+    """The videos or pictures that one cell names. In a table, a list of them is saved as text."""
     entries = cell if isinstance(cell, list) else [cell]
     if isinstance(cell, str) and cell.startswith(("['", '["')):
         entries = _IN_QUOTES.findall(cell)
@@ -98,7 +98,7 @@ def names_in(cell: object) -> list[str]:
 
 
 def _is_picture(names: Sequence[str]) -> bool:
-    """In base64, or the hash that stands for it."""
+    """Whether the cell holds a picture itself: in base64, or as the hash that replaced it."""
     return len(names) == 1 and len(names[0]) >= 64 and "." not in names[0]
 
 

@@ -12,8 +12,8 @@ from sonoforge.tasks.audit.records import (
     ENOUGH_TO_SEE_EVERY_KEY,
     MAX_LINES,
     MAX_ROWS,
+    AuditFlags,
     BenchmarkRow,
-    Columns,
     too_many_rows,
 )
 from sonoforge.warehouse.reading.csv_files import split_rows
@@ -43,7 +43,7 @@ def numbered_rows(path: Path) -> list[BenchmarkRow]:
     return rows
 
 
-def plain_columns(rows: Sequence[BenchmarkRow]) -> Columns | None:
+def plain_columns(rows: Sequence[BenchmarkRow]) -> AuditFlags | None:
     """The flags for MMLU's layout. None unless the rows clearly have it."""
     table = [cells for row in rows if sum(map(bool, cells := [*map(str, row.cells.values())])) > 2]
     width = max((place for cells in table for place, cell in enumerate(cells, 1) if cell), default=0)
@@ -58,7 +58,7 @@ def plain_columns(rows: Sequence[BenchmarkRow]) -> Columns | None:
     if None in keys or not (are_sentences and all_are_keys) or asking[0] < max(asking):
         return None
     between = ",".join(f"column {number}" for number in range(2, width))
-    return Columns(question="column 1", options=between, answer=f"column {width}")
+    return AuditFlags(question="column 1", options=between, answer=f"column {width}")
 
 
 def _sheet_lines(path: Path) -> _Lines:
@@ -67,7 +67,7 @@ def _sheet_lines(path: Path) -> _Lines:
 
 
 def _text_lines(path: Path) -> _Lines:
-    """With the separator that gives most of the first rows the most cells."""
+    """The lines of a text file, split by the separator that gives most of the first rows the most cells."""
     text = read_text(path, _MAX_BYTES)
     if text.count("\n") > MAX_LINES:
         raise too_many_rows(path.name)

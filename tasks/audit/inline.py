@@ -61,7 +61,7 @@ def split_numbered(text: str, needs_word: bool) -> tuple[str, list[str], list[st
 
 
 def without_copy(stem: str, options: Sequence[str]) -> str:
-    """A stem that repeats the options would overlap with all of them alike."""
+    """The stem without its copy of the options, which would overlap with all of them alike."""
     bare = [option.strip() for option in options]
     with suppress(UnusableRowError):
         rest, repeated = split_options(stem)
@@ -140,32 +140,32 @@ def closing_mark(questions: Sequence[Sequence[str]]) -> str:
 
 def _marks(text: str) -> list[re.Match[str]]:
     try:
-        if marks := _run(list(_AT_LINE_START.finditer(text))):
+        if marks := _sequence(list(_AT_LINE_START.finditer(text))):
             # The lines may be a figure's panels, with a longer list of options on one line below them.
             _, _, below = text[marks[-1].end() :].partition("\n")
             with suppress(UnusableRowError):
-                later = _run(list(_ANYWHERE.finditer(text, len(text) - len(below))))
+                later = _sequence(list(_ANYWHERE.finditer(text, len(text) - len(below))))
                 if len(later) > len(marks) and text[: later[0].start()].rstrip().endswith("?"):
                     return later
             return marks
     except UnusableRowError:
         # With two options to a line, the lines start with A and C.
-        if marks := _run(list(_ANYWHERE.finditer(text))):
+        if marks := _sequence(list(_ANYWHERE.finditer(text))):
             return marks
         raise
-    return _run(list(_ANYWHERE.finditer(text)))
+    return _sequence(list(_ANYWHERE.finditer(text)))
 
 
-def _run(marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
+def _sequence(marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
     """The marks A, B, C… in one style. An earlier "A." belongs to the stem, as in "vitamin A."."""
     for first in reversed([mark for mark in marks if mark["letter"] in "Aa"]):
         run = [mark for mark in marks if mark.start() >= first.start() and _style(mark) == _style(first)]
         if len(run) > 1:
-            run = max(run, _run_around(first, marks), key=len)
+            run = max(run, _sequence_around(first, marks), key=len)
             earlier = [
                 mark for mark in marks if mark.start() < run[0].start() and _style(mark) == _style(run[0])
             ]
-            if not _in_order(run) or (earlier and _is_rival(earlier[-1], run[0])):
+            if not _in_order(run) or (earlier and _may_start_list(earlier[-1], run[0])):
                 raise UnusableRowError(
                     "option letters that repeat or skip, so that the options can't be told apart"
                 )
@@ -173,7 +173,7 @@ def _run(marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
     return []
 
 
-def _run_around(inner: re.Match[str], marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
+def _sequence_around(inner: re.Match[str], marks: Sequence[re.Match[str]]) -> list[re.Match[str]]:
     """The list that directly follows the question, if `inner` is within it, as in "D. Both (A) and (B)"."""
     before = inner.string[: inner.start()]
     asked = max((end.end() for end in _END_OF_STEM.finditer(before)), default=len(before))
@@ -183,8 +183,8 @@ def _run_around(inner: re.Match[str], marks: Sequence[re.Match[str]]) -> list[re
     return [mark for mark in after if _style(mark) == _style(after[0])]
 
 
-def _is_rival(earlier: re.Match[str], first: re.Match[str]) -> bool:
-    """In "Which? A. Vitamin A. B. …" the list may start at either A, but not if a question lies between."""
+def _may_start_list(earlier: re.Match[str], first: re.Match[str]) -> bool:
+    """Whether the list could also start at the earlier A, as in "Which? A. Vitamin A. B. …"."""
     return earlier["letter"] == first["letter"] and not re.search(
         r"[?:\n]", first.string[earlier.end() : first.start()]
     )

@@ -12,7 +12,7 @@ from sonoforge.tasks.audit.files import JSON_SUFFIXES, read_rows
 from sonoforge.tasks.audit.groups import labels
 from sonoforge.tasks.audit.headerless import numbered_rows
 from sonoforge.tasks.audit.layout import Header, id_column
-from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, quoted, text_of
+from sonoforge.tasks.audit.records import AuditFlags, BenchmarkRow, listed, quoted, text_of
 from sonoforge.warehouse.reading.csv_files import NoHeaderError
 from sonoforge.warehouse.reading.json_files import json_values
 
@@ -20,7 +20,7 @@ _FORMS = 'Give {"ID": KEY, …}, or a table or list of objects with an id and an
 
 
 def with_keys(
-    file: str, rows: Sequence[BenchmarkRow], path: Path, flags: Columns
+    file: str, rows: Sequence[BenchmarkRow], path: Path, flags: AuditFlags
 ) -> tuple[list[BenchmarkRow], list[str]]:
     """The rows with the answers in `path` in place of any of their own, and notes on the join."""
     if not path.is_file():
@@ -55,7 +55,7 @@ def with_keys(
     return merged, notes
 
 
-def _read_keys(path: Path, id_name: str, flags: Columns) -> dict[str, Mapping[str, object]]:
+def _read_keys(path: Path, id_name: str, flags: AuditFlags) -> dict[str, Mapping[str, object]]:
     wanted = (plain(id_name), *ID)
     try:
         rows = _mapping_rows(path, wanted) or read_rows(path, lambda name: plain(name) in wanted)
@@ -81,7 +81,7 @@ def _read_keys(path: Path, id_name: str, flags: Columns) -> dict[str, Mapping[st
 
 
 def _mapping_rows(path: Path, id_names: Sequence[str]) -> list[BenchmarkRow]:
-    """Those of a JSON object whose keys are the ids, also under a single key such as "answers"."""
+    """The rows of a JSON object whose keys are the ids. It may stand under one key, such as "answers"."""
     values = list(islice(json_values(path), 2)) if path.suffix.lower() in JSON_SUFFIXES else []
     mapping = values[0][1] if len(values) == 1 else None
     if isinstance(mapping, list) and not all(isinstance(each, dict) for each in mapping):

@@ -15,7 +15,7 @@ from sonoforge.warehouse.reading.workbooks import is_workbook
 
 MAX_FILE_GB = 50
 MAX_TEXT_MB = 250
-"""Besides pictures."""
+"""The most that a file may hold besides its pictures."""
 _READ_WHOLE_MB = 20
 _CHUNK = 4_000_000
 _SHORTEST_PICTURE = 1000

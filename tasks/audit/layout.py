@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.names import plain
 from sonoforge.tasks.audit import column_names as known
-from sonoforge.tasks.audit.groups import are_shared_files, divide_alike, labels, names_in, outer_roles, varies
+from sonoforge.tasks.audit.groups import are_shared_files, group_alike, labels, names_in, outer_roles, varies
 from sonoforge.tasks.audit.options import ordinals
-from sonoforge.tasks.audit.records import BenchmarkRow, Columns, listed, text_of
+from sonoforge.tasks.audit.records import AuditFlags, BenchmarkRow, listed, text_of
 
 _MAX_COLUMNS = 2000
 _OPTION_COLUMN = re.compile(r"(options?|choices?|opt|op|answer|ans|ending|candidate|a|)([a-z]|\d{1,2})")
@@ -49,13 +49,14 @@ class Header:
         self._plain = {name: plain(name) for name in self.names}
 
     def known(self, ranks: Sequence[str]) -> list[str]:
+        """The columns that have a name of the first rank that any column has."""
         return next(self._by_rank(ranks), [])
 
     def each(self, flag: str, ranks: Sequence[str]) -> Iterator[str]:
-        """One column of each rank. Two of one rank must be as good as each other."""
+        """The column of each rank of names. Two of one rank are refused, unless they group the rows alike."""
         for first, *others in self._by_rank(ranks):
             for other in others:
-                if flag == "question" or not divide_alike(self.rows, first, other):
+                if flag == "question" or not group_alike(self.rows, first, other):
                     raise InputError(
                         f'{self.file}: both "{first}" and "{other}" could be the {flag} column. '
                         f"Choose with --{flag}."
@@ -66,6 +67,7 @@ class Header:
         return self.flagged(flag, given) if given else next(self.each(flag, ranks), None)
 
     def flagged(self, flag: str, given: str) -> str:
+        """The column that a flag names, in any spelling."""
         alike = [given] if given in self.names else self.known([plain(given)])
         if len(alike) != 1:
             raise InputError(
@@ -87,16 +89,16 @@ class Header:
         return filter(None, matches)
 
 
-def is_question_column(name: str, columns: Columns) -> bool:
+def is_question_column(name: str, columns: AuditFlags) -> bool:
     wanted = [plain(columns.question)] if columns.question else " ".join(known.QUESTION).split()
     return plain(name) in wanted
 
 
-def id_column(header: Header, columns: Columns) -> str | None:
+def id_column(header: Header, columns: AuditFlags) -> str | None:
     return header.one("id", columns.id, (*known.ID, plain(known.OWN_KEY)))
 
 
-def find_layout(header: Header, columns: Columns) -> ColumnLayout:
+def find_layout(header: Header, columns: AuditFlags) -> ColumnLayout:
     question = header.one("question", columns.question, known.QUESTION) or header.missing("question")
     options = _option_columns(header, columns.options)
     rest = Header(header.file, header.rows, without=(question, *options))
@@ -124,7 +126,7 @@ def find_layout(header: Header, columns: Columns) -> ColumnLayout:
     )
 
 
-def _groups_and_type(header: Header, columns: Columns) -> tuple[tuple[str, ...], str | None]:
+def _groups_and_type(header: Header, columns: AuditFlags) -> tuple[tuple[str, ...], str | None]:
     rows = header.rows
     outer_group, outer_type = outer_roles(rows, header.names)
     groups = [header.flagged("group", columns.group)] if columns.group else _group_columns(header)
@@ -134,7 +136,7 @@ def _groups_and_type(header: Header, columns: Columns) -> tuple[tuple[str, ...],
         varied = next((each for each in header.each("type", known.TYPE) if varies(rows, each)), None)
         outer_type = None if outer_type in groups else outer_type
         type_column = varied or outer_type or header.one("type", None, known.TYPE)
-    if outer_group and not groups and not (type_column and divide_alike(rows, outer_group, type_column)):
+    if outer_group and not groups and not (type_column and group_alike(rows, outer_group, type_column)):
         groups = [outer_group]
     return tuple(groups), type_column
 

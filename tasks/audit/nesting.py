@@ -12,29 +12,29 @@ _MAX_LEVELS = 10
 
 
 def rows_in_document(file: str, value: object, is_question: IsQuestion) -> Iterator[BenchmarkRow]:
-    """For a file that is one JSON value."""
+    """The questions of a file that is one JSON value."""
     walk = _Walk(file, lru_cache(_MAX_FIELDS)(is_question))
     # As pandas saves a table with orient="split".
     if isinstance(value, dict) and _is_grid(value.get("columns"), value.get("data")):
         value = [dict(zip(value["columns"], cells, strict=True)) for cells in value["data"]]
-    return walk.under(value, _Around())
+    return walk.under(value, _Context())
 
 
 def rows_in_records(
     file: str, records: Iterable[tuple[str, object]], is_question: IsQuestion
 ) -> Iterator[BenchmarkRow]:
-    """For the lines or rows of a file, each with its place. One may hold several questions."""
-    return _Walk(file, lru_cache(_MAX_FIELDS)(is_question)).records(records, _Around())
+    """The questions in the lines or rows of a file, each of which may hold several."""
+    return _Walk(file, lru_cache(_MAX_FIELDS)(is_question)).records(records, _Context())
 
 
 @dataclass(frozen=True)
-class _Around:
+class _Context:
     place: str = ""
     keys: tuple[str, ...] = ()
     cells: Mapping[str, object] = field(default_factory=dict)
 
-    def within(self, place: str, key: str) -> "_Around":
-        return _Around(f"{self.place} {place}", (*self.keys, key), self.cells)
+    def within(self, place: str, key: str) -> "_Context":
+        return _Context(f"{self.place} {place}", (*self.keys, key), self.cells)
 
 
 @dataclass
@@ -53,31 +53,31 @@ class _Walk:
             self.is_question(key) or self.holds_questions(inner) for key, inner in value.items()
         )
 
-    def records(self, records: Iterable[tuple[str, object]], around: _Around) -> Iterator[BenchmarkRow]:
+    def records(self, records: Iterable[tuple[str, object]], context: _Context) -> Iterator[BenchmarkRow]:
         for place, value in records:
             if not self._is_one_question(value) and self.holds_questions(value):
-                yield from self.under(value, around.within(place, f"{around.place} {place}".strip()))
+                yield from self.under(value, context.within(place, f"{context.place} {place}".strip()))
             elif isinstance(value, dict):
-                yield self._row(value, place, around)
+                yield self._row(value, place, context)
             else:
                 raise InputError(
-                    f"{self.file}{around.place} {place}: this is not an object with named fields. Give each "
+                    f"{self.file}{context.place} {place}: this is not an object with named fields. Give each "
                     'question as {"question": …, "options": […], "answer": …}.'
                 )
 
-    def under(self, value: object, around: _Around) -> Iterator[BenchmarkRow]:
-        if len(around.keys) > _MAX_LEVELS:
+    def under(self, value: object, context: _Context) -> Iterator[BenchmarkRow]:
+        if len(context.keys) > _MAX_LEVELS:
             raise InputError(
                 f"{self.file}: its questions lie more than {_MAX_LEVELS} levels deep. Save them as one list."
             )
         if not isinstance(value, dict):
-            return self.records(_numbered(value if isinstance(value, list) else [value]), around)
+            return self.records(_numbered(value if isinstance(value, list) else [value]), context)
         if any(map(self.holds_questions, value.values())):
-            return self._in_object(value, around)
+            return self._in_object(value, context)
         table = _transposed(value) or iter([("item 1", value)])
-        return (self._row(cells, place, around) for place, cells in table)
+        return (self._row(cells, place, context) for place, cells in table)
 
-    def _in_object(self, holder: dict[str, object], around: _Around) -> Iterator[BenchmarkRow]:
+    def _in_object(self, holder: dict[str, object], context: _Context) -> Iterator[BenchmarkRow]:
         if len(holder) > MAX_ROWS:
             raise too_many_rows(self.file)
         inner = {key: value for key, value in holder.items() if self.holds_questions(value)}
@@ -87,30 +87,30 @@ class _Walk:
         else:
             shared = {key: value for key, value in others.items() if value != [] and _is_plain(value)}
         if 0 < len(shared) <= _MAX_FIELDS:
-            around = replace(around, cells={**around.cells, **shared})
+            context = replace(context, cells={**context.cells, **shared})
         for key, value in inner.items():
             name = text_of(key)
             if isinstance(value, dict) and self._is_one_question(value):
-                yield self._row(value, quoted(name), around, name)
+                yield self._row(value, quoted(name), context, name)
             else:
-                yield from self.under(value, around.within(quoted(name), name))
-        yield from self._without_question(others, around)
+                yield from self.under(value, context.within(quoted(name), name))
+        yield from self._without_question(others, context)
 
-    def _without_question(self, holder: Mapping[str, object], around: _Around) -> Iterator[BenchmarkRow]:
-        """What has a question's other fields must still be counted."""
+    def _without_question(self, holder: Mapping[str, object], context: _Context) -> Iterator[BenchmarkRow]:
+        """Objects with a question's other fields but no question, which must be counted as left out."""
         for key, value in holder.items():
             if isinstance(value, dict) and self._resembles_question(value):
-                yield self._row(value, quoted(key), around, text_of(key))
+                yield self._row(value, quoted(key), context, text_of(key))
             elif isinstance(value, dict):
-                yield from self._without_question(value, around.within(quoted(key), text_of(key)))
+                yield from self._without_question(value, context.within(quoted(key), text_of(key)))
             elif isinstance(value, list) and any(map(self._resembles_question, value)):
-                yield from self.records(_numbered(value), around.within(quoted(key), text_of(key)))
+                yield from self.records(_numbered(value), context.within(quoted(key), text_of(key)))
 
     def _row(
-        self, cells: dict[str, object], place: str, around: _Around, key: str | None = None
+        self, cells: dict[str, object], place: str, context: _Context, key: str | None = None
     ) -> BenchmarkRow:
         self.fields.update(cells)
-        return BenchmarkRow(f"{self.file}{around.place} {place}", cells, around.cells, around.keys, key)
+        return BenchmarkRow(f"{self.file}{context.place} {place}", cells, context.cells, context.keys, key)
 
     def _is_one_question(self, value: object) -> bool:
         return isinstance(value, dict) and any(

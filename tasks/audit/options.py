@@ -25,18 +25,18 @@ _QUOTED_LIST = re.compile(rf"[\[(]\s*(?:(?:{_QUOTED})[\s,]*)+[\])]")
 
 
 @dataclass(frozen=True)
-class Choices:
+class MultipleChoice:
     stem: str
     options: tuple[str, ...]
     labels: tuple[str, ...]
     """What the file calls each option, in lower case: letters, unless it has labels of its own."""
-    with_initials: "Choices | None" = None
+    with_initials: "MultipleChoice | None" = None
     """Where letters were removed: the reading in which they are part of the options, as in "B. Lee"."""
 
 
 def read_choices(
     row: BenchmarkRow, question: str, columns: Sequence[str], padding: Collection[str], plain_numbers: bool
-) -> Choices:
+) -> MultipleChoice:
     """`padding` has the words that mark an empty cell at the end of the options' columns.
 
     With `plain_numbers`, lines of the question that start with "1.", "2." and so on are its options.
@@ -64,15 +64,17 @@ def read_choices(
             else "no options, as in free response"
         )
     _check_options(options)
-    as_written = Choices(stem, tuple(options), tuple(labels[: len(options)]))
+    as_written = MultipleChoice(stem, tuple(options), tuple(labels[: len(options)]))
     if not columns:
         return as_written
     options, letters = without_letters(options)
     own_labels = as_written.labels if ascii_lowercase.startswith(letters) else tuple(letters)
-    return Choices(without_copy(stem, options), tuple(options), own_labels, as_written if letters else None)
+    return MultipleChoice(
+        without_copy(stem, options), tuple(options), own_labels, as_written if letters else None
+    )
 
 
-def read_unordered(row: BenchmarkRow, question: str, answer: str, wrong: Sequence[str]) -> Choices:
+def read_unordered(row: BenchmarkRow, question: str, answer: str, wrong: Sequence[str]) -> MultipleChoice:
     """A right answer and wrong ones, shuffled: in the file's order, the key would always have one place."""
     cells = [row.cells.get(column) for column in wrong]
     is_list = len(cells) == 1 and (isinstance(cells[0], list) or text_of(cells[0]).startswith("["))
@@ -84,7 +86,7 @@ def read_unordered(row: BenchmarkRow, question: str, answer: str, wrong: Sequenc
     _check_options(options)
     # The seed does not depend on which of the options is right.
     random.Random("\n".join([stem, *options])).shuffle(options)
-    return Choices(stem, tuple(options), ())
+    return MultipleChoice(stem, tuple(options), ())
 
 
 def _stem(row: BenchmarkRow, column: str) -> str:

@@ -56,7 +56,7 @@ def _batches(path: Path, file: Any) -> Iterator[list[dict[str, object]]]:
 
 
 def _batch_size(path: Path, texts: list[str], media: list[str]) -> int:
-    """Small enough even if one value is repeated in every row. Refuses what is too large to unpack."""
+    """How many rows fit in memory even if all repeat one value. Refuses a file too large to unpack."""
     # Asked for a column's damaged metadata, pyarrow aborts the process.
     with duckdb.connect() as connection:
         chunks = connection.execute(_CHUNKS, [glob.escape(str(path.resolve()))]).fetchall()

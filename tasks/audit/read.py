@@ -12,12 +12,12 @@ from sonoforge.tasks.audit.files import SUFFIXES, read_rows
 from sonoforge.tasks.audit.headerless import numbered_rows, plain_columns
 from sonoforge.tasks.audit.keys import with_keys
 from sonoforge.tasks.audit.layout import is_question_column
-from sonoforge.tasks.audit.records import Benchmark, BenchmarkRow, Columns
+from sonoforge.tasks.audit.records import AuditFlags, Benchmark, BenchmarkRow
 from sonoforge.tasks.audit.rexsonovqa import is_rexsonovqa, kept_multiple_choice
 from sonoforge.tasks.audit.tabular import from_rows
 from sonoforge.warehouse.reading.csv_files import NoHeaderError
 
-__all__ = ["Benchmark", "Columns", "read_benchmark"]
+__all__ = ["AuditFlags", "Benchmark", "read_benchmark"]
 
 RELEASE_COLUMNS = {"question_id", "revision", "question", "options", "answer_index", "set_id", "source_id"}
 _NO_HEADER = "The file has no header, so its columns go by their numbers."
@@ -27,7 +27,7 @@ _CHEST = (
 )
 
 
-def read_benchmark(path: Path, columns: Columns, keys: Path | None = None) -> Benchmark:
+def read_benchmark(path: Path, columns: AuditFlags, keys: Path | None = None) -> Benchmark:
     """`path` is a file, a release folder or the ReXSonoVQA folder. `keys` is a file with its answers."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
@@ -52,7 +52,7 @@ def read_benchmark(path: Path, columns: Columns, keys: Path | None = None) -> Be
     return found.model_copy(update={"notes": (*notes, *found.notes)})
 
 
-def _rows(path: Path, columns: Columns) -> tuple[list[BenchmarkRow], Columns, list[str]]:
+def _rows(path: Path, columns: AuditFlags) -> tuple[list[BenchmarkRow], AuditFlags, list[str]]:
     """The rows, the flags with what a file without a header adds to them, and a note on such a file."""
     is_question = partial(is_question_column, columns=columns)
     try:
@@ -69,7 +69,7 @@ def _rows(path: Path, columns: Columns) -> tuple[list[BenchmarkRow], Columns, li
 
 
 def _flat(row: BenchmarkRow) -> BenchmarkRow:
-    """What stands around a nested question, and its metadata, become columns, which flags can name."""
+    """The row with its metadata and the fields around it as columns, so that flags can name them."""
     keys = {OUTER_KEY.format(depth): key for depth, key in enumerate(row.outer_keys, 1)}
     if row.own_key is not None:
         keys[OWN_KEY] = row.own_key
@@ -106,8 +106,8 @@ def _files(path: Path) -> list[Path]:
     )
 
 
-def _release_defaults(rows: list[BenchmarkRow], columns: Columns) -> Columns:
-    """A release counts its answers from 0, which a small one might not show."""
+def _release_defaults(rows: list[BenchmarkRow], columns: AuditFlags) -> AuditFlags:
+    """The flags for a release. It counts its answers from 0, which a small one might not show."""
     if columns.answer or columns.answer_kind or columns.answer_base is not None or not rows:
         return columns
     by_video = {"group": "video_id"} if "video_id" in rows[0].cells and not columns.group else {}

@@ -31,7 +31,7 @@ class AnswerKind(StrEnum):
     TEXT = "text"
 
 
-class Columns(Record):
+class AuditFlags(Record):
     """The flags of `audit`. What is left unset is found from the file."""
 
     question: str | None = None
@@ -86,7 +86,7 @@ def text_of(value: object) -> str:
 
 
 def loose(text: str) -> str:
-    """The same for texts that differ in case, spacing, a closing full stop or how letters are encoded."""
+    """A text without what may differ between spellings: case, spacing, encoding and a closing full stop."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 

@@ -213,7 +213,7 @@ def _files(folder: Path, segments: Iterable[str]) -> dict[str, Path]:
 
 
 def _by_segment(place: str, names: Iterable[str]) -> dict[str, str]:
-    """Names by their plain form, since the folders differ by stray spaces, a prefix and a suffix."""
+    """Each name by its plain form, since the folders differ by stray spaces, a prefix and a suffix."""
     found: dict[str, str] = {}
     for name in names:
         plain = "".join(name.split()).removeprefix("gt_").removesuffix("_CC")

@@ -1,4 +1,4 @@
-"""Rows in any layout become questions, with an account of every row that does not."""
+"""Turns rows in any layout into questions, with a note on the rows that it leaves out."""
 
 import math
 import re
@@ -12,13 +12,13 @@ from sonoforge.schemas.gate import GateItem
 from sonoforge.tasks.audit.answers import KeyReading, Question, answer_text, read_answers, refuse_other_keys
 from sonoforge.tasks.audit.groups import group_of_each
 from sonoforge.tasks.audit.layout import ColumnLayout, Header, find_layout
-from sonoforge.tasks.audit.options import Choices, read_choices, read_unordered
+from sonoforge.tasks.audit.options import MultipleChoice, read_choices, read_unordered
 from sonoforge.tasks.audit.records import (
     PADDING,
     AnswerKind,
+    AuditFlags,
     Benchmark,
     BenchmarkRow,
-    Columns,
     UnusableRowError,
     is_blank,
     listed,
@@ -40,7 +40,9 @@ _SEVERAL_NUMBERS = re.compile(r"(?!\d,0$)\[?\d(?: ?[,;|] ?\d){1,9}\]?")
 _WITHHELD = (*PADDING, "?", "-1", "hidden", "N/A", "n/a", "None", "null")
 
 
-def from_rows(file: str, rows: Sequence[BenchmarkRow], flags: Columns, is_release: bool = False) -> Benchmark:
+def from_rows(
+    file: str, rows: Sequence[BenchmarkRow], flags: AuditFlags, is_release: bool = False
+) -> Benchmark:
     header = Header(file, rows)
     layout = find_layout(header, flags)
     by_column = layout.options if len(layout.options) > 1 and not layout.is_unordered else ()
@@ -62,7 +64,7 @@ def from_rows(file: str, rows: Sequence[BenchmarkRow], flags: Columns, is_releas
         questions, ending = without_common_ending(questions)
         moved = split + ending
     if layout.is_unordered:
-        flags = Columns(answer_kind=AnswerKind.TEXT)
+        flags = AuditFlags(answer_kind=AnswerKind.TEXT)
     if layout.set and not is_release and not _are_sets(questions, layout.set):
         moved.append(f'Rows that share a "{layout.set}" are no balanced set, and count as a group at most.')
         layout = replace(layout, set=None, groups=layout.groups or (layout.set,))
@@ -71,8 +73,8 @@ def from_rows(file: str, rows: Sequence[BenchmarkRow], flags: Columns, is_releas
     questions, filled = without_fillers(questions, reading.indexes)
     items = tuple(_items(rows, questions, layout, reading))
     counted = f"Read {len(items)} multiple-choice questions from {len(rows)} rows."
-    account = _account(layout, reading, header.names, items)
-    return Benchmark(items=items, notes=(counted, *left_out, *moved, *padded, *filled, *account))
+    columns = _notes_on_columns(layout, reading, header.names, items)
+    return Benchmark(items=items, notes=(counted, *left_out, *moved, *padded, *filled, *columns))
 
 
 def _items(
@@ -120,7 +122,7 @@ def _usable(
     ]
 
 
-def _check_complete(row: BenchmarkRow, choices: Choices, layout: ColumnLayout) -> None:
+def _check_complete(row: BenchmarkRow, choices: MultipleChoice, layout: ColumnLayout) -> None:
     if is_blank(row.cells.get(layout.question)):
         raise UnusableRowError("no question")
     own = set(map(loose, choices.options))
@@ -141,7 +143,7 @@ def _is_several(cell: object, text: str) -> bool:
 
 
 def _are_sets(questions: Sequence[Question], column: str) -> bool:
-    """Whether the column means balanced sets. Then the gate finds the few that are malformed."""
+    """Whether the column names balanced sets: at least half of its groups share one list of options."""
     members: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
     for row, choices in questions:
         if name := _label(row, column):
@@ -173,13 +175,13 @@ def _duration(row: BenchmarkRow, columns: Sequence[str]) -> float | None:
     return seconds if 0 < seconds < math.inf else None
 
 
-def _account(
+def _notes_on_columns(
     layout: ColumnLayout, reading: KeyReading, names: Sequence[str], items: Sequence[GateItem]
 ) -> Iterator[str]:
     options = f"from {listed(layout.options)}" if layout.options else "from inside the question"
     yield (
         f'The question is from "{layout.question}", the options {options}, and the answer from '
-        f'"{reading.column}" as {reading.way.description}.'
+        f'"{reading.column}" as {reading.form.description}.'
     )
     if layout.is_unordered:
         yield "The file gives the options no order, so they were shuffled, and position tells nothing here."

@@ -1,4 +1,4 @@
-"""What only a file's other questions can tell about one question's options."""
+"""Corrects a question's options where the file's other questions show that they were misread."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 from sonoforge.tasks.audit.answers import Question, answer_text
 from sonoforge.tasks.audit.inline import closing_mark, common_instruction, split_run_on, without_letters
-from sonoforge.tasks.audit.options import FILLERS, Choices
+from sonoforge.tasks.audit.options import FILLERS, MultipleChoice
 from sonoforge.tasks.audit.records import PADDING, BenchmarkRow, quoted, text_of
 
 # In fewer questions, "N/A" may be a wrong option that happens to stand last.
@@ -48,11 +48,11 @@ def find_padding(
 
 
 def with_initials(questions: list[Question]) -> list[Question]:
-    """Where few questions have lettered options, letters out of order are initials and move no key."""
+    """Keeps letters that are out of order, as in "B. Lee", unless half of the questions have letters."""
     if sum(choices.with_initials is not None for _, choices in questions) >= len(questions) / 2:
         return questions
 
-    def reading(choices: Choices) -> Choices:
+    def reading(choices: MultipleChoice) -> MultipleChoice:
         written = choices.with_initials
         return written if written and written.labels != choices.labels else choices
 
@@ -60,7 +60,7 @@ def with_initials(questions: list[Question]) -> list[Question]:
 
 
 def with_last_options_apart(questions: list[Question]) -> tuple[list[Question], list[str]]:
-    """A question that is one option short of the usual may have two options run together."""
+    """Splits the last option of a question that is one option short, if it holds the missing letter."""
     usual = Counter(len(choices.options) for _, choices in questions).most_common(1)[0][0]
     letters, mended, places = tuple(ascii_lowercase[:usual]), [], []
     for row, choices in questions:
@@ -77,7 +77,7 @@ def with_last_options_apart(questions: list[Question]) -> tuple[list[Question], 
 
 
 def without_common_ending(questions: list[Question]) -> tuple[list[Question], list[str]]:
-    """What follows every list inside a question would make the last option the longest."""
+    """Takes off the text that follows every last option, which would make that option the longest."""
     instruction = common_instruction([choices.options[-1] for _, choices in questions])
     if not (ending := instruction or closing_mark([choices.options for _, choices in questions])):
         return questions, []
@@ -93,7 +93,7 @@ def without_common_ending(questions: list[Question]) -> tuple[list[Question], li
 def without_fillers(
     questions: list[Question], keys: Sequence[int | None]
 ) -> tuple[list[Question], list[str]]:
-    """A filler always stands last and is never the key. As an option it would lower chance."""
+    """Drops words such as "N/A" that always stand last and are never the key. They would lower chance."""
     real: set[str] = set()
     uses: Counter[str] = Counter()
     repeated: set[str] = set()

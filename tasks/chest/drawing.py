@@ -25,7 +25,7 @@ _AREA = (0, 190, 255)
 
 @dataclass(frozen=True)
 class CasePictures:
-    """All are RGB, and of one size."""
+    """The pictures of one case. All are RGB, and of one size."""
 
     plain: Pixels
     overlays: dict[Overlay, Pixels]
@@ -41,7 +41,7 @@ def draw(
     long_side: int,
     covers: Sequence[Rect] = (),
 ) -> CasePictures:
-    """Of overlays that its reading lists, and tasks that have a guide. `covers` are blacked out.
+    """Draws overlays and guides that the radiograph's measurements list. `covers` are blacked out.
 
     No picture is larger than `long_side`, and one is enlarged only as far as its labels need.
     """
@@ -79,7 +79,7 @@ class Canvas:
         self.stroke = max(round(max(self.width, self.height) / 450), 1)
 
     def highlighted(self, figure: Figure) -> Pixels:
-        """A line is painted as a narrow region, so that every overlay has the same look."""
+        """An overlay. A line is painted as a narrow region, so that all overlays look alike."""
         shape = self._shape(figure.regions)
         for start, end in figure.lines:
             cv2.line(shape, self._at(start), self._at(end), 1, 5 * self.stroke)
@@ -137,7 +137,7 @@ class Canvas:
         return np.array(image)
 
     def _places(self, x: int, y: int, width: float, height: float, side: int) -> Iterator[_Box]:
-        """Inside the picture, and the best first."""
+        """The boxes inside the picture where a label could go, the best first."""
         for towards in (side, -side):
             for lines in sorted(range(-24, 25), key=abs):
                 left = x + towards * (2 * height + width / 2) - width / 2

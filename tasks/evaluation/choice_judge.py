@@ -19,7 +19,7 @@ from sonoforge.tasks.models.calls.replies import Reply, reads_as_refusal
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.models.weights.hub import cache_path
 from sonoforge.warehouse.replies.letters import states_an_answer
-from sonoforge.warehouse.replies.naming import Names
+from sonoforge.warehouse.replies.naming import OptionNames
 from sonoforge.warehouse.replies.thinking import without_thinking
 from sonoforge.warehouse.replies.wording import takes_back, unadorned
 
@@ -101,7 +101,7 @@ class ChoiceJudge:
             selection = self.kit.gateway.ask(Role.JUDGE, prompt, _selection_among(letters)).value.model_dump()
             named, detail = set(selection["letters"]), ""
             # A list comes with no probability.
-            if is_small and named != {letters[place] for place in Names(options).mentioned(text)}:
+            if is_small and named != {letters[place] for place in OptionNames(options).mentioned(text)}:
                 return self._give_up()
         else:
             choice = self.kit.gateway.choose(Role.JUDGE, prompt, (*letters, _NONE))

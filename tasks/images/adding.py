@@ -15,7 +15,7 @@ from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.chest.inputs.finding import find_collections as find_radiographs
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import editing, identity, uri_of
-from sonoforge.tasks.fetal.layouts.finding import Found, find_collections
+from sonoforge.tasks.fetal.layouts.finding import FoundCollection, find_collections
 from sonoforge.tasks.images.collections import name_of
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import Project
@@ -56,7 +56,7 @@ def add_collections(project: Project, paths: Sequence[str], category: str | None
     )
 
 
-def _find(project: Project, source: str) -> list[Found]:
+def _find(project: Project, source: str) -> list[FoundCollection]:
     if is_url(source) or not source.strip():
         raise InputError("Images are added from this machine. Download the collection, and add its folder.")
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on a name like "~a")
@@ -64,7 +64,7 @@ def _find(project: Project, source: str) -> list[Found]:
         raise InputError(f"{path} holds the project itself. Add the folders of the collections in it.")
     if project.kind is Kind.FETAL:
         return find_collections(path, project.read("vocabulary.yaml", FetalVocabulary))
-    return [Found(path=each) for each in find_radiographs(path)]
+    return [FoundCollection(path=each) for each in find_radiographs(path)]
 
 
 def _name(path: Path, taken: Collection[str]) -> str:
@@ -77,7 +77,7 @@ def _numbered(stem: str) -> Iterator[str]:
     yield from (f"{stem}-{number}" for number in count(2))
 
 
-def _saved_draft(project: Project, found: Found, name: str) -> str:
+def _saved_draft(project: Project, found: FoundCollection, name: str) -> str:
     """A mapping that was drafted for this path before is kept, with whatever the user has made of it."""
     mark = f"# Drafted for {' '.join(uri_of(found.path, project.root).splitlines())}\n"
     for file in sorted(project.root.glob(f"{_MAPPINGS}/*.yaml")):

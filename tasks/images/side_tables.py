@@ -21,8 +21,8 @@ from sonoforge.schemas.names import (
 )
 from sonoforge.tasks.images.name_matching import ID_COLUMNS, Name, pair, parts_of
 from sonoforge.tasks.images.table_headers import tables_in
-from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices, Columns, Doubt, columns_of
-from sonoforge.warehouse.columns.paths import are_splits
+from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices, Columns, UnclearColumn, columns_of
+from sonoforge.warehouse.columns.paths import are_splits, splits_of_folders
 from sonoforge.warehouse.columns.patients import find_patients
 from sonoforge.warehouse.columns.splits import find_splits
 from sonoforge.warehouse.reading.csv_files import Table
@@ -47,7 +47,7 @@ class Fact(NamedTuple):
 
 
 def split_of_file(name: str) -> str | None:
-    """That of a list or table such as train.txt or labels_holdout.csv."""
+    """The split that a list or table is named after, as train.txt and labels_holdout.csv are."""
     stem = re.sub(r"\b(held|hold) out\b", "holdout", " ".join(words(name.rpartition(".")[0])))
     named = (
         word for word in stem.split() if usual_split(word) or is_surely_split(word) or word in _LOOSE_NAMES
@@ -56,7 +56,7 @@ def split_of_file(name: str) -> str | None:
     return _NIH_LISTS.get(name) or (None if {TRAIN, TEST} <= set(found) else "_".join(found) or None)
 
 
-def _called(table: Table) -> str | None:
+def _split_of_name(table: Table) -> str | None:
     """The split that its sheet or its file is named after."""
     return split_of_file(f"{table.sheet or ''}.") or split_of_file(table.path.name)
 
@@ -70,17 +70,17 @@ class SideTables:
 
     def __init__(self, names: set[Name], choices: Choices, read_view: ViewReader | None = None) -> None:
         self.facts: defaultdict[Name, list[Fact]] = defaultdict(list)
-        self.doubts: list[tuple[str, Doubt]] = []
+        self.unclear: list[tuple[str, UnclearColumn]] = []
         """Each with the name of its table."""
         self._names, self._choices, self._read_view = names, choices, read_view
         self._stems = {name[-1].casefold() for name in names if name}
         self._files: defaultdict[Name, set[str]] = defaultdict(set)
-        """The splits that the lists and tables which name a picture are called after."""
+        """The splits that the lists and tables which name a picture are named after."""
         self._has_lists = False
         self._unpaired: list[Table] = []
 
     def read(self, path: Path, unless_like: Sequence[str] = ()) -> None:
-        """A table with the header `unless_like` holds the labels of another collection."""
+        """Takes in a table or list. A table with the header `unless_like` is another collection's."""
         if is_split_list(path.name):
             self._read_list(path)
             return
@@ -89,7 +89,7 @@ class SideTables:
                 continue
             columns = columns_of(table)
             if names := self._names_in(columns):
-                self.take(table.name, [row.line for row in table.rows], names, columns, _called(table))
+                self.take(table.name, [row.line for row in table.rows], names, columns, _split_of_name(table))
             elif table.rows:
                 self._unpaired.append(table)
 
@@ -99,9 +99,9 @@ class SideTables:
         lines: Sequence[int],
         names: Sequence[Name],
         columns: Columns,
-        called: str | None = None,
+        by_name: str | None = None,
     ) -> None:
-        """Only the rows about this collection count, so a sample of a large one is quick to read."""
+        """Takes in the rows about this collection's pictures. Skipping the others keeps a sample quick."""
         owners = defaultdict(list)
         for own, listed in pair(self._names, set(names)).items():
             for name in listed:
@@ -109,8 +109,8 @@ class SideTables:
         rows = [row for row, name in enumerate(names) if name in owners]
         columns = {heading: [cells[row] for row in rows] for heading, cells in columns.items()}
         patients = find_patients(columns, ["/".join(names[row]) for row in rows], self._choices)
-        splits, called = find_splits(columns, self._choices), called or split_of_file(table)
-        self.doubts += [(table, doubt) for doubt in (*patients.doubts, *splits.doubts)]
+        splits, by_name = find_splits(columns, self._choices), by_name or split_of_file(table)
+        self.unclear += [(table, each) for each in (*patients.unclear, *splits.unclear)]
         for place, row in enumerate(rows):
             values = {SPLIT: splits.of_row(columns, place)}
             values[VIEW] = self._read_view(columns, place) if self._read_view else None
@@ -119,25 +119,44 @@ class SideTables:
             where = f"{table} line {lines[row]}"
             for own in owners[names[row]]:
                 self.facts[own] += [Fact(field, value, where) for field, value in values.items() if value]
-                self._files[own].update(filter(None, [called]))
+                self._files[own].update(filter(None, [by_name]))
 
     def questions(self, has_patients: bool, has_splits: bool) -> list[str]:
         """What the user must say about the columns that are unclear."""
         return [
-            each.question(table) for table, each in self.doubts if each.needs_answer(has_patients, has_splits)
+            each.question(table)
+            for table, each in self.unclear
+            if each.needs_answer(has_patients, has_splits)
+        ]
+
+    def splits(
+        self, names: Sequence[Name], paths: Sequence[str], patients: Sequence[str], root: Path, overrule: bool
+    ) -> list[str | None]:
+        """The split of each picture: from its row, its patient's row, a list such as train.txt or its folder.
+
+        With `overrule`, files and folders count only if no row gives any picture a split.
+        """
+        by_patient = self.splits_of_patients([each for each in patients if each])
+        by_row = [first_facts("", self.facts.get(name, ()))[0].get(SPLIT) for name in names]
+        by_file, by_folder = self._splits_of_files(), splits_of_folders(paths, self._choices, root)
+        if overrule and (by_patient or any(by_row)):
+            by_file, by_folder = {}, {}
+        return [
+            split or by_patient.get(patient_key(patient)) or by_file.get(name) or by_folder.get(path)
+            for split, patient, name, path in zip(by_row, patients, names, paths, strict=True)
         ]
 
     def splits_of_patients(self, patients: Collection[str]) -> dict[str, str]:
-        """By `patient_key`, from the tables that name no picture. Of two, the more held-out one counts."""
+        """The split of each `patient_key`, from tables that name no picture. The more held-out one counts."""
         known = set(map(patient_key, patients))
         found: defaultdict[str, set[str]] = defaultdict(set)
-        has_lists = are_splits({_called(table) or "" for table in self._unpaired})
+        has_lists = are_splits({_split_of_name(table) or "" for table in self._unpaired})
         for table in self._unpaired:
             columns = columns_of(table)
             splits = find_splits(columns, self._choices)
             heading = find_patients(columns, [""] * len(table.rows), self._choices).column
-            called = _called(table) if has_lists and heading else None
-            gives_splits = bool(splits.columns or splits.doubts or called)
+            by_name = _split_of_name(table) if has_lists and heading else None
+            gives_splits = bool(splits.columns or splits.unclear or by_name)
             gives_patients = heading and any(plain(each) in _PICTURE_COLUMNS for each in columns)
             if not (gives_splits or gives_patients or self._has_views(columns)):
                 continue
@@ -149,13 +168,13 @@ class SideTables:
                     *(table.name, table.rows[0].cells[0], "/".join(min(self._names, default=()))),
                 )
                 continue
-            self.doubts += [(table.path.name, doubt) for doubt in splits.doubts]
+            self.unclear += [(table.path.name, each) for each in splits.unclear]
             for row, key in enumerate(keys):
-                found[key].update(filter(None, [splits.of_row(columns, row) or called]))
+                found[key].update(filter(None, [splits.of_row(columns, row) or by_name]))
         return {key: max(splits, key=held_out_rank) for key, splits in found.items() if splits}
 
-    def splits_of_files(self) -> dict[Name, str]:
-        """As from train.csv and valid.csv. Of trainval.txt and val.txt, the more held-out one counts."""
+    def _splits_of_files(self) -> dict[Name, str]:
+        """Each picture's split by the files that name it. Of trainval.txt and val.txt, the latter counts."""
         if not (self._has_lists or are_splits({split for each in self._files.values() for split in each})):
             return {}
         return {name: max(splits, key=held_out_rank) for name, splits in self._files.items() if splits}
@@ -164,7 +183,7 @@ class SideTables:
         return bool(self._read_view and any(columns.values()) and self._read_view(columns, 0))
 
     def _read_list(self, path: Path) -> None:
-        """A line may go on after the name, with a class."""
+        """Takes in a list such as train.txt. A line may give a class after the picture's name."""
         split, lines = split_of_file(path.name) or "", {}
         for number, text in enumerate(read_text(path).split("\n"), 1):
             lines[parts_of(re.sub(r"(\.\w{3,5})[\s,;].*|[\s,;]+\d$", r"\1", text.strip()))] = number

@@ -9,7 +9,7 @@ from pathlib import Path
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import plain
 from sonoforge.tasks.images.name_matching import ID_COLUMNS
-from sonoforge.warehouse.reading.csv_files import Finder, Row, Table, refuse_rows_above, table_finders
+from sonoforge.warehouse.reading.csv_files import Row, Table, TableFinder, refuse_rows_above, table_finders
 from sonoforge.warehouse.reading.text_files import NotTextError
 from sonoforge.warehouse.reading.workbooks import WORKBOOK_SUFFIXES, count_sheets
 
@@ -22,12 +22,12 @@ IsPicture = Callable[[str], bool]
 
 
 def is_saved_as_csv(path: Path) -> bool:
-    """A CSV file of a workbook's name takes the place of the sheet that it was saved from."""
+    """Whether a workbook has a CSV file of its name, which replaces the sheet that it was saved from."""
     return path.suffix.lower() in WORKBOOK_SUFFIXES and path.with_suffix(".csv").is_file()
 
 
 def tables_in(path: Path, is_picture: IsPicture) -> list[Table]:
-    """`is_picture` tells a cell that names one of the collection's pictures."""
+    """The tables of a file. `is_picture` tells a cell that names one of the collection's pictures."""
     if not is_saved_as_csv(path):
         return _open(path, is_picture)
     if count_sheets(path) < 2:
@@ -55,7 +55,7 @@ def _open(path: Path, is_picture: IsPicture) -> list[Table]:
     return [_with_true_header(table, is_picture) for table in map(_table_of, finders) if table]
 
 
-def _table_of(find: Finder) -> Table | None:
+def _table_of(find: TableFinder) -> Table | None:
     headers: list[Sequence[str]] = []
 
     def names_pictures(cells: Sequence[str]) -> bool:
@@ -74,7 +74,7 @@ def _table_of(find: Finder) -> Table | None:
 
 
 def _with_true_header(table: Table, is_picture: IsPicture) -> Table:
-    """The line that was taken for it may be a title, such as "Name,Jane Doe", or the first row."""
+    """Corrects a table whose header turns out to be a title, such as "Name,Jane Doe", or its first row."""
     cells = table.header.cells
     if _HEADINGS.isdisjoint(map(plain, cells)) and any(map(is_picture, cells)):
         header = Row(0, tuple(f"column {place}" for place in range(1, len(cells) + 1)))

@@ -11,7 +11,7 @@ import pytest
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.audit import files, large_files, parquet_files
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 from tests.benchmark_files.layouts import (
     EGOSCHEMA,
     EXPECTED,
@@ -41,10 +41,10 @@ def test_pictures_do_not_count_towards_the_limit_and_still_make_groups(tmp_path,
     path = save(tmp_path / name, each(with_picture))
     if name == "b.json":
         path.write_text(path.read_text().replace("/", "\\/"))
-    benchmark = read_benchmark(path, Columns())
+    benchmark = read_benchmark(path, AuditFlags())
     assert (contents(benchmark), len({item.group for item in benchmark.items})) == (EXPECTED, 12)
     with pytest.raises(InputError, match="MB besides pictures"):
-        read_benchmark(save(path, each(lambda q: q.plain() | {"notes": "a word " * 200})), Columns())
+        read_benchmark(save(path, each(lambda q: q.plain() | {"notes": "a word " * 200})), AuditFlags())
 
 
 def test_a_picture_has_one_hash_wherever_the_chunks_are_cut():
@@ -65,7 +65,7 @@ def test_too_many_rows(tmp_path, monkeypatch, name):
     for module in (files, parquet_files):
         monkeypatch.setattr(module, "MAX_ROWS", len(QS) - 1)
     with pytest.raises(InputError, match="too many rows"):
-        read_benchmark(save(tmp_path / name, each(lambda q: q.plain())), Columns())
+        read_benchmark(save(tmp_path / name, each(lambda q: q.plain())), AuditFlags())
 
 
 def test_a_small_parquet_file_that_repeats_a_long_text_is_not_unpacked_whole(tmp_path, monkeypatch):
@@ -74,7 +74,7 @@ def test_a_small_parquet_file_that_repeats_a_long_text_is_not_unpacked_whole(tmp
     column = pa.DictionaryArray.from_arrays(pa.array([0] * 200_000), pa.array(["word " * 100_000]))
     pq.write_table(pa.table({"question": column}), tmp_path / "b.parquet", write_statistics=False)
     with pytest.raises(InputError, match="MB besides pictures"):
-        read_benchmark(tmp_path / "b.parquet", Columns())
+        read_benchmark(tmp_path / "b.parquet", AuditFlags())
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_small_parquet_file_that_repeats_a_long_text_is_not_unpacked_whole(tmp
 def test_deep_and_wide_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
-        read_benchmark(tmp_path / name, Columns())
+        read_benchmark(tmp_path / name, AuditFlags())
 
 
 ODD = [
@@ -151,14 +151,14 @@ def fuzz(folder, seed):
         path.write_bytes(damaged(damaged(save(path, data).read_bytes(), rng), rng))
     files = (save(folder / "q.json", EGOSCHEMA[-4:]), path) if name == "keys.json" else (path, None)
     with suppress(InputError):
-        return read_benchmark(files[0], Columns(), files[1]).model_dump_json()
+        return read_benchmark(files[0], AuditFlags(), files[1]).model_dump_json()
     return None
 
 
 def test_a_parquet_file_with_an_odd_name_or_damaged_metadata(tmp_path):
     path = save(tmp_path / "[a]*'b.parquet", [QS[0].plain()])
     data = path.read_bytes()
-    assert contents(read_benchmark(path, Columns())) == EXPECTED[:1]
+    assert contents(read_benchmark(path, AuditFlags())) == EXPECTED[:1]
     # The byte before a histogram of levels, whose wrong length aborts pyarrow, gives its type and length.
     places = [
         place for place in range(len(data) - 1) if data[place : place + 2] in (b"\x19\x26", b"\x19\x46")
@@ -169,7 +169,7 @@ def test_a_parquet_file_with_an_odd_name_or_damaged_metadata(tmp_path):
             data[: place + 1] + bytes([data[place + 1] + 16, 0]) + data[place + 2 : -8] + grown(data)
         )
         with suppress(InputError):
-            assert contents(read_benchmark(path, Columns())) == EXPECTED[:1]
+            assert contents(read_benchmark(path, AuditFlags())) == EXPECTED[:1]
 
 
 def grown(data):

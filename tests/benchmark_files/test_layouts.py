@@ -4,7 +4,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 from tests.benchmark_files.layouts import (
     EXPECTED,
     LAYOUTS,
@@ -162,6 +162,6 @@ def test_another_table_without_a_header_needs_flags(read, line, first):
     ],
 )
 def test_published_files_give_their_questions_groups_and_types(shared, name, counts):
-    items = read_benchmark(shared / "benchmarks" / name, Columns()).items
+    items = read_benchmark(shared / "benchmarks" / name, AuditFlags()).items
     assert (len(items), len({i.group for i in items}), len({i.question_type for i in items})) == counts
     assert not [item for item in items if all(option in item.question for option in item.options)]

@@ -3,7 +3,7 @@
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 from tests.benchmark_files.layouts import save
 
 OPTIONS = [(f"Fan {n}", f"Rock {n}", f"Tilt {n}", f"Slide {n}") for n in range(8)]
@@ -192,4 +192,4 @@ def test_an_open_quotation_mark_swallows_no_rows_of_a_table_without_a_header(tmp
         "Which one?,Fan,Rock,A\n" * 3 + 'Which one?,Fan,"Rock,A\n' + "Which one?,Fan,Rock,B\n" * 3
     )
     with pytest.raises(InputError, match="line 4: a quotation mark is never closed"):
-        read_benchmark(path, Columns(question="column 1", options="column 2,column 3", answer="column 4"))
+        read_benchmark(path, AuditFlags(question="column 1", options="column 2,column 3", answer="column 4"))

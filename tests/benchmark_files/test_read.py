@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 
 QUESTIONS = [
     ("Which organ, if any?", ("The liver", "Morison's pouch", "None"), 0),
@@ -74,7 +74,9 @@ def contents(benchmark):
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda rows, name="b.jsonl", **flags: read_benchmark(save(tmp_path / name, rows), Columns(**flags))
+    return lambda rows, name="b.jsonl", **flags: read_benchmark(
+        save(tmp_path / name, rows), AuditFlags(**flags)
+    )
 
 
 @pytest.mark.parametrize("name", ["b.parquet", "b.jsonl", "b.json", "b.csv"])
@@ -114,9 +116,9 @@ def test_a_spreadsheets_csv(tmp_path):
     text = "Quiz\r\n\r\nQuestion;A;B;Correct answer;Start time;End time\r\nÉcho?;0,5;1,5;b;1,5;4\r\n"
     (tmp_path / "b.csv").write_bytes(text.encode("cp1252"))
     with pytest.raises(InputError, match="Save it as UTF-8"):
-        read_benchmark(tmp_path / "b.csv", Columns())
+        read_benchmark(tmp_path / "b.csv", AuditFlags())
     (tmp_path / "b.csv").write_bytes(text.encode("utf-8-sig"))
-    (item,) = read_benchmark(tmp_path / "b.csv", Columns()).items
+    (item,) = read_benchmark(tmp_path / "b.csv", AuditFlags()).items
     assert (item.question, item.options, item.answer_index, item.duration_s) == (
         "Écho?",
         ("0,5", "1,5"),
@@ -230,14 +232,14 @@ def test_what_cannot_be_told_is_an_error_that_names_the_fix(read, rows, flags, m
 def test_broken_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
-        read_benchmark(tmp_path / name, Columns())
+        read_benchmark(tmp_path / name, AuditFlags())
 
 
 def test_paths_that_hold_no_benchmark(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
-        read_benchmark(tmp_path / "b.csv", Columns())
+        read_benchmark(tmp_path / "b.csv", AuditFlags())
     with pytest.raises(InputError, match="neither a release"):
-        read_benchmark(tmp_path, Columns())
+        read_benchmark(tmp_path, AuditFlags())
 
 
 def test_a_release_is_read_across_its_splits(tmp_path):
@@ -247,9 +249,9 @@ def test_a_release_is_read_across_its_splits(tmp_path):
     (tmp_path / "data").mkdir()
     save(tmp_path / "data/dev.parquet", [{**row, "question_id": "a", "image": {"bytes": b"\0"}}])
     save(tmp_path / "data/test.parquet", [{**row, "question_id": "b", "set_id": None}, free])
-    items = read_benchmark(tmp_path, Columns()).items
+    items = read_benchmark(tmp_path, AuditFlags()).items
     found = [
         (item.question_id, item.answer_index, item.set_id, item.group, item.duration_s) for item in items
     ]
     assert found == [("a", 1, "s", "v", 3), ("b", 1, None, "v", 3)]
-    assert read_benchmark(tmp_path / "data/dev.parquet", Columns()).items == items[:1]
+    assert read_benchmark(tmp_path / "data/dev.parquet", AuditFlags()).items == items[:1]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 from sonoforge.tasks.audit.rexsonovqa import read_rexsonovqa
 
 QUESTION = {
@@ -38,7 +38,7 @@ def folder(tmp_path):
 def test_three_spellings_are_one_segment(folder):
     (segment,) = read_rexsonovqa(folder)
     assert (segment.published.start_time, segment.published.rect, len(segment.events)) == (3, None, 1)
-    (item,) = read_benchmark(folder, Columns()).items
+    (item,) = read_benchmark(folder, AuditFlags()).items
     assert (item.question_id, item.question) == ("Liver _Scan/mcq/2", "Which move?")
     assert (item.options, item.answer_index, item.duration_s) == (("Fan", "Rock"), 1, 3.5)
 
@@ -60,7 +60,7 @@ def test_a_damaged_folder_is_refused(folder, name, question, message):
 
 def test_column_flags_are_refused_rather_than_ignored(folder):
     with pytest.raises(InputError, match="Leave out --answer-base"):
-        read_benchmark(folder, Columns(answer_base=0))
+        read_benchmark(folder, AuditFlags(answer_base=0))
 
 
 def test_the_published_folder_is_read_whole_and_unchanged(shared):

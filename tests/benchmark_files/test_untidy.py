@@ -6,7 +6,7 @@ import json
 import pytest
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 
 OPTIONS = [(f"fan {n}", f"rock {n}", f"{n}.5 cm", f"slide {n}") for n in range(6)]
 KEYS = [n % 4 for n in range(6)]
@@ -19,7 +19,7 @@ def read(tmp_path, rows, suffix="jsonl"):
             csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
         else:
             file.writelines(json.dumps(row) + "\n" for row in rows)
-    return read_benchmark(path, Columns())
+    return read_benchmark(path, AuditFlags())
 
 
 def rows_of(make):

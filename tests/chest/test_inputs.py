@@ -13,8 +13,8 @@ from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs import chexmask
-from sonoforge.tasks.chest.inputs.classes import THORACIC
 from sonoforge.tasks.chest.inputs.finding import files_of, find_collections, read_collection
+from sonoforge.tasks.chest.inputs.masks import THORACIC
 from sonoforge.tasks.chest.measures.all_tasks import measure
 from tests.chest.phantom import CHANNELS, LUNGS_AND_HEART, Geometry, draw_masks, write_case
 

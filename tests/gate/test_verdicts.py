@@ -3,12 +3,12 @@ from scipy.stats import binomtest
 
 from benchmarks.gate_power import CUES, reports, singles
 from sonoforge.schemas.gate import GateItem, GateReport, GateSettings
-from sonoforge.tasks.audit.read import Columns, read_benchmark
+from sonoforge.tasks.audit.read import AuditFlags, read_benchmark
 from sonoforge.tasks.screening.gate.verdict import run_gate
 
 
 def test_the_published_rexsonovqa_fails(shared):
-    report = run_gate(read_benchmark(shared / "rexsonovqa", Columns()).items, GateSettings())
+    report = run_gate(read_benchmark(shared / "rexsonovqa", AuditFlags()).items, GateSettings())
     assert (report.verdict, report.questions) == ("fail", 249)
     assert report.probes["shortest_option"].correct == 191
     assert report.probes["blind_learner"].accuracy >= 0.8

@@ -20,7 +20,7 @@ def cycled(*values):
 def splits(columns, choices=None):
     found = find_splits(columns, choices or {})
     rows = range(len(next(iter(columns.values()))))
-    return [each.column for each in found.doubts] or [found.of_row(columns, row) for row in rows]
+    return [each.column for each in found.unclear] or [found.of_row(columns, row) for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_column_of_splits_is_used(heading, cells, expected):
     ],
 )
 def test_a_column_that_may_hold_splits_is_asked_about_until_a_line_settles_it(heading, cells, tmp_path):
-    (doubt,) = find_splits({heading: cells}, {}).doubts
+    (doubt,) = find_splits({heading: cells}, {}).unclear
     _, use, ignore = doubt.question("labels.csv").splitlines()
     (tmp_path / "columns.yaml").write_text(use)
     used = splits({heading: cells}, read_choices(tmp_path))
@@ -117,7 +117,7 @@ def test_the_coarsest_study_stands_in_for_the_patient():
     ],
 )
 def test_a_column_that_may_hold_patients_is_asked_about_until_a_line_settles_it(heading, cells, tmp_path):
-    (doubt,) = find_patients({heading: cells}, IMAGES, {}).doubts
+    (doubt,) = find_patients({heading: cells}, IMAGES, {}).unclear
     for line, column in zip(doubt.question("t.csv").splitlines()[1:], (heading, None), strict=True):
         (tmp_path / "columns.yaml").write_text(line)
         assert find_patients({heading: cells}, IMAGES, read_choices(tmp_path)) == (column, False, ())
@@ -125,9 +125,9 @@ def test_a_column_that_may_hold_patients_is_asked_about_until_a_line_settles_it(
 
 def test_a_second_column_is_asked_about_only_if_it_joins_patients():
     numbers = [str(row // 3) for row in ROWS]
-    assert find_patients({"patient_id": numbers, "MRN": CODES}, IMAGES, {}).doubts == ()
+    assert find_patients({"patient_id": numbers, "MRN": CODES}, IMAGES, {}).unclear == ()
     crossed = find_patients({"patient_id": numbers, "MRN": cycled(*set(CODES))}, IMAGES, {})
-    assert len(crossed.doubts) == 1
+    assert len(crossed.unclear) == 1
 
 
 def test_columns_that_are_plainly_neither_are_left_alone():

@@ -21,33 +21,33 @@ Choices = Mapping[str, str | Mapping[str, str]]
 _VALUES_SHOWN = 20
 
 
-class Doubt(NamedTuple):
+class UnclearColumn(NamedTuple):
     """A column that may hold the patient or the split."""
 
     column: str
     why: str
     splits: Mapping[str, str] | None = None
     """A guess at the split that each value stands for. None if it may be the patient."""
-    is_faint: bool = False
+    is_minor: bool = False
     """Whether it needs no answer once the patients, or the splits, are known from elsewhere."""
 
     def needs_answer(self, has_patients: bool, has_splits: bool) -> bool:
-        return not (self.is_faint and (has_splits if self.splits else has_patients))
+        return not (self.is_minor and (has_splits if self.splits else has_patients))
 
-    def opening(self, where: str) -> str:
+    def describe(self, where: str) -> str:
         what = SPLIT if self.splits else PATIENT
         return f'{where}: the column "{self.column}" may hold the {what}: {self.why}.'
 
     @property
     def values(self) -> str:
-        """Its guess, as YAML."""
+        """The guessed split of each value, as YAML."""
         shown = list((self.splits or {}).items())[:_VALUES_SHOWN]
         return "{" + ", ".join(f"{quoted(value)}: {split}" for value, split in shown) + "}"
 
     def question(self, where: str) -> str:
         use = f"{self.values}   # if these are the right splits" if self.splits else PATIENT
         return (
-            f"{self.opening(where)} Add one of these lines to {FILE} in the project's folder:\n"
+            f"{self.describe(where)} Add one of these lines to {FILE} in the project's folder:\n"
             f"  {quoted(self.column)}: {use}\n  {quoted(self.column)}: {IGNORE}"
         )
 
@@ -79,7 +79,7 @@ def _split(column: str, text: object) -> str:
 
 
 def columns_of(table: Table) -> dict[str, list[str]]:
-    """Those that have a heading. The second of two with one heading gets a number."""
+    """The columns that have a heading. The second of two with one heading gets a number."""
     columns: dict[str, list[str]] = {}
     for place, heading in enumerate(table.header.cells):
         if heading:
@@ -89,7 +89,7 @@ def columns_of(table: Table) -> dict[str, list[str]]:
 
 
 def quoted(text: str) -> str:
-    """As YAML reads it back."""
+    """A text as it must be written in YAML."""
     is_plain = text.isascii() and text.isalnum() and text.lower() != "null"
     return text if is_plain else json.dumps(text, ensure_ascii=False)
 
@@ -100,6 +100,6 @@ def some(values: Iterable[str]) -> str:
 
 
 def refuse_unsettled(questions: Sequence[str]) -> None:
-    """A guess could put held-out pictures, or one patient's, into train."""
+    """Stops at unclear columns. A guess could put held-out pictures, or one patient's, into train."""
     if questions:
         raise InputError("\n".join(dict.fromkeys(questions)))

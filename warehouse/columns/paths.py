@@ -24,7 +24,7 @@ _MOST_FILES_EACH = 200
 
 
 def patient_in_path(path: str, choices: Choices) -> str | None:
-    """As in CheXpert's folder patient00001, or in a file such as MRN_4711_femur.png."""
+    """The patient that a path names, as CheXpert's folder patient00001 or MRN_4711_femur.png does."""
     found = choices.get(NAMES) != IGNORE and _NAMED_PATIENT.search(path)
     return found[0] if found else None
 
@@ -59,7 +59,7 @@ def groups_in_paths(
 
 
 def _codes(paths: Sequence[str]) -> list[str | None]:
-    """The first of each path. One that all paths have, such as an export's number, hides no other."""
+    """The first code in each path, passing over one that all paths have, such as an export's number."""
     found = [
         [patient_key(each) for each in _CODE.findall(path) if not _DATE.fullmatch(each)] for path in paths
     ]
@@ -68,7 +68,7 @@ def _codes(paths: Sequence[str]) -> list[str | None]:
 
 
 def splits_of_folders(paths: Collection[str], choices: Choices, root: Path | None = None) -> dict[str, str]:
-    """By path. One folder called train is no split: there must be another, in the paths or beside `root`."""
+    """Each path's split by its folder. A lone folder train is no split: it needs a sibling such as test."""
     if choices.get(FOLDERS) == IGNORE:
         return {}
     places = {path.rpartition("/")[0] for path in paths}

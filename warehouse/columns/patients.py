@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sonoforge.schemas.names import is_blank, patient_key, plain, split_words, words
-from sonoforge.warehouse.columns.choices import PATIENT, Choices, Columns, Doubt
+from sonoforge.warehouse.columns.choices import PATIENT, Choices, Columns, UnclearColumn
 
 
 def _any_of(text: str) -> str:
@@ -76,11 +76,11 @@ class Patients(NamedTuple):
     column: str | None = None
     is_visit: bool = False
     """Whether it is only a study or a recording, of which one patient may have several."""
-    doubts: tuple[Doubt, ...] = ()
+    unclear: tuple[UnclearColumn, ...] = ()
 
 
 def find_patients(columns: Columns, images: Sequence[str], choices: Choices, visits: bool = True) -> Patients:
-    """`images` has each row's picture. Without `visits`, a study or a series is only asked about."""
+    """Finds the patient's column, or with `visits` else a study's. `images` has each row's picture."""
     if chosen := next((name for name in columns if choices.get(plain(name)) == PATIENT), None):
         return Patients(chosen)
     free = {name: cells for name, cells in columns.items() if plain(name) not in choices}
@@ -92,25 +92,29 @@ def find_patients(columns: Columns, images: Sequence[str], choices: Choices, vis
     usable.sort(key=lambda name: (sum(map(is_blank, free[name])), not _has_digits(free[name]), counts[name]))
     for kind in (_Heading.PATIENT, _Heading.VISIT)[: 1 + visits]:
         if best := next((name for name in usable if _kind(name) is kind), None):
-            return Patients(best, kind is _Heading.VISIT, rivals_of(best, free.pop(best), free, choices))
-    return Patients(doubts=_doubts(free, images, only_headed=False))
+            return Patients(best, kind is _Heading.VISIT, contradicting(best, free.pop(best), free, choices))
+    return Patients(unclear=_unclear(free, images, only_headed=False))
 
 
 def is_visit(heading: str) -> bool:
     return _kind(heading) is _Heading.VISIT
 
 
-def rivals_of(heading: str, groups: Sequence[str], columns: Columns, choices: Choices) -> tuple[Doubt, ...]:
+def contradicting(
+    heading: str, groups: Sequence[str], columns: Columns, choices: Choices
+) -> tuple[UnclearColumn, ...]:
     """The columns by which two of these groups may be one patient."""
     free = {name: cells for name, cells in columns.items() if choices.get(plain(name), PATIENT) == PATIENT}
     free = {name: cells for name, cells in free.items() if not is_visit(name)}
-    return _doubts(
-        free, [patient_key(each) for each in groups], only_headed=not is_visit(heading), rival=heading
+    return _unclear(
+        free, [patient_key(each) for each in groups], only_headed=not is_visit(heading), grouped_by=heading
     )
 
 
-def _doubts(columns: Columns, units: Sequence[str], only_headed: bool, rival: str = "") -> tuple[Doubt, ...]:
-    doubts = []
+def _unclear(
+    columns: Columns, units: Sequence[str], only_headed: bool, grouped_by: str = ""
+) -> tuple[UnclearColumn, ...]:
+    unclear = []
     for name, cells in columns.items():
         kind = _kind(name)
         if kind is _Heading.NEITHER or (only_headed and kind is not _Heading.PATIENT):
@@ -126,10 +130,10 @@ def _doubts(columns: Columns, units: Sequence[str], only_headed: bool, rival: st
         if repeats and (
             len(shared) >= fewest if kind is not _Heading.OTHER else _looks_like_ids(name, cells)
         ):
-            among = f'several values of "{rival}"' if rival else "several pictures or videos"
+            among = f'several values of "{grouped_by}"' if grouped_by else "several pictures or videos"
             why = f"{repeats} of its {len(shared)} values go with {among}"
-            doubts.append(Doubt(name, why, is_faint=kind is not _Heading.PATIENT))
-    return tuple(doubts)
+            unclear.append(UnclearColumn(name, why, is_minor=kind is not _Heading.PATIENT))
+    return tuple(unclear)
 
 
 def _kind(heading: str) -> _Heading:
@@ -144,7 +148,7 @@ def _kind(heading: str) -> _Heading:
 
 
 def _fits_its_heading(heading: str, cells: Sequence[str]) -> bool:
-    """A "subject" may be a topic, a "study" a trial, and a "visit" each patient's first or second."""
+    """Whether the values suit the heading. A "subject" may be a topic, and a "visit" a first or second."""
     values = _values(cells)
     if _kind(heading) is _Heading.PATIENT:
         return _has_digits(cells) or plain(heading) not in ("subject", "sujet", "person", "volunteer")
@@ -153,7 +157,7 @@ def _fits_its_heading(heading: str, cells: Sequence[str]) -> bool:
 
 
 def _looks_like_ids(heading: str, cells: Sequence[str]) -> bool:
-    """Codes that each go with a few pictures, unlike measurements, dates, classes and machines."""
+    """Whether the cells are codes that each go with a few pictures, unlike dates, classes or machines."""
     values = _values(cells)
     if len(values) < _FEWEST_PATIENTS or len(cells) > _MOST_IMAGES_EACH * len(values):
         return False

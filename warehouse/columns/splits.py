@@ -17,7 +17,7 @@ from sonoforge.schemas.names import (
     split_words,
     words,
 )
-from sonoforge.warehouse.columns.choices import IGNORE, PATIENT, SPLIT, Choices, Columns, Doubt, some
+from sonoforge.warehouse.columns.choices import IGNORE, PATIENT, SPLIT, Choices, Columns, UnclearColumn, some
 
 _HEADING = re.compile(
     r"\b(\w*split|splits|subset|k?folds?|(cv|strat)fold|partition|particion|particao|partizione|aufteilung|"
@@ -47,7 +47,7 @@ class SplitColumn(NamedTuple):
 class Splits(NamedTuple):
     columns: tuple[SplitColumn, ...] = ()
     """Several are flags, of which the first that is set counts."""
-    doubts: tuple[Doubt, ...] = ()
+    unclear: tuple[UnclearColumn, ...] = ()
 
     def of_row(self, cells: Columns, row: int) -> str | None:
         return next(filter(None, (each.splits[cells[each.name][row]] for each in self.columns)), None)
@@ -62,36 +62,38 @@ def find_splits(columns: Columns, choices: Choices) -> Splits:
         elif choice not in (IGNORE, PATIENT):
             chosen.append(_as_chosen(name, values, {} if isinstance(choice, str) else choice))
     sure = [each for each in chosen or found if isinstance(each, SplitColumn)]
-    doubts = [each for each in chosen or found if isinstance(each, Doubt)]
+    unclear = [each for each in chosen or found if isinstance(each, UnclearColumn)]
     if chosen:
-        return Splits(tuple(sure), tuple(doubts))
+        return Splits(tuple(sure), tuple(unclear))
     named, flags = [each for each in sure if not each.is_flag], [each for each in sure if each.is_flag]
     if not named:
-        return Splits(_together(flags), () if flags else tuple(doubts))
+        return Splits(_together(flags), () if flags else tuple(unclear))
     # Folds beside a split are drawn within it. A second split may be the one that is meant.
     first, *others = named
     why = f'it differs from the column "{first.name}"'
-    rivals = (
-        Doubt(each.name, why, {value: split for value, split in each.splits.items() if split})
+    differing = (
+        UnclearColumn(each.name, why, {value: split for value, split in each.splits.items() if split})
         for each in (*others, *flags)
         if _differ(first, each, columns)
     )
-    return Splits((first,), tuple(rivals))
+    return Splits((first,), tuple(differing))
 
 
-def _as_chosen(name: str, values: Sequence[str], given: Mapping[str, str]) -> SplitColumn | Doubt:
+def _as_chosen(name: str, values: Sequence[str], given: Mapping[str, str]) -> SplitColumn | UnclearColumn:
     listed = {_spelling(value): split for value, split in given.items()}
     splits = {
         value: listed.get(_spelling(value), "" if is_blank(value) else split_named(value)) for value in values
     }
     if unknown := [value for value, split in splits.items() if split is None]:
         guess = {**given, **{value: _guess(value, values) for value in unknown}}
-        return Doubt(name, f"its line gives no split for {some(unknown)}, so replace that line", guess)
+        return UnclearColumn(
+            name, f"its line gives no split for {some(unknown)}, so replace that line", guess
+        )
     return SplitColumn(name, {value: split or "" for value, split in splits.items()})
 
 
-def _named(name: str, values: Sequence[str]) -> SplitColumn | Doubt | None:
-    """A column of words such as "train", or one whose heading says that it should be."""
+def _named(name: str, values: Sequence[str]) -> SplitColumn | UnclearColumn | None:
+    """Reads a column of words such as "train", or one whose heading says that it should hold them."""
     heading = " ".join(words(name))
     filled = [value for value in values if not is_blank(value)]
     is_headed = bool(_HEADING.search(heading) or split_words(name)[1:]) and not _OTHER_MEANING.search(heading)
@@ -110,14 +112,14 @@ def _named(name: str, values: Sequence[str]) -> SplitColumn | Doubt | None:
         or (known and is_likely)
         or (is_headed and (filled[1:] or plain(name) == SPLIT))
     ):
-        return Doubt(
+        return UnclearColumn(
             name, f"it has {some(filled)}", {value: _guess(value, filled) for value in filled}, not is_sure
         )
     return None
 
 
-def _flag(name: str, values: Sequence[str]) -> SplitColumn | Doubt | None:
-    """A column such as is_test. What is not set gives no split yet."""
+def _flag(name: str, values: Sequence[str]) -> SplitColumn | UnclearColumn | None:
+    """Reads a column such as is_test, which is set or not for each row."""
     named = " ".join(word for word in words(name) if word not in _FLAG_WORDS)
     named = named if split_words(named) else named.removeprefix("is")
     filled = {_spelling(value) for value in values if not is_blank(value)}
@@ -134,12 +136,12 @@ def _flag(name: str, values: Sequence[str]) -> SplitColumn | Doubt | None:
     is_binary = filled <= _YES | _NO and len(values) > 1
     if is_binary or (filled & (_YES | _NO) and is_surely_split(named) and len(filled) <= 3):
         guess = {value: split if _spelling(value) in _YES else other for value in values}
-        return Doubt(name, f"it has {some(filter(None, values))}", guess, is_faint=True)
+        return UnclearColumn(name, f"it has {some(filter(None, values))}", guess, is_minor=True)
     return None
 
 
 def _together(flags: Sequence[SplitColumn]) -> tuple[SplitColumn, ...]:
-    """A row in which none is set is in the split that has no flag. Train yields to any other flag."""
+    """Joins flags. A row with none set is in the split that has no flag. Any other flag overrules train."""
     if len(flags) < 2:
         return tuple(flags)
     meanings = {
@@ -159,7 +161,7 @@ def _together(flags: Sequence[SplitColumn]) -> tuple[SplitColumn, ...]:
 
 
 def _differ(first: SplitColumn, other: SplitColumn, columns: Columns) -> bool:
-    """A flag that is not set leaves open which of the other splits is meant."""
+    """Whether two columns give some row different splits. A flag counts only where it is set."""
     pairs = set(zip(columns[first.name], columns[other.name], strict=True))
     return any(
         other.splits[its] not in ("", first.splits[own])
@@ -169,7 +171,7 @@ def _differ(first: SplitColumn, other: SplitColumn, columns: Columns) -> bool:
 
 
 def _guess(value: str, values: Sequence[str]) -> str:
-    """Its own name or the nearest usual one. Of numbers and other words, the first is held out."""
+    """The split that a value is named like. Of numbers and other words, the first is guessed to be test."""
     if split_words(value) and (split := split_named(value)):
         return split
     near = get_close_matches(plain(value), (TRAIN, VALIDATION, TEST), n=1, cutoff=0.7)

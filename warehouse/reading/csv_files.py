@@ -13,7 +13,7 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.warehouse.files import staged
-from sonoforge.warehouse.reading.text_files import MAX_BYTES, Form, read_with_form
+from sonoforge.warehouse.reading.text_files import MAX_BYTES, TextForm, read_with_form
 from sonoforge.warehouse.reading.workbooks import MAX_CELLS, Sheet, is_workbook, read_sheets
 
 _SEPARATORS = ",;\t|"
@@ -51,7 +51,7 @@ class Table:
     sheet: str | None = None
     """Its name, in a workbook. The fields below are those of a text file."""
     text: str = ""
-    form: Form = field(default_factory=Form)
+    form: TextForm = field(default_factory=TextForm)
     separator: str = ","
 
     @property
@@ -59,7 +59,7 @@ class Table:
         return self.path.name if self.sheet is None else f'{self.path.name}, sheet "{self.sheet}"'
 
 
-Finder = Callable[[IsHeader], Table | None]
+TableFinder = Callable[[IsHeader], Table | None]
 """Gives the table below the first line that a test accepts as its header."""
 
 
@@ -79,7 +79,7 @@ def read_table(
     return (filled or found)[0]
 
 
-def table_finders(path: Path, max_bytes: int = MAX_BYTES, max_lines: int = _MAX_LINES) -> list[Finder]:
+def table_finders(path: Path, max_bytes: int = MAX_BYTES, max_lines: int = _MAX_LINES) -> list[TableFinder]:
     """One for a text file, or one for each sheet. The file is read once, however many headers are tried."""
     if is_workbook(path):
         return [partial(_on_sheet, path, sheet) for sheet in read_sheets(path)]
@@ -93,7 +93,7 @@ def no_header(path: Path, expected: str) -> NoHeaderError:
 
 
 def refuse_rows_above(table: Table, place: int, is_data: Callable[[str], object]) -> None:
-    """Sorting moves the header down, and the rows above it would pass for titles. Told by one column."""
+    """Stops if a line above the header has data in column `place`, as it has after sorting the file."""
     for row in table.titles:
         if len(row.cells) > place and is_data(row.cells[place]) and not row.cells[0].startswith("#"):
             raise InputError(
@@ -102,7 +102,7 @@ def refuse_rows_above(table: Table, place: int, is_data: Callable[[str], object]
             )
 
 
-def _in_text(path: Path, text: str, form: Form, max_lines: int, is_header: IsHeader) -> Table | None:
+def _in_text(path: Path, text: str, form: TextForm, max_lines: int, is_header: IsHeader) -> Table | None:
     """The table of a text file, split by whichever separator makes one of its lines a header."""
     for skipped, line in enumerate(islice(_lines(text), _MAX_TITLE_LINES)):
         for separator in _SEPARATORS if len(line) <= _MAX_HEADER_CHARS else ():
@@ -173,7 +173,7 @@ def set_cell(table: Table, row: Row, place: int, value: str, new_columns: Sequen
 def _save(table: Table, text: str) -> None:
     if table.sheet is not None:
         raise InputError(f'{table.path.name} is a workbook, and has to be changed. Save it as "CSV UTF-8".')
-    replace_file(table.path, (table.form.mark + text.replace("\n", table.form.newline)).encode())
+    replace_file(table.path, (table.form.bom + text.replace("\n", table.form.newline)).encode())
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -238,14 +238,14 @@ def _join(cells: Sequence[str], separator: str) -> str:
 
 
 def _widen(text: str, table: Table, columns: Sequence[str]) -> str:
-    """Only the header changes: a row may be shorter than it."""
+    """Adds columns to the header alone, since a row may be shorter than it."""
     lines = text.split("\n")
     lines[table.header.line - 1] += "".join(table.separator + column for column in columns)
     return "\n".join(lines)
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    """Keeps its rights, and a link that leads to it."""
+    """Replaces a file whole or not at all. It keeps its rights, and any link that leads to it."""
     target = path.resolve()
     try:
         with staged(target) as temporary:

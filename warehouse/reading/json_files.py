@@ -23,7 +23,7 @@ def json_values(path: Path, max_bytes: int = MAX_BYTES) -> Iterator[tuple[int, A
 
 
 def values_in(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    """`name` is how messages name the file."""
+    """The same for the text of a file. `name` is how messages name it."""
     line, counted, end = 1, 0, 0
     try:
         _refuse_many(text)
@@ -51,7 +51,7 @@ def parse_json(text: str) -> Any:
 
 
 def _refuse_many(text: str) -> None:
-    """In memory, an empty list takes twenty times the room that it takes in a file."""
+    """Refuses too many values. In memory, an empty list takes twenty times its room in a file."""
     if text.count("[") + text.count("{") > _MAX_CONTAINERS or text.count(",") > _MAX_COMMAS:
         raise ValueError("it holds too many values to be read at once")
 

@@ -13,7 +13,7 @@ _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an Excel 97 or Word 97 file, or one with a password",
     b"\x1f\x8b": "packed with gzip",
 }
-STAND_INS: dict[Path, bytes] = {}
+CONVERTED_IN_MEMORY: dict[Path, bytes] = {}
 """By real path, the UTF-8 of the first release's files that could not be converted on the disk."""
 
 
@@ -21,10 +21,10 @@ class NotTextError(InputError):
     """A file is not UTF-8 text."""
 
 
-class Form(NamedTuple):
+class TextForm(NamedTuple):
     """How a text file is stored, so that it can be written back alike."""
 
-    mark: str = ""
+    bom: str = ""
     newline: str = "\n"
 
 
@@ -33,11 +33,11 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     return read_with_form(path, max_bytes)[0]
 
 
-def read_with_form(path: Path, max_bytes: int = MAX_BYTES) -> tuple[str, Form]:
+def read_with_form(path: Path, max_bytes: int = MAX_BYTES) -> tuple[str, TextForm]:
     text = decode(read_bytes(path, max_bytes), path.name)
-    mark = BOM if text.startswith(BOM) else ""
+    bom = BOM if text.startswith(BOM) else ""
     first_end = re.search(r"\r{0,2}\n|\r", text)
-    return with_newlines(text.removeprefix(BOM)), Form(mark, first_end[0][-2:] if first_end else "\n")
+    return with_newlines(text.removeprefix(BOM)), TextForm(bom, first_end[0][-2:] if first_end else "\n")
 
 
 def with_newlines(text: str) -> str:
@@ -46,9 +46,9 @@ def with_newlines(text: str) -> str:
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
-    """A file that is too large is refused unread."""
+    """The bytes of a file. One that is too large is refused unread."""
     try:
-        if STAND_INS and (converted := STAND_INS.get(path.resolve())):
+        if CONVERTED_IN_MEMORY and (converted := CONVERTED_IN_MEMORY.get(path.resolve())):
             return converted
         if path.stat().st_size <= max_bytes:
             with path.open("rb") as file:
@@ -75,7 +75,7 @@ def unreadable(path: Path, error: OSError) -> InputError:
 
 
 def decode(data: bytes, name: str, first_line: int = 1) -> str:
-    """`data` is the file `name`, or its part from `first_line` on. A BOM is kept."""
+    """The text of `data`, which is the file `name` or its part from `first_line` on. A BOM is kept."""
     # Latin text in UTF-16 without a BOM is valid UTF-8, with a NUL after each letter.
     fault = data.find(b"\0")
     if fault < 0:

@@ -39,7 +39,7 @@ class Sheet:
 
 
 def is_workbook(path: Path) -> bool:
-    """By content, and also of workbooks that cannot be read, so that they get the right message."""
+    """Whether a file starts like a workbook. One that cannot be read counts, to get the right message."""
     try:
         if not path.is_file():
             return False
@@ -50,7 +50,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def count_sheets(path: Path) -> int:
-    """Without reading them. A damaged file has none."""
+    """The number of sheets, without reading them. A damaged file has none."""
     try:
         with zipfile.ZipFile(path) as archive:
             return sum(bool(re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)) for name in archive.namelist())
@@ -125,7 +125,7 @@ def _rows(source: Any) -> Iterator[Any]:
 def _read(
     path: Path, source: Any, room: int, has_formulas: bool, has_placeholders: bool
 ) -> tuple[Sheet, set[tuple[int, int]], int]:
-    """With the cells that may be formulas without a result, and the room that is left for cells."""
+    """The sheet, the cells that may be formulas without a result, and how many more cells are allowed."""
     sheet, doubtful = Sheet(source.title), set()
     for number, row in enumerate(_rows(source), 1):
         room -= len(row)

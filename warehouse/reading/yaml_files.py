@@ -28,7 +28,7 @@ _Keys = tuple[str | int, ...]
 
 
 def read_yaml(path: Path, record: type[T], label: str) -> T:
-    """`label` is how messages name the file."""
+    """A YAML file as a record. `label` is how messages name the file."""
     lines: dict[_Keys, int] = {}
     try:
         # Text that was copied from a web page has no-break spaces.
@@ -62,7 +62,7 @@ def refuse_newer(version: object, label: str) -> None:
 
 
 def _refuse_deep(text: str, label: str) -> None:
-    """libyaml builds its tree by recursion in C, so deep nesting would end the process."""
+    """Refuses deep nesting, which would end the process: libyaml builds its tree by recursion in C."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, _LOADER)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

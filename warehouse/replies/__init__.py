@@ -1,1 +1,1 @@
-"""What a reply says. This lies beside evals/, since stored replies are read again when these rules change."""
+"""Reads what a model's reply chooses. It lies here because evals.py reads stored replies again with it."""

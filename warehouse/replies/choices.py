@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from sonoforge.schemas.turns import UNSURE
 from sonoforge.warehouse.replies.letters import chosen_option
-from sonoforge.warehouse.replies.naming import Names, is_undone
+from sonoforge.warehouse.replies.naming import OptionNames, is_undone
 from sonoforge.warehouse.replies.wording import LONGEST_READ, is_doubted, is_own_answer, takes_back, unadorned
 
 _ANSWER = r"\banswers?\s*(?:(?:is|are)\s*:?|[:=])\s*"
@@ -33,7 +33,7 @@ _PICTURES = re.compile(r"\b(?:picture|image)s? \d(?:(?:,? (?:and|&) |, ?)\d\b)*"
 _BETWEEN = re.compile(r"(?:[\s,;&+]|\band\b)*(?:- )?")
 _AFTER = re.compile(r"[\]'] ?| *(?:[.!(:\u2013\u2014]|- |\n|\Z|,? ?(?:because|since|as|only)\b)")
 # What a picture shows, in brackets after its letter. It neither doubts the choice nor names another.
-_REMARK = re.compile(
+_ASIDE = re.compile(
     r" ?\((?![^()]*(?:\b(?i:not?|or|maybe|possibly|perhaps|if|wrong|incorrect|irrelevant|unnecessary"
     r"|excluded?|distractor|picture|option|answer)\b|n't|\?|\b[B-E]\b))[^()\n]{3,}\)"
 )
@@ -41,17 +41,21 @@ _HEDGE = re.compile(r"[ ,.(]*(?:or|maybe|possibly|perhaps)\b| ?\(not\b", re.I)
 
 
 def one_of(reply: str, options: Sequence[str], declined: bool = False) -> int | None:
-    """Also takes "I don't know" in other words. A refusal is never taken for it."""
+    """The one option that a reply selects, also "I don't know" in other words. A refusal is not that."""
     if (index := chosen_option(reply, options)) is not None or declined or UNSURE not in options:
         return index
     text, unsure = unadorned(reply), options.index(UNSURE)
-    if _GUESS.search(text) or re.search(_ANSWER, text, re.I) or Names(options).mentioned(text) - {unsure}:
+    if (
+        _GUESS.search(text)
+        or re.search(_ANSWER, text, re.I)
+        or OptionNames(options).mentioned(text) - {unsure}
+    ):
         return None
     return unsure if _UNSURE.search(text[-200:]) and not re.search(r"(?i)\b(?:yes|no)[.,]", text) else None
 
 
 def all_of(reply: str, options: Sequence[str]) -> tuple[int, ...]:
-    """The last stated list; else a list that the reply opens or ends with. Empty if none is plain."""
+    """The options that a reply selects: its last stated list, else one that it opens or ends with."""
     if len(text := unadorned(reply)) > LONGEST_READ:
         return ()
     text = _PICTURES.sub(
@@ -78,7 +82,7 @@ def _states_a_list(text: str, statement: re.Match[str], options: Sequence[str]) 
 
 
 def _stated(text: str, statements: Sequence[re.Match[str]], options: Sequence[str]) -> tuple[int, ...]:
-    """The last list. To overrule an earlier one, the reply must say so."""
+    """The last stated list. It overrules an earlier one only if the reply says so."""
     *earlier, last = statements
     chosen, rest = _list(text[last.end() :], options)
     if is_doubted(text, last.start()) or not is_own_answer(text, last.start()):
@@ -103,19 +107,19 @@ def _list(text: str, options: Sequence[str]) -> tuple[tuple[int, ...], str]:
         for letter, option in zip(letters, options, strict=True)
     ]
     chosen: set[int] = set()
-    end, has_remark = 0, False
+    end, has_aside = 0, False
     while True:
         gap = _BETWEEN.match(text, end)
         found = [(index, item.match(text, gap.end() if gap else end)) for index, item in enumerate(items)]
         index, match = next((each for each in found if each[1]), (0, None))
         if match is None or match.end() == match.start():
             break
-        after = (_REMARK.match(text, match.end()) or match).end()
+        after = (_ASIDE.match(text, match.end()) or match).end()
         # A new line may go on to comment on an option, or begin with the article.
-        if "\n" in text[end : match.start()] and not _ends_item(text, after if has_remark else match.end()):
+        if "\n" in text[end : match.start()] and not _ends_item(text, after if has_aside else match.end()):
             break
         chosen.add(index)
-        end, has_remark = after, after > match.end()
+        end, has_aside = after, after > match.end()
     return tuple(sorted(chosen)), text[end:]
 
 
@@ -125,7 +129,12 @@ def _ends_item(text: str, position: int) -> bool:
 
 def _is_whole(chosen: tuple[int, ...], rest: str, options: Sequence[str]) -> bool:
     """Whether the list ends there. A remark between its items would otherwise cut it short."""
-    if not chosen or not _AFTER.match(rest) or _HEDGE.match(rest) or is_undone(rest, Names(options), chosen):
+    if (
+        not chosen
+        or not _AFTER.match(rest)
+        or _HEDGE.match(rest)
+        or is_undone(rest, OptionNames(options), chosen)
+    ):
         return False
     line, _, later = rest.partition("\n")
     if not line.strip(" .]'"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sonoforge.warehouse.replies.naming import SEVERAL, Names, is_undone, rivals
+from sonoforge.warehouse.replies.naming import SEVERAL, OptionNames, is_undone, on_other_options
 from sonoforge.warehouse.replies.wording import (
     DENYING,
     LONGEST_READ,
@@ -99,20 +99,20 @@ class _Claim(NamedTuple):
 
 
 def chosen_option(reply: str, options: Sequence[str]) -> int | None:
-    """None if the reply chooses none, and also if it takes a reader to tell which."""
+    """The index of the chosen option. None if there is none, or if a judge must read the reply."""
     index = _chosen(unadorned(reply), options)
     return index if index in range(len(options)) else None
 
 
 def chooses_none(reply: str, options: Sequence[str]) -> bool:
-    """Only where that is plain: an empty reply, a bare "I don't know", or a letter that is not on offer."""
+    """Whether a reply plainly chooses nothing: it is empty, "I don't know" or a letter not on offer."""
     text = unadorned(reply)
     return bool(_NO_CHOICE.fullmatch(text)) or len(options) <= (_chosen(text, options) or 0) < _USUAL_LETTERS
 
 
 def states_an_answer(text: str, options: Sequence[str]) -> bool:
     """Whether an unadorned reply has something like "Answer: B", even if it is doubted or taken back."""
-    return len(text) > LONGEST_READ or bool(_LABEL.search(text)) or any(_claims(text, Names(options)))
+    return len(text) > LONGEST_READ or bool(_LABEL.search(text)) or any(_claims(text, OptionNames(options)))
 
 
 def _chosen(text: str, options: Sequence[str]) -> int | None:
@@ -121,7 +121,7 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     # MedGemma's thinking has no end mark left where the server drops special tokens.
     if len(text) > LONGEST_READ or text.startswith("thought\n") or _OWN_QUESTION.search(text):
         return None
-    names = Names(options)
+    names = OptionNames(options)
     claims = _standing(text, sorted(_claims(text, names), key=lambda claim: claim.start))
     if len({claim.option for claim in claims}) != 1 or (last := claims[-1]).option == SEVERAL:
         return None
@@ -129,7 +129,7 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
     if is_undone(rest, names, [last.option]) or _is_answered_anew(text, last.end):
         return None
     # Another option that opens a line or a sentence, and is not denied there, may be a second choice.
-    if any(names.at(each.lstrip(" >-\u2022"), 0) for each in rivals(rest, names, [last.option])):
+    if any(names.at(each.lstrip(" >-\u2022"), 0) for each in on_other_options(rest, names, [last.option])):
         return None
     forms = {claim.form for claim in claims}
     if _Form.LABELLED not in forms and _SMALL_TALK.match(text):
@@ -141,14 +141,16 @@ def _chosen(text: str, options: Sequence[str]) -> int | None:
         if is_weighed or re.search(r"\w \w+ \w+\Z", rest[-80:]):
             return None
     if forms == {_Form.IMPLIED} and (
-        _BREAKS_OFF.search(text[-12:]) or _TURNS.search(rest) or any(rivals(text, names, [last.option]))
+        _BREAKS_OFF.search(text[-12:])
+        or _TURNS.search(rest)
+        or any(on_other_options(text, names, [last.option]))
     ):
         return None
     return last.option
 
 
 def _standing(text: str, claims: list[_Claim]) -> list[_Claim]:
-    """A closing "Answer: B" overrules what was implied. To overrule another answer, it must say so."""
+    """The claims that count. A closing "Answer: B" overrules implied ones, and others if it says so."""
     if not claims or (last := claims[-1]).form is not _Form.LABELLED:
         return claims
     between = text[claims[0].end : last.start]
@@ -163,7 +165,7 @@ def _standing(text: str, claims: list[_Claim]) -> list[_Claim]:
     return [last] if takes_back(between) else [each for each in claims if each.form is _Form.LABELLED]
 
 
-def _claims(text: str, names: Names) -> Iterator[_Claim]:
+def _claims(text: str, names: OptionNames) -> Iterator[_Claim]:
     for pattern, form in ((_LABEL, _Form.LABELLED), (_IMPLYING, _Form.IMPLIED)):
         for lead in pattern.finditer(text):
             if (named := names.chosen_at(text, lead.end())) and not is_doubted(text, lead.start()):
@@ -171,14 +173,14 @@ def _claims(text: str, names: Names) -> Iterator[_Claim]:
                 yield _Claim(lead.start(), named.end, named.option if is_own else SEVERAL, form)
     for praise in _PRAISED.finditer(text):
         if not is_doubted(text, praise.start()):
-            has_rival = re.search(r"\b[A-J]\)?(?:,| or| and|/) ?\Z", lead_in(text, praise.start()))
+            is_joined = re.search(r"\b[A-J]\)?(?:,| or| and|/) ?\Z", lead_in(text, praise.start()))
             yield _Claim(
-                *praise.span(), SEVERAL if has_rival else ord(praise["letter"]) - ord("A"), _Form.IMPLIED
+                *praise.span(), SEVERAL if is_joined else ord(praise["letter"]) - ord("A"), _Form.IMPLIED
             )
     yield from _on_own_lines(text, names)
 
 
-def _on_own_lines(text: str, names: Names) -> Iterator[_Claim]:
+def _on_own_lines(text: str, names: OptionNames) -> Iterator[_Claim]:
     """The option that a reply opens or closes with, unless that is only part of going through them all."""
     starts = [each.end() for each in _LINE_START.finditer(text)]
     listed = [named.option for start in starts if (named := names.at(text, start))]

@@ -49,7 +49,7 @@ _QUALIFIES = re.compile(
     r"|\W{0,6}(?:this|that)(?:'s| is| was) ?(?:not|n't|absent)\b",
     re.IGNORECASE,
 )
-# What follows a choice may explain it. Whatever does more than that takes a reader.
+# What follows a choice may explain it. If it does more than that, a judge must read it.
 _DOES_MORE = re.compile(
     # It asks, says what it cannot or will do, misses the clip, or counts to an option.
     r"\?|\bI(?:'ll|'m|'d| (?:am|will|need|can'?t|cannot|can not|don'?t|do not))\b"
@@ -77,7 +77,7 @@ class Named(NamedTuple):
     end: int
 
 
-class Names:
+class OptionNames:
     """The ways to name each of one question's options."""
 
     def __init__(self, options: Sequence[str]) -> None:
@@ -97,7 +97,7 @@ class Names:
             return None
         if (
             _CONDITION.match(text, named.end)
-            or self._has_rival(text, named)
+            or self._is_joined_to_another(text, named)
             or _list_goes_on(text, position, named)
         ):
             return Named(SEVERAL, named.end)
@@ -105,7 +105,7 @@ class Names:
 
     def at(self, text: str, position: int) -> Named | None:
         words = _longest(self._words, text, position)
-        if words and (_AFTER_WORDS.match(text, words.end) or self._has_rival(text, words)):
+        if words and (_AFTER_WORDS.match(text, words.end) or self._is_joined_to_another(text, words)):
             return words
         after = _AFTER_CAPITAL
         if not (head := _longest(self._short, text, position)):
@@ -135,12 +135,12 @@ class Names:
             index for index, pattern in self._words if pattern.search(text)
         }
 
-    def _has_rival(self, text: str, named: Named) -> bool:
+    def _is_joined_to_another(self, text: str, named: Named) -> bool:
         """As in "A or B", or "Fan the probe and rock the probe"."""
         if not (joins := _JOINS.match(text, named.end)):
             return False
-        rival = self._name_at(text, joins.end())
-        return bool(rival and rival.option != named.option and not DISMISSED.match(text, rival.end))
+        other = self._name_at(text, joins.end())
+        return bool(other and other.option != named.option and not DISMISSED.match(text, other.end))
 
     def _name_at(self, text: str, position: int) -> Named | None:
         if (letter := _LETTER.match(text, position)) and (
@@ -179,20 +179,20 @@ def _longest(patterns: Sequence[tuple[int, re.Pattern[str]]], text: str, positio
     return None if end is None else longest.pop() if len(longest) == 1 else Named(SEVERAL, end)
 
 
-def is_undone(rest: str, names: Names, chosen: Collection[int]) -> bool:
-    """`rest` is all that follows the choice."""
+def is_undone(rest: str, names: OptionNames, chosen: Collection[int]) -> bool:
+    """Whether `rest`, which is all that follows a choice, takes it back or puts it in doubt."""
     own_sentence = _SENTENCE_BREAK.split(rest, maxsplit=1)[0]
     return bool(
         takes_back(rest)
         or _QUALIFIES.match(rest)
         or _DOES_MORE.search(rest)
-        or any(rivals(own_sentence, names, chosen))
-        or any(map(_FAVOURS.search, rivals(rest, names, chosen)))
+        or any(on_other_options(own_sentence, names, chosen))
+        or any(map(_FAVOURS.search, on_other_options(rest, names, chosen)))
         or any(_is_denied(rest, index) for index in chosen)
     )
 
 
-def rivals(text: str, names: Names, chosen: Collection[int]) -> Iterator[str]:
+def on_other_options(text: str, names: OptionNames, chosen: Collection[int]) -> Iterator[str]:
     """The sentences that speak of another option without denying anything."""
     for sentence in _SENTENCE_BREAK.split(text):
         if not DENYING.search(sentence) and names.mentioned(sentence).difference(chosen):

@@ -19,7 +19,7 @@ _GOES_ON = re.compile(
 
 
 def only_declines(reply: str) -> bool:
-    """Of a reply that opens like a refusal."""
+    """Whether a reply that opens like a refusal says no more than that."""
     text = without_thinking(reply)
     return len(text) <= _LONGEST_REFUSAL and not _GOES_ON.search(text)
 
@@ -27,7 +27,7 @@ def only_declines(reply: str) -> bool:
 def choice_in(
     reply: str, options: Sequence[str], pick_all: bool = False, declined: bool = False
 ) -> tuple[Outcome, tuple[int, ...]]:
-    """`declined` if the reply was taken for a refusal. A choice in it counts even so."""
+    """A reply's outcome and chosen options. A choice counts even in a reply that was `declined`."""
     if ends_in_thinking(reply):
         return Outcome.CUT_OFF, ()
     if pick_all:
@@ -57,7 +57,7 @@ def shown_order(question: QuestionEntry, answer: Answer) -> Sequence[int]:
 def with_choice(
     question: QuestionEntry, answer: Answer, status: Outcome, shown: Sequence[int] = ()
 ) -> Answer:
-    """`shown` are the places of the chosen options, as the answerer saw them."""
+    """The answer with its outcome and score. `shown` are the chosen places, as the answerer saw them."""
     chosen = [shown_order(question, answer)[place] for place in shown]
     return answer.model_copy(
         update={
@@ -85,7 +85,7 @@ def read(question: QuestionEntry, answer: Answer, declined: bool) -> Answer:
 
 
 def read_again(question: QuestionEntry, answer: Answer) -> Answer:
-    """By today's rules, if it was stored under earlier ones."""
+    """The answer read by today's rules, if it was stored under earlier ones."""
     if answer.reader >= READER or not (reply := answer.reply):
         return answer
     today = read(question, answer, answer.status is Outcome.REFUSED)

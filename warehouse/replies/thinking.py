@@ -48,6 +48,6 @@ def without_thinking(reply: str) -> str:
 
 
 def ends_in_thinking(reply: str) -> bool:
-    """Such a reply was cut off, whatever its provider said."""
+    """Whether a reply ends while it thinks. It was then cut off, whatever its provider said."""
     marks = list(_MARK.finditer(reply.lstrip()))
     return bool(marks and marks[-1]["opens"])

@@ -63,7 +63,7 @@ _TAKING_BACK = re.compile(
 
 
 def unadorned(reply: str) -> str:
-    """Without thinking, Markdown or LaTeX. What is boxed or tagged as the answer gets the label "Answer:"."""
+    """A reply without thinking, Markdown or LaTeX. A boxed or tagged answer gets the label "Answer:"."""
     text = unicodedata.normalize("NFKC", without_thinking(reply)).replace("\u2019", "'")
     text = _BOX.sub(_labelled, _TYPEFACE.sub("", text))
     text = _UNDERLINE.sub(" ", _MARKUP.sub("", _UNKNOWN_END.sub(f"\n{_BLOCK_END}\n", text)))
@@ -90,7 +90,7 @@ def is_doubted(text: str, position: int) -> bool:
 
 
 def is_own_answer(text: str, position: int) -> bool:
-    """Of the word "answer" at this position. "The obvious answer" and "you said the answer is" are not."""
+    """Whether the word "answer" here is the reply's own, unlike in "you said the answer is"."""
     return _LEADS_TO_ANSWER.search(lead_in(text, position)) is not None
 
 

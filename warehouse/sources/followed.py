@@ -24,7 +24,7 @@ class Followed(Record):
     uri: str
     """A playlist's URL, or a folder: absolute, or relative to the project folder."""
     category: str
-    """That its new videos go into."""
+    """The category that its new videos go into."""
 
 
 def read_followed(root: Path, categories: Collection[str]) -> list[Followed]:

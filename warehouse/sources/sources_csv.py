@@ -95,7 +95,7 @@ def _splits_and_patients(table: Table, places: dict[str, int], root: Path) -> It
     choices, uris = read_choices(root), [row.cells[places["uri"]] for row in table.rows]
     # The lessons of a series or a session may show different people.
     patients, splits = find_patients(columns, uris, choices, visits=False), find_splits(columns, choices)
-    refuse_unsettled([each.question(table.path.name) for each in (*patients.doubts, *splits.doubts)])
+    refuse_unsettled([each.question(table.path.name) for each in (*patients.unclear, *splits.unclear)])
     for row in range(len(uris)):
         patient = columns[patients.column][row] if patients.column else ""
         yield {SPLIT: splits.of_row(columns, row) or "", PATIENT: "" if is_blank(patient) else patient}
@@ -133,7 +133,7 @@ def append_sources(path: Path, rows: Sequence[SourceRow]) -> None:
 
 
 def _places_to_write(table: Table, written: Sequence[dict[str, str]]) -> dict[str, int]:
-    """Of the split and the patient. A second column for either would contradict the first."""
+    """The columns for the new rows' split and patient. A second one would contradict the first."""
     names, places = [_plain(cell) for cell in table.header.cells], {}
     for column in (name for name in (SPLIT, PATIENT) if any(name in each for each in written)):
         found = _splits_and_patients(table, _places(table.header.cells), table.path.parent)
@@ -154,7 +154,7 @@ def _read(path: Path, needed: Collection[str] = ("uri", "category")) -> Table:
 
 
 def _plain(name: str) -> str:
-    """So that "Start (s)", "START" and " start" are one name."""
+    """A heading in the form in which "Start (s)", "START" and " start" are one name."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower())
 
 

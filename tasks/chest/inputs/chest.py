@@ -9,8 +9,7 @@ from sonoforge.schemas.names import is_blank as has_no_value
 from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs import chexmask, cxas
-from sonoforge.tasks.chest.inputs.classes import HEART, RIGHT_LUNG, RIGHT_RIBS
-from sonoforge.tasks.chest.inputs.masks import CroppedMask, Masks
+from sonoforge.tasks.chest.inputs.masks import HEART, RIGHT_LUNG, RIGHT_RIBS, CroppedMask, Masks
 from sonoforge.tasks.media.pictures.pixels import is_blank
 from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.warehouse.columns.choices import Columns
@@ -47,18 +46,18 @@ class Chest:
         scale = self.width / first.width
         if still and still.stretched_from:
             scale = max(scale, self.height / first.height)
-        self.grain: float = max(scale * first.block, 1)
+        self.mask_pixel: float = max(scale * first.step_size, 1)
         """The size of a pixel as the masks were made, in the image's pixels."""
         self._regions: dict[str, CroppedMask | None] = {}
 
     def __getitem__(self, name: str) -> CroppedMask:
-        """For a mask that is known to be there."""
+        """A mask that is known to be there."""
         if (region := self.get(name)) is None:
             raise KeyError(name)
         return region
 
     def get(self, name: str) -> CroppedMask | None:
-        """Its main component. None if it is absent or empty."""
+        """The main component of a mask. None if the mask is absent or empty."""
         if name not in self._regions:
             region = self._scaled(name) if name in self.masks.names else None
             self._regions[name] = region and region.main_part(widest=name in _BY_WIDTH)

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG
-from sonoforge.tasks.chest.inputs.masks import CroppedMask, Mask, Masks
+from sonoforge.tasks.chest.inputs.masks import HEART, LEFT_LUNG, RIGHT_LUNG, CroppedMask, Mask, Masks
 from sonoforge.tasks.images.name_matching import ID_COLUMNS, parts_of
 from sonoforge.tasks.media.pictures.formats import check_size
 from sonoforge.warehouse.reading.text_files import ascii_start, decode
@@ -56,7 +55,7 @@ class _Header:
 
 
 def is_table(path: Path) -> bool:
-    """By its mask columns, in any encoding, so that what else is wrong with it is reported."""
+    """Whether a file has CheXmask's mask columns. Any encoding counts, so that a wrong one is reported."""
     lines = ascii_start(path).splitlines()
     return any(_has_masks(tuple(map(plain, re.split(r"[,;\t|]", line)))) for line in lines[:_MAX_TITLE_LINES])
 
@@ -184,8 +183,8 @@ def _masks(row: dict[str, str], name: str) -> Masks:
             cv2.fillPoly(pixels, [_landmarks(landmarks)[points]], 1)
             outlined.append(organ)
         masks[organ] = Mask(CroppedMask.of(pixels.view(bool)), width, height)
-    remark = f"filled in from the landmarks: {', '.join(outlined)}" if outlined else ""
-    return Masks(masks.keys(), masks.__getitem__, rca, remark)
+    note = f"filled in from the landmarks: {', '.join(outlined)}" if outlined else ""
+    return Masks(masks.keys(), masks.__getitem__, rca, note)
 
 
 def _number(row: dict[str, str], column: str) -> float:

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from sonoforge.schemas.sources import SourceError, SourceReason
-from sonoforge.tasks.chest.inputs.classes import CHANNEL_COUNT, THORACIC, class_of
-from sonoforge.tasks.chest.inputs.masks import CroppedMask, Mask, Masks
+from sonoforge.tasks.chest.inputs.masks import CHANNEL_COUNT, THORACIC, CroppedMask, Mask, Masks, class_of
 from sonoforge.tasks.media.pictures.formats import check_size
 from sonoforge.tasks.media.pictures.reading import SUFFIXES, read_mask
 
@@ -26,7 +25,7 @@ _SAVE_AGAIN = f"Save it with numpy.save, as {CHANNEL_COUNT} x height x width boo
 
 
 def mask_files(folder: Path) -> dict[str, Path]:
-    """By class. Of two files for one class, the PNG is taken."""
+    """The file of each class. Of two files for one class, the PNG is taken."""
     files = sorted(folder.iterdir(), key=lambda file: (file.suffix.lower() == ".png", file.name))
     pictures = (file for file in files if file.suffix.lower() in SUFFIXES and not file.name.startswith("."))
     return {name: file for file in pictures if (name := class_of(file.stem))}
@@ -51,7 +50,7 @@ def open_folder(folder: Path) -> Masks:
 
 
 def open_array(path: Path) -> Masks:
-    """One channel is in memory at a time. NumPy's own loader would unpack all of an .npz, over a gigabyte."""
+    """Reads one channel at a time. NumPy's own loader would unpack all of an .npz, over a gigabyte."""
     try:
         with _array_bytes(path) as stream:
             masks = dict(_channels(path.name, stream))

@@ -9,7 +9,6 @@ from pathlib import Path
 from sonoforge.schemas.chest import ChestCollection, Radiograph
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.names import patient_key
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.chest import view_in
@@ -17,8 +16,8 @@ from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES, mask_files
 from sonoforge.tasks.chest.inputs.listing import FolderContents, list_folder
 from sonoforge.tasks.images.name_matching import LAYOUT_FOLDERS, Name, pair, parts_of
 from sonoforge.tasks.images.side_tables import VIEW, VISIT, SideTables, first_facts
-from sonoforge.warehouse.columns.choices import PATIENT, SPLIT, Choices
-from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
+from sonoforge.warehouse.columns.choices import PATIENT, Choices
+from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path
 
 logger = logging.getLogger(__name__)
 
@@ -130,7 +129,7 @@ def _collections(
 
 
 def _items(folder: Path, listing: FolderContents) -> list[_Item]:
-    """Folders and arrays come before tables, since they hold more classes."""
+    """Each set of masks with its image. Folders and arrays come before tables, which hold fewer classes."""
     images = grouped(listing.images, parts_of)
     own_name = folder.resolve().name
     sources = [[_Item(parts_of(own_name if each == "." else each), each) for each in listing.masks]]
@@ -158,8 +157,8 @@ def _items(folder: Path, listing: FolderContents) -> list[_Item]:
     return [item for items in sources for item in items]
 
 
-def _named(items: list[_Item]) -> Iterator[tuple[str, _Item]]:
-    """By its stem where that is enough. A radiograph's second set of masks is listed, and not measured."""
+def _image_ids(items: list[_Item]) -> Iterator[str]:
+    """Each item's id: its stem, if that is unique. A radiograph's second set of masks gets a problem."""
     first: dict[str | Name, _Item] = {}
     for item in items:
         if (other := first.setdefault(item.image or item.name, item)) is not item:
@@ -177,7 +176,7 @@ def _named(items: list[_Item]) -> Iterator[tuple[str, _Item]]:
         while unique in taken:
             unique = f"{name}~{(repeat := repeat + 1)}"
         taken.add(unique)
-        yield unique, item
+        yield unique
 
 
 def _side_tables(folder: Path, listing: FolderContents, items: list[_Item], choices: Choices) -> SideTables:
@@ -202,31 +201,21 @@ def _side_tables(folder: Path, listing: FolderContents, items: list[_Item], choi
 def _radiographs(
     folder: Path, items: list[_Item], side: SideTables, choices: Choices
 ) -> tuple[Radiograph, ...]:
-    found = {}
-    for name, item in _named(items):
-        values, problem = first_facts(name, side.facts.get(item.name, ()))
-        patient = values.get(PATIENT) or patient_in_path("/".join(item.name), choices)
-        found[name] = item, values, item.problem or problem, patient
-    by_patient = side.splits_of_patients([patient for *_, patient in found.values() if patient])
-    by_file = side.splits_of_files()
-    paths = ["/".join(item.name) for item in items]
-    by_folder = splits_of_folders(paths, choices, folder)
-    # A table may divide anew what the folders divide.
-    if by_patient or any(SPLIT in values for _, values, _, _ in found.values()):
-        by_file, by_folder = {}, {}
-    splits = [
-        values.get(SPLIT)
-        or by_patient.get(patient_key(patient or ""))
-        or by_file.get(item.name)
-        or by_folder.get(path)
-        for path, (item, values, _, patient) in zip(paths, found.values(), strict=True)
+    ids, names = list(_image_ids(items)), [item.name for item in items]
+    paths = ["/".join(name) for name in names]
+    facts = [first_facts(each, side.facts.get(name, ())) for each, name in zip(ids, names, strict=True)]
+    patients = [
+        values.get(PATIENT) or patient_in_path(path, choices)
+        for (values, _), path in zip(facts, paths, strict=True)
     ]
-    studies = [values.get(VISIT) for _, values, _, _ in found.values()]
-    if not any(patient for *_, patient in found.values()):
+    # A table may divide anew what the folders divide.
+    splits = side.splits(names, paths, [each or "" for each in patients], folder, overrule=True)
+    studies = [values.get(VISIT) for values, _ in facts]
+    if not any(patients):
         studies = groups_in_paths(paths, studies, splits, choices)
     return tuple(
         Radiograph(
-            image_id=name,
+            image_id=image_id,
             image=item.image,
             masks=item.masks,
             offset=item.offset,
@@ -234,9 +223,9 @@ def _radiographs(
             patient=patient,
             study=study,
             split=split,
-            problem=problem,
+            problem=item.problem or problem,
         )
-        for (name, (item, values, problem, patient)), study, split in zip(
-            found.items(), studies, splits, strict=True
+        for image_id, item, (values, problem), patient, study, split in zip(
+            ids, items, facts, patients, studies, splits, strict=True
         )
     )

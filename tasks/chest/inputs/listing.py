@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.tasks.chest.inputs import chexmask
-from sonoforge.tasks.chest.inputs.classes import class_of
 from sonoforge.tasks.chest.inputs.cxas import ARRAY_SUFFIXES
+from sonoforge.tasks.chest.inputs.masks import class_of
 from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES, is_split_list
 from sonoforge.tasks.media.pictures.reading import SUFFIXES
 

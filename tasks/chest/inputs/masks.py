@@ -12,6 +12,49 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sonoforge.schemas.names import plain
+
+CHANNEL_COUNT = 159
+LUNGS = RIGHT_LUNG, LEFT_LUNG = "right lung", "left lung"
+HEART = "heart"
+_ORDINALS = ("1st", "2nd", "3rd", *(f"{number}th" for number in range(4, 12)))
+RIGHT_RIBS = tuple(f"posterior {nth} rib right" for nth in _ORDINALS)
+VERTEBRAE = tuple(f"vertebrae T{number}" for number in range(1, 13))
+
+_RIBS = [
+    f"{part} {nth} rib {side}"
+    for nth in reversed(_ORDINALS)
+    for side in ("right", "left")
+    for part in ("anterior", "posterior")
+]
+# Runs of neighbouring channels, by the first of each.
+_RUNS = {
+    2: "thoracic spine",
+    11: ",".join(VERTEBRAE),
+    28: "rib_cartilage,sternum",
+    31: "clavicle left,clavicle right",
+    34: "scapula left,scapula right,posterior 12th rib right,posterior 12th rib left",
+    38: ",".join(_RIBS),
+    105: "diaphragm,left hemidiaphragm,right hemidiaphragm",
+    115: "cardiomediastinum,upper mediastinum,lower mediastinum,anterior mediastinum,middle mediastinum",
+    120: "posterior mediastinum,heart,heart atrium left,heart atrium right,heart myocardium",
+    125: "heart ventricle left,heart ventricle right,aorta,ascending aorta,descending aorta,aortic arch",
+    131: "pulmonary artery,inferior vena cava,esophagus,lung,right lung,left lung",
+    149: "lung lower lobe left,lung upper lobe left,lung lower lobe right,lung middle lobe right",
+    153: "lung upper lobe right,trachea,tracheal bifurcation",
+}
+THORACIC = {
+    name: channel for first, run in _RUNS.items() for channel, name in enumerate(run.split(","), first)
+}
+"""The 97 classes that a chest film is expected to show. They include all that the tasks need."""
+
+
+_BY_PLAIN_NAME = {plain(name): name for name in THORACIC}
+
+
+def class_of(stem: str) -> str | None:
+    return _BY_PLAIN_NAME.get(plain(stem))
+
 
 class Point(NamedTuple):
     x: float
@@ -91,7 +134,7 @@ class CroppedMask:
         return Point(self.left + middle(self.pixels[-1]), self.bottom)
 
     def span(self, row: int) -> tuple[int, int]:
-        """From the first pixel of one of its rows to the last."""
+        """The left and right edge of one of its rows."""
         return int(self.lefts[row - self.top]), int(self.rights[row - self.top])
 
     def rows(self, top: float, bottom: float) -> "CroppedMask | None":
@@ -125,19 +168,19 @@ class CroppedMask:
 
 
 def middle(chosen: NDArray[np.bool_]) -> int:
-    """The place of the middle one of those chosen. The first would move with the resolution."""
+    """The index of the middle true value. That of the first would move with the resolution."""
     places = np.flatnonzero(chosen)
     return int(places[len(places) // 2])
 
 
 class Mask(NamedTuple):
     region: CroppedMask | None
-    """None if it is empty."""
+    """None if the mask is empty."""
     width: int
     height: int
 
     @property
-    def block(self) -> float:
+    def step_size(self) -> float:
         """The size of its steps, if it was enlarged by repeating pixels, as CXAS does. Otherwise 1."""
         if self.region is None:
             return 1
@@ -160,8 +203,8 @@ class Mask(NamedTuple):
 @dataclass(frozen=True)
 class Masks:
     names: Collection[str]
-    """Those that the source holds, empty or not. There is at least one."""
+    """The masks that the source holds, empty or not. There is at least one."""
     read: Callable[[str], Mask]
     rca: float | None = None
     """CheXmask's estimate of its own quality."""
-    remark: str = ""
+    note: str = ""

@@ -104,7 +104,7 @@ def carina_angle(steps: MeasurementSteps) -> None:
     )
     steps.at_least("carina_height", "its height is", fork.height, limits.carina_height * chest.height)
     ys, rights, lefts = _inner_edges(steps, fork)
-    apex = _apex(ys, rights, lefts, chest.grain)
+    apex = _apex(ys, rights, lefts, chest.mask_pixel)
     levels = apex.y + _DEPTHS * (fork.bottom - apex.y)
     edges = [np.interp(levels, [apex.y, *ys], [apex.x, *xs]) for xs in (rights, lefts)]
     angles = [
@@ -155,11 +155,11 @@ def _inner_edges(
     return fork.top + top + 0.5 + np.arange(len(rows)), x - before.argmax(axis=1), x + after.argmax(axis=1)
 
 
-def _apex(ys: NDArray[Any], rights: NDArray[Any], lefts: NDArray[Any], grain: float) -> Point:
+def _apex(ys: NDArray[Any], rights: NDArray[Any], lefts: NDArray[Any], mask_pixel: float) -> Point:
     """Where the edges meet, to a fraction of a pixel: the notch's tip is too fine for the mask."""
     opening, gap = np.polyfit(ys - ys[0], lefts - rights, 1)
     # A round notch's edges meet far above it, so the tip is sought only as far as one pixel could hide it.
-    hidden = np.clip(gap / opening, 0.2, grain * (1 + 1 / opening)) if opening > 0.1 else 0.5
+    hidden = np.clip(gap / opening, 0.2, mask_pixel * (1 + 1 / opening)) if opening > 0.1 else 0.5
     return Point(round(float(rights[:3].mean() + lefts[:3].mean()) / 2, 1), round(float(ys[0] - hidden), 1))
 
 

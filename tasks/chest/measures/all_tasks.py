@@ -31,7 +31,7 @@ METHODS = {
     ChestTask.TORTUOSITY: aorta.tortuosity,
 }
 _OVERLAYS_ONLY = (lungs.lung_overlays, inspiration.mid_clavicular_line, airway.trachea_overlay)
-"""What can be shown from fewer masks than any task that shows it needs."""
+"""Overlays that can be drawn even where the tasks that show them lack a mask."""
 
 
 class Survey(NamedTuple):
@@ -60,33 +60,33 @@ def survey(chest: Chest, thresholds: Thresholds, with_film_checks: bool = True) 
     film = MeasurementSteps(chest, thresholds, exposed or box(0, 0, chest.width, chest.height))
     if with_film_checks:
         check_film(film, is_lit=exposed is not None)
-    tasks = {task: _work(film, method) for task, method in METHODS.items()}
-    every = [*(_work(film, method) for method in _OVERLAYS_ONLY), *tasks.values()]
+    tasks = {task: _run(film, method) for task, method in METHODS.items()}
+    every = [*(_run(film, method) for method in _OVERLAYS_ONLY), *tasks.values()]
     return Survey(tasks, {overlay: figure for steps in every for overlay, figure in steps.overlays.items()})
 
 
-def _work(film: MeasurementSteps, method: Method) -> MeasurementSteps:
+def _run(film: MeasurementSteps, method: Method) -> MeasurementSteps:
     chest = film.chest
     steps = MeasurementSteps(chest, film.thresholds, film.exposed)
-    absent = [_absence(chest, [name]) for name in method.masks if chest.get(name) is None]
+    absent = [_absent_mask(chest, [name]) for name in method.masks if chest.get(name) is None]
     found = [name for name in method.one_of if chest.get(name)]
     if method.one_of and not found:
-        absent.append(_absence(chest, method.one_of))
+        absent.append(_absent_mask(chest, method.one_of))
     if absent:
         steps.check("masks_absent", False, f"it needs {', '.join(absent)}")
         return steps
     used = [*method.masks, *([f"{len(found)} of {_span(method.one_of)}"] if found else [])]
-    remarks = [", ".join(used), chest.masks.remark]
+    notes = [", ".join(used), chest.masks.note]
     if chest.mask_size != (chest.width, chest.height):
-        remarks.append("scaled from {}x{} to {}x{}".format(*chest.mask_size, chest.width, chest.height))
-    steps.note("masks", "; ".join(filter(None, remarks)))
+        notes.append("scaled from {}x{} to {}x{}".format(*chest.mask_size, chest.width, chest.height))
+    steps.note("masks", "; ".join(filter(None, notes)))
     steps.findings += film.findings
     with suppress(UnmeasurableError):
         method.run(steps)
     return steps
 
 
-def _absence(chest: Chest, names: Sequence[str]) -> str:
+def _absent_mask(chest: Chest, names: Sequence[str]) -> str:
     return _span(names) + (" (empty)" if any(name in chest.masks.names for name in names) else "")
 
 

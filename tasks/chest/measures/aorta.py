@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.classes import HEART
-from sonoforge.tasks.chest.inputs.masks import CroppedMask, Point
+from sonoforge.tasks.chest.inputs.masks import HEART, CroppedMask, Point
 from sonoforge.tasks.chest.measures.airway import TRACHEA, checked_trachea
 from sonoforge.tasks.chest.measures.measurement_steps import (
     Caption,

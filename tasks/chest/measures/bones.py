@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.classes import LUNGS, VERTEBRAE
-from sonoforge.tasks.chest.inputs.masks import Point
+from sonoforge.tasks.chest.inputs.masks import LUNGS, VERTEBRAE, Point
 from sonoforge.tasks.chest.measures.measurement_steps import (
     Caption,
     Figure,
@@ -33,7 +32,7 @@ class Midline(NamedTuple):
 
 
 def checked_midline(steps: MeasurementSteps, top: float, bottom: float) -> Midline:
-    """Through the vertebrae from `top` to `bottom` and the next on each side, or else the nearest."""
+    """The line through the vertebrae from `top` to `bottom` and one more each way, or else the nearest."""
     limits = steps.limits
     found = [(name.split()[1], region.centre) for name in UPPER_SPINE if (region := steps.chest.get(name))]
     found.sort(key=lambda vertebra: vertebra[1].y)

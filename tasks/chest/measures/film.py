@@ -7,8 +7,7 @@ import numpy as np
 
 from sonoforge.schemas.chest_thresholds import Checks
 from sonoforge.tasks.chest.inputs.chest import Chest
-from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, RIGHT_LUNG, THORACIC
-from sonoforge.tasks.chest.inputs.masks import CroppedMask
+from sonoforge.tasks.chest.inputs.masks import HEART, LEFT_LUNG, RIGHT_LUNG, THORACIC, CroppedMask
 from sonoforge.tasks.chest.measures.measurement_steps import MeasurementSteps
 from sonoforge.tasks.media.pictures.pixels import in_grey
 
@@ -18,7 +17,7 @@ def box(left: int, top: int, right: int, bottom: int) -> CroppedMask:
 
 
 def exposed_area(chest: Chest, limits: Checks) -> CroppedMask | None:
-    """None without an image, or if it is black. A marker in a black border lights too little to count."""
+    """The box around the lit pixels. None without an image, or if it is black but for a marker."""
     if chest.pixels is None:
         return None
     lit = in_grey(chest.pixels) > limits.black_level

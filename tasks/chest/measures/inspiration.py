@@ -3,8 +3,7 @@
 from itertools import pairwise
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.classes import LUNGS, RIGHT_LUNG, RIGHT_RIBS
-from sonoforge.tasks.chest.inputs.masks import CroppedMask, Point
+from sonoforge.tasks.chest.inputs.masks import LUNGS, RIGHT_LUNG, RIGHT_RIBS, CroppedMask, Point
 from sonoforge.tasks.chest.measures.lungs import checked_lungs
 from sonoforge.tasks.chest.measures.measurement_steps import (
     Caption,

@@ -3,8 +3,7 @@
 import numpy as np
 
 from sonoforge.schemas.chest import LUNG_PARTS, Overlay
-from sonoforge.tasks.chest.inputs.classes import HEART, LEFT_LUNG, LUNGS, RIGHT_LUNG
-from sonoforge.tasks.chest.inputs.masks import CroppedMask, Point
+from sonoforge.tasks.chest.inputs.masks import HEART, LEFT_LUNG, LUNGS, RIGHT_LUNG, CroppedMask, Point
 from sonoforge.tasks.chest.measures.measurement_steps import (
     Caption,
     Figure,
@@ -17,7 +16,7 @@ from sonoforge.tasks.chest.measures.measurement_steps import (
 
 
 def checked_lungs(steps: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
-    """Right, then left."""
+    """The right and the left lung, with a check that their widths are alike."""
     right, left = steps.chest[RIGHT_LUNG], steps.chest[LEFT_LUNG]
     ratio = rounded(min(right.width, left.width) / max(right.width, left.width))
     limit = steps.limits.lung_width_ratio
@@ -33,7 +32,7 @@ def side_margins(steps: MeasurementSteps) -> tuple[float, float]:
 
 
 def whole_lungs(steps: MeasurementSteps) -> tuple[CroppedMask, CroppedMask]:
-    """For a width of the chest, which would come out short if a side were cut off."""
+    """Both lungs, with a check that neither side is cut off, which would make the chest too narrow."""
     (right, left), limit = side_margins(steps), steps.decisions.inclusion.side
     detail = f"margins of {right:.2f} on the right and {left:.2f} on the left; at least {limit:g} needed"
     steps.check("sides_included", min(right, left) >= limit, detail)
@@ -125,7 +124,7 @@ def _base(steps: MeasurementSteps, side: str, lung: CroppedMask) -> Point:
 
 
 def _check_corners(steps: MeasurementSteps, right: CroppedMask, left: CroppedMask) -> None:
-    """An approximate base may lie high, and a lung whose corner is cut off must not count as included."""
+    """Checks the lungs' lowest points too, since an approximate base may lie above a cut-off corner."""
     for side, lung in (("right", right), ("left", left)):
         if steps.chest.get(f"{side} hemidiaphragm") is None and f"{side} base" not in steps.excluded:
             margin = rounded((steps.exposed.bottom - lung.bottom) / steps.exposed.height)

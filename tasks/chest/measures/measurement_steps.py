@@ -39,7 +39,7 @@ class UnmeasurableError(Exception):
 
 
 def rounded(value: float, digits: int = 2) -> float:
-    """Half up, as on paper: 0.495 gives 0.5, though the nearest float lies below it."""
+    """Rounds half up, as on paper: 0.495 gives 0.5, though the nearest float lies below it."""
     return float(Decimal(f"{value:.12f}").quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)) + 0.0
 
 
@@ -110,7 +110,7 @@ class MeasurementSteps:
         self, index: float, per_pixel: float, negligible: float, rule: Callable[[float], bool]
     ) -> None:
         """Withholds a label that the masks are too coarse for. One pixel moves the index by `per_pixel`."""
-        error = per_pixel * self.chest.grain / 2
+        error = per_pixel * self.chest.mask_pixel / 2
         is_firm = rule(index - error) == rule(index) == rule(index + error)
         effect = (
             "cannot change the label"
@@ -127,7 +127,7 @@ class MeasurementSteps:
         )
 
     def show(self, overlay: Overlay, figure: Figure) -> None:
-        """Offers it only if every check so far has passed, so call it after those that bear on it."""
+        """Offers an overlay only if every check so far has passed, so call it after those that concern it."""
         if not self.failure:
             self.overlays[overlay] = figure
 
@@ -140,7 +140,7 @@ class MeasurementSteps:
         )
 
     def decide(self, abnormal: bool, labels: tuple[str, str], rule: str) -> None:
-        """`labels` are the normal one, then the abnormal one."""
+        """Sets the label, unless a check has failed. `labels` are the normal one, then the abnormal one."""
         if self.failure:
             self.skip("decision", f"the check {self.failure} failed")
             return
@@ -188,5 +188,5 @@ def needs(masks: Sequence[str], one_of: Sequence[str] = ()) -> Callable[..., Met
 
 
 def _exact(limit: float) -> float:
-    """0.07 of 100 pixels is 7, and not a hair more."""
+    """A limit without floating-point error, so that 0.07 of 100 pixels is exactly 7."""
     return round(limit, 9)

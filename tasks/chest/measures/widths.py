@@ -1,8 +1,7 @@
 """The widths of the heart and of the mediastinum, as shares of the chest's width."""
 
 from sonoforge.schemas.chest import Overlay
-from sonoforge.tasks.chest.inputs.classes import HEART, LUNGS
-from sonoforge.tasks.chest.inputs.masks import middle
+from sonoforge.tasks.chest.inputs.masks import HEART, LUNGS, middle
 from sonoforge.tasks.chest.measures.lungs import whole_lungs
 from sonoforge.tasks.chest.measures.measurement_steps import (
     Caption,

@@ -39,7 +39,7 @@ def _given(sheet: ScoreMatrix, entrant: Entrant) -> list[int | None]:
 
 
 def _kappa(pairs: Sequence[_Pair], same: float) -> float | None:
-    """Guesses agree more often on two options than on four, so chance is worked out for each number apart."""
+    """Cohen's kappa, with the agreement by chance worked out apart for each number of options."""
     expected = 0.0
     for own in grouped(pairs, lambda pair: pair.options).values():
         _, first, second = zip(*own, strict=True)

@@ -41,7 +41,7 @@ def mean_interval(values: Floats, videos: Ints, sets: Ints) -> Interval | None:
 
 
 def difference_interval(differences: Floats, videos: Ints, sets: Ints) -> Interval | None:
-    """For paired differences from -1 to 1."""
+    """The interval and p-value of the mean of paired differences, which run from -1 to 1."""
     freedom = _freedom(videos, sets)
     if freedom is None:
         return None
@@ -55,6 +55,7 @@ def difference_interval(differences: Floats, videos: Ints, sets: Ints) -> Interv
 
 
 def holm(ps: Sequence[float | None]) -> list[float | None]:
+    """The p-values, adjusted for their number by Holm's method."""
     order = sorted((p, index) for index, p in enumerate(ps) if p is not None)
     adjusted: list[float | None] = [None] * len(ps)
     highest = 0.0
@@ -64,21 +65,21 @@ def holm(ps: Sequence[float | None]) -> list[float | None]:
 
 
 def _variance(values: Floats, videos: Ints, sets: Ints) -> float:
-    """Two-way, since a set may span videos; and never less than that of either way alone."""
+    """The mean's variance, clustered by video and by set, and never less than by either alone."""
     by_video, by_set = _jackknife(values, videos), _jackknife(values, sets)
     by_both = _jackknife(values, videos * (int(sets.max()) + 1) + sets)
     return max(by_video + by_set - by_both, by_video, by_set, _jackknife(values, np.arange(len(values))))
 
 
 def _jackknife(values: Floats, clusters: Ints) -> float:
-    """Leaving out one cluster at a time errs less than the usual formula where clusters are few or uneven."""
+    """The mean's variance, leaving out one cluster at a time. That suits few or uneven clusters."""
     _, dense, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
     shifts = np.bincount(dense, values - values.mean()) / (len(values) - sizes)
     return float(np.square(shifts).sum() * (len(sizes) - 1) / len(sizes))
 
 
 def _freedom(videos: Ints, sets: Ints) -> float | None:
-    """Uneven clusters count as fewer. None if there is only one."""
+    """The degrees of freedom. Uneven clusters count as fewer. None if there is only one cluster."""
     sizes = [np.unique(clusters, return_counts=True)[1] for clusters in (videos, sets)]
     if min(map(len, sizes)) < 2:
         return None

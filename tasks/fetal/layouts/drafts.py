@@ -20,7 +20,7 @@ from sonoforge.tasks.images.side_tables import split_of_file
 from sonoforge.warehouse.columns.choices import Columns, columns_of, some
 from sonoforge.warehouse.columns.patients import find_patients
 from sonoforge.warehouse.columns.splits import find_splits
-from sonoforge.warehouse.reading.csv_files import Finder, NoHeaderError, Table, no_header, table_finders
+from sonoforge.warehouse.reading.csv_files import NoHeaderError, Table, TableFinder, no_header, table_finders
 
 Guess = str | list[str] | dict[str, "Guess"]
 
@@ -69,7 +69,7 @@ class MappingDraft:
 
 
 def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> MappingDraft:
-    """InputError if it names no pictures, or holds no labels that the vocabulary knows."""
+    """A mapping for a table. Raises InputError if it names no pictures or has no known labels."""
     pictures = folder.pictures()
     paths = by_name(pictures)
     table, image_column, template = _with_images(folder.path / name, paths)
@@ -110,7 +110,7 @@ def draft_for_table(folder: Folder, name: str, vocabulary: FetalVocabulary) -> M
 
 
 def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> MappingDraft | None:
-    """None unless the folders directly in it are classes, or splits or patients with classes in them."""
+    """A mapping for folders that are classes, or splits or patients with classes in them. Else None."""
     pictures = [path for path in folder.pictures() if "/" in path]
     depth = Counter(path.count("/") for path in pictures).most_common(1)[0][0] if pictures else 0
     draft, pattern = MappingDraft({"folder": str(folder.path), "image": ""}), []
@@ -143,7 +143,7 @@ def draft_for_folders(folder: Folder, vocabulary: FetalVocabulary) -> MappingDra
 def _task_for(
     texts: Collection[str], vocabulary: FetalVocabulary, column: str = "", has_boxes: bool = False
 ) -> tuple[FetalTask | None, list[str]]:
-    """The task that knows most of the texts, and over half, and those that it neither has nor drops."""
+    """The task whose vocabulary knows most of the texts, and over half; and the texts unknown to it."""
     sample = [*{fold(text): text for text in sorted(texts)}.values()][:_SAMPLE]
     # "Yes" and "No" could answer anything.
     if not _CONFORMITY_WORD.search(column) and any(plain(text) in ("yes", "no") for text in sample):
@@ -173,7 +173,7 @@ def _with_images(path: Path, pictures: dict[str, list[str]]) -> tuple[Table, str
     raise min(errors, key=lambda error: isinstance(error, NoHeaderError), default=no_header(path, _HEADER))
 
 
-def _below_titles(path: Path, find: Finder, pictures: dict[str, list[str]]) -> tuple[Table, str, str]:
+def _below_titles(path: Path, find: TableFinder, pictures: dict[str, list[str]]) -> tuple[Table, str, str]:
     errors = []
     for titles in range(_MAX_TITLES):
         try:
@@ -223,7 +223,7 @@ def _image_column(table: Table, pictures: dict[str, list[str]]) -> tuple[str, st
 def _templates(
     header: Sequence[str], cells: Sequence[str], place: int, pictures: dict[str, list[str]]
 ) -> set[str]:
-    """Those that lead from this cell to a picture."""
+    """The templates that turn this cell into the path of a picture."""
     written = posixpath.normpath(cells[place].replace("\\", "/")).split("/")
     columns = {fold(cell): column for column, cell in zip(header, cells, strict=True) if column}
     templates = set()
@@ -258,10 +258,10 @@ def _guess_group_and_split(draft: MappingDraft, table: Table, images: list[str],
         draft.guess(
             "group", column, f'The column "{column}" is {what if patients.is_visit else "the patient"}.'
         )
-    for doubt in (*patients.doubts, *splits.doubts):
-        draft.notes.append(doubt.opening(table.path.name))
-    draft.has_split_columns = bool(splits.columns) or not all(each.is_faint for each in splits.doubts)
-    if len(splits.columns) == 1 and not splits.doubts:
+    for each in (*patients.unclear, *splits.unclear):
+        draft.notes.append(each.describe(table.path.name))
+    draft.has_split_columns = bool(splits.columns) or not all(each.is_minor for each in splits.unclear)
+    if len(splits.columns) == 1 and not splits.unclear:
         name, found, _ = splits.columns[0]
         values: Guess = {text: split for text, split in found.items() if split != (split_named(text) or "")}
         line: Guess = {"column": name, "values": values} if values else name

@@ -26,7 +26,7 @@ def _entries(folder: Folder) -> Iterator[LabelledImage]:
 
 
 def _region(folder: Folder, masks: str, structure: str) -> Region:
-    """A converted form comes before the pickle that it was made from."""
+    """Where a structure's mask is. A converted form is preferred to the pickle that it was made from."""
     if folder.find(masks):
         return Region(mask=folder.locate(f"{masks}/{structure}", ".png"))
     file = folder.find(f"{masks}.npz") or folder.find(f"{masks}.npy") or f"{masks}.npy"

@@ -42,7 +42,7 @@ _EXAMPLE = """Describe it in a YAML file like this one, and add that file:
   plane_identification: class  # a column of the table, or a {{name}} in the line above"""
 
 
-class Found(Record):
+class FoundCollection(Record):
     path: Path
     """Absolute: a folder in a known layout, a mapping file, or the folder or table of a draft."""
     draft: str | None = None
@@ -52,7 +52,7 @@ class Found(Record):
 
 
 def read_collection(path: Path, choices: Choices | None = None) -> FetalCollection:
-    """From a folder in a known layout or a mapping file. It opens no picture and no array."""
+    """Reads a folder in a known layout, or a mapping file. It opens no picture and no array."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Put it back, or correct the path.")
     if path.is_file() and path.suffix.lower() in _MAPPINGS:
@@ -66,25 +66,25 @@ def read_collection(path: Path, choices: Choices | None = None) -> FetalCollecti
     return collection
 
 
-def find_collections(path: Path, vocabulary: FetalVocabulary) -> list[Found]:
-    """At least one, or InputError."""
+def find_collections(path: Path, vocabulary: FetalVocabulary) -> list[FoundCollection]:
+    """The collections in a folder or file. Raises InputError if there is none."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Correct the path.")
     path = path.resolve()
     home = path if path.is_dir() else path.parent
     if path.is_file() and path.suffix.lower() in _MAPPINGS:
         read_collection(path)
-        return [Found(path=path)]
+        return [FoundCollection(path=path)]
     if path.is_file() and path.suffix.lower() not in (*TABLE_SUFFIXES, *UNREAD_TABLES, ".txt", ".xml"):
         raise InputError(f"{path.name} is no collection. Unpack it if it is an archive, and add the folder.")
     if (whole := _whole_download(home)) != home:
-        return [Found(path=whole, notes=(f"{path} is a part of {whole}, which is added whole.",))]
+        return [FoundCollection(path=whole, notes=(f"{path} is a part of {whole}, which is added whole.",))]
     folder = Folder(home)
     if path.is_dir():
         search = _search(folder, vocabulary, _MAX_DEPTH)
     elif _layout_of(folder):
         read_collection(home)
-        return [Found(path=home)]
+        return [FoundCollection(path=home)]
     else:
         search = _from_tables(*_table_within(path), vocabulary)
     if not search.finds:
@@ -97,16 +97,16 @@ def find_collections(path: Path, vocabulary: FetalVocabulary) -> list[Found]:
 
 @dataclass
 class _Search:
-    finds: list[Found] = field(default_factory=list)
+    finds: list[FoundCollection] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """On what was passed over."""
+    """What was passed over, and why."""
     used: set[str] = field(default_factory=set)
     """The folders, directly in the one searched, that its own finds take files from."""
     has_description: bool = False
     """Whether a known layout, a mapping or a table of labels was met."""
 
     def take(self, path: Path, collection: FetalCollection, home: Path) -> None:
-        self.finds.append(Found(path=path))
+        self.finds.append(FoundCollection(path=path))
         self.has_description = True
         if home.is_relative_to(collection.folder):
             self.used |= _top_folders(collection)
@@ -169,7 +169,7 @@ def _from_tables(folder: Folder, tables: Iterable[str], vocabulary: FetalVocabul
 
 
 def _tables_set_apart(folder: Folder) -> list[str]:
-    """Those in a folder of their own, beside one of images."""
+    """The tables that have a folder of their own, beside a folder "images"."""
     if not folder.find("images"):
         return []
     places = [name for name in folder.folders() if not folder.pictures(name)]
@@ -189,7 +189,7 @@ def _table_within(table: Path) -> tuple[Folder, list[str]]:
 
 
 def _whole_download(home: Path) -> Path:
-    """FPUS23 keeps its annotations and its frames apart, so neither can be read alone."""
+    """The FPUS23 download that `home` is part of, else `home`. Its parts cannot be read alone."""
     for parent in home.parents[:3]:
         is_part = home.relative_to(parent).parts[0] in ("annos", "boxes", "annotation", fpus23.FRAMES)
         if is_part and (parent / fpus23.FRAMES).is_dir() and fpus23.LAYOUT.matches(Folder(parent)):
@@ -226,7 +226,7 @@ def _read_known(layout: Layout, folder: Folder, choices: Choices) -> FetalCollec
 
 
 def _is_mapping(path: Path) -> bool:
-    """Downloads hold other YAML files too."""
+    """Whether a file is a mapping file. Downloads hold other YAML files too."""
     if path.suffix.lower() not in _MAPPINGS or not path.is_file() or path.stat().st_size > 10**6:
         return False
     try:
@@ -242,7 +242,9 @@ def _top_folders(collection: FetalCollection) -> set[str]:
     return {path.partition("/")[0] for path in paths}
 
 
-def _found(path: Path, draft: MappingDraft) -> Found:
+def _found(path: Path, draft: MappingDraft) -> FoundCollection:
     lines = yaml.safe_dump(draft.lines, sort_keys=False, allow_unicode=True, width=10_000)
     notes = tuple("".join(each if each.isprintable() else " " for each in note) for note in draft.notes)
-    return Found(path=path, draft=render("fetal/mapping.yaml.jinja", lines=lines, notes=notes), notes=notes)
+    return FoundCollection(
+        path=path, draft=render("fetal/mapping.yaml.jinja", lines=lines, notes=notes), notes=notes
+    )

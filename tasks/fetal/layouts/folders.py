@@ -41,7 +41,7 @@ def stem_of(path: str) -> str:
 
 
 class Folder:
-    """Paths are relative to it, with forward slashes. Each folder below it is listed once."""
+    """A collection's folder. Paths are relative to it, with forward slashes. Each is listed only once."""
 
     def __init__(self, path: Path, listings: _Listings | None = None) -> None:
         self.path = path.resolve()
@@ -66,11 +66,13 @@ class Folder:
                 yield from self.tree(child, depth - 1)
 
     def pictures(self, inside: str = "") -> list[str]:
-        """At any depth."""
-        return [path for folder in self.tree(inside) for path in self.files(folder) if self._shows(path)]
+        """The pictures at any depth below a folder."""
+        return [
+            path for folder in self.tree(inside) for path in self.files(folder) if self._is_picture_file(path)
+        ]
 
     def find(self, path: str) -> str | None:
-        """As it is spelled on the disk."""
+        """A path as it is spelled on the disk, or None if it is not there."""
         found = ""
         for name in path.split("/"):
             spellings = self._list(found).spellings.get(fold(name), ())
@@ -106,8 +108,8 @@ class Folder:
             )
         return path
 
-    def _shows(self, path: str) -> bool:
-        """Scanners write DICOM files with no suffix, or with a UID as the name."""
+    def _is_picture_file(self, path: str) -> bool:
+        """Whether a file is a picture. Scanners write DICOM files with no suffix, or named by a UID."""
         name = posixpath.basename(path)
         if is_picture(name):
             return True

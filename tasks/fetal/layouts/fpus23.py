@@ -28,7 +28,7 @@ def _files(folder: Folder) -> list[str]:
 
 
 def _matches(folder: Folder) -> bool:
-    """Other collections are annotated in CVAT too, but not with these poses."""
+    """Whether the annotations name FPUS23's poses. Other collections are annotated in CVAT too."""
     return any(_names_a_pose(folder.path / file) for file in _files(folder))
 
 

@@ -70,7 +70,7 @@ class Pattern:
         self._regex = re.compile("".join(parts) + r"(?:\.(?:png|jpe?g|dcm|dicom))?", re.IGNORECASE)
 
     def match(self, path: str) -> dict[str, str] | None:
-        """A picture's suffix may be left out of the pattern."""
+        """The text of each name, if the path fits. A picture's suffix may be left out of the pattern."""
         found = self._regex.fullmatch(path)
         return dict(zip(map(plain, self.names), found.groups(), strict=True)) if found else None
 
@@ -80,12 +80,12 @@ class MappedFolder:
         self._mapping, self._folder, self._tasks = mapping, folder, mapping.whole_image_tasks
         self._headings: list[str] = []
         self._cells: list[rows.Cells] = []
-        """Of each entry without a problem."""
+        """The cells of each entry that has no problem."""
         self._excluded = [Pattern(ANYWHERE + text) for text in mapping.exclude]
         self._ending = Pattern(ANYWHERE + mapping.path_pattern) if mapping.path_pattern else None
 
     def entries(self, file: str, choices: Choices) -> tuple[list[LabelledImage], list[str]]:
-        """Also the questions about its columns. `file` is the mapping's name."""
+        """The images, and the questions about unclear columns. `file` is the mapping's name."""
         mapping, table = self._mapping, self._mapping.table
         entries = list(self._from_table(table) if table else self._from_paths(Pattern(mapping.image)))
         masks = {label.region.mask for entry in entries for label in entry.labels if label.region}
@@ -151,7 +151,7 @@ class MappedFolder:
                 yield LabelledImage(path=path, problem=f"{path}: {error}")
 
     def _names(self) -> list[str]:
-        """Those that the table or the image's pattern must supply."""
+        """The names that the table or the image's pattern must supply."""
         supplied = {_STEM, *map(plain, self._ending.names if self._ending else ())}
         return [name for name in self._used() if plain(name) not in supplied]
 
@@ -219,7 +219,7 @@ class MappedFolder:
 
 
 def by_name(pictures: Sequence[str]) -> dict[str, list[str]]:
-    """By folded file name, with and without the suffix."""
+    """The paths of the pictures by their folded file names, with and without the suffix."""
     paths: dict[str, list[str]] = {}
     for path in pictures:
         for name in {fold(posixpath.basename(path)), fold(stem_of(path))}:
@@ -260,7 +260,7 @@ def names_in(template: str) -> list[str]:
 
 
 def fill(template: str, cells: rows.Cells) -> str:
-    """Empty if one of its cells is. A template without braces is a column's name."""
+    """A template with its cells put in, or empty if one is. One without braces is a column's name."""
     pieces = list(_pieces(template))
     pieces[1::2] = [cells[name] for name in pieces[1::2]]
     return "".join(pieces) if all(pieces[1::2]) else ""

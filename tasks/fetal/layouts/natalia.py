@@ -18,7 +18,7 @@ _VALUES = {"biparietal": "0", "abdominal": "1", "heart": "2", "spine": "3", "fem
 
 
 def _matches(folder: Folder) -> bool:
-    """Other collections may have a table of this name, but hardly this column."""
+    """Whether the table has the column "studie". Other collections may have a table of its name."""
     if (name := rows.find_table(folder, _TABLE)) is None:
         return False
     try:

@@ -12,7 +12,7 @@ from sonoforge.warehouse.reading.csv_files import Table, read_table
 
 MAX_TABLE_BYTES = 100_000_000
 Cells = Mapping[str, str]
-"""By the `plain` name of the column."""
+"""A row's cells, by the `plain` name of their column."""
 
 _BLANKS = {"na", "n/a", "#n/a", "nan", "null"}
 _WHOLE = re.compile(r"\d{1,9}[.,]0{1,2}|\d(\.\d{1,18})?[eE]\+0?[0-5]")
@@ -42,7 +42,7 @@ def table_with(path: Path, columns: Sequence[str]) -> Table:
 def entries_of(
     table: Table, path_of: Callable[[Cells], str], entry_of: Callable[[str, Cells], LabelledImage]
 ) -> Iterator[LabelledImage]:
-    """A row that names no file takes its own place in the table as its path."""
+    """An entry for each row. A row that names no file gets its place in the table as its path."""
     names = [plain(cell) for cell in table.header.cells]
     for row in table.rows:
         cells = dict(zip(names, map(tidy, row.cells), strict=True))

@@ -23,11 +23,11 @@ from sonoforge.warehouse.columns.choices import (
     SPLIT,
     Choices,
     Columns,
-    Doubt,
+    UnclearColumn,
     quoted,
 )
-from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
-from sonoforge.warehouse.columns.patients import Patients, find_patients, is_visit, rivals_of
+from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path
+from sonoforge.warehouse.columns.patients import Patients, contradicting, find_patients, is_visit
 from sonoforge.warehouse.columns.splits import find_splits
 from sonoforge.warehouse.reading.workbooks import WORKBOOK_SUFFIXES
 
@@ -46,7 +46,7 @@ class Unmapped:
     folder: Folder
     choices: Choices
     columns: Columns
-    """Those of the table or pattern that the mapping does not use. They have a cell for each image."""
+    """The columns of the table or pattern that the mapping does not use, with a cell for each image."""
     header: Sequence[str]
 
     def complete(self, images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[str]]:
@@ -55,10 +55,12 @@ class Unmapped:
         paths, groups = [each.path for each in images], [each.group or "" for each in images]
         if group := self.mapping.group:
             heading = group.column or group.constant or ""
-            patients = Patients(heading, is_visit(heading), rivals_of(heading, groups, self.columns, choices))
+            patients = Patients(
+                heading, is_visit(heading), contradicting(heading, groups, self.columns, choices)
+            )
         elif (patients := find_patients(self.columns, paths, choices)).column:
             groups = ["" if is_blank(cell) else cell for cell in self.columns[patients.column]]
-        splits, split_doubts = self._splits(images, choices)
+        splits, unclear_splits = self._splits(images, choices)
 
         names = [parts_of(path) for path in paths]
         side = SideTables(set(names), choices)
@@ -77,15 +79,7 @@ class Unmapped:
                 for patient, group, (values, _) in zip(told, groups, facts, strict=True)
             ]
         if not any(splits) and not self.mapping.split:
-            by_patient, by_file = side.splits_of_patients(groups), side.splits_of_files()
-            by_folder = splits_of_folders(paths, choices, self.folder.path)
-            splits = [
-                values.get(SPLIT)
-                or by_patient.get(patient_key(group))
-                or by_file.get(parts_of(path))
-                or by_folder.get(path)
-                for path, group, (values, _) in zip(paths, groups, facts, strict=True)
-            ]
+            splits = side.splits(names, paths, groups, self.folder.path, overrule=False)
         if not has_patients:
             groups = [each or "" for each in groups_in_paths(paths, groups, splits, choices)]
         spellings: dict[str, str] = {}
@@ -97,34 +91,34 @@ class Unmapped:
             done.append(image.model_copy(update=found))
         known = has_patients, any(splits)
         own = [
-            self._question(each) for each in (*patients.doubts, *split_doubts) if each.needs_answer(*known)
+            self._question(each) for each in (*patients.unclear, *unclear_splits) if each.needs_answer(*known)
         ]
         return done, own + side.questions(*known)
 
     def _splits(
         self, images: Sequence[LabelledImage], choices: Choices
-    ) -> tuple[list[str | None], Sequence[Doubt]]:
+    ) -> tuple[list[str | None], Sequence[UnclearColumn]]:
         given = self.mapping.split
         if given and given.column:
             return [each.split for each in images], ()
         found = find_splits(self.columns, choices)
         if not given:
-            return [found.of_row(self.columns, row) for row in range(len(images))], found.doubts
+            return [found.of_row(self.columns, row) for row in range(len(images))], found.unclear
         # A draft takes this constant from the name of a table or folder.
         contradictions = (
-            Doubt(each.name, f'it differs from the split "{given.constant}"', each.splits)
+            UnclearColumn(each.name, f'it differs from the split "{given.constant}"', each.splits)
             for each in found.columns
             if set(each.splits.values()) - {"", split_named(given.constant or "")}
         )
-        return [each.split for each in images], (*contradictions, *found.doubts)
+        return [each.split for each in images], (*contradictions, *found.unclear)
 
-    def _question(self, doubt: Doubt) -> str:
-        column = quoted(doubt.column)
-        ignored = ", ".join(map(quoted, (*self.mapping.ignore_columns, doubt.column)))
-        use = f"split: {{column: {column}, values: {doubt.values}}}   # if these are the right splits"
-        use = use if doubt.splits else f"group: {column}"
+    def _question(self, unclear: UnclearColumn) -> str:
+        column = quoted(unclear.column)
+        ignored = ", ".join(map(quoted, (*self.mapping.ignore_columns, unclear.column)))
+        use = f"split: {{column: {column}, values: {unclear.values}}}   # if these are the right splits"
+        use = use if unclear.splits else f"group: {column}"
         return (
-            f"{doubt.opening(self.mapping.table or self.mapping.image)} Put one of these lines into "
+            f"{unclear.describe(self.mapping.table or self.mapping.image)} Put one of these lines into "
             f"{self.file}, in place of any with the same key:\n  {use}\n  ignore_columns: [{ignored}]"
         )
 
@@ -147,11 +141,11 @@ def with_additions(
         found = {"split": split, "group": group, "problem": image.problem or problem}
         done.append(image.model_copy(update=found))
     has_patients = any(each.group for each in done)
-    return done, [doubt.question(table) for table, doubt in side.doubts if doubt.splits or not has_patients]
+    return done, [each.question(table) for table, each in side.unclear if each.splits or not has_patients]
 
 
 def _side_files(folder: Folder, own: str | None) -> Iterator[str]:
-    """Those in the collection's folder, and in the folders in it that hold no pictures."""
+    """The tables and split lists in the collection's folder, and in its folders that hold no pictures."""
     for place in ("", *(name for name in folder.folders() if not folder.pictures(name))):
         for file in folder.files(place):
             name = file.rpartition("/")[2]

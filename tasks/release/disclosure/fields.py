@@ -39,7 +39,7 @@ _LISTED = {
     "LeakyQuestion": "question_id question answer probes",
     "CheckerResult": "role fault planted caught low high trusted",
     "BlindScore": "model format mode questions unanswered score low high chance",
-    "Outcome": "format project status text error result",
+    "RunOutcome": "format project status text error result",
     "BuildResult": "release latest_release until model_calls failed_sources empty_sources partial_sources "
     "unanswered_calls funnel screening cost thin_categories refresh awaiting",
     "ThinCategory": "category questions sources",

@@ -1,8 +1,11 @@
 """Sentence embeddings from a small ONNX model, to find texts that mean the same."""
 
 import base64
+import threading
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +20,7 @@ from sonoforge.warehouse.files import link_or_copy
 Vectors = NDArray[np.float32]
 _MODEL, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _BATCH = 64
+_LOADING = threading.Lock()
 # Raise it when the same model would give another vector for the same text.
 _EMBEDDINGS_VERSION = 1
 
@@ -39,14 +43,15 @@ def embed(kit: Toolkit, texts: Sequence[str]) -> Vectors:
         if (stored := store.get("embeddings", key, _Stored))
     }
     if missing := [text for text in keys if text not in vectors]:
-        for text, vector in _computed(folder, missing):
+        for text, vector in _computed(folder, tuple(model), missing):
             vectors[text] = vector.astype("<f4")
             store.put("embeddings", keys[text], _Stored(vector=base64.b64encode(vectors[text].data).decode()))
     return np.array([vectors[text] for text in texts], dtype=np.float32)
 
 
-def _computed(folder: Path, texts: Sequence[str]) -> Iterator[tuple[str, Vectors]]:
-    """Each text with its vector. A batch holds texts of one length, so that none is padded."""
+@lru_cache(maxsize=1)
+def _loaded(folder: Path, checksums: tuple[str, ...]) -> tuple[Any, Any]:
+    """The tokenizer and the model. Loading them costs more than a question's texts do."""
     import onnxruntime
     from tokenizers import Tokenizer
 
@@ -57,7 +62,15 @@ def _computed(folder: Path, texts: Sequence[str]) -> Iterator[tuple[str, Vectors
     options = onnxruntime.SessionOptions()
     # Threads that spin while they wait would take the processor from the model calls.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(str(folder / _MODEL), options, ["CPUExecutionProvider"])
+    return tokenizer, onnxruntime.InferenceSession(str(folder / _MODEL), options, ["CPUExecutionProvider"])
+
+
+def _computed(
+    folder: Path, checksums: tuple[str, ...], texts: Sequence[str]
+) -> Iterator[tuple[str, Vectors]]:
+    """Each text with its vector. A batch holds texts of one length, so that none is padded."""
+    with _LOADING:
+        tokenizer, session = _loaded(folder, checksums)
     tokens = {text: tokenizer.encode(text).ids for text in texts}
     for alike in grouped(texts, lambda text: len(tokens[text])).values():
         for start in range(0, len(alike), _BATCH):

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from contextlib import ExitStack
@@ -11,8 +12,14 @@ from hypothesis import settings
 
 from sonoforge.tasks.models.toolkit import open_toolkit
 from sonoforge.warehouse.project import Project
+from tests import sharing
 from tests.projects import PROBE_LESSON, SETTINGS_LESSON, command, configure, make_lesson, new_project
 from tests.scripted_model import ScriptedModel
+
+MARKERS = (
+    "own_media: finds scenes and text and cuts clips itself, and takes no other test's results",
+    "prefect_records: reads task runs or logs from Prefect's server, which is otherwise not sent them",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -30,15 +37,52 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name == "PREFECT_API_URL":
             del os.environ[name]
-    home = TemporaryDirectory(prefix="sonoforge-tests-", ignore_cleanup_errors=True)
-    config.add_cleanup(home.cleanup)
-    os.environ["PREFECT_HOME"] = home.name
+    if not hasattr(config, "workerinput"):
+        # xdist's workers inherit these.
+        run = TemporaryDirectory(prefix="sonoforge-tests-", ignore_cleanup_errors=True)
+        config.add_cleanup(run.cleanup)
+        os.environ[sharing.FOLDER_VARIABLE] = run.name
+        os.environ["PREFECT_HOME"] = str(Path(run.name, "prefect"))
+        # Each core has a worker already, so a thread that spins takes it from another test.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1", OMP_WAIT_POLICY="passive")
+    # With the default, a fifth of the time that imports take goes on looking for garbage.
+    gc.set_threshold(50_000)
     # With a secret of its own, each project would give other ids.
     os.environ["SONOFORGE_SECRET"] = "the secret of the tests"
     # Without this, the first flow starts a temporary server, which then serves the whole run.
     if running := os.environ.get("SONOFORGE_TEST_PREFECT_URL"):
         os.environ["PREFECT_API_URL"] = running
     import_module("sonoforge.flows")
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _economies():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sonoforge.flows.runtime.temporary_server", sharing.prefect_server)
+        # No test cuts the power.
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        sharing.read_once(patch)
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A hook and no fixture, so that it also holds for fixtures that serve a whole module."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("own_media"):
+            sharing.share_media_results(patch)
+        if not item.get_closest_marker("prefect_records"):
+            # Prefect runs every flow and task all the same. Recording them would take most of a build's time.
+            patch.setattr("prefect.events.utilities.should_emit_events", lambda: False)
+            patch.setattr("prefect.logging.handlers.APILogHandler.emit", lambda handler, record: None)
+        return (yield)
+
+
+def pytest_itemcollected(item):
+    if item.get_closest_marker("real_models") or "browser" in item.fixturenames:
+        item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):

@@ -23,6 +23,7 @@ from tests.images.projects import image_project, verdicts
 from tests.images.test_reading_pictures import dicom, encoded
 from tests.video.makers import covers, scan
 
+pytestmark = pytest.mark.own_media
 HEADER = "MÜLLER, JANE\nID 40417723\nDOB 1961-03-11  F"
 SETTINGS = "R4.5\n3.2\nG68\nC17\nA1"
 TISSUE = cv2.GaussianBlur(next(scan(2, 1, (448, 320)))[..., 0], (5, 1), 0)

@@ -13,9 +13,10 @@ COMMAND = [sys.executable, "-P", "-c", "from sonoforge.cli.main import main; mai
 
 def on_shared_server():
     """The environment of a process that uses this one's Prefect server."""
-    from sonoforge.flows.server import temporary_server
+    from sonoforge.flows import runtime
 
-    return os.environ | {"PREFECT_API_URL": os.environ.get("PREFECT_API_URL") or temporary_server().api_url}
+    url = os.environ.get("PREFECT_API_URL") or runtime.temporary_server().api_url
+    return os.environ | {"PREFECT_API_URL": url}
 
 
 def doomed_build(root, fate, phase="working", number=0):

@@ -14,6 +14,8 @@ from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.warehouse.project import Project
 from tests.video import makers
 
+pytestmark = pytest.mark.own_media
+
 
 @pytest.mark.parametrize("fault", [None, RuntimeError("a bug")])
 def test_the_scenes_stage_leaves_the_signature_even_if_it_fails(tmp_path, monkeypatch, fault):

@@ -22,6 +22,7 @@ from tests.projects import SETTINGS_LESSON, configure, make_lesson
 from tests.video.makers import H264, lettered, number_of, numbered, read_video, scan, write_video
 from tests.video.opening import FAULTS, Opened, bars
 
+pytestmark = pytest.mark.own_media
 COLOUR = np.array(list(numbered(4)))
 GREY = COLOUR[..., 0]
 PALETTE = {f"{name}PaletteColorLookupTableDescriptor": [256, 0, 16] for name in ("Red", "Green", "Blue")}

@@ -22,6 +22,7 @@ from sonoforge.warehouse.project import Project
 from tests.projects import configure
 from tests.video.makers import BLUE, covers, lettered, page, placed, read_video, rect_of, scan, write_video
 
+pytestmark = pytest.mark.own_media
 AT, SIZE = (120, 60), (340, 160)
 ROI = rect_of(AT, SIZE)
 SCENE = Span(start_s=0, end_s=2)

@@ -1,0 +1,81 @@
+"""Work that many tests need is done once in a run, by whichever worker needs it first.
+
+What is shared is what the real code gave for the same input. Nothing outlives the run.
+"""
+
+import os
+import pickle
+import shutil
+import ssl
+from functools import cache, partial
+from hashlib import sha256
+from pathlib import Path
+from types import SimpleNamespace
+
+from filelock import FileLock
+
+from sonoforge.tasks.models.weights import hub
+from sonoforge.warehouse.files import checksum
+from sonoforge.warehouse.store import Store
+
+FOLDER_VARIABLE = "SONOFORGE_TEST_RUN"
+_MEDIA_RESULTS = ("scenes", "signatures", "masks", "rereads", "clips")
+
+
+def once(make, *key):
+    """What `make` returns. It is given a path of its own, at which it may leave a file or a folder."""
+    place = Path(os.environ[FOLDER_VARIABLE]) / sha256(pickle.dumps(key)).hexdigest()[:24]
+    result = place.with_suffix(".pickle")
+    with FileLock(place.with_suffix(".lock"), timeout=600):
+        if not result.exists():
+            # An earlier try may have failed half way.
+            shutil.rmtree(place, ignore_errors=True)
+            result.write_bytes(pickle.dumps(make(place)))
+        return pickle.loads(result.read_bytes())
+
+
+def prefect_server():
+    """It ends with the worker that started it, and xdist keeps every worker until the last test is over."""
+    from sonoforge.flows.server import temporary_server
+
+    return SimpleNamespace(api_url=once(lambda _: temporary_server().api_url, "prefect"))
+
+
+def share_media_results(patch):
+    """A store that lacks scenes, masks or a clip takes them from another test's store, by the same key."""
+    stored = Store.result
+
+    def shared(store, kind, key, make):
+        clip = store.path(kind, key, ".mp4")
+
+        def first(copy):
+            return make(), kind == "clips" and shutil.copy(clip, copy)
+
+        value, copy = once(first, kind, key)
+        if copy:
+            clip.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(copy, clip)
+        return value
+
+    def result(store, kind, key, record, make, limits=None):
+        if kind in _MEDIA_RESULTS:
+            make = partial(shared, store, kind, key, make)
+        return stored(store, kind, key, record, make, limits)
+
+    patch.setattr(Store, "result", result)
+
+
+def read_once(patch):
+    """Each new project would hash the downloaded weights, and each HTTP client parse the certificates."""
+    downloads, kept_checksum = hub.cache_folder(), cache(checksum)
+    new_context, kept_context = ssl.create_default_context, cache(ssl.create_default_context)
+
+    def checksum_of(file):
+        return (kept_checksum if file.is_relative_to(downloads) else checksum)(file)
+
+    def context(*given, **named):
+        # A client that names no certificates may go on to switch their check off.
+        return (kept_context if named.get("cafile") else new_context)(*given, **named)
+
+    patch.setattr("sonoforge.warehouse.store.checksum", checksum_of)
+    patch.setattr(ssl, "create_default_context", context)

@@ -34,13 +34,13 @@ def doctor(project: str | Path = ".", *, live: bool = False) -> Health:
             settings = opened.settings
             rows = opened.sources
 
-    is_video = not (settings and settings.kind.has_images)
+    kind = (settings or Settings()).kind
     checks: list[Diagnosis] = []
-    if is_video and not (rows and all(row.is_transcript for row in rows)):
+    if kind.medium.is_timed and not (rows and all(row.is_transcript for row in rows)):
         uses_youtube = any(is_url(row.uri) and is_youtube(row.uri) for row in rows)
         checks += [programs.check_ffmpeg(), programs.check_javascript(uses_youtube)]
     needs = []
-    if settings and is_video:
+    if settings and kind.uses_models:
         if any(model and model.is_local for _, model in settings.models):
             checks.append(programs.check_llama())
         is_subtitled = bool(rows) and not any(row.may_need_whisper for row in rows)

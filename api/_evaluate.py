@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.evals import MAX_FRAMES, Mode, modes_of
-from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.evals import MAX_FRAMES, Mode
 from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import EvalResult
@@ -72,11 +71,11 @@ def evaluate(
         raise InputError("--limit must be at least 1.")
     if fps is not None and (given is not Mode.VIDEO or (predictions, person, frames) != (None,) * 3):
         raise InputError("--fps goes only with a model that is asked in the mode video. Leave it out.")
-    if kind is Kind.CHEST:
+    if kind.has_cases:
         flags = (predictions, person, rotations or None, format)
         for (flag, reason), value in zip(_NOT_FOR_CASES.items(), flags, strict=True):
             if value is not None:
-                raise InputError(f"{flag} does not go with a chest release: {reason}. Leave it out.")
+                raise InputError(f"{flag} does not go with a {kind} release: {reason}. Leave it out.")
         if model is None:
             raise InputError("Name a model with --model.")
         subject = _subject(opened, model)
@@ -110,15 +109,15 @@ def evaluate(
             return runs.score_file(
                 kit, found, questions, subject, given, Path(predictions).expanduser(), judge
             )
-        if mode is None and kind is Kind.VIDEO:
+        if mode is None and given is Mode.VIDEO:
             given = Mode.FRAMES if frames else asking.best_mode(subject)
         return runs.run_model(kit, found, questions, subject, given, frames, fps, rotations, judge)
 
 
 def _mode(release: "Release", mode: str | None, frames: int | None) -> Mode:
     """By default, the one that shows all there is."""
-    modes = modes_of(release.manifest.kind)
-    holds = f"{release.name} holds {'images' if release.manifest.kind.has_images else 'clips'}"
+    modes = release.manifest.kind.medium.modes
+    holds = f"{release.name} holds {release.manifest.kind.medium.noun}s"
     if mode is not None and mode not in list(Mode):
         raise InputError(f'There is no mode "{mode}". {did_you_mean(mode, modes)}')
     if mode is not None and mode not in modes:

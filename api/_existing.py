@@ -23,7 +23,7 @@ def import_rexsonovqa(
     from sonoforge.tasks.evaluation.published import read_scores, store_scores
     from sonoforge.tasks.models.toolkit import open_toolkit
     from sonoforge.tasks.release.existing.rexsonovqa import ORIGIN, import_release
-    from sonoforge.tasks.release.publishing.publisher import latest_of
+    from sonoforge.warehouse.former_ids import latest_of
 
     opened, path = Project.open(project), Path(folder).expanduser()
     opened.require_video("Importing ReXSonoVQA")
@@ -36,7 +36,7 @@ def import_rexsonovqa(
     published = {model: read_scores(places, read_rexsonovqa(path)) for model, places in folders.items()}
     with opened.writing(), open_toolkit(opened) as kit:
         result = import_release(kit, path)
-        if release := latest_of(opened, ORIGIN):
+        if release := latest_of(opened.root, ORIGIN):
             for model, found in published.items():
                 store_scores(opened.root, release, model, found)
         return result
@@ -67,5 +67,9 @@ def repair(
         )
     with opened.writing():
         from sonoforge.flows.launch import launch_repair
+        from sonoforge.tasks.review.intake import recording_intake
 
-        return launch_repair(opened, name, sets_only, redraft, progress)
+        with recording_intake(opened, "repair") as intake:
+            result = launch_repair(opened, name, sets_only, redraft, progress)
+            intake.ended_with(result)
+    return result

@@ -34,7 +34,7 @@ def export(
         raise InputError(f'There is no format "{format}". {did_you_mean(format, FORMATS)}')
     opened = Project.open(project)
     found = find_release(opened.root, release)
-    media = "-images" if found.manifest.kind.has_images else "-clips"
+    media = f"-{found.manifest.kind.medium.noun}s"
     name = f"{found.name}-{format}{media * with_clips}{'-blind' * hide_answers}"
     target = (opened.root / "exports" / name if out is None else Path(out).expanduser()).resolve()
     check_vacant(target, opened.root)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from sonoforge.api._evaluate import chosen_questions
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.report import Report
 from sonoforge.warehouse.project import Project
 
@@ -37,7 +36,7 @@ def report(
 
     opened = Project.open(project)
     found = find_release(opened.root, release)
-    if cutoffs and found.manifest.kind.has_images:
+    if cutoffs and not found.manifest.kind.has_lessons:
         raise InputError(
             f"--cutoff goes by upload date, which the images of {found.name} lack. Leave it out."
         )
@@ -48,7 +47,7 @@ def report(
             f"{folder} is a file, or lies among the releases. Name another folder for the report."
         )
     title = opened.settings.name or "Benchmark"
-    if found.manifest.kind is Kind.CHEST:
+    if found.manifest.kind.has_cases:
         return report_cases(opened.root, found, public_runs(opened), split, folder / PAGE, title)
     splits = {each.split for each in chosen_questions(found, split, None)}
     questions = [each for each in shareable(found, opened).questions if each.split in splits]

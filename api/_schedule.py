@@ -21,8 +21,8 @@ def schedule(
     Without PREFECT_API_URL it starts a server on loopback, at `port` or else 4200. Each run prints a line,
     and posts its outcome to SONOFORGE_WEBHOOK_URL if that is set.
     """
-    from sonoforge.tasks.core.fingerprint import fingerprint
     from sonoforge.tasks.models.toolkit import load_prompts
+    from sonoforge.tasks.pipeline.fingerprint import fingerprint
 
     opened = Project.open(project)
     if port is not None and not 0 <= port <= 65535:

@@ -52,7 +52,7 @@ def export(
     if as_json:
         print_json(result)
     else:
-        clips = f"{result.clips or 'no'} {'images' if result.kind.has_images else 'clips'}"
+        clips = f"{result.clips or 'no'} {result.kind.medium.noun}s"
         say(f"Exported {result.questions} questions of {result.release} and {clips} to {result.folder}")
         say("Its README.md says how to use it.")
     raise typer.Exit(3 if result.missing_clips else 0)
@@ -92,9 +92,9 @@ def materialize(
 def _show(result: "MaterializeResult") -> None:
     from sonoforge.schemas.sources import is_transcript
 
-    medium = "image" if result.kind.has_images else "clip"
+    medium, is_redrawn = result.kind.medium.noun, not result.kind.medium.is_timed
     lacking = [source for source in result.sources if source.missing]
-    shown = lacking[:_IMAGES_NAMED] if result.kind.has_images else lacking
+    shown = lacking[:_IMAGES_NAMED] if is_redrawn else lacking
     for source in shown:
         say(f"{source.state}: {source.video_id} {source.uri}", "red")
         say(f"  {source.detail} {len(source.missing_questions)} question(s) have no {medium}.")
@@ -107,7 +107,7 @@ def _show(result: "MaterializeResult") -> None:
     say(f"{there} of {result.clips} {medium}s are there, {result.made} made now{where}")
     if states["unchecked"]:
         warn("Nothing is on record to compare an unchecked source with. Look at one of its clips.")
-    if result.missing and result.kind.has_images:
+    if result.missing and is_redrawn:
         warn("Run this again with --images FOLDER for each collection, as it was published.")
     elif not all(is_transcript(source.uri) for source in lacking):
         warn("Run this again to retry. If you have a copy, name it by the id above and add --videos PATH.")

@@ -27,7 +27,7 @@ def show_history(history: History) -> None:
         say()
     reason = f": {candidate.reason}. {candidate.reason.meaning}." if candidate.reason else ""
     say(f"{candidate.question_id} {candidate.status.upper()}{reason}", f"bold {_COLOURS[candidate.status]}")
-    is_image = candidate.is_still
+    is_image = candidate.is_image
     part = history.source.split if is_image else f"{candidate.start_s:.1f} to {candidate.end_s:.1f} s"
     where = ", ".join(filter(None, (history.source.uri, part)))
     lines = [

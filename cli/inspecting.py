@@ -59,7 +59,7 @@ def rejected(
 
 
 def _rejection(question: "CandidateEntry", group: "Rejections") -> tuple[str, str, str]:
-    if question.is_still:
+    if question.is_image:
         return question.question_id, question.question_type, question.detail
     text = question.answer or f'"{question.actions(group.events)}": {question.detail}'
     return question.question_id, question.format, text

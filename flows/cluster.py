@@ -2,9 +2,9 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,20 +12,18 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import PREFECT_API_URL
 
+from sonoforge.flows.runs import causes_hidden, causes_shown
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
 from sonoforge.schemas.work import SourceWork, Stage
-from sonoforge.tasks.core.fingerprint import program_hash
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.video.speech.stage import site_captions, transcribe_narration
-from sonoforge.tasks.video.stages import cut_clips, detect_scenes
+from sonoforge.tasks.pipeline.fingerprint import program_hash
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 
-Step = Callable[[SourceWork], SourceWork]
 # Fetching stays with the build, which holds the cookies and the pace that a site allows.
-_MEDIA = {Stage.SCENES: detect_scenes, Stage.TRANSCRIBE: transcribe_narration, Stage.CLIPS: cut_clips}
+_STAGES = (Stage.SCENES, Stage.TRANSCRIBE, Stage.CLIPS)
 _CONNECT_S = 15
 _WORKERLESS_S = 120
 
@@ -38,12 +36,54 @@ class _Terms(NamedTuple):
     api_url: str
 
 
+@dataclass(frozen=True)
+class Cluster:
+    kit: Toolkit
+    runner: Any
+    terms: _Terms
+
+    def takes(self, stage: Stage, work: SourceWork) -> bool:
+        # A transcript has nothing to decode, so a worker would only add a wait.
+        return stage in _STAGES and not work.row.is_transcript
+
+    def advance(self, stage: Stage, work: SourceWork) -> SourceWork:
+        from distributed import KilledWorker
+
+        from sonoforge.tasks.video.speech.stage import site_captions
+
+        kit, runner = self.kit, self.runner
+        if stage is Stage.TRANSCRIBE and not work.row.subtitles:
+            # A download, so it is made here. The worker finds it in the store.
+            site_captions(kit.project, work)
+        job = _Job(kit.project, stage, work, self.terms)
+        future = runner.submit(_on_worker.with_options(name=f"{stage}-on-dask"), {"job": job})
+        since = time.monotonic()
+        while not future.wrapped_future.done():
+            if runner.client.status != "running":
+                break
+            if time.monotonic() - since > 5 and runner.client.nthreads():
+                since = time.monotonic()
+            _bear_no_workers(kit, since)
+            kit.gateway.cancellation.sleep(0.1)
+        if future.wrapped_future.status not in ("finished", "error"):
+            raise SonoforgeError(
+                f"The Dask scheduler at {kit.settings.dask} has gone. What is done is stored; build again."
+            )
+        try:
+            with causes_shown():
+                done: _Job = future.result()
+        except KilledWorker as error:
+            detail = f"Every Dask worker that tried {stage} on it died. Give the workers more memory."
+            raise PassingSourceError(SourceReason.UNEXPECTED, detail) from error
+        return done.work
+
+
 @contextmanager
-def on_cluster(kit: Toolkit, steps: Mapping[Stage, Step]) -> Iterator[Mapping[Stage, Step]]:
-    """The same steps, with the media ones sent to the cluster if the settings name one."""
+def connect_cluster(kit: Toolkit, stages: Collection[Stage]) -> Iterator[Cluster | None]:
+    """None if the settings name no cluster, or if it would run none of these stages."""
     address = kit.settings.dask
-    if address is None or not _MEDIA.keys() & steps.keys():
-        yield steps
+    if address is None or not set(_STAGES) & set(stages):
+        yield None
         return
     try:
         from prefect_dask.task_runners import DaskTaskRunner
@@ -63,8 +103,7 @@ def on_cluster(kit: Toolkit, steps: Mapping[Stage, Step]) -> Iterator[Mapping[St
         proof = stack.enter_context(_proof(kit.project))
         terms = _Terms(str(proof), program_hash(), PREFECT_API_URL.value())
         _check_workers(kit, client, terms)
-        remote = {stage: partial(_send, kit, runner, terms, stage) for stage in _MEDIA if stage in steps}
-        yield {**steps, **remote}
+        yield Cluster(kit, runner, terms)
 
 
 @contextmanager
@@ -111,37 +150,6 @@ def _unfitness(proof: str, program: str, api_url: str) -> str | None:
     return None
 
 
-def _send(kit: Toolkit, runner: Any, terms: _Terms, stage: Stage, work: SourceWork) -> SourceWork:
-    from distributed import KilledWorker
-
-    if work.row.is_transcript:
-        # There is nothing to decode, so a worker would only add a wait.
-        return _MEDIA[stage](kit.project, work, kit.progress)
-    if stage is Stage.TRANSCRIBE and not work.row.subtitles:
-        # A download, so it is made here. The worker finds it in the store.
-        site_captions(kit.project, work)
-    job = _Job(kit.project, stage, work, terms)
-    future = runner.submit(_on_worker.with_options(name=f"{stage}-on-dask"), {"job": job})
-    since = time.monotonic()
-    while not future.wrapped_future.done():
-        if runner.client.status != "running":
-            break
-        if time.monotonic() - since > 5 and runner.client.nthreads():
-            since = time.monotonic()
-        _bear_no_workers(kit, since)
-        kit.gateway.cancellation.sleep(0.1)
-    if future.wrapped_future.status not in ("finished", "error"):
-        raise SonoforgeError(
-            f"The Dask scheduler at {kit.settings.dask} has gone. What is done is stored; build again."
-        )
-    try:
-        done: _Job = future.result()
-    except KilledWorker as error:
-        detail = f"Every Dask worker that tried {stage} on it died. Give the workers more memory."
-        raise PassingSourceError(SourceReason.UNEXPECTED, detail) from error
-    return done.work
-
-
 def _bear_no_workers(kit: Toolkit, since: float) -> None:
     if time.monotonic() - since > _WORKERLESS_S:
         raise SonoforgeError(
@@ -158,9 +166,14 @@ class _Job:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
+@causes_hidden()
 def _on_worker(job: _Job) -> _Job:
+    from sonoforge.tasks.video.speech.stage import transcribe_narration
+    from sonoforge.tasks.video.stages import cut_clips, detect_scenes
+
     # A worker may have joined since the build began.
     if fault := _unfitness(*job.terms):
         raise SonoforgeError(f"A Dask worker {fault}")
-    job.work = _MEDIA[job.stage](job.project, job.work, no_progress)
+    steps = dict(zip(_STAGES, (detect_scenes, transcribe_narration, cut_clips), strict=True))
+    job.work = steps[job.stage](job.project, job.work, no_progress)
     return job

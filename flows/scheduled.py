@@ -14,8 +14,9 @@ from prefect.states import Cancelled, Completed, Failed
 from sonoforge.flows.start import start_build
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.operations.scheduling.outcome import as_markdown, of_error, of_result, without_cause
+from sonoforge.tasks.operations.scheduling.outcome import of_error, of_result, without_cause
 from sonoforge.tasks.operations.scheduling.webhook import notify
+from sonoforge.tasks.operations.summaries import outcome_markdown
 from sonoforge.tasks.release.disclosure.outcome import public_outcome
 from sonoforge.warehouse.project import Project
 
@@ -37,12 +38,12 @@ def scheduled_build(folder: str) -> State:
     for line in (outcome.text, *(outcome.error or "").splitlines(), *warnings):
         print(time.strftime("%Y-%m-%d %H:%M:%S"), "".join(filter(str.isprintable, line)), flush=True)
     create_markdown_artifact(
-        as_markdown(outcome, warnings), key=deployment_name(Path(folder)), description=outcome.text
+        outcome_markdown(public, warnings), key=deployment_name(Path(folder)), description=outcome.text
     )
     if outcome.status == "skipped":
         return Cancelled(name="Skipped", message=outcome.text)
     if outcome.status == "failed":
-        return Failed(message=outcome.error or outcome.text)
+        return Failed(message=public.error or outcome.text)
     return Completed(name=outcome.status.capitalize(), message=outcome.text)
 
 

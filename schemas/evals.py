@@ -6,9 +6,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from sonoforge.schemas.kinds import Kind
-from sonoforge.schemas.record import Record
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION, Record
 
 MAX_FRAMES = 64
 """Within every provider's limit on pictures in a request."""
@@ -29,13 +27,6 @@ class Mode(StrEnum):
     @property
     def is_control(self) -> bool:
         return self in (Mode.SHUFFLED, Mode.SINGLE_FRAME, Mode.BLIND)
-
-
-def modes_of(kind: Kind) -> tuple[Mode, ...]:
-    """Those of a kind of release. The first shows all that there is."""
-    if kind is Kind.VIDEO:
-        return tuple(mode for mode in Mode if mode is not Mode.IMAGE)
-    return Mode.IMAGE, Mode.BLIND
 
 
 class Outcome(StrEnum):

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, JsonValue
 
-from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.kinds import Kind, kind_named
 from sonoforge.schemas.media import ClipSpec, Rect
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import SourceReason
@@ -48,7 +48,7 @@ class ExportManifest(Record):
     release: str
     sonoforge_version: str
     answers_hidden: bool
-    kind: Kind = Kind.VIDEO
+    kind: Kind = Field(default_factory=kind_named)
     sources: tuple[SourceRecipe, ...]
     """Empty in a blind test set that has its clips, and for chest pictures, which cannot be remade."""
 
@@ -75,7 +75,7 @@ class ExportResult(Record):
     """Those that were asked for, and that the project lacks."""
     notes: tuple[str, ...]
     """What to know before the folder is shared."""
-    kind: Kind = Kind.VIDEO
+    kind: Kind = Field(default_factory=kind_named)
 
 
 class SourceState(StrEnum):
@@ -115,7 +115,7 @@ class MaterializeResult(Record):
     made: int
     missing: int
     sources: tuple[SourceOutcome, ...]
-    kind: Kind = Kind.VIDEO
+    kind: Kind = Field(default_factory=kind_named)
 
     @classmethod
     def of(cls, folder: Path, outcomes: Sequence[SourceOutcome], kind: Kind) -> Self:

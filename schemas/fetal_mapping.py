@@ -5,8 +5,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from sonoforge.schemas.fetal import FetalTask
-from sonoforge.schemas.record import Record
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION, Record
 
 
 class Value(Record):

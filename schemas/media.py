@@ -149,11 +149,6 @@ class ClipSpec(Span):
     masks: tuple[Rect, ...] = ()
     """Blacked out for the whole clip. Like the ROI, in fractions of the source's displayed frame."""
 
-    @property
-    def is_still(self) -> bool:
-        """An image goes through a build as a clip without length."""
-        return self.end_s == 0
-
 
 class ClipFacts(Record):
     """What was measured on a finished clip."""

@@ -7,6 +7,9 @@ from functools import cache
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_jsonable_python
 
+FORMAT_VERSION = 2
+"""Of project folders and releases alike."""
+
 
 class Record(BaseModel):
     """Immutable, and strict about unknown fields so that nothing is dropped unnoticed."""

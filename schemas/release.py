@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from sonoforge.schemas.gate import GateReport, GroupName
-from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.kinds import DEFAULT_KIND, Kind, kind_named
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.reviews import SpotResult
@@ -110,7 +110,12 @@ class Manifest(Record):
 
     @property
     def kind(self) -> Kind:
-        return next((kind for kind in Kind if kind == self.settings.get("kind")), Kind.VIDEO)
+        return kind_named(str(self.settings.get("kind", DEFAULT_KIND)))
+
+    @model_validator(mode="after")
+    def _kind_is_known(self) -> Self:
+        _ = self.kind
+        return self
 
 
 class Contents(NamedTuple):

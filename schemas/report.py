@@ -5,6 +5,7 @@ from typing import Literal
 from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.conversations import Reasoning
 from sonoforge.schemas.evals import Mode
+from sonoforge.schemas.kinds import CLIPS, IMAGES, Medium
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import Record
 
@@ -148,6 +149,10 @@ class Section(Record):
     judge_errors: tuple[JudgeErrors, ...] = ()
     difficulty: tuple[Difficulty, ...] = ()
     agreement: tuple[Agreement, ...] = ()
+
+    @property
+    def medium(self) -> Medium:
+        return IMAGES if self.of_images else CLIPS
 
     @property
     def models(self) -> list[Standing]:

@@ -44,7 +44,7 @@ class Footage(Span):
     """Another copy of the image may have had another label, so the decision is between the two."""
 
     @property
-    def is_still(self) -> bool:
+    def is_image(self) -> bool:
         return self.end_s == 0
 
 
@@ -78,7 +78,7 @@ class ReviewEntry(Review):
     def made_on(self, question: CandidateEntry) -> str:
         """A sentence on what the reviewer saw. Empty if that is this question, with the key that it has."""
         seen, given = self.footage, self.wording.answer if self.wording else None
-        if seen is None or seen.is_still:
+        if seen is None or seen.is_image:
             return ""
         if self.question_id == question.question_id and question.answer in (seen.answer, given):
             return ""

@@ -12,13 +12,11 @@ from sonoforge.schemas.clip_settings import ClipSettings, MaskSettings
 from sonoforge.schemas.cost import Budget, Price
 from sonoforge.schemas.gate import GateSettings
 from sonoforge.schemas.image_settings import ChestSettings, FetalSettings, ImageSettings
-from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.kinds import Kind, kind_named
 from sonoforge.schemas.media_settings import DownloadSettings, SpeechSettings
-from sonoforge.schemas.record import Record
+from sonoforge.schemas.record import FORMAT_VERSION, Record
 from sonoforge.schemas.reviews import ReviewSettings
 
-FORMAT_VERSION = 2
-"""Of project folders and releases alike."""
 LOCAL_PREFIX = "local/"
 BATCH_PREFIX = "batch/"
 DEFAULT_LOCAL_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
@@ -101,7 +99,8 @@ class ModelSettings(Record):
         )
 
 
-_FOR_VIDEO = {"models", "calls", "budget", "downloads", "speech", "clips", "drafting", "screening"}
+_OF_SOME_KINDS = {"models", "calls", "budget", "downloads", "speech", "clips", "drafting", "screening"}
+_OF_SOME_KINDS |= {"images", "fetal", "chest"}
 _DEFAULT_MODEL = ModelSettings(name=DEFAULT_LOCAL_MODEL)
 
 
@@ -187,7 +186,7 @@ class GuardSettings(Record):
 
 class Settings(Record):
     format: int = Field(default=FORMAT_VERSION, ge=1)
-    kind: Kind = Kind.VIDEO
+    kind: Kind = Field(default_factory=kind_named)
     name: str | None = None
     """The data card's title."""
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -215,8 +214,7 @@ class Settings(Record):
     @property
     def idle_sections(self) -> set[str]:
         """Those that play no part in building this kind of benchmark."""
-        others = {kind.value for kind in Kind if kind is not self.kind}
-        return others | (_FOR_VIDEO if self.kind.has_images else {"images"})
+        return _OF_SOME_KINDS - self.kind.sections
 
     @field_validator("splits")
     @classmethod

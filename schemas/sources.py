@@ -95,6 +95,38 @@ class SourceReason(StrEnum):
     MODEL_REFUSED = "model_refused"
     UNEXPECTED = "unexpected"
 
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    SourceReason.MISSING: "The file is not there",
+    SourceReason.UNREACHABLE: "The site could not be reached",
+    SourceReason.PRIVATE: "It is private, or needs a login",
+    SourceReason.REMOVED: "It has been taken down",
+    SourceReason.BLOCKED: "The site refused the download",
+    SourceReason.UNSUPPORTED: "This kind of file or address cannot be read",
+    SourceReason.TOO_LARGE: "It is too large",
+    SourceReason.CORRUPT: "The file is damaged",
+    SourceReason.BAD_RANGE: "The start or end that was given does not fit it",
+    SourceReason.BAD_SUBTITLES: "Its subtitles cannot be read",
+    SourceReason.NO_AUDIO: "It has no sound",
+    SourceReason.NO_SPEECH: "Nobody speaks in it",
+    SourceReason.NO_VIDEO: "It has no picture",
+    SourceReason.NO_SCAN: "No ultrasound scan was found in it",
+    SourceReason.NO_EVENTS: "The teacher does nothing that can be asked about",
+    SourceReason.NO_LABELS: "It has no label to ask about",
+    SourceReason.NO_IMAGE: "It has outlines, but no picture",
+    SourceReason.BAD_ENTRY: "Its entry in the collection's table is faulty",
+    SourceReason.DUPLICATE: "It is a copy of another",
+    SourceReason.SPLIT_CONFLICT: "The same image or patient is in another split too",
+    SourceReason.MODEL_FAULT: "A model did not answer, and the next build asks again",
+    SourceReason.AWAITING_BATCH: "It waits for a model's answers",
+    SourceReason.MODEL_REFUSED: "A model declined to handle it",
+    SourceReason.UNEXPECTED: "It met an unexpected fault",
+}
+
 
 class SourceError(SonoforgeError):
     """One source cannot be used, for a reason that trying again will not change. The others go on."""

@@ -17,7 +17,7 @@ class SourceEntry(TableRow):
     source_id: str
     """One line of sources.csv, or one image. The same as `video_id` for a line that names a whole video."""
     video_id: str
-    """What stays in one split: a video, or an image's patient or recording."""
+    """The published name of `group_id`."""
     uri: str
     category: str
     status: SourceStatus
@@ -36,6 +36,11 @@ class SourceEntry(TableRow):
     """Of an image whose collection says."""
     duplicate_of: str | None = None
     """Of an image that is a copy of another."""
+
+    @property
+    def group_id(self) -> str:
+        """What stays in one split: a video, or an image's patient or else its recording."""
+        return self.video_id
 
 
 class SceneEntry(TableRow):
@@ -129,7 +134,8 @@ class QuestionEntry(TableRow):
     turn: Turn | None = None
 
     @property
-    def is_still(self) -> bool:
+    def is_image(self) -> bool:
+        """The columns for times are shared with clips, and an image has 0 in them."""
         return self.end_s == 0
 
 
@@ -161,7 +167,8 @@ class CandidateEntry(TableRow):
     turn: Turn | None = None
 
     @property
-    def is_still(self) -> bool:
+    def is_image(self) -> bool:
+        """The columns for times are shared with clips, and an image has 0 in them."""
         return self.end_s == 0
 
     def actions(self, events: Sequence[EventEntry]) -> str:

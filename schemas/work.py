@@ -83,7 +83,7 @@ class Video(Record):
         return self.working_copy or self.checksum
 
 
-class Clip(Record):
+class ClipFile(Record):
     path: str
     """Relative to the project folder."""
     facts: ClipFacts
@@ -102,7 +102,7 @@ class Draft(Record):
     """Shared by the drafts that the writer wrote as one set."""
     distractors: tuple[str, ...] = ()
     """The wrong options that the writer gave to a draft outside its sets."""
-    clip: Clip | None = None
+    clip: ClipFile | None = None
     findings: tuple[Finding, ...] = ()
 
 
@@ -123,6 +123,12 @@ class SourceWork(Record):
         passing = isinstance(error, PassingSourceError)
         fault = SourceFault(reason=error.reason, detail=error.detail, passing=passing)
         return self.model_copy(update={"fault": fault})
+
+    @property
+    def counts(self) -> str:
+        words = self.transcript.words if self.transcript else ()
+        made = {"scenes": self.scenes, "words": words, "events": self.events, "drafts": self.drafts}
+        return ", ".join(f"{len(each)} {name}" for name, each in made.items())
 
     @property
     def fetched(self) -> Video:

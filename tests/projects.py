@@ -14,6 +14,7 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import SourceEntry
+from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from tests.scripted_model import STEM
 from tests.video import makers
@@ -95,14 +96,15 @@ def candidate(
         source=SourceEntry(
             source_id=video, video_id=video, uri=video, category="abdominal", status="ok", split=split
         ),
-        spec=ClipSpec(**dict(span), roi=WHOLE_FRAME),
-        clip_path=None,
+        about=Clip(
+            spec=ClipSpec(**dict(span), roi=WHOLE_FRAME),
+            event_ids=(f"{video}-{at}",),
+            events=(event,),
+            organ=organ,
+            narration=Narration(during=quote),
+            lesson=(event,),
+        ),
         evidence=quote,
-        event_ids=(f"{video}-{at}",),
-        context=(event,),
-        organ=organ,
-        narration=Narration(during=quote),
-        lesson=(event,),
     )
     made.revise(Wording(stem=stem, answer=answer), "draft")
     return made

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Reason, mean_chance
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.settings import BATCH_PREFIX, is_small
@@ -35,7 +34,7 @@ def data_card(
 ) -> str:
     """`written_by` is the origin of the release that first had the questions."""
     return render(
-        "cards/images.md.jinja" if manifest.kind.has_images else "cards/video.md.jinja",
+        manifest.kind.card_template,
         manifest=manifest,
         written_by=written_by,
         screening=manifest.screening,
@@ -45,12 +44,12 @@ def data_card(
         small_models=sorted({name for name in manifest.models.values() if is_small(name)}),
         has_batch_models=any(name.startswith(BATCH_PREFIX) for name in manifest.models.values()),
         counts=Counter((each.split, each.question_type, each.format.value) for each in questions),
-        # The options of a chest case include "I don't know", and its turns are not scored one by one.
-        groups=_groups(questions) if manifest.kind is not Kind.CHEST else (),
+        # The options of a case include "I don't know", and its turns are not scored one by one.
+        groups=() if manifest.kind.has_cases else _groups(questions),
         chance=mean_chance(each.options for each in questions),
         verified=Counter(each.verified.value for each in questions),
         per_source=Counter(each.source_id for each in questions),
-        collections=_collections(sources, questions) if manifest.kind.has_images else (),
+        collections=_collections(sources, questions),
         meanings={reason.value: reason.meaning for reason in Reason},
     )
 

@@ -103,3 +103,12 @@ def on_threads(
         return [each for done in pool.map(lambda part: list(map(work, part)), parts) for each in done]
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def stamp_of(file: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file does. None if it is not there."""
+    try:
+        stat = file.stat()
+    except (OSError, ValueError):
+        return None
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

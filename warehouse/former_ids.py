@@ -21,12 +21,16 @@ from sonoforge.warehouse.renaming import renamed
 from sonoforge.warehouse.secret import NO_SECRET, Secret, find_secret, load_secret
 
 
+def _has_plain_ids(release: Release) -> bool:
+    return release.predates_allow_list and not release.manifest.kind.medium.is_timed
+
+
 def under_public_ids(release: Release) -> Release:
     """As builds and exports see it."""
     if not release.predates_allow_list:
         return release
     root = release.root
-    if release.manifest.kind.has_images:
+    if _has_plain_ids(release):
         return release.under(
             _successors(release, load_secret(root), newest_with_public_ids(root), _stamp(root))
         )
@@ -40,9 +44,15 @@ def under_public_ids(release: Release) -> Release:
     return release.under({name: name[0] + load_secret(root).keyed(name, 11) for name in names})
 
 
+def latest_of(root: Path, origin: str) -> Release | None:
+    """The newest release of this origin, under the ids that a build gives today."""
+    own = (each for each in reversed(list_releases(root)) if each.manifest.origin == origin)
+    return next(map(under_public_ids, own), None)
+
+
 def under_ids_of(release: Release, other: Release) -> Release:
     """For comparing the two, which needs no project."""
-    if other.predates_allow_list or not (release.predates_allow_list and release.manifest.kind.has_images):
+    if other.predates_allow_list or not _has_plain_ids(release):
         return release
     secret = find_secret(release.root) if (release.root / SETTINGS_FILE).is_file() else None
     return release.under(_successors(release, secret or NO_SECRET, other, _stamp(release.root)))
@@ -52,7 +62,7 @@ def successors(root: Path) -> dict[str, str]:
     """Today's id or revision for each in the image releases of the first format. Writes nothing."""
     found: dict[str, str] = {}
     for release in of_first_format(root):
-        if release.manifest.kind.has_images:
+        if _has_plain_ids(release):
             secret = find_secret(root) or NO_SECRET
             found |= _successors(release, secret, newest_with_public_ids(root), _stamp(root))
     return found

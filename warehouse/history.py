@@ -64,7 +64,7 @@ def _find(searched: Sequence[Place], prefix: str) -> tuple[Place, CandidateEntry
 
 def history_of_image(project: Project, name: str, release: str | None) -> History | None:
     """By the end of its path, with or without the suffix. Of several questions, a kept one comes first."""
-    if not project.kind.has_images or not name.strip():
+    if project.kind.medium.is_timed or not name.strip():
         return None
     place = _places(project, release)[0]
     pattern = f"(^|/){re.escape(name.strip())}(\\.\\w+)?$|/{re.escape(PurePosixPath(name.strip()).stem)}$"
@@ -166,7 +166,7 @@ def twins_of(candidate: CandidateEntry, of_source: Sequence[CandidateEntry]) -> 
     return tuple(
         each.question_id
         for each in of_source
-        if not candidate.is_still
+        if not candidate.is_image
         and (each.answer, each.start_s) == (candidate.answer, candidate.start_s)
         and each.question_id != candidate.question_id
         and each.status is not Status.REJECTED

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -23,8 +23,10 @@ from sonoforge.warehouse.reading.yaml_files import read_yaml
 from sonoforge.warehouse.sources.sources_csv import read_sources
 from sonoforge.warehouse.store import Store
 
+if TYPE_CHECKING:
+    from sonoforge.schemas.fetal_vocabulary import TaskTerms
+
 SETTINGS_FILE = "sonoforge.yaml"
-_FIELDS = {Kind.FETAL: "fetal ultrasound", Kind.CHEST: "chest X-ray"}
 T = TypeVar("T", bound=Record)
 
 
@@ -86,21 +88,18 @@ class Project:
     @property
     def field(self) -> str:
         """What the pictures show, as prompts name it."""
-        return _FIELDS.get(self.kind) or self.vocabulary.field
+        return self.kind.field or self.vocabulary.field
 
-    @property
-    def definitions(self) -> dict[str, type[Record]]:
-        """The files that say what this kind of benchmark asks, beside `question_types/`."""
-        from sonoforge.schemas.chest_thresholds import Thresholds
-        from sonoforge.schemas.chest_wording import ChestWording
+    @cached_property
+    def labels(self) -> dict[str, "TaskTerms"]:
+        """By task, the labels that its answers may have. Empty for a kind whose answers are no labels."""
         from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 
-        if self.kind is Kind.CHEST:
-            return {"thresholds.yaml": Thresholds, "questions.yaml": ChestWording}
-        return {"vocabulary.yaml": FetalVocabulary if self.kind is Kind.FETAL else Vocabulary}
+        tasks = self.read("vocabulary.yaml", FetalVocabulary).tasks if self.kind.has_labels else {}
+        return {str(task): terms for task, terms in tasks.items()}
 
     def require_video(self, what: str) -> None:
-        if self.kind.has_images:
+        if not self.kind.has_lessons:
             raise InputError(
                 f"{what} is for video benchmarks, and this is a {self.kind} project. "
                 "Make a video project with `sonoforge init DIR`."

@@ -44,6 +44,8 @@ from sonoforge.warehouse.reading.yaml_files import refuse_newer
 from sonoforge.warehouse.renaming import renamed
 from sonoforge.warehouse.secret import PRIVATE, private_folder
 
+BUILD = "build"
+"""The origin of a release that `build` has published."""
 _ALLOW_LIST_FROM = 2
 
 

@@ -8,10 +8,7 @@ from sonoforge.schemas.settings import Settings
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import SETTINGS_FILE, Project, check_name
 from sonoforge.warehouse.secret import load_secret
-from sonoforge.warehouse.sources.sources_csv import HEADER
 from sonoforge.warehouse.templating import TEMPLATES, render
-
-_IMAGE_HEADER = "uri,category,licence,masks\n"
 
 
 def write_project(root: Path, settings: Settings) -> None:
@@ -24,10 +21,10 @@ def write_project(root: Path, settings: Settings) -> None:
     files = {
         path.relative_to(own).as_posix(): path.read_text(encoding="utf-8") for path in own.rglob("*.yaml")
     }
-    files["sources.csv"] = _IMAGE_HEADER if settings.kind.has_images else HEADER
+    files["sources.csv"] = settings.kind.sources_header
     files[".gitignore"] = "/store/\n/warehouse.duckdb\n/reports/\n/exports/\n/batches/\n/private/\n"
     # Last, because it is what makes the folder a project.
-    files[SETTINGS_FILE] = render(f"{settings.kind}/sonoforge.yaml.jinja", settings=settings)
+    files[SETTINGS_FILE] = render(settings.kind.settings_template, settings=settings)
     for name, text in files.items():
         if not (root / name).exists():
             write_text(root / name, text)

@@ -78,7 +78,7 @@ def _lines(project: Project, table: Table | None) -> list[Alias]:
         check_name(line.video_id, f"{where}: the video_id")
         check_name(line.split, f"{where}: the split")
         # One picture may be in two collections, but one video has one split whatever its ids.
-        is_one_video = line.alias.startswith(CONTENT) and not project.kind.has_images
+        is_one_video = line.alias.startswith(CONTENT) and project.kind.medium.is_timed
         for name in (line.video_id, line.alias)[: 1 + is_one_video]:
             split, above = first.setdefault(name, (line.split, row.line))
             if split != line.split:
@@ -136,7 +136,7 @@ def made_safe(project: Project, lines: Sequence[Alias]) -> list[Alias]:
     """
     secret, safe = load_secret(project.root), []
     for line in lines:
-        if project.kind.has_images and not _SAFE.fullmatch(line.alias):
+        if not project.kind.medium.is_timed and not _SAFE.fullmatch(line.alias):
             keyed = group_id(secret, unkeyed_group_id(line.alias))
             safe.append(Alias(keyed, line.split, "", safe_alias(secret, keyed)))
         else:

@@ -14,8 +14,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from sonoforge.schemas.record import Record, digest
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION, Record, digest
 from sonoforge.schemas.sources import PassingSourceError, SourceError
 from sonoforge.schemas.work import SourceFault
 from sonoforge.warehouse.files import checksum, write_text

@@ -13,9 +13,9 @@ from sonoforge.schemas.reviews import Remark
 from sonoforge.tasks.core.decisions.footage import Lookup, find_footage
 from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
 from sonoforge.tasks.review.deciding import with_reviews
-from sonoforge.tasks.review.drawings import PreviewDrawings
 from sonoforge.tasks.review.exam import Paper
 from sonoforge.tasks.review.intake import Command, Intake, awaiting, read_intake
+from sonoforge.tasks.review.originals import Originals
 from sonoforge.tasks.review.previews import Previews
 from sonoforge.tasks.review.review_status import ReviewStatus
 from sonoforge.tasks.review.spot_check import Orders, drawing_orders
@@ -90,9 +90,9 @@ class AppState:
         return self._kept("orders", (snapshot, seed), lambda: drawing_orders(snapshot, seed))
 
     @property
-    def drawings(self) -> PreviewDrawings:
+    def originals(self) -> Originals:
         snapshot = self.snapshot
-        return self._kept("drawings", snapshot, lambda: PreviewDrawings(snapshot))
+        return self._kept("originals", snapshot, lambda: Originals(snapshot))
 
     def history(self, question_id: str) -> History:
         """For a later turn of a chest case, that of its opening question."""

@@ -59,7 +59,7 @@ def pictures_of(app_state: AppState, history: History, impartial: bool = False) 
     if published and not impartial:
         return Pictures(published, {})
     try:
-        parts = app_state.drawings.of(app_state.project, candidate, hide_text=not impartial)
+        parts = app_state.originals.preview(app_state.project, candidate, hide_text=not impartial)
     except SonoforgeError as error:
         return Pictures(published, {}, None if published else str(error))
     text = "shown" if impartial else None

@@ -10,7 +10,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import TypeAdapter, ValidationError
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.reviews import Reviewer
 from sonoforge.web import sentences
 
@@ -29,10 +28,10 @@ def address(path: str, *fields: dict[str, object], **more: object) -> str:
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     kind = request.app.state.app_state.kind
     known = {
-        "project_kind": kind,
-        "of_images": kind.has_images,
-        "medium": "image" if kind.has_images else "clip",
-        "item": "case" if kind is Kind.CHEST else "question",
+        "declared": kind,
+        "medium": kind.medium.noun,
+        "source_noun": kind.medium.source,
+        "item": "case" if kind.has_cases else "question",
         "project_name": request.app.state.app_state.root.name,
         "path": request.scope["path"],
         "reviewer": remembered(request),

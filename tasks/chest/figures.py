@@ -13,10 +13,11 @@ from sonoforge.schemas.media import WHOLE_FRAME, Rect
 from sonoforge.schemas.questions import FINAL_REASONS, Finding
 from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.chest.cases.subjects import Case
-from sonoforge.tasks.chest.cases.writing import GUIDE, PLAIN
+from sonoforge.tasks.chest.cases.writing import GUIDE
 from sonoforge.tasks.chest.drawing import draw
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.images.masking import find_masks
+from sonoforge.tasks.images.originals import PLAIN
 from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
 from sonoforge.tasks.media.pictures.pixels import Pixels, jpeg_of, png_of
 from sonoforge.tasks.media.text.masks import check_hidden

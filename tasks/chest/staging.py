@@ -12,13 +12,14 @@ from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.chest.cases.choosing import CaseSelection, LeftOutCause, choose_cases
 from sonoforge.tasks.chest.cases.subjects import Case
-from sonoforge.tasks.chest.cases.writing import PLAIN, write_cases
+from sonoforge.tasks.chest.cases.writing import write_cases
 from sonoforge.tasks.chest.drafting import CaseDraft
 from sonoforge.tasks.chest.figures import Figures, make_figures
 from sonoforge.tasks.chest.survey import Film
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side
 from sonoforge.tasks.images.candidates import collection_of, image_candidate, lose_image
+from sonoforge.tasks.images.originals import PLAIN
 from sonoforge.warehouse.clips import published_name
 from sonoforge.warehouse.former_ids import image_set_id
 from sonoforge.warehouse.project import Project
@@ -110,7 +111,7 @@ def _draw(
 def _check_masks(opening: Candidate, figures: Figures) -> None:
     """Once, though a radiograph is drawn again whenever another has to give way."""
     made = {row.check_name for row in opening.decisions}
-    opening.spec = opening.spec.model_copy(update={"masks": figures.masks})
+    opening.image.masks = figures.masks
     opening.require([each for each in figures.findings if each.check_name not in made])
 
 
@@ -131,11 +132,12 @@ def _staged(case: Case, opening: Candidate, scope: SetScope, figures: Figures) -
             candidate = image_candidate(
                 asked.question_id, opening.question_type, opening.source, opening.evidence
             )
-            candidate.spec, detail = opening.spec, f"It is a turn of the case {opening.question_id}."
+            candidate.image.masks = opening.image.masks
+            detail = f"It is a turn of the case {opening.question_id}."
             staged.later.append(candidate)
         pictures = (published_name(figures.path(key, case.subject.task)) for key in asked.turn.pictures)
         candidate.turn = asked.turn.model_copy(update={"pictures": tuple(pictures)})
-        candidate.clip_path = figures.paths[PLAIN]
+        candidate.image.path = figures.paths[PLAIN]
         candidate.revise(asked.wording, "set")
         verdict = Finding(check_name=_CHECK, passed=True, detail=detail)
         candidate.note([verdict])

@@ -1,13 +1,12 @@
 """A question on its way through screening. It keeps its own trail of revisions and decisions."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from sonoforge.schemas.calls import AwaitingBatchError, ModelRefusalError, NoAnswerError
-from sonoforge.schemas.events import Event, Narration
 from sonoforge.schemas.gate import GroupName
-from sonoforge.schemas.media import ClipSpec, Rect
 from sonoforge.schemas.questions import (
     FINAL_REASONS,
     PENDING_REASONS,
@@ -23,6 +22,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Review
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import Turn
+from sonoforge.tasks.core.about import Clip, Image, as_stored
 from sonoforge.tasks.core.review_state import ReviewState
 
 REVIEW = "review"
@@ -37,27 +37,15 @@ class Candidate:
     format: Format
     question_type: str
     source: SourceEntry
-    spec: ClipSpec
+    about: Clip | Image
     evidence: str
-    event_ids: tuple[str, ...]
-    context: tuple[Event, ...]
-    """Every event that overlaps the clip, asked about or not."""
-    organ: str | None
-    """What is being scanned, if the log says."""
 
     lot: str = ""
     """Settles draws and orders in the place of its id, which depends on the project's secret."""
-    narration: Narration | None = None
-    """None for an image."""
-    lesson: Sequence[Event] = ()
-    """All the events of its source."""
     written_set: str | None = None
     drafted_distractors: tuple[str, ...] = ()
     failed_sets: int = 0
     """How often the judge has read it in a set that it could not stay in."""
-    clip_path: str | None = None
-    """Its clip or image, relative to the project folder."""
-    box: Rect | None = None
     turn: Turn | None = None
     """Its pictures are named as in a release."""
     revisions: list[RevisionEntry] = field(default_factory=list)
@@ -80,6 +68,18 @@ class Candidate:
 
     def __post_init__(self) -> None:
         self.lot = self.lot or self.question_id
+
+    @property
+    def clip(self) -> Clip:
+        if not isinstance(self.about, Clip):
+            raise LookupError(f"{self.question_id} is not about a clip")
+        return self.about
+
+    @property
+    def image(self) -> Image:
+        if not isinstance(self.about, Image):
+            raise LookupError(f"{self.question_id} is not about an image")
+        return self.about
 
     @property
     def is_open(self) -> bool:
@@ -112,7 +112,7 @@ class Candidate:
     @property
     def log(self) -> str:
         """All that is known to happen in the clip."""
-        return " ".join(event.evidence for event in self.context) or self.evidence
+        return " ".join(event.evidence for event in self.clip.events) or self.evidence
 
     def reopened(self) -> "Candidate":
         """An open copy, on which checks can be tried without a trace."""
@@ -121,8 +121,9 @@ class Candidate:
         )
 
     def revise(self, wording: Wording, origin: str, call_id: str | None = None) -> None:
-        shown = (self.source.checksum or self.source.video_id, self.spec)
-        marks = filter(None, (self.box, self.turn))
+        spec, box = as_stored(self.about)
+        shown = (self.source.checksum or self.source.group_id, spec)
+        marks = filter(None, (box, self.turn))
         self.revisions.append(
             RevisionEntry(
                 question_id=self.question_id,
@@ -217,4 +218,11 @@ def unanswered(check_name: str, error: NoAnswerError) -> Finding:
         reason = Reason.AWAITING_BATCH
     return Finding(
         check_name=check_name, passed=None, detail=str(error), reason=reason, call_id=error.call_id
+    )
+
+
+def rejections(candidates: Iterable[Candidate]) -> Counter[str]:
+    """How many are rejected, by reason."""
+    return Counter(
+        str(each.verdict.reason) for each in candidates if each.verdict and each.status is Status.REJECTED
     )

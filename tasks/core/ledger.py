@@ -1,10 +1,11 @@
 """What a build has found: its sources, and every question that it has considered."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
-from sonoforge.schemas.tables import Log, SourceEntry, WordEntry
+from sonoforge.schemas.tables import Log, PairEntry, SourceEntry, WordEntry
 from sonoforge.tasks.core.candidate import Candidate
 
 
@@ -16,6 +17,10 @@ class Ledger:
     delayed_sources: tuple[SourceEntry, ...] = ()
     """Those with a fault that may pass."""
     notes: tuple[str, ...] = ()
+    pairs: Sequence[PairEntry] = ()
+    """The judge's verdicts on the proposed sets."""
+    given_splits: Mapping[str, str] = field(default_factory=dict)
+    """By the id of each source whose split was not ours to choose: what gives it."""
 
     @property
     def unfinished_categories(self) -> set[str]:

@@ -10,7 +10,6 @@ from string import ascii_uppercase
 from sonoforge.schemas.calls import Media, ModelFaultError, Role
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, Mode, Outcome, Run
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.tables import QuestionEntry
@@ -30,7 +29,6 @@ from sonoforge.warehouse.releases import Release
 DEFAULT_FRAMES = 8
 DEFAULT_FPS = 4
 """A clip of 2 s then gives as many frames as other models are shown."""
-_PROMPTS = {Kind.VIDEO: "eval_question", Kind.FETAL: "eval_image", Kind.CHEST: "eval_turn"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def open_run(
         fps=frame_rate(model, mode, fps),
         context=ollama.context_arguments(model)["num_ctx"] if is_ollama else None,
         options=model.options,
-        setup=setup_of(kit, Role.SUBJECT, model, _PROMPTS[release.manifest.kind]),
+        setup=setup_of(kit, Role.SUBJECT, model, release.manifest.kind.eval_prompt),
     )
     return TestedModel(kit, model, folder_of(kit.project.root, run))
 
@@ -99,7 +97,7 @@ def ask_questions(
     """Asks what has no answer yet, and gives the number of questions that needed no asking."""
     kit, model, folder = subject.kit, subject.model, subject.folder
     stored, mode = folder.answers_to(questions), folder.run.mode
-    template = _PROMPTS[release.manifest.kind]
+    template = release.manifest.kind.eval_prompt
 
     def file_of(question: QuestionEntry) -> Path | None:
         if mode is Mode.IMAGE:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.exports import EXPORT_VERSION, ExportManifest, ExportResult
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import is_transcript
@@ -45,27 +44,30 @@ def export_release(
     form, kind = FORMATS[format_name], release.manifest.kind
     _check_fit(release, format_name, hide_answers)
     public = shareable(release, project)
-    every = [_unlabelled(each) if hide_answers and kind.has_images else each for each in public.questions]
+    hides_origin = hide_answers and not kind.has_lessons
+    every = [_unlabelled(each) if hides_origin else each for each in public.questions]
     questions = [each for each in every if not (with_clips and is_transcript(each.source_uri))]
     if not questions:
         raise InputError(
             f"Release {release.name} was built from transcripts, and has no clips. Leave out --with-clips, "
             "or add the videos and build again."
         )
-    if kind.has_images:
-        found = _pictures(release, questions) if with_clips else {}
-    else:
+    if kind.medium.is_timed:
         found = {
             file_name(each): clip for each in questions if (clip := clip_of(project.root, release, each))
         }
+        checksum_of: Callable[[Path], str] = project.store.checksum
+    else:
+        found = _pictures(release, questions) if with_clips else {}
+        # Not through the store, which would gain a file for each picture.
+        checksum_of = checksum
     missing = {file_name(each) for each in questions} - found.keys() if with_clips else set()
     if with_clips and not found:
         raise InputError(
             f"Release {release.name} has no clips. Run `sonoforge materialize {release.name}` first, "
             "or leave out --with-clips."
         )
-    # The store would gain a file for each picture.
-    _check_intact(release, list(found.values()), checksum if kind.has_images else project.store.checksum)
+    _check_intact(release, list(found.values()), checksum_of)
     remasked = Remasked()
     if with_clips and release.predates_allow_list and project.settings.masks.enabled:
         remasked = remask(project, questions, found, scratch, progress)
@@ -88,7 +90,7 @@ def export_release(
         project, release, public, kept, clips, hide_answers, hide_sources, PortableEval(project, kind)
     )
     sketches = {} if with_clips else _sketches(project, found, progress)
-    has_recipes = not hide_sources and kind is not Kind.CHEST
+    has_recipes = not hide_sources and kind.can_remake
     manifest = ExportManifest(
         format_version=EXPORT_VERSION,
         format=format_name,
@@ -96,7 +98,7 @@ def export_release(
         sonoforge_version=version("sonoforge"),
         answers_hidden=hide_answers,
         kind=kind,
-        sources=recipes(kept, bundle.log.sources, file_name, sketches, kind) if has_recipes else (),
+        sources=recipes(kept, bundle.log.sources, file_name, sketches) if has_recipes else (),
     )
     for_readers = (
         *_from_transcripts(every, with_clips),
@@ -118,11 +120,11 @@ def export_release(
 
 def _check_fit(release: Release, format_name: str, hide_answers: bool) -> None:
     kind = release.manifest.kind
-    if reason := FORMATS[format_name].unfit.get(kind):
+    if (objection := FORMATS[format_name].objection) and (reason := objection(kind)):
         raise InputError(f"A {kind} release cannot be exported as {format_name}: {reason}")
-    if hide_answers and kind is Kind.CHEST:
+    if hide_answers and kind.has_cases:
         raise InputError(
-            "A chest release makes no blind test set: later turns give away the keys of earlier ones, and "
+            f"A {kind} release makes no blind test set: later turns give away the keys of earlier ones, and "
             "the keys decide which turn comes next. Leave out --hide-answers."
         )
 
@@ -187,9 +189,9 @@ def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:
     local = {
         each.video_id for each in questions if not (is_url(each.source_uri) or is_transcript(each.source_uri))
     }
-    if bundle.kind is Kind.CHEST and not bundle.clips:
+    if not bundle.kind.can_remake and not bundle.clips:
         yield "It has no images, and they cannot be remade from it. Only an export --with-images has them."
-    elif bundle.kind is Kind.FETAL and not bundle.clips:
+    elif not bundle.medium.is_timed and not bundle.clips:
         yield "It has no images. Materialize them from the collections, or export --with-images."
     elif local and not bundle.clips:
         yield f"{len(local)} source(s) are local files. Their clips can be remade only from a copy."
@@ -201,9 +203,10 @@ def _warnings(bundle: Bundle) -> Iterator[str]:
     """For its maker alone, since they say where to look for the keys."""
     questions = bundle.questions
     used = {each.source_id for each in questions}
-    medium, telling = bundle.medium, "narration says" if bundle.is_video else "names and labels say"
+    medium, has_lessons = bundle.medium.noun, bundle.kind.has_lessons
+    telling = "narration says" if has_lessons else "names and labels say"
     unlicensed = {
-        each.video_id if bundle.is_video else each.source_id
+        each.video_id if has_lessons else each.source_id
         for each in bundle.log.sources
         if each.source_id in used and not each.licence
     }
@@ -218,7 +221,7 @@ def _warnings(bundle: Bundle) -> Iterator[str]:
         yield f"The sources are named, and their {telling} the answers. {fix} to leave them out."
     if overlapping := sum(bool(each.siblings) for each in questions):
         yield f"{overlapping} question(s) share their {medium} with another, which may hint at the key."
-    if not bundle.is_video:
+    if not has_lessons:
         yield "The images of a public collection can be looked up in it, with their labels."
     if any(each.set_id for each in questions):
         yield "A set's members show by their options, and each key occurs once: the others give the last."

@@ -16,6 +16,10 @@ from sonoforge.warehouse.replies.letters import chooses_none, chosen_option
 from sonoforge.warehouse.replies.scoring import only_declines
 from sonoforge.warehouse.replies.thinking import ends_in_thinking
 
+# By the name that an exported task knows it under, what the prompt says is shown.
+_OF_A_CLIP = {"video": "video", "frames": "frames", "frame": "frame"}
+_OF_AN_IMAGE = {"image": "frame"}
+
 
 @dataclass(frozen=True)
 class PortableEval:
@@ -26,13 +30,10 @@ class PortableEval:
         """The question, by what is shown with it; and the judge's, with a mark where the reply goes."""
         options = list(zip(ascii_uppercase, question.options, strict=False))
         asked = {"stem": question.question, "options": options}
-        if self.kind.has_images:
-            prompts = {"image": self._render("eval_image", shown="frame", **asked)}
-        else:
-            prompts = {
-                shown: self._render("eval_question", shown=shown, **asked)
-                for shown in ("video", "frames", "frame")
-            }
+        views = _OF_A_CLIP if self.kind.medium.is_timed else _OF_AN_IMAGE
+        prompts = {
+            name: self._render(self.kind.eval_prompt, shown=shown, **asked) for name, shown in views.items()
+        }
         if with_key and options:
             prompts["choice"] = self._render("eval_choice", reply=REPLY, pick_all=False, **asked)
         elif with_key:

@@ -31,7 +31,7 @@ def draft(project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary) 
             plain_id = new_question_id(taken, scan.image.plain_id, label.task, label.region)
             candidate = image_candidate(plain_id, label.task, source, label.text)
             box = scan.boxes.get(label)
-            candidate.box = box if isinstance(box, Rect) else None
+            candidate.image.box = box if isinstance(box, Rect) else None
             if scan.image.lot != scan.image.plain_id:
                 candidate.lot = digest(scan.image.lot, label.task, scan.labels.index(label))
             labels[candidate] = scan, label

@@ -13,7 +13,7 @@ from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.schemas.work import SourceFault, Stage
 from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.tasks.fetal.regions import boxes_of
-from sonoforge.tasks.images.batches import counter, shelved, stamp_of
+from sonoforge.tasks.images.batches import counter, shelved
 from sonoforge.tasks.images.collections import ListedCollection, listings
 from sonoforge.tasks.images.image_record import (
     Credit,
@@ -27,6 +27,7 @@ from sonoforge.tasks.images.public_ids import name_images
 from sonoforge.tasks.media.pictures.pixels import is_blank
 from sonoforge.tasks.media.pictures.signature import PictureSignature
 from sonoforge.warehouse.columns.choices import read_choices, refuse_unsettled
+from sonoforge.warehouse.files import stamp_of
 from sonoforge.warehouse.project import Project
 
 MAX_IMAGES = 100_000

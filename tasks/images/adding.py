@@ -8,15 +8,11 @@ from pathlib import Path
 
 from sonoforge.schemas.catalog import Category
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.results import AddResult
 from sonoforge.schemas.sources import SourceRow
-from sonoforge.tasks.chest.inputs.finding import find_collections as find_radiographs
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import editing, identity, uri_of
-from sonoforge.tasks.fetal.layouts.finding import FoundCollection, find_collections
-from sonoforge.tasks.images.collections import name_of
+from sonoforge.tasks.images.collections import FoundCollection, name_of
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.scaffold import write_category
@@ -25,9 +21,8 @@ from sonoforge.warehouse.sources.sources_csv import append_sources
 _MAPPINGS = "collections"
 
 
-def add_collections(project: Project, paths: Sequence[str], category: str | None) -> AddResult:
+def add_collections(project: Project, finds: Sequence[FoundCollection], category: str | None) -> AddResult:
     """Without a category, each collection gets one of its own name."""
-    finds = [found for path in paths for found in _find(project, path)]
     rows, known, notes = [], [], []
     with editing(project) as now:
         listed = {identity(now, row.uri) for row in now.sources}
@@ -56,15 +51,13 @@ def add_collections(project: Project, paths: Sequence[str], category: str | None
     )
 
 
-def _find(project: Project, source: str) -> list[FoundCollection]:
+def local_path(project: Project, source: str) -> Path:
     if is_url(source) or not source.strip():
         raise InputError("Images are added from this machine. Download the collection, and add its folder.")
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on a name like "~a")
     if project.root.is_relative_to(path.resolve()):
         raise InputError(f"{path} holds the project itself. Add the folders of the collections in it.")
-    if project.kind is Kind.FETAL:
-        return find_collections(path, project.read("vocabulary.yaml", FetalVocabulary))
-    return [FoundCollection(path=each) for each in find_radiographs(path)]
+    return path
 
 
 def _name(path: Path, taken: Collection[str]) -> str:

@@ -4,7 +4,6 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from sonoforge.schemas.errors import SonoforgeError
@@ -92,14 +91,6 @@ def counter(progress: Progress, label: str, total: int) -> Callable[[int], None]
 
     tick(0)
     return tick
-
-
-def stamp_of(file: Path) -> tuple[int, int, int] | None:
-    try:
-        stat = file.stat()
-    except (OSError, ValueError):
-        return None
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
 def _threads(project: Project) -> int:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
 from sonoforge.schemas.questions import Finding, Format, Reason
 from sonoforge.schemas.sources import SourceReason, collection_name
 from sonoforge.schemas.tables import Log, MeasurementEntry, SourceEntry
 from sonoforge.schemas.work import SourceFault, SourceStatus
+from sonoforge.tasks.core.about import Image
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.splitting import split_notes
 
-STILL = ClipSpec(start_s=0, end_s=0, roi=WHOLE_FRAME)
 UNBALANCED = (Reason.ONE_LABEL, Reason.TOO_FEW_OPTIONS, Reason.SURPLUS)
 _IN_ANOTHER_SPLIT = (SourceReason.DUPLICATE, SourceReason.SPLIT_CONFLICT)
 
@@ -22,7 +21,7 @@ def source_entry(image: ImageRecord) -> SourceEntry:
     row, fault, credit = image.listing.row, image.fault, image.credit
     return SourceEntry(
         source_id=image.source_id,
-        video_id=image.video_id,
+        video_id=image.group_id,
         uri=image.uri,
         category=row.category,
         status=fault.status if fault else SourceStatus.OK,
@@ -44,11 +43,8 @@ def image_candidate(question_id: str, task: str, source: SourceEntry, evidence: 
         format=Format.MCQ,
         question_type=task,
         source=source,
-        spec=STILL,
+        about=Image(),
         evidence=evidence,
-        event_ids=(),
-        context=(),
-        organ=None,
     )
 
 
@@ -83,8 +79,9 @@ def image_ledger(
     }
     delayed = (source for each, source in sources.items() if each.fault and each.fault.passing)
     log = Log(sources=tuple(sources.values()), chest_measurements=tuple(measurements))
+    given = {each.source_id: each.split_given_by for each in images if each.split_given_by}
     notes = (*notes, *split_notes(images), *_unbalanced_tasks(candidates))
-    return Ledger(log, [], candidates, tuple(delayed), notes)
+    return Ledger(log, [], candidates, tuple(delayed), notes, given_splits=given)
 
 
 def _unbalanced_tasks(candidates: Sequence[Candidate]) -> Iterator[str]:

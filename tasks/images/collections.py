@@ -5,11 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.warehouse.project import Project
 
 _FOR_VIDEO = ("start", "end", "roi", "subtitles", "language", "cuts", "scans")
+
+
+class FoundCollection(Record):
+    """A collection that `add` has found, and has yet to list."""
+
+    path: Path
+    """Absolute: a folder in a known layout, a mapping file, or the folder or table of a draft."""
+    draft: str | None = None
+    """The text of a mapping file, if the collection needs one and has none."""
+    notes: tuple[str, ...] = ()
+    """What was guessed. The first find also tells what was passed over."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ def reject_duplicates(
             witnesses[originals.get(stays) or stays, each.question_type].append(each)
     for key, rivals in pictures.items():
         if len(rivals) > 1 or key in witnesses:
-            placed = [each for each in witnesses[key] if each.box or not any(one.box for one in rivals)]
+            placed = [
+                each for each in witnesses[key] if each.image.box or not any(one.image.box for one in rivals)
+            ]
             _settle(rivals, placed, ancestors.get(key[1], {}), published)
 
 
@@ -39,8 +41,8 @@ def _settle(
 ) -> None:
     """A rejection by a person also holds for the copies, and ends a conflict."""
     # One for each answer and place, so that thousands of frames of a resting probe are quick.
-    claims = {(each.answer, each.box): each for each in witnesses}
-    claims |= {(each.answer, each.box): each for each in reversed(rivals) if each.is_open}
+    claims = {(each.answer, each.image.box): each for each in witnesses}
+    claims |= {(each.answer, each.image.box): each for each in reversed(rivals) if each.is_open}
     for each in rivals:
         against = (
             one for one in claims.values() if _meet(one, each) and exclude(ancestors, one.answer, each.answer)
@@ -64,7 +66,9 @@ def _settle(
 
 
 def _meet(one: Candidate, other: Candidate) -> bool:
-    return one.box is None or other.box is None or one.box.iou(other.box) >= _SAME_PLACE
+    return (
+        one.image.box is None or other.image.box is None or one.image.box.iou(other.image.box) >= _SAME_PLACE
+    )
 
 
 def _says_as_much(kept: Candidate, other: Candidate, ancestors: Ancestors) -> bool:

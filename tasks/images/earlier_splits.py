@@ -32,7 +32,7 @@ _CHECKSUM_DIGITS = 20
 
 class SplitRecord:
     def __init__(self, project: Project, images: Sequence[ImageRecord]) -> None:
-        """Sets each image's `video_id`."""
+        """Sets each image's `group_id`."""
         self._project, self._secret = project, load_secret(project.root)
         self._splits: dict[str, str] = {}
         self._ids: defaultdict[str, list[str]] = defaultdict(list)
@@ -47,9 +47,9 @@ class SplitRecord:
             earlier = (
                 each for each in self._earlier_ids(keyed, members) if each == keyed or each not in taken
             )
-            taken.add(video_id := next(earlier, keyed))
+            taken.add(group_id := next(earlier, keyed))
             for each in members:
-                each.video_id = video_id
+                each.group_id = group_id
 
     def recall(self, usable: Sequence[ImageRecord]) -> None:
         """Gives a split to each image that its collection gives none, if it has had one."""
@@ -60,11 +60,11 @@ class SplitRecord:
         """Adds to splits.csv. No line changes, so a mistake in a table is undone by correcting the table."""
         lines = []
         for each in sorted(usable, key=lambda each: held_out_rank(each.split or "")):
-            split, file, video_id = each.split or "", _file(each), each.video_id
-            if self._splits.setdefault(video_id, split) == split:
-                lines.append(Alias(video_id, split, "", file))
-                if video_id != (keyed := self._keyed(each.group)):
-                    lines.append(Alias(video_id, split, "", safe_alias(self._secret, keyed)))
+            split, file, group_id = each.split or "", _file(each), each.group_id
+            if self._splits.setdefault(group_id, split) == split:
+                lines.append(Alias(group_id, split, "", file))
+                if group_id != (keyed := self._keyed(each.group)):
+                    lines.append(Alias(group_id, split, "", safe_alias(self._secret, keyed)))
             elif (
                 not self._ids[file] and self._splits.setdefault(own := self._keyed(each.uri), split) == split
             ):
@@ -79,7 +79,7 @@ class SplitRecord:
     def _earlier_ids(self, keyed: str, members: Sequence[ImageRecord]) -> list[str]:
         """Those that it had under another name or secret: of all its known files, or of today's id."""
         known = [ids for each in members if each.look and (ids := self._ids[_file(each)])]
-        common = [video_id for video_id in known[0] if all(video_id in ids for ids in known)] if known else []
+        common = [group_id for group_id in known[0] if all(group_id in ids for ids in known)] if known else []
         if keyed in self._splits and keyed not in common:
             return []
         return common + self._ids[safe_alias(self._secret, keyed)]
@@ -87,15 +87,15 @@ class SplitRecord:
     def _stored(self, image: ImageRecord) -> str | None:
         """Its file comes before its group, so that no image moves when patients are named anew."""
         ids = self._ids[_file(image)]
-        if image.video_id in ids:
-            return self._splits[image.video_id]
+        if image.group_id in ids:
+            return self._splits[image.group_id]
         if ids:
             return min(map(self._splits.__getitem__, ids), key=held_out_rank)
-        return self._splits.get(self._keyed(image.uri)) or self._splits.get(image.video_id)
+        return self._splits.get(self._keyed(image.uri)) or self._splits.get(image.group_id)
 
     def _published(self, image: ImageRecord) -> str | None:
         checksum = image.look.checksum if image.look else None
-        ids = (image.video_id, unkeyed_group_id(image.group))
+        ids = (image.group_id, unkeyed_group_id(image.group))
         keys = (*((each, checksum) for each in ids), (None, checksum), *((each, None) for each in ids))
         return next(filter(None, map(self._released.get, keys)), None)
 

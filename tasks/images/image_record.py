@@ -47,7 +47,7 @@ class ImageRecord:
     """As published, until every image has one."""
     split_given_by: str | None = None
     """What has given it its split, unless that was ours to choose."""
-    video_id: str = ""
+    group_id: str = ""
     """Stands for its group, once splits are settled."""
     stratum: str = ""
     """Images that share it are spread over the splits."""

@@ -28,7 +28,7 @@ def name_questions(project: Project, candidates: Sequence[Candidate]) -> None:
     """They come with their plain ids, and without revisions or decisions."""
     ids = PublicIds(project.root, load_secret(project.root))
     questions = [
-        Unnamed.question(each.question_id, each.source.source_id, each.question_type, each.box)
+        Unnamed.question(each.question_id, each.source.source_id, each.question_type, each.image.box)
         for each in candidates
     ]
     for each, question_id in zip(candidates, ids.assign(questions), strict=True):

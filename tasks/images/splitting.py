@@ -25,7 +25,7 @@ _LOST_DIGITS = (
 
 
 def settle_splits(project: Project, images: Sequence[ImageRecord]) -> None:
-    """Sets `video_id`, and `split` and `original` or a fault. What is new is added to splits.csv."""
+    """Sets `group_id`, and `split` and `original` or a fault. What is new is added to splits.csv."""
     for each in images:
         each.patient = each.listing.row.patient or each.patient
         if each.patient and has_lost_digits(each.patient):
@@ -154,11 +154,6 @@ def _shared_name(image: ImageRecord) -> str | None:
 
 def _may_be_one(one: ImageRecord, namesake: ImageRecord) -> bool:
     return not (one.listing.row.numbering and namesake.listing.row.numbering)
-
-
-def given_splits(images: Iterable[ImageRecord]) -> dict[str, str]:
-    """By the id of each image whose split was not ours to choose: what gives it."""
-    return {each.source_id: each.split_given_by for each in images if each.split_given_by}
 
 
 def split_notes(images: Sequence[ImageRecord]) -> Iterator[str]:

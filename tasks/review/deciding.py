@@ -7,9 +7,6 @@ from datetime import UTC, datetime, timedelta
 from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.fetal import FetalTask
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary, TaskTerms
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import FINAL_REASONS, Format, Wording
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Action, Review, ReviewEntry, basis_of
@@ -79,14 +76,14 @@ def decide(
     if action not in list(Action):
         raise InputError(f'There is no decision "{action}". {did_you_mean(action, Action)}')
     if candidate.revision is None:
-        lack = "has no label" if project.kind is Kind.CHEST else "was never written"
+        lack = "has no label" if project.kind.is_measured else "was never written"
         raise InputError(
             f"{candidate.question_id} {lack}, so there is nothing to decide on. {candidate.detail}"
         )
-    if action == Action.EDIT and project.kind is Kind.CHEST:
+    if action == Action.EDIT and project.kind.is_measured:
         raise InputError(
-            "A chest case cannot be edited, since all its keys follow from the measurement. Reject it, "
-            "or correct its masks or thresholds.yaml."
+            f"A {project.kind} case cannot be edited, since all its keys follow from the measurement. "
+            "Reject it, or correct its masks or thresholds.yaml."
         )
     if seen_revision not in (None, candidate.revision):
         raise InputError("The question has changed since it was shown. Read it again, then decide.")
@@ -106,7 +103,7 @@ def decide(
     times = (each.created_at for remarks in (earlier, before.wrong_marks) for each in remarks)
     now = max([datetime.now(UTC), *(time + timedelta(microseconds=1) for time in times)])
     wording, old = None, unbuilt or _built(history)
-    if action == Action.EDIT and project.kind is Kind.FETAL:
+    if action == Action.EDIT and project.kind.has_labels:
         wording = _relabelled(project, history, old, question, answer, wrong)
     elif action == Action.EDIT:
         wording = _edited(history, old, question, answer, wrong)
@@ -166,11 +163,6 @@ def is_built(now: ReviewState, revisions: Sequence[RevisionEntry]) -> bool:
 
 def current_wording(history: History, now: ReviewState) -> Wording:
     return unbuilt_wording(now, history.revisions) or _built(history)
-
-
-def terms_of(project: Project, task: str) -> TaskTerms | None:
-    """Of a fetal task, as vocabulary.yaml is now."""
-    return project.read("vocabulary.yaml", FetalVocabulary).tasks.get(FetalTask(task))
 
 
 def _built(history: History) -> Wording:
@@ -233,7 +225,7 @@ def _relabelled(
             "An edit of a fetal question gives a new answer, and nothing else. Its stem is in "
             "vocabulary.yaml, and its options are the answers of its set."
         )
-    if (terms := terms_of(project, task)) is None:
+    if (terms := project.labels.get(task)) is None:
         raise InputError(f"vocabulary.yaml no longer has the task {task}. Restore it, or build again.")
     if (label := terms.meaning(answer)) is None:
         hint = did_you_mean(answer, [term.name for term in terms.labels])

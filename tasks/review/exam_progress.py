@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.evals import Answer, Mode, modes_of
+from sonoforge.schemas.evals import Answer, Mode
 from sonoforge.schemas.exams import MAX_SIZE, USUAL_SIZE, Exam, Shown, Sitting
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.sources import is_transcript
@@ -104,7 +104,7 @@ class Taker:
 
     def _spoiled(self, exam: Exam) -> set[str]:
         """A clip spoils a blind test, and the options of multiple choice hold the keys of free response."""
-        sighted, harmful = modes_of(self.snapshot.kind)[0], {Shown.KEY}
+        sighted, harmful = self.snapshot.kind.medium.modes[0], {Shown.KEY}
         answered: list[QuestionEntry] = []
         if exam.mode is Mode.BLIND:
             harmful.add(Shown.PICTURE)

@@ -1,7 +1,7 @@
 """Which decisions the last finished build has taken in, and why a later one published nothing."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -44,36 +44,46 @@ def read_intake(store: Store, command: Command) -> Intake:
     return store.get(_KIND, command, Intake) or Intake()
 
 
-def with_intake(project: Project, command: Command, run: Callable[[], BuildResult]) -> BuildResult:
-    """Runs a whole build or repair, and records how it ended. The caller holds the project's lock."""
+class IntakeRecorder:
+    def __init__(self, project: Project, command: Command) -> None:
+        self._store, self._command = project.store, command
+        self._before = read_intake(project.store, command)
+        self.remarks: Sequence[Remark] = ()
+
+    def ended_with(self, result: BuildResult) -> None:
+        if result.awaiting:
+            self.set_back("It waits for a model's answers to its batch files.")
+            return
+        is_empty = result.latest_release and not result.funnel.kept
+        taken = Intake(remarks=tuple(map(id_of, self.remarks)), latest_release=result.latest_release)
+        self._record(taken, f"It kept no question, so {result.latest_release} stays." if is_empty else None)
+
+    def set_back(self, problem: str) -> None:
+        self._record(self._before, problem)
+
+    def _record(self, intake: Intake, problem: str | None) -> None:
+        setback = Setback(at=datetime.now(UTC), message=problem) if problem else None
+        if (intake := intake.model_copy(update={"setback": setback})) != self._before:
+            self._store.put(_KIND, self._command, intake)
+
+
+@contextmanager
+def recording_intake(project: Project, command: Command) -> Iterator[IntakeRecorder]:
+    """Goes around a whole build or repair, and records an error that ends it. The caller holds the lock."""
     for release in list_releases(project.root)[-1:]:
         _ = release.manifest  # Refuses a newer program's release, before anything is written.
-    before = read_intake(project.store, command)
-
-    def record(intake: Intake, problem: str | None) -> None:
-        setback = Setback(at=datetime.now(UTC), message=problem) if problem else None
-        if (intake := intake.model_copy(update={"setback": setback})) != before:
-            project.store.put(_KIND, command, intake)
-
+    recorder = IntakeRecorder(project, command)
     try:
-        remarks = live([*read_reviews(project.root), *read_spot_marks(project.root)])
-        result = run()
+        recorder.remarks = live([*read_reviews(project.root), *read_spot_marks(project.root)])
+        yield recorder
     except Exception as error:
         is_explained = isinstance(error, SonoforgeError | OSError)
         # On a full disk, the build's own error is the one to tell.
         with suppress(OSError):
-            record(
-                before,
-                str(error) if is_explained else f"It met a fault in sonoforge ({type(error).__name__}).",
+            recorder.set_back(
+                str(error) if is_explained else f"It met a fault in sonoforge ({type(error).__name__})."
             )
         raise
-    if result.awaiting:
-        record(before, "It waits for a model's answers to its batch files.")
-    else:
-        is_empty = result.latest_release and not result.funnel.kept
-        taken = Intake(remarks=tuple(map(id_of, remarks)), latest_release=result.latest_release)
-        record(taken, f"It kept no question, so {result.latest_release} stays." if is_empty else None)
-    return result
 
 
 def awaiting(project: Project, intake: Intake, remarks: Sequence[Remark]) -> frozenset[str]:

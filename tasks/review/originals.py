@@ -2,39 +2,34 @@
 
 import threading
 from pathlib import Path
-from typing import NamedTuple
 
-from sonoforge.schemas.chest import ChestCollection, Radiograph
-from sonoforge.schemas.errors import InputError, SonoforgeError
-from sonoforge.schemas.kinds import Kind
-from sonoforge.schemas.tables import SourceEntry
-from sonoforge.tasks.chest.inputs import finding as chest
-from sonoforge.tasks.fetal.layouts import finding as fetal
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.tables import CandidateEntry, SourceEntry
 from sonoforge.tasks.images.collections import listings
+from sonoforge.tasks.images.kind import image_kind
+from sonoforge.tasks.images.originals import NoOriginalError, Original, Preview
+from sonoforge.tasks.media.pictures.pixels import png_of
+from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
-
-
-class NoOriginalError(SonoforgeError):
-    """The image is not on this machine as it was built from."""
-
-
-class Original(NamedTuple):
-    folder: str
-    name: str
-    film: tuple[ChestCollection, Radiograph] | None = None
-
-    @property
-    def file(self) -> Path:
-        return Path(self.folder, self.name)
+from sonoforge.warehouse.snapshot import Snapshot
 
 
 class Originals:
-    """Each collection is read once, when one of its images is first asked for."""
+    """Of one snapshot. Each collection is read once, when one of its images is first asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self._collections: dict[Path, dict[str, Original]] = {}
         self._reading = threading.Lock()
+
+    def png(self, project: Project, source: SourceEntry) -> bytes:
+        return png_of(read_picture(self.find(project, source).file).pixels)
+
+    def preview(self, project: Project, candidate: CandidateEntry, hide_text: bool = True) -> Preview:
+        """It stays in memory, and never enters the project."""
+        original = self.find(project, self.snapshot.sources[candidate.source_id])
+        return image_kind(project.kind).preview(project, self.snapshot, original, candidate, hide_text)
 
     def find(self, project: Project, source: SourceEntry) -> Original:
         if source.checksum is None:
@@ -46,7 +41,7 @@ class Originals:
                 raise NoOriginalError(f"sources.csv no longer lists {collection}. Add it again.")
             with self._reading:
                 if path not in self._collections:
-                    self._collections[path] = _read(project.kind, path)
+                    self._collections[path] = image_kind(project.kind).originals(path)
         except InputError as error:
             raise NoOriginalError(f"The original of {source.uri} cannot be found. {error}") from error
         original = self._collections[path].get(name)
@@ -55,15 +50,3 @@ class Originals:
         if checksum(original.file) != source.checksum:
             raise NoOriginalError(f"{source.uri} has changed since the last build. Build again.")
         return original
-
-
-def _read(kind: Kind, path: Path) -> dict[str, Original]:
-    if kind is Kind.FETAL:
-        scans = fetal.read_collection(path)
-        return {each.path: Original(scans.folder, each.path) for each in scans.images}
-    films = chest.read_collection(path)
-    return {
-        each.image: Original(films.folder, each.image, (films, each))
-        for each in films.radiographs
-        if each.image and not each.problem
-    }

@@ -42,7 +42,7 @@ def keys_reviewed(snapshot: Snapshot, decisions: Decisions, name: str) -> list[G
     own = [each for each in remarks if name_key(each.reviewer) == name_key(name)]
     found = keys_of(snapshot, {each.question_id for each in own})
     for seen in filter(None, (each.footage for each in own)):
-        origin = (seen.is_still and seen.checksum) or seen.video_id
+        origin = (seen.is_image and seen.checksum) or seen.video_id
         found.append(Glimpse(origin=origin, start_s=seen.start_s, end_s=seen.end_s, shown=Shown.KEY))
     return found
 
@@ -62,4 +62,4 @@ def given_away(snapshot: Snapshot, paper: Paper, glimpses: Iterable[Glimpse]) ->
 def _origin(snapshot: Snapshot, source_id: str) -> str:
     if (source := snapshot.sources.get(source_id)) is None:
         return source_id
-    return (source.checksum or source_id) if snapshot.kind.has_images else source.video_id
+    return source.video_id if snapshot.kind.medium.is_timed else source.checksum or source_id

@@ -89,7 +89,7 @@ def mark_entries(
 
 def _has_same_clip(line: SpotMark, history: History) -> bool:
     seen, here = line.footage, history.candidate
-    if seen is None or seen.is_still:
+    if seen is None or seen.is_image:
         return False
     clip = history.source.video_id, here.start_s, here.end_s, here.question_type
     return (seen.video_id, seen.start_s, seen.end_s, seen.question_type) == clip
@@ -122,7 +122,7 @@ def _stored(project: Project, history: History, **fields: Any) -> SpotMark:
 def _keys(snapshot: Snapshot, seed: int) -> list[dict[str, Any]]:
     """One question for each key. Of a clip's two formats it is one that was kept, if either was."""
     where = among("status", [Status.KEPT, Status.REJECTED]) & can_be_judged()
-    key = ("question_id",) if snapshot.kind.has_images else ("source_id", "start_s", "end_s", "answer")
+    key = ("source_id", "start_s", "end_s", "answer") if snapshot.kind.has_lessons else ("question_id",)
     columns = list({"question_id", "status", *_STRATA, *key})
     rows = snapshot.tables[CandidateEntry].filter(where).select(columns).to_pylist()
     return [

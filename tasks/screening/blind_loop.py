@@ -33,7 +33,12 @@ def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) 
 
 
 def _clip_and_key(candidate: Candidate) -> tuple[object, ...]:
-    return candidate.source.source_id, candidate.spec, candidate.question_type, tidy_option(candidate.answer)
+    return (
+        candidate.source.source_id,
+        candidate.clip.spec,
+        candidate.question_type,
+        tidy_option(candidate.answer),
+    )
 
 
 def _screen_question(
@@ -114,7 +119,7 @@ def _rules(kit: Toolkit, candidate: Candidate, examples: Sequence[str]) -> list[
     # A neutral stem is the same for every answer, so it gives none away.
     if wording.stem not in kit.project.question_types[candidate.question_type].stems:
         parts.append("stem")
-    subject = rules.RuleInput(wording, candidate.evidence, kit.tagger, examples, candidate.organ)
+    subject = rules.RuleInput(wording, candidate.evidence, kit.tagger, examples, candidate.clip.organ)
     return rules.apply(subject, parts)
 
 

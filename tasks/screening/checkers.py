@@ -53,7 +53,7 @@ def _planted_reading(
     """
     alike = [other for other in others if other.question_type == candidate.question_type]
     wrong = next(iter(_false_answers(kit, candidate, alike) or _false_answers(kit, candidate, others)), None)
-    done = [event for event in candidate.context if event.kind is EventKind.DONE]
+    done = [event for event in candidate.clip.events if event.kind is EventKind.DONE]
     event = min(done, key=lambda each: digest(candidate.lot, each.action), default=None)
     true = kit.tagger.reworded(event.action) if event else None
     if not (wrong or true):
@@ -88,9 +88,9 @@ def _give_away(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) 
 
 def _wrong_event(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
     wrong = _false_answers(kit, candidate, others)
-    if not (wrong and candidate.clip_path):
+    if not (wrong and candidate.clip.path):
         return None
-    return vision.shows(kit, candidate.clip_path, wrong[0]).label == judge.NO
+    return vision.shows(kit, candidate.clip.path, wrong[0]).label == judge.NO
 
 
 _VISION_FAULT = PlantedFault(
@@ -126,7 +126,7 @@ def plant_ahead(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
 
 def _sample(kit: Toolkit, candidates: Sequence[Candidate]) -> list[Candidate]:
     """The questions to plant faults in. Rejected ones count too, so that it is the same in every build."""
-    written = [each for each in candidates if each.revisions and each.narration]
+    written = [each for each in candidates if each.revisions and each.clip.narration]
     written.sort(key=lambda each: digest(kit.settings.seed, each.lot))
     distinct = {tidy_option(each.answer): each for each in written}
     return list(distinct.values())[: kit.settings.screening.planted_faults * 4]

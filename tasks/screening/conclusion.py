@@ -8,6 +8,7 @@ from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.release import Screening
 from sonoforge.schemas.settings import Settings
+from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import credit_acceptances, hold_unaccepted, spot_results
 from sonoforge.tasks.core.decisions.loading import load_decisions
@@ -70,9 +71,9 @@ def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateRepo
             options=each.wording.options,
             answer_index=each.wording.options.index(each.answer),
             question_type=each.question_type,
-            group=each.source.video_id,
+            group=each.source.group_id,
             set_id=each.set_id,
-            duration_s=None if each.spec.is_still else each.spec.duration_s,
+            duration_s=each.about.spec.duration_s if isinstance(each.about, Clip) else None,
         )
         for each in sorted(_gated(candidates), key=lambda each: each.lot)
     ]

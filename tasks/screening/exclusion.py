@@ -59,15 +59,15 @@ class Exclusion:
 
     def clip_content(self, candidate: Candidate) -> ClipContent:
         tagger, answer = self._tagger, self._tagger.tags(candidate.answer)
-        tags = [*(event.tags for event in candidate.context), answer]
+        tags = [*(event.tags for event in candidate.clip.events), answer]
         stated = set(self.claim(candidate.answer).moves)
-        moves = stated.union(*(event.tags.moves for event in candidate.context))
-        if len(candidate.context) == 1:
+        moves = stated.union(*(event.tags.moves for event in candidate.clip.events))
+        if len(candidate.clip.events) == 1:
             # The event and the answer tell of the same step, and only one of them may give its direction.
             directed = {move.manoeuvre for move in moves if move.direction}
             moves = {move for move in moves if move.direction or move.manoeuvre not in directed}
         # The narration, or the answer's goal, may name a manoeuvre that the log left out.
-        quoted = (move for event in candidate.context for move in tagger.tags(event.quote).moves)
+        quoted = (move for event in candidate.clip.events for move in tagger.tags(event.quote).moves)
         said = [*answer.moves, *quoted]
         unlogged = {move for move in said if not any(self._covers(each, move) for each in moves)}
         return ClipContent(
@@ -81,7 +81,7 @@ class Exclusion:
         """Whether the clip's own events hold an action of each step. Only then can it be the key of a set."""
         logged = [
             move
-            for event in candidate.context
+            for event in candidate.clip.events
             for move in (*event.tags.moves, *self._tagger.tags(event.evidence).moves)
         ]
         steps = [self._main(step) for step in claim.steps if step.moves]

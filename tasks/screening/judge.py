@@ -95,27 +95,27 @@ def model_finding(check_name: str, passed: bool, detail: str, reason: Reason, ca
     )
 
 
-def read(kit: Toolkit, stem: str, clips: Sequence[Candidate], options: Sequence[str]) -> JudgeReading:
+def read(kit: Toolkit, stem: str, questions: Sequence[Candidate], options: Sequence[str]) -> JudgeReading:
     """The judge's verdict on every option for every clip."""
     options = ordered(set(map(tidy_option, options)), kit.settings.seed, "options")
     if kit.is_small(Role.JUDGE):
-        pairs = [(clip, option) for clip in clips for option in options]
+        pairs = [(question, option) for question in questions for option in options]
         choices = kit.gateway.together(Role.JUDGE, lambda pair: fits(kit, *pair), pairs)
         return JudgeReading(dict(zip(pairs, map(_fit_of_choice, choices), strict=True)))
     # Clips go by their narration and options by their text, so neither order tells of the other.
-    clips = sorted(clips, key=lambda clip: (clip.log, clip.spec.start_s))
+    questions = sorted(questions, key=lambda question: (question.log, question.clip.spec.start_s))
     letters = dict(zip(ascii_uppercase, options, strict=False))
     prompt = kit.prompt(
         "read",
         stem=stem,
         options=list(letters.items()),
-        clips=[clip.narration for clip in clips],
+        clips=[question.clip.narration for question in questions],
         crop=kit.settings.clips.crop,
     )
-    shape = reading_of(len(clips), tuple(letters))
-    answer = kit.gateway.ask(Role.JUDGE, prompt, shape, _TOKENS_PER_CLIP * (len(clips) + 1))
+    shape = reading_of(len(questions), tuple(letters))
+    answer = kit.gateway.ask(Role.JUDGE, prompt, shape, _TOKENS_PER_CLIP * (len(questions) + 1))
     found = {
-        (clips[each.clip - 1], option): _fit(each, letter, answer.call_id)
+        (questions[each.clip - 1], option): _fit(each, letter, answer.call_id)
         for each in answer.value.clips
         for letter, option in letters.items()
     }
@@ -165,24 +165,24 @@ def reading_of(clips: int, letters: tuple[str, ...]) -> type[ReadingReply]:
     )
 
 
-def fits(kit: Toolkit, clip: Candidate, option: str) -> ModelChoice:
+def fits(kit: Toolkit, question: Candidate, option: str) -> ModelChoice:
     """A small judge's yes or no to whether one option is true of one clip.
 
     Doubt counts against the question: towards no for its own answer, and towards yes for any other.
     """
     settings, exclusion = kit.settings.screening, Exclusion(kit.tagger)
-    prompt = kit.prompt("also_true", log=clip.log, option=option, doubt=None)
-    if option == tidy_option(clip.answer):
-        doubt = exclusion.contradiction(option, clip.log) or _unsaid_words(kit, clip)
+    prompt = kit.prompt("also_true", log=question.log, option=option, doubt=None)
+    if option == tidy_option(question.answer):
+        doubt = exclusion.contradiction(option, question.log) or _unsaid_words(kit, question)
         threshold = max(settings.key_probability, _DOUBTED_KEY_PROBABILITY if doubt else 0)
         choice = _ask_with_threshold(kit, prompt, threshold, doubt)
         if doubt and choice.label == YES and choice.probability is None:
             # A hosted judge does not say how sure it is, so it must stand by its yes when told of the doubt.
             return _ask_with_threshold(
-                kit, kit.prompt("also_true", log=clip.log, option=option, doubt=doubt), threshold
+                kit, kit.prompt("also_true", log=question.log, option=option, doubt=doubt), threshold
             )
         return choice
-    claim, clip_content = exclusion.claim(option), exclusion.clip_content(clip)
+    claim, clip_content = exclusion.claim(option), exclusion.clip_content(question)
     threshold = settings.fit_probability
     if not exclusion.rules_out(claim, clip_content):
         looks_alike = claim.moves and clip_content.moves and not exclusion.aims_elsewhere(claim, clip_content)
@@ -190,14 +190,14 @@ def fits(kit: Toolkit, clip: Candidate, option: str) -> ModelChoice:
     return _ask_with_threshold(kit, prompt, threshold)
 
 
-def _unsaid_words(kit: Toolkit, clip: Candidate) -> str | None:
+def _unsaid_words(kit: Toolkit, question: Candidate) -> str | None:
     """A sentence that names the words which a small writer has added to the narration, or None."""
-    if not (kit.is_small(Role.WRITER) and clip.revisions[0].origin == "draft") or clip.reviews.edit:
+    if not (kit.is_small(Role.WRITER) and question.revisions[0].origin == "draft") or question.reviews.edit:
         return None
     tagger = kit.tagger
-    unsaid = set(tagger.topic_words(clip.answer) - tagger.topic_words(clip.log))
-    if not tagger.directions(clip.log):
-        unsaid |= tagger.directions(clip.answer)
+    unsaid = set(tagger.topic_words(question.answer) - tagger.topic_words(question.log))
+    if not tagger.directions(question.log):
+        unsaid |= tagger.directions(question.answer)
     return f"The narration has nothing of: {', '.join(sorted(unsaid))}." if unsaid else None
 
 

@@ -48,7 +48,7 @@ def _ask(kit: Toolkit, candidate: Candidate, stem: str) -> tuple[tuple[str, ...]
         type=kit.project.question_types[candidate.question_type],
         category=kit.project.categories[candidate.source.category],
         lesson=_lesson(kit, candidate),
-        shown=candidate.context,
+        shown=candidate.clip.events,
         stem=stem,
         answer=tidy_option(candidate.answer),
         distractors=candidate.wording.distractors,
@@ -60,11 +60,13 @@ def _ask(kit: Toolkit, candidate: Candidate, stem: str) -> tuple[tuple[str, ...]
 
 def _lesson(kit: Toolkit, candidate: Candidate) -> list[Event]:
     """The events that the writer is shown. A small one would copy the clip's own, so it gets only others."""
-    nearest = sorted(candidate.lesson, key=lambda event: abs(event.start_s - candidate.spec.start_s))
+    nearest = sorted(
+        candidate.clip.lesson, key=lambda event: abs(event.start_s - candidate.clip.spec.start_s)
+    )
     if not kit.is_small(Role.WRITER):
         return sorted(nearest[:_STEPS_SHOWN], key=lambda event: event.start_s)
     done = (event for event in nearest if event.kind is EventKind.DONE and event.seen is Seen.SCAN)
-    others = [event for event in done if event not in candidate.context]
+    others = [event for event in done if event not in candidate.clip.events]
     others.sort(key=lambda event: not event.interpretation)
     return [event for event in others if UNCLEAR not in event.log_line][:_STEPS_SHOWN_TO_SMALL]
 

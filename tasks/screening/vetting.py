@@ -39,7 +39,10 @@ def reject_duplicates(kit: Toolkit, candidates: Sequence[Candidate], published: 
     exclusive_types = {name for name, kind in types.items() if kind.span == "event" and kind.when != "always"}
 
     def repeats(one: Candidate, other: Candidate) -> bool:
-        shared_s, lengths = one.spec.overlap_s(other.spec), (one.spec.duration_s, other.spec.duration_s)
+        shared_s, lengths = (
+            one.clip.spec.overlap_s(other.clip.spec),
+            (one.clip.spec.duration_s, other.clip.spec.duration_s),
+        )
         if 2 * shared_s <= min(lengths):
             return False
         is_same_clip = shared_s >= _SAME_CLIP * (sum(lengths) - shared_s)

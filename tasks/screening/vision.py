@@ -28,11 +28,11 @@ def shows(kit: Toolkit, clip_path: str, answer: str) -> ModelChoice:
 
 
 def _check(kit: Toolkit, candidate: Candidate) -> None:
-    if candidate.clip_path is None:
+    if candidate.clip.path is None:
         candidate.note([Finding(check_name=_CHECK, passed=None, detail="There is no clip to look at.")])
         return
     try:
-        choice = shows(kit, candidate.clip_path, candidate.answer)
+        choice = shows(kit, candidate.clip.path, candidate.answer)
     except NoAnswerError as error:
         candidate.require([unanswered(_CHECK, error)])
         return

@@ -12,6 +12,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
 from sonoforge.schemas.work import Draft, SourceWork
+from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
 from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
@@ -119,9 +120,9 @@ def _candidate(
     candidate = new_candidate(
         question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
     )
-    candidate.clip_path = draft.clip.path if draft.clip else None
+    candidate.clip.path = draft.clip.path if draft.clip else None
     if work.transcript:
-        candidate.narration = _spoken(work.transcript.words, draft.spec, candidate.context)
+        candidate.clip.narration = _spoken(work.transcript.words, draft.spec, candidate.clip.events)
     if form is Format.MCQ:
         candidate.written_set, candidate.drafted_distractors = draft.written_set, draft.distractors
     if draft.wording:
@@ -146,13 +147,15 @@ def new_candidate(
         format=form,
         question_type=question_type,
         source=source,
-        spec=spec,
+        about=Clip(
+            spec=spec,
+            event_ids=tuple(event_id(source, event) for event in asked or context),
+            events=context,
+            organ=_organ(log, context),
+            narration=_logged(log, spec, context, evidence),
+            lesson=log,
+        ),
         evidence=evidence or " ".join(event.evidence for event in asked),
-        event_ids=tuple(event_id(source, event) for event in asked or context),
-        context=context,
-        organ=_organ(log, context),
-        narration=_logged(log, spec, context, evidence),
-        lesson=log,
     )
 
 

@@ -14,7 +14,8 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest import conclusion
 from sonoforge.tasks.images.masking import Masking
-from sonoforge.tasks.operations.scheduling.outcome import as_markdown, of_result
+from sonoforge.tasks.operations.scheduling.outcome import of_result
+from sonoforge.tasks.operations.summaries import outcome_markdown
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.releases import find_release
 from tests.chest.phantom import write_case, write_collection
@@ -177,7 +178,7 @@ def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
     card = (root / "releases" / "v1" / "README.md").read_text()
     assert "radiograph | 36 |" in card
     assert f"| **Kept** | **2** |\n| Questions that those cases ask | {turns} |" in card
-    summary = as_markdown(of_result("project", api.build(root)))
+    summary = outcome_markdown(of_result("project", api.build(root)))
     assert "| Cases drafted | Kept |" in summary
     assert "| v1 | 3 | 36 | 2 |" in summary
 

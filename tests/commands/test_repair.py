@@ -22,7 +22,7 @@ def _keys_by_narration(root):
     project, keys = Project.open(root), defaultdict(set)
     with open_toolkit(project) as kit:
         for each in reopen(kit, find_release(root, "v1"), carry_free_response=True).candidates:
-            keys[each.narration.during.splitlines()[0]].add(tidy_option(each.answer))
+            keys[each.clip.narration.during.splitlines()[0]].add(tidy_option(each.answer))
     return keys
 
 

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from sonoforge import api
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION
 from sonoforge.warehouse.releases import find_release
 from tests.chest.phantom import write_case
 from tests.evaluation.chest_models import Player, unsure_at_first

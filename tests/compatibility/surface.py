@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from sonoforge import api
 from sonoforge.cli.main import app
+from sonoforge.schemas.kinds import KINDS, Kind
 from sonoforge.schemas.outcome import RunOutcome, Served
 from sonoforge.schemas.settings import Settings
 
@@ -76,6 +77,8 @@ def _of_results(annotation, seen):
         seen.add(annotation)
         if issubclass(annotation, Enum):
             yield from (f"{annotation.__name__} = {each.value}" for each in annotation)
+        elif annotation is Kind:
+            yield from (f"Kind = {name}" for name in KINDS)
         elif issubclass(annotation, BaseModel):
             for name, field in annotation.model_fields.items():
                 yield f"{annotation.__name__}.{name}"

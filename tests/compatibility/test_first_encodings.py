@@ -11,9 +11,9 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.chest.inputs import finding as chest
-from sonoforge.tasks.core.fingerprint import named_inputs
 from sonoforge.tasks.fetal.layouts import finding as fetal
 from sonoforge.tasks.models.toolkit import load_prompts
+from sonoforge.tasks.pipeline.fingerprint import named_inputs
 from sonoforge.tasks.video.speech.stage import transcribe_narration
 from sonoforge.tasks.video.subtitles.reading import read_subtitles
 from sonoforge.warehouse import first_encodings

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from sonoforge import api
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION
 from sonoforge.warehouse.project import Project
 from tests.commands.review.serving import served
 from tests.compatibility.making import HERE, contents

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from sonoforge import api
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION
 from sonoforge.schemas.tables import EventEntry, PairEntry, WordEntry
 from sonoforge.warehouse.parquet import schema
 from sonoforge.warehouse.project import Project

@@ -63,8 +63,8 @@ def test_a_run_tells_its_outcome_to_prefect_and_the_webhook(lab, hook):
     outcome = hook.outcomes.get_nowait()
     assert (state.name, outcome["status"], outcome["result"]["release"]) == ("Incomplete", "incomplete", "v2")
     assert f"published v2 with {len(questions(lab))} questions" in summary
-    assert r"\<img src\=x\>" in summary
-    assert "img src" not in json.dumps(outcome)
+    assert "| The file is not there |" in summary
+    assert "img src" not in summary + json.dumps(outcome)
 
 
 def test_a_run_that_fails_or_meets_another_build_says_so(lab, hook):

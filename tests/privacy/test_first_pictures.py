@@ -99,6 +99,6 @@ def test_a_repair_hides_a_header_that_the_release_shows(tmp_path):
     root, [file] = old_project("video", tmp_path)
     with open_toolkit(Project.open(root), no_progress) as kit:
         candidates = reopen(kit, find_release(root, "v2"), carry_free_response=True).candidates
-    changed = {each.clip_path for each in candidates if each.spec.masks}
-    assert not any(each.clip_path.endswith(file.name) for each in candidates if each.clip_path)
+    changed = {each.clip.path for each in candidates if each.clip.spec.masks}
+    assert not any(each.clip.path.endswith(file.name) for each in candidates if each.clip.path)
     assert [shows_header(root / path) for path in changed] == [False]

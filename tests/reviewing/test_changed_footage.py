@@ -133,7 +133,7 @@ def test_a_rejection_that_comes_while_a_build_runs_is_not_overtaken(tmp_path, mo
         if (label.strip(), done) == ("publish", 0):
             decide(root, rejected, "reject")
 
-    monkeypatch.setattr("sonoforge.flows.fetal.current_progress", lambda: reject_at_the_end)
+    monkeypatch.setattr("sonoforge.flows.runs.current_progress", lambda: reject_at_the_end)
     with pytest.raises(api.SonoforgeError, match=f"such as {rejected.question_id}. The work is stored"):
         api.build(root)
     assert api.build(root).release == "v2"

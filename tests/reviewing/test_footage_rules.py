@@ -5,11 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sonoforge.schemas.kinds import CLIPS, IMAGES
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec
 from sonoforge.schemas.questions import Format, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Footage, Review, SpotMark, basis_of
 from sonoforge.schemas.tables import SourceEntry
+from sonoforge.tasks.core.about import Clip, Image, as_stored
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.aliases import Aliases
 from sonoforge.tasks.core.decisions.applying import apply_reviews, spot_results
@@ -34,18 +36,15 @@ class Team:
             source=SourceEntry(
                 source_id=video, video_id=video, uri=video, category="lung", status="ok", checksum=checksum
             ),
-            spec=ClipSpec(start_s=clip[0], end_s=clip[1], roi=WHOLE_FRAME),
+            about=Clip(ClipSpec(start_s=clip[0], end_s=clip[1], roi=WHOLE_FRAME)) if clip[1] else Image(),
             evidence="",
-            event_ids=(),
-            context=(),
-            organ=None,
         )
         made.revise(Wording(stem=f"Stem for {answer}?", answer=answer), "draft")
-        apply_reviews(made, self.decisions(made.spec.is_still), 0)
+        apply_reviews(made, self.decisions(isinstance(made.about, Image)), 0)
         return made
 
     def decisions(self, of_images=False):
-        return Decisions(self.reviews, self.marks, {}, of_images, Aliases())
+        return Decisions(self.reviews, self.marks, {}, IMAGES if of_images else CLIPS, Aliases((), {}))
 
     def fate(self, *question, **more):
         """Its reason if it is kept out, or else its key."""
@@ -56,7 +55,9 @@ class Team:
         key = answer or seen.answer
         wording = Wording(stem=stem or seen.wording.stem, answer=key, options=wrong and (key, *wrong))
         fields = self._about(seen) | fields
-        basis = basis_of(seen.revisions[0].answer, seen.spec.start_s, seen.spec.end_s)
+        basis = basis_of(
+            seen.revisions[0].answer, as_stored(seen.about)[0].start_s, as_stored(seen.about)[0].end_s
+        )
         edit = wording if action == "edit" else None
         name = str(len(self.reviews))
         self.reviews.append(Review(review_id=name, action=action, basis=basis, wording=edit, **fields))
@@ -72,7 +73,7 @@ class Team:
             "question_id": seen.question_id,
             "revision": seen.revision,
             "footage": Footage(
-                **seen.spec.model_dump(include={"start_s", "end_s"}),
+                **as_stored(seen.about)[0].model_dump(include={"start_s", "end_s"}),
                 **seen.source.model_dump(include={"video_id", "checksum"}),
                 question_type=seen.question_type,
                 format=seen.format,

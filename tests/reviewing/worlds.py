@@ -7,16 +7,16 @@ import json
 import os
 import re
 import shutil
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from unittest.mock import patch
 
 from PIL import Image
-from prefect import Flow
 
 from sonoforge.warehouse.secret import PRIVATE, VARIABLE
 from tests.chest.phantom import write_case
 from tests.fetal.collections import save, speckle, write
 from tests.images.projects import image_project
+from tests.plain_flows import plain_flows
 from tests.projects import SCENE_S, configure, new_project
 from tests.scripted_model import HONEST
 from tests.video import makers
@@ -32,13 +32,8 @@ PLANES = ("abdomen", "femur", "thorax", "cervix")
 
 @contextmanager
 def without_prefect():
-    """The flows' own code runs, in this thread. Nothing fills DuckDB, which no decision reads."""
-    with (
-        patch.object(Flow, "__call__", lambda flow, *arguments: flow.fn(*arguments)),
-        patch("sonoforge.flows.launch.connected", nullcontext),
-        patch("sonoforge.flows.per_source.submit", lambda name, work: work),
-        patch("sonoforge.warehouse.database.rebuild"),
-    ):
+    """Nor is DuckDB filled, which no decision reads."""
+    with plain_flows(), patch("sonoforge.warehouse.database.rebuild"):
         yield
 
 

@@ -107,7 +107,7 @@ def test_a_vision_model_that_sees_anything_adds_nothing(make_kit, model, lessons
     kit = make_kit(models={"vision": model.settings("gpt-4o")}, screening={"planted_faults": 6})
     questions = two_sets(kit)
     for question in questions:
-        question.clip_path, question.clip_checked = str(lessons[1]), True
+        question.clip.path, question.clip_checked = str(lessons[1]), True
     model.prompt_tokens = 5000
     understands_other_words(kit, model)
     model.script["shown"] = lambda call: choice("yes" if sees_anything else "no")

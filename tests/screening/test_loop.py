@@ -65,7 +65,7 @@ def test_a_solvable_question_is_rewritten_with_the_lesson_and_the_reasoning(any_
         HONEST["distractors"], {"wrong": wrong_options(ANSWER, " ".join(wrong_options(ANSWER)))}
     )
     question = candidate(any_kit, ANSWER)
-    question.lesson += candidate(any_kit, "Press down to flatten the vessel", at=10).context
+    question.clip.lesson += candidate(any_kit, "Press down to flatten the vessel", at=10).clip.events
     screen(any_kit, [question])
     assert outcome(question) == ("rejected", "blind_solvable", ["draft", "distractors", "rewrite"])
     first, second = model.asked("distractors") + model.asked("distractors_small")

@@ -22,7 +22,9 @@ def test_the_request_is_the_same_whichever_option_is_the_key_of_which_clip(kit, 
 
 def test_a_large_judge_reads_a_set_in_one_request_with_the_words_around_each_clip(kit, model):
     questions = written(kit)
-    questions[0].narration = questions[0].narration.model_copy(update={"before": "Ready?", "after": "Good."})
+    questions[0].clip.narration = questions[0].clip.narration.model_copy(
+        update={"before": "Ready?", "after": "Good."}
+    )
     match(kit, questions)
     [call] = model.calls
     assert f"Before: Ready?\nDuring: I {FOUR[0].lower()}.\nAfter: Good." in call.text
@@ -59,7 +61,10 @@ def test_a_wrong_key_is_rejected_and_is_no_option_for_the_others(any_kit):
 
 def test_keys_that_were_swapped_are_both_rejected(kit):
     questions = written(kit)
-    questions[0].narration, questions[1].narration = questions[1].narration, questions[0].narration
+    questions[0].clip.narration, questions[1].clip.narration = (
+        questions[1].clip.narration,
+        questions[0].clip.narration,
+    )
     match(kit, questions)
     assert [question.verdict.reason for question in questions] == ["unsupported_answer"] * 2 + [None] * 2
 

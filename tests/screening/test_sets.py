@@ -142,7 +142,7 @@ def test_an_answer_whose_action_is_not_in_its_own_events_joins_no_set(kit):
 
 def test_an_option_is_checked_against_all_that_happens_in_a_clip(kit):
     questions = video(kit)
-    questions[0].context += candidate(kit, "Freeze it for a moment").context
+    questions[0].clip.events += candidate(kit, "Freeze it for a moment").clip.events
     assert scopes(kit, questions) == [None] * 4
 
 

@@ -1,6 +1,5 @@
 """Collections with chosen columns, and their splits without a whole build."""
 
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import no_progress
 from sonoforge.tasks.chest import survey as chest
 from sonoforge.tasks.fetal import survey as fetal
@@ -33,7 +32,7 @@ def project_of(kind, root, *folders):
 
 def settled(root):
     project = Project.open(root)
-    if project.kind is Kind.CHEST:
+    if project.kind == "chest":
         images, _ = chest.survey(project, no_progress)
     else:
         images = [scan.image for scan in fetal.survey(project, no_progress)]

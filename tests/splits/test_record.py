@@ -50,7 +50,7 @@ def identified(root):
 def test_images_keep_their_splits_and_ids_without_the_secret(tmp_path, kind, columns, monkeypatch):
     data = collection(kind, tmp_path / "data", columns)
     root = project_of(kind, tmp_path / "project", data)
-    before = {each.name: (each.video_id, each.split) for each in settled(root)}
+    before = {each.name: (each.group_id, each.split) for each in settled(root)}
     assert all(re.fullmatch(SAFE_LINE, line) for line in lines(root))
     guesses = [digest(each.group, length=11) for each in settled(root)]
     assert not any(guess in line for guess in guesses for line in lines(root))
@@ -58,11 +58,11 @@ def test_images_keep_their_splits_and_ids_without_the_secret(tmp_path, kind, col
     change_secret(monkeypatch)
     configure(root, seed=5)
     collection(kind, data, columns, 24)
-    assert before.items() <= {each.name: (each.video_id, each.split) for each in settled(root)}.items()
+    assert before.items() <= {each.name: (each.group_id, each.split) for each in settled(root)}.items()
     # From now on the new secret knows them too, so their files may change.
     for name in before:
         save(data / name, speckle("exported again", name))
-    assert before.items() <= {each.name: (each.video_id, each.split) for each in settled(root)}.items()
+    assert before.items() <= {each.name: (each.group_id, each.split) for each in settled(root)}.items()
 
 
 def test_no_image_moves_when_its_patient_becomes_known(tmp_path):

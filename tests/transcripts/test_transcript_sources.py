@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from sonoforge.flows.build import source_steps
 from sonoforge.schemas.media import WHOLE_FRAME, Span
 from sonoforge.schemas.sources import SourceError, SourceRow
 from sonoforge.schemas.work import SourceWork, Stage
+from sonoforge.tasks.video.build import VideoBuild
 from sonoforge.tasks.video.source_rows import identify
 
 VTT = "WEBVTT\n\n00:02.000 --> 00:04.000\nI raise the gain.\n\n00:28.000 --> 00:30.000\nNow I freeze it.\n"
@@ -22,8 +22,9 @@ def transcribed(kit, name, text=None, **columns):
     if text is not None:
         (kit.project.root / name).write_text(text)
     work = SourceWork(row=SourceRow(uri=name, category="abdominal", **columns))
-    for step in source_steps(kit, Stage.TRANSCRIBE).values():
-        work = step(work)
+    build = VideoBuild(kit, Stage.TRANSCRIBE)
+    for stage in build.per_source:
+        work = build.advance(stage, work)
     return work
 
 

@@ -6,7 +6,7 @@ import shutil
 import duckdb
 import pytest
 
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION
 
 COUNT = "SELECT count(*) AS n FROM questions"
 

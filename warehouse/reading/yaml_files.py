@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION
 from sonoforge.warehouse.reading.text_files import read_text
 
 T = TypeVar("T", bound=BaseModel)
@@ -127,7 +127,8 @@ def _explain(error: ErrorDetails, record: type[BaseModel], lines: dict[_Keys, in
     if error["type"] == "string_pattern_mismatch":
         return f"{where} is not allowed. {_PATTERN_FIXES.get(last, 'Use only a-z, 0-9, - and _')}."
     if error["type"] == "value_error":
-        return f"{where}: {error['msg'].removeprefix('Value error, ').rstrip('.')}."
+        said = error["msg"].removeprefix("Value error, ")
+        return f"{where}: {said}{'' if said.endswith(('.', '?')) else '.'}"
     wanted = {
         "model_type": 'It should be a section of indented "key: value" lines',
         "dict_type": 'It should be a section of indented "key: value" lines',

@@ -8,8 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.record import Record
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION, Record
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.reading.csv_files import Table, append_rows, read_table
 from sonoforge.warehouse.reading.text_files import read_text

@@ -7,7 +7,6 @@ from fastapi.responses import Response
 from pydantic import BaseModel, model_validator
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Action, Remark, Review
@@ -116,7 +115,7 @@ def _store(app_state: AppState, history: History, form: DecisionForm, drops_corr
         form.action,
         name,
         note=form.note,
-        question=form.question if is_edit and (form.question or app_state.kind is Kind.VIDEO) else None,
+        question=form.question if is_edit and (form.question or not app_state.kind.has_labels) else None,
         answer=form.answer if is_edit else None,
         wrong=[each for each in form.wrong if is_edit and each.strip()],
         undoes=form.undo or None,
@@ -143,7 +142,7 @@ def _made_again(app_state: AppState, history: History, form: DecisionForm) -> De
         raise InputError("This question has no such decision.")
     fields: dict[str, object] = {"action": undone.action, "note": f"{undone.note} {form.note}".strip()}
     if wording := undone.wording:
-        stem = wording.stem if app_state.kind is Kind.VIDEO else ""
+        stem = "" if app_state.kind.has_labels else wording.stem
         fields |= {"question": stem, "answer": wording.answer, "wrong": list(wording.distractors)}
     return form.model_copy(update=fields)
 

@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.evals import Mode, modes_of
+from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.exams import MAX_SIZE, USUAL_SIZE, Exam
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.tables import QuestionEntry
@@ -34,7 +34,7 @@ class Wish(BaseModel):
     """Gives each question an address of its own, to which Back leads."""
 
     def exam(self, app_state: AppState) -> Exam:
-        mode = Mode.BLIND if self.mode == "blind" else modes_of(app_state.kind)[0]
+        mode = Mode.BLIND if self.mode == "blind" else app_state.kind.medium.modes[0]
         return Exam(mode=mode, format=self.format, size=self.size)
 
 
@@ -186,7 +186,7 @@ def _start_page(
         error=error,
         release=paper and paper.release.name,
         name=taker.name if taker else "",
-        exam=last.exam if last else Exam(mode=modes_of(app_state.kind)[0]),
+        exam=last.exam if last else Exam(mode=app_state.kind.medium.modes[0]),
         progress=progress,
         is_going_on=going_on is not None,
         result=people.result_of(progress.done) if progress and not going_on else "",

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import FileResponse, Response
 
-from sonoforge.tasks.chest.cases.writing import PLAIN
+from sonoforge.tasks.images.originals import PLAIN
 from sonoforge.warehouse.history import history
 from sonoforge.web.app_state import WithState
 from sonoforge.web.pages.sources import source_of
@@ -15,12 +15,12 @@ routes = APIRouter(prefix="/media")
 
 
 def _needs_video(app_state: WithState) -> None:
-    if app_state.kind.has_images:
+    if not app_state.kind.medium.is_timed:
         raise HTTPException(404, "This project has images, and no video.")
 
 
 def _needs_images(app_state: WithState) -> None:
-    if not app_state.kind.has_images:
+    if app_state.kind.medium.is_timed:
         raise HTTPException(404, "This project has videos, and no images.")
 
 
@@ -57,7 +57,7 @@ def picture(
 def drawn(
     app_state: WithState, question_id: str, part: str = PLAIN, text: Literal["hidden", "shown"] = "hidden"
 ) -> Response:
-    parts = app_state.drawings.of(
+    parts = app_state.originals.preview(
         app_state.project, app_state.history(question_id).candidate, text == "hidden"
     )
     if part not in parts:
@@ -68,7 +68,7 @@ def drawn(
 @routes.get("/{source_id}/original.png", dependencies=_IMAGES)
 def original(app_state: WithState, source_id: str) -> Response:
     return Response(
-        app_state.drawings.original(app_state.project, source_of(app_state, source_id)),
+        app_state.originals.png(app_state.project, source_of(app_state, source_id)),
         media_type="image/png",
     )
 

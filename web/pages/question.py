@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import FINAL_REASONS
 from sonoforge.schemas.results import History
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
@@ -48,7 +47,7 @@ def show(
     is_pair = among("question_id", names) & among("option_of", names)
     wording = deciding.current_wording(history, now) if history.revisions else None
     labels = labels_of(app_state, history)
-    if app_state.kind is Kind.VIDEO:
+    if app_state.kind.medium.is_timed:
         values["evidence"] = evidence_of(app_state, history)
     else:
         values |= {
@@ -81,8 +80,8 @@ def show(
 
 
 def labels_of(app_state: AppState, history: History) -> list[str] | None:
-    """Those that a fetal question may be given."""
-    if app_state.kind is not Kind.FETAL:
+    """Those that a reviewer may give it. None if this kind's answers are no labels."""
+    if not app_state.kind.has_labels:
         return None
-    terms = deciding.terms_of(app_state.project, history.candidate.question_type)
+    terms = app_state.project.labels.get(history.candidate.question_type)
     return [term.name for term in terms.labels] if terms else []

@@ -10,7 +10,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SceneEntry, SourceEntry
-from sonoforge.tasks.review.originals import NoOriginalError
+from sonoforge.tasks.images.originals import NoOriginalError
 from sonoforge.tasks.review.regions import correct_roi, row_of
 from sonoforge.warehouse.selection import select_sources
 from sonoforge.warehouse.snapshot import among, records
@@ -78,7 +78,7 @@ def source(
 ) -> Response:
     """`was` has the sides of the rectangle that was just replaced, or "found" if none was set."""
     found = source_of(app_state, source_id)
-    if app_state.kind.has_images:
+    if not app_state.kind.medium.is_timed:
         return _image(request, app_state, found)
     return _show(request, app_state, found, scene, was=was.split(",") if was else None)
 
@@ -110,7 +110,7 @@ def _image(request: Request, app_state: AppState, source: SourceEntry) -> Respon
         None,
     )
     try:
-        app_state.drawings.originals.find(app_state.project, source)
+        app_state.originals.find(app_state.project, source)
     except NoOriginalError as error:
         absent = str(error)
     return rendering.page(

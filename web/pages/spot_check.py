@@ -7,7 +7,6 @@ from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import SpotMark
@@ -109,7 +108,7 @@ def _show(request: Request, app_state: AppState, sitting: SpotCheckForm, **value
         left = {each.question_id for each in drawn if (each.question_id, each.revision) not in marked}
         if wanted := sitting.question or min(left, key=sample.index, default=None):
             history = app_state.history(wanted)
-            candidate, of_images = history.candidate, app_state.kind.has_images
+            candidate = history.candidate
             decided = app_state.review_status.decided.get(wanted)
             place = sample.index(wanted) if wanted in sample else None
             return page(
@@ -119,13 +118,11 @@ def _show(request: Request, app_state: AppState, sitting: SpotCheckForm, **value
                 own_address=address("/spot-check", sitting.fields, question=wanted, done=sitting.done),
                 question=candidate,
                 # Only a chosen case is worded anew, which would tell its verdict.
-                wording=history.revisions[0]
-                if app_state.kind is Kind.CHEST and history.revisions
-                else candidate,
+                wording=history.revisions[0] if app_state.kind.has_cases and history.revisions else candidate,
                 measurement=measurements_of(app_state, [candidate]).get(wanted),
                 events=history.events,
                 evidence=pictures_of(app_state, history, impartial=True)
-                if of_images
+                if candidate.is_image
                 else evidence_of(app_state, history),
                 # Passing over it would leave the likeliest wrong keys out of the sample.
                 is_corrected=bool(decided and decided.wording and decided.wording.answer != candidate.answer),

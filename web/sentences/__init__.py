@@ -101,8 +101,8 @@ def chest_terms(task: str) -> ChestTerms:
     return sentences().tasks[ChestTask(task)]
 
 
-def task_name(task: str, is_chest: bool) -> str:
-    return chest_terms(task).name if is_chest else task.replace("_", " ").capitalize()
+def task_name(task: str, is_measured: bool) -> str:
+    return chest_terms(task).name if is_measured else task.replace("_", " ").capitalize()
 
 
 def measured(row: MeasurementEntry) -> str:

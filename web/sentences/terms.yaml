@@ -1,30 +1,3 @@
-# Why a video or an image gives no questions.
-sources:
-  missing: The file is not there
-  unreachable: The site could not be reached
-  private: It is private, or needs a login
-  removed: It has been taken down
-  blocked: The site refused the download
-  unsupported: This kind of file or address cannot be read
-  too_large: It is too large
-  corrupt: The file is damaged
-  bad_range: The start or end that was given does not fit it
-  bad_subtitles: Its subtitles cannot be read
-  no_audio: It has no sound
-  no_speech: Nobody speaks in it
-  no_video: It has no picture
-  no_scan: No ultrasound scan was found in it
-  no_events: The teacher does nothing that can be asked about
-  no_labels: It has no label to ask about
-  no_image: It has outlines, but no picture
-  bad_entry: Its entry in the collection's table is faulty
-  duplicate: It is a copy of another
-  split_conflict: The same image or patient is in another part of the benchmark too, such as training and test
-  model_fault: A model did not answer, and the next build asks again
-  awaiting_batch: It waits for a model's answers
-  model_refused: A model declined to handle it
-  unexpected: It met an unexpected fault
-
 # What the teacher's words stand for.
 events:
   done: carried out

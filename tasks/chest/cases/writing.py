@@ -15,9 +15,10 @@ from sonoforge.tasks.chest.cases.cutoffs import convention, decision_rule, is_bo
 from sonoforge.tasks.chest.cases.dealing import CaseNeeds, deal
 from sonoforge.tasks.chest.cases.findings import offers
 from sonoforge.tasks.chest.cases.subjects import BY_VIEW, Asked, Case, MeasuredTask, Pair, shuffled
+from sonoforge.tasks.images.originals import PLAIN
 
-PLAIN, GUIDE = "plain", "guide"
-"""With the values of `Overlay`, the keys in `Turn.pictures`."""
+GUIDE = "guide"
+"""With `PLAIN` and the values of `Overlay`, the keys in `Turn.pictures`."""
 PICTURES = tuple(f"Picture {number + 1}" for number in range(SLOTS))
 _NEEDED_SOMEWHERE = {overlay for overlays in NEEDED_OVERLAYS.values() for overlay in overlays}
 _Rights = dict[tuple[TurnStage, int], tuple[int, ...]]

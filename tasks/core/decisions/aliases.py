@@ -1,27 +1,16 @@
 """The other names under which a decision's footage and label may turn up: copies, and renamed labels."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
 
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary, TaskTerms
+from sonoforge.schemas.fetal_vocabulary import TaskTerms
 from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.reviews import Footage, FoundCopy, Remark, Review
-from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_found_copies
 
 
 class Aliases:
-    def __init__(self, copies: Sequence[FoundCopy] = (), vocabulary: FetalVocabulary | None = None) -> None:
+    def __init__(self, copies: Sequence[FoundCopy], labels: Mapping[str, TaskTerms]) -> None:
         self._copies = grouped(copies, lambda each: each.original)
-        self._terms: dict[str, TaskTerms] = {
-            str(task): terms for task, terms in (vocabulary.tasks.items() if vocabulary else ())
-        }
-
-    @classmethod
-    def of(cls, project: Project) -> Self:
-        vocabulary = project.read("vocabulary.yaml", FetalVocabulary) if project.kind is Kind.FETAL else None
-        return cls(read_found_copies(project.root), vocabulary)
+        self._terms = labels
 
     def checksums(self, footage: Footage) -> set[str]:
         """Of its file, and of the other files in which a build has found the same footage."""
@@ -31,7 +20,7 @@ class Aliases:
 
     def as_seen_from(self, here: Footage, line: Remark) -> Remark:
         """As if a line on an image had been made on this copy of it, under today's vocabulary."""
-        if (seen := line.footage) is None or not seen.is_still:
+        if (seen := line.footage) is None or not seen.is_image:
             return line
         changes: dict[str, object] = {}
         if here.checksum in self.checksums(seen):

@@ -8,6 +8,7 @@ from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, SpotResult
 from sonoforge.schemas.turns import is_opening
+from sonoforge.tasks.core.about import Clip, as_stored
 from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
 from sonoforge.tasks.core.decisions.loading import Decisions
 from sonoforge.tasks.core.decisions.reach import Drafted
@@ -51,16 +52,17 @@ def refuse_overtaken(candidates: Sequence[Candidate], reviews: Decisions) -> Son
 
 def _drafted(candidate: Candidate) -> Drafted:
     first, name = candidate.revisions[0], candidate.question_id
+    spec, box = as_stored(candidate.about)
     footage = Footage(
-        video_id=candidate.source.video_id,
+        video_id=candidate.source.group_id,
         checksum=candidate.source.checksum,
-        start_s=candidate.spec.start_s,
-        end_s=candidate.spec.end_s,
+        start_s=spec.start_s,
+        end_s=spec.end_s,
         question_type=candidate.question_type,
         format=candidate.format,
         answer=first.answer,
-        narration="" if candidate.spec.is_still else candidate.evidence,
-        box=candidate.box,
+        narration=candidate.evidence if isinstance(candidate.about, Clip) else "",
+        box=box,
     )
     return Drafted(name, first.revision, first.question, footage)
 
@@ -131,7 +133,7 @@ def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
 
 def _key_checked(mark: SpotMark) -> object:
     """The two formats of a clip have one key."""
-    if (seen := mark.footage) and not seen.is_still:
+    if (seen := mark.footage) and not seen.is_image:
         return seen.video_id, seen.start_s, seen.end_s, seen.answer
     return mark.question_id, mark.revision
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.kinds import Medium
 from sonoforge.schemas.reviews import Remark, Review, SpotMark
 from sonoforge.tasks.core.decisions.aliases import Aliases
 from sonoforge.tasks.core.decisions.footage import Lookup, find_footage, without_footage
@@ -14,7 +15,7 @@ from sonoforge.tasks.core.review_state import ReviewState
 from sonoforge.warehouse.former_ids import ids_as_in
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.renaming import renamed
-from sonoforge.warehouse.reviews import not_undone, read_reviews, read_spot_lines
+from sonoforge.warehouse.reviews import not_undone, read_found_copies, read_reviews, read_spot_lines
 
 Line = TypeVar("Line", Review, SpotMark)
 
@@ -25,14 +26,15 @@ class Decisions:
         reviews: Sequence[Review],
         marks: Sequence[SpotMark],
         found: Lookup,
-        of_images: bool,
+        medium: Medium,
         aliases: Aliases,
     ) -> None:
         """`found` has the footage of the lines that do not carry their own."""
         self.reviews = list(_with_earlier_edits(reviews, found))
         self.spot_lines = [_placed(each, found) for each in marks]
         self.marks = not_undone(self.spot_lines)
-        self.of_images = of_images
+        self.goes_by_id = not medium.is_timed
+        """A question about an image keeps its id. One about a clip gets a new one when its times change."""
         remarks: list[Remark] = [*self.reviews, *self.marks]
         self._aliases = aliases
         filed = ((name, each) for each in remarks for name in self.filed_under(each))
@@ -42,12 +44,12 @@ class Decisions:
     def filed_under(self, remark: Remark) -> set[str | None]:
         """The id of its image's question or of its video, and its files' checksums. None for any video."""
         if (seen := remark.footage) is None:
-            return {remark.question_id if self.of_images else None}
-        return {remark.question_id if self.of_images else seen.video_id, *self._aliases.checksums(seen)}
+            return {remark.question_id if self.goes_by_id else None}
+        return {remark.question_id if self.goes_by_id else seen.video_id, *self._aliases.checksums(seen)}
 
     def standing(self, question: Drafted) -> ReviewState:
         here = question.footage
-        names = (question.question_id if self.of_images else here.video_id, here.checksum, None)
+        names = (question.question_id if self.goes_by_id else here.video_id, here.checksum, None)
         found = {id(each): each for name in names for _, each in self._by_name.get(name, ())}
         decided = [each.review_id for each in found.values() if isinstance(each, Review)]
         # An undo is filed with the page that it was made on, which need not be where its decision is.
@@ -79,7 +81,8 @@ def load_decisions(
     ids = ids_as_in(project.root, release, {each.question_id for lines in (reviews, marks) for each in lines})
     reviews, marks = [renamed(each, ids) for each in reviews], [renamed(each, ids) for each in marks]
     found = {(ids.get(name, name), ids.get(seen, seen)): each for (name, seen), each in found.items()}
-    return Decisions(reviews, marks, found, project.kind.has_images, Aliases.of(project))
+    aliases = Aliases(read_found_copies(project.root), project.labels)
+    return Decisions(reviews, marks, found, project.kind.medium, aliases)
 
 
 def _placed(line: Line, found: Lookup) -> Line:

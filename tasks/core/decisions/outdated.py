@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.reviews import Action, Remark, Review, ReviewEntry, SpotMark
+from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.loading import Decisions
 from sonoforge.tasks.core.review_state import ReviewState
@@ -44,7 +45,7 @@ def idle_edits(decisions: Decisions, used: Collection[str], video_ids: Collectio
         each
         for each in decisions.live
         if isinstance(each, Review) and each.wording and each.review_id not in used
-        if not decisions.of_images and each.footage and each.footage.video_id in video_ids
+        if not decisions.goes_by_id and each.footage and each.footage.video_id in video_ids
     ]
 
 
@@ -87,7 +88,7 @@ def refuse_newly_placed(candidates: Sequence[Candidate]) -> SonoforgeError | Non
         for each in candidates
         for remark in (each.reviews.edit, each.reviews.rejection, *each.reviews.wrong_marks)
         if remark and remark.footage is None
-        if remark.question_id == each.question_id and not each.spec.is_still
+        if remark.question_id == each.question_id and isinstance(each.about, Clip)
     }
     if not late:
         return None

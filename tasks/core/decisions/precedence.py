@@ -82,7 +82,7 @@ def _wording(question: Drafted, said: Sequence[Bearing]) -> tuple[Wording | None
 def _stands_against(bearing: Bearing, key: str, is_corrected: bool, question: Drafted) -> bool:
     if bearing.action is None:
         # A writer's other words mend nothing. An image's other label does, since people gave it.
-        is_relabelled = question.footage.is_still and bool(bearing.key)
+        is_relabelled = question.footage.is_image and bool(bearing.key)
         return bearing.key == key or not (is_corrected or is_relabelled)
     if bearing.action is Action.REJECT:
         return True

@@ -86,13 +86,13 @@ def bearings(question: Drafted, remarks: Sequence[Remark]) -> Iterator[Bearing]:
             isinstance(remark, Review) and remark.basis == question.basis
         )
         if (there := remark.footage) is None:
-            if not (has_id or (has_draft and not here.is_still)):
+            if not (has_id or (has_draft and not here.is_image)):
                 continue
             # The question itself says what was decided on. A twin has its draft, under another id.
-            is_same = has_draft or not here.is_still
+            is_same = has_draft or not here.is_image
             there = here.model_copy(update={"answer": keys[-1] if has_draft else ""})
             found = Bearing(remark, there, is_same or isinstance(remark, SpotMark), has_id and is_same)
-        elif here.is_still:
+        elif here.is_image:
             has_label = has_draft or there.answer in keys
             if not (has_id or (_is_same_place(here, there) and (has_label or not there.is_contested))):
                 continue
@@ -110,13 +110,13 @@ def bearings(question: Drafted, remarks: Sequence[Remark]) -> Iterator[Bearing]:
 
 def is_same_question(one: Footage, other: Footage) -> bool:
     """In either format."""
-    return one.checksum == other.checksum if one.is_still else _is_same(one, other, has_draft=False)
+    return one.checksum == other.checksum if one.is_image else _is_same(one, other, has_draft=False)
 
 
 def are_neighbours(one: Footage, other: Footage) -> bool:
     """Whether they are surely two questions, which a person may judge apart although they share footage."""
-    if one.is_still or one.question_type != other.question_type:
-        return not one.is_still
+    if one.is_image or one.question_type != other.question_type:
+        return not one.is_image
     return not (_is_edited(one, other) or is_same_question(one, other))
 
 

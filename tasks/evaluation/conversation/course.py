@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from sonoforge.schemas.calls import ModelFaultError
 from sonoforge.schemas.conversations import Conversation, Route, Said
 from sonoforge.schemas.evals import READER, Outcome
-from sonoforge.schemas.settings import FORMAT_VERSION
+from sonoforge.schemas.record import FORMAT_VERSION
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import UNSURE, Range, TurnStage
 from sonoforge.tasks.evaluation.conversation.cases import DIRECT, GUIDED, PublishedCase, turn_of

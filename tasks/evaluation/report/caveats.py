@@ -113,7 +113,7 @@ def _about(release: Release, section: Section) -> Iterator[str]:
     kind = "multiple-choice" if section.format is Format.MCQ else "free-response"
     if not section.headline:
         verdicts = {str(group.verdict) for group in release.manifest.screening.gate.groups} - {"pass"}
-        shown = "image" if section.of_images else "clip"
+        shown = section.medium.noun
         shortcut = (
             f" A shortcut that sees no {shown} scores {section.shortcut:.1%} on them, "
             f"where chance is {section.shortcut_chance:.1%}."

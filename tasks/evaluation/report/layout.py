@@ -40,10 +40,7 @@ def section_title(section: Section) -> str:
 
 def origins(section: Section) -> str:
     """What `videos` counts."""
-    one, many = (
-        ("patient or recording", "patients or recordings") if section.of_images else ("video", "videos")
-    )
-    return one if section.videos == 1 else many
+    return section.medium.group if section.videos == 1 else section.medium.groups
 
 
 def section_summary(section: Section) -> str:

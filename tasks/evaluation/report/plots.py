@@ -100,7 +100,7 @@ def _scores(section: Section, points: Sequence[_Point], levels: Sequence[Slice] 
         and (is_comparable or section.of_images)
     ):
         best = [100 * section.shortcut_by_type.get(each.level, section.shortcut or 0) for each in levels]
-        label = f"best shortcut for the {'task' if section.of_images else 'type'}"
+        label = f"best shortcut for the {section.medium.question_type}"
         axes.vlines(best, *spans, label=label, **line)
     elif is_comparable and all(each.chance == section.chance for each in levels):
         axes.axvline(100 * (section.shortcut or 0), label="best shortcut overall", **line)

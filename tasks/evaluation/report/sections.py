@@ -39,7 +39,7 @@ def brief_section(release: Release, sheet: ScoreMatrix) -> Section:
     return Section(
         format=questions[0].format,
         headline=questions[0].headline,
-        of_images=release.manifest.kind.has_images,
+        of_images=not release.manifest.kind.medium.is_timed,
         questions=len(questions),
         videos=len({each.video_id for each in questions}),
         chance=round(float(sheet.chances.mean()), 6) if is_mcq else None,
@@ -70,7 +70,7 @@ def full_section(
     """A person's sample is too small to slice."""
     ranked = _ranked(sheet)
     models = [each for each in ranked if each.run.kind == "model"]
-    if not release.manifest.kind.has_images:
+    if release.manifest.kind.has_lessons:
         sources = read_rows(release.audit / "sources.parquet", SourceEntry)
         slices = video_slices(sheet, models, {each.source_id: each.upload_date for each in sources}, cutoffs)
     else:

@@ -105,7 +105,7 @@ def part_of(section: Section) -> ReportPart:
 
 
 def _columns(section: Section, row: Record) -> dict[str, object]:
-    renamed = {"videos": "patients_or_recordings"} if section.of_images else {}
+    renamed = {"videos": section.medium.groups.replace(" ", "_")}
     return {renamed.get(name, name): value for name, value in row}
 
 

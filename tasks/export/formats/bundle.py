@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
-from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.kinds import Kind, Medium
 from sonoforge.schemas.questions import mean_chance
 from sonoforge.schemas.release import Contents
 from sonoforge.schemas.sources import is_transcript
@@ -64,16 +64,12 @@ class Bundle:
         return self.release.manifest.kind
 
     @property
-    def is_video(self) -> bool:
-        return not self.kind.has_images
-
-    @property
     def is_from_transcripts(self) -> bool:
         return all(is_transcript(question.source_uri) for question in self.questions)
 
     @property
-    def medium(self) -> str:
-        return "clip" if self.is_video else "image"
+    def medium(self) -> Medium:
+        return self.kind.medium
 
     @property
     def option_counts(self) -> list[int]:
@@ -110,8 +106,8 @@ class ExportFormat:
     front_matter: Callable[[Bundle], dict[str, Any]] | None = None
     needs_sources: bool = False
     """The layout names each source, even in a blind test set."""
-    unfit: Mapping[Kind, str] = field(default_factory=dict)
-    """Why it cannot hold a kind of release, and what to do instead."""
+    objection: Callable[[Kind], str | None] | None = None
+    """Says why it cannot hold a kind of release, and what to do instead. It gives None for one that fits."""
 
 
 def split_folder(split: str) -> str:

@@ -55,7 +55,7 @@ _MEANINGS = {
     "turn_right": "The right options, counted from 0.",
     "turn_pick_all": "True if all right options must be chosen. Otherwise any one of them counts.",
 }
-_NEVER_SET = {Kind.VIDEO: ("box", "phantom", "turn"), Kind.FETAL: ("turn",), Kind.CHEST: ("box", "phantom")}
+_OF_SOME_KINDS = {"box", "phantom", "turn"}
 
 
 def _write(bundle: Bundle, folder: Path) -> str:
@@ -77,7 +77,7 @@ def _write(bundle: Bundle, folder: Path) -> str:
         )
         fields = [_field(split, column.name, column.type) for column in rows.schema]
         # mlcroissant reads no record at all if a set of files is empty.
-        if bundle.clips and not bundle.is_video:
+        if bundle.clips and not bundle.medium.is_timed:
             files.append(_image_files(split))
             record_sets.append(_images(split))
             fields = _with_image(split, fields)
@@ -91,7 +91,7 @@ def _write(bundle: Bundle, folder: Path) -> str:
         "conformsTo": "http://mlcommons.org/croissant/1.1",
         "name": bundle.slug,
         "description": f"{bundle.title}: {len(bundle.questions)} medical questions about "
-        f"{'muted clips' if bundle.is_video else 'images'}, for evaluating models. See README.md.",
+        f"{bundle.medium.described}, for evaluating models. See README.md.",
         "version": f"{bundle.release.name[1:]}.0.0",
         "datePublished": manifest.created_at.date().isoformat(),
         "distribution": files,
@@ -103,7 +103,8 @@ def _write(bundle: Bundle, folder: Path) -> str:
 
 def _flat(rows: Any, kind: Kind) -> Any:
     """mlcroissant reads no field of a record that may be missing, or that holds lists."""
-    rows = rows.select([name for name in rows.column_names if name not in _NEVER_SET[kind]])
+    never_set = _OF_SOME_KINDS.difference(kind.columns)
+    rows = rows.select([name for name in rows.column_names if name not in never_set])
     for name in [name for name in ("box", "turn") if name in rows.column_names]:
         parts = rows.select([name]).flatten()
         rows = rows.drop_columns(name)

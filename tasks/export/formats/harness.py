@@ -16,12 +16,6 @@ from sonoforge.warehouse.templating import render
 
 REPLY = "@@REPLY@@"
 """Where the reply goes in a judge's prompt."""
-UNFIT = {
-    Kind.CHEST: (
-        "its tasks ask one question at a time, and a chest case is a conversation whose course depends on "
-        "the replies. `sonoforge eval` holds it. To share the cases, use --format hf or croissant."
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -37,6 +31,15 @@ class ScoredPart:
         return mean_chance(self.rows["options"].to_pylist())
 
 
+def objection(kind: Kind) -> str | None:
+    if not kind.has_cases:
+        return None
+    return (
+        f"its tasks ask one question at a time, and a {kind} case is a conversation whose course depends on "
+        "the replies. `sonoforge eval` holds it. To share the cases, use --format hf or croissant."
+    )
+
+
 def parts(bundle: Bundle) -> list[ScoredPart]:
     questions = {question.question_id: question for question in bundle.questions}
     found = []
@@ -48,8 +51,7 @@ def parts(bundle: Bundle) -> list[ScoredPart]:
         groups: defaultdict[str, list[int]] = defaultdict(list)
         for index, row in enumerate(rows):
             doubt = "" if row.headline or bundle.hide_answers else "_not_headline"
-            # Each fetal task has a chance level of its own.
-            subject = row.format if bundle.is_video else row.question_type
+            subject = getattr(row, bundle.medium.scored_by)
             groups[f"{split.replace('-', '_')}_{subject}{doubt}"].append(index)
         found += [
             ScoredPart(name, table.take(indexes), not (rows[indexes[0]].options or bundle.hide_answers))

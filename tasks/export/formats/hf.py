@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sonoforge.schemas.chest_wording import SLOTS
-from sonoforge.schemas.kinds import Kind
 from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat, split_folder
 from sonoforge.warehouse.templating import render
 
@@ -16,7 +15,7 @@ def _write(bundle: Bundle, folder: Path) -> str:
     for split in bundle.splits:
         (folder / split_folder(split)).mkdir(parents=True, exist_ok=True)
         rows = bundle.table(split, beside_files=True)
-        rows = _with_pictures(rows) if bundle.kind is Kind.CHEST else rows
+        rows = _with_pictures(rows) if bundle.kind.has_cases else rows
         pq.write_table(rows, folder / split_folder(split) / "metadata.parquet")
     return render("exports/hf.md.jinja", bundle=bundle)
 
@@ -35,7 +34,7 @@ def _front_matter(bundle: Bundle) -> dict[str, Any]:
     return {
         "pretty_name": bundle.title,
         "task_categories": ["visual-question-answering"],
-        "tags": ["medical", "video" if bundle.is_video else "image"],
+        "tags": ["medical", bundle.medium.tag],
         "configs": [{"config_name": "default", "data_files": files}],
     }
 

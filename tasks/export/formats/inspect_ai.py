@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat
-from sonoforge.tasks.export.formats.harness import UNFIT, parts, write_scoring
+from sonoforge.tasks.export.formats.harness import objection, parts, write_scoring
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import render
 
@@ -19,4 +19,4 @@ def _write(bundle: Bundle, folder: Path) -> str:
     return render("exports/inspect.md.jinja", bundle=bundle, parts=tasks)
 
 
-FORMAT = ExportFormat(_write, unfit=UNFIT)
+FORMAT = ExportFormat(_write, objection=objection)

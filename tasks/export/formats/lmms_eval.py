@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat
-from sonoforge.tasks.export.formats.harness import UNFIT, parts, write_scoring
+from sonoforge.tasks.export.formats.harness import objection, parts, write_scoring
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import render
 
@@ -21,4 +21,4 @@ def _write(bundle: Bundle, folder: Path) -> str:
     return render("exports/lmms_eval.md.jinja", bundle=bundle, parts=tasks)
 
 
-FORMAT = ExportFormat(_write, unfit=UNFIT)
+FORMAT = ExportFormat(_write, objection=objection)

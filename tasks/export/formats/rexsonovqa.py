@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from sonoforge.schemas.catalog import ImportMapping
 from sonoforge.schemas.exports import PUBLISHED_RECORD, PublishedRecord
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.tables import DecisionEntry, QuestionEntry, SourceEntry
 from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat, file_name
@@ -152,4 +151,6 @@ def _dump(path: Path, value: Sequence[object] | Mapping[str, object]) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-FORMAT = ExportFormat(_write, needs_sources=True, unfit={Kind.FETAL: _NO_IMAGES, Kind.CHEST: _NO_IMAGES})
+FORMAT = ExportFormat(
+    _write, needs_sources=True, objection=lambda kind: None if kind.has_lessons else _NO_IMAGES
+)

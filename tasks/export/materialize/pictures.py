@@ -1,4 +1,4 @@
-"""Draws the pictures that a fetal export lacks, from the very files that its questions were made from."""
+"""Draws the pictures that an export of images lacks, from the files that its questions were made from."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -10,9 +10,9 @@ from sonoforge.schemas.exports import ClipRecipe, MaterializeResult, SourceOutco
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.fetal.figures import figure
-from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.tasks.images.collections import listings
+from sonoforge.tasks.images.figures import figure
+from sonoforge.tasks.images.kind import image_kind
 from sonoforge.tasks.media.pictures.pixels import png_of
 from sonoforge.tasks.media.pictures.reading import SUFFIXES, read_picture
 from sonoforge.warehouse.files import checksum, write_bytes
@@ -42,6 +42,7 @@ def own_pictures(release: Release) -> MaterializeResult:
 
 def redraw(
     folder: Path,
+    kind: Kind,
     sources: Sequence[SourceRecipe],
     project: Project | None,
     places: Sequence[Path],
@@ -65,7 +66,7 @@ def redraw(
         original = originals.get(source.checksum)
         outcomes.append(_source(folder, source, due[source.video_id], original, _name(source) in names))
         progress("sources", len(outcomes), len(sources))
-    return MaterializeResult.of(folder, outcomes, Kind.FETAL)
+    return MaterializeResult.of(folder, outcomes, kind)
 
 
 def _source(
@@ -131,11 +132,9 @@ def _files(places: Sequence[Path], names: Collection[str]) -> Iterator[Path]:
 
 def _listed(project: Project | None) -> Iterator[Path]:
     for listing in listings(project) if project else ():
-        if listing.path.exists():
-            collection = read_collection(listing.path)
-            yield from filter(
-                Path.is_file, (Path(collection.folder, each.path) for each in collection.images)
-            )
+        if project and listing.path.exists():
+            originals = image_kind(project.kind).originals(listing.path).values()
+            yield from (each.file for each in originals if each.file.is_file())
 
 
 def _name(source: SourceRecipe) -> str:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sonoforge.schemas.exports import ClipRecipe, SourceRecipe
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.warehouse.clips import spec_of
 
@@ -14,7 +13,6 @@ def recipes(
     sources: Sequence[SourceEntry],
     name_of: Callable[[QuestionEntry], str],
     sketches: Mapping[str, str],
-    kind: Kind = Kind.VIDEO,
 ) -> tuple[SourceRecipe, ...]:
     """`sketches` are by file name."""
     checksums = {source.source_id: source.checksum for source in sources}
@@ -24,7 +22,7 @@ def recipes(
     firsts: dict[str, QuestionEntry] = {}
     for question in questions:
         name, owner = name_of(question), files[question.source_id]
-        if kind.has_images:
+        if question.is_image:
             # Copies of one image give the same picture.
             owner = owners.setdefault(name, question.source_id)
         videos[owner][name].append(question)

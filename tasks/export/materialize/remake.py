@@ -13,8 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.exports import ClipRecipe, MaterializeResult, SourceOutcome, SourceRecipe, SourceState
-from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.exports import ClipRecipe, SourceOutcome, SourceRecipe, SourceState
 from sonoforge.schemas.media import MediaInfo
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.progress import Progress
@@ -54,7 +53,7 @@ class Remaker:
     elsewhere: frozenset[str] = frozenset()
     """The file names of clips that the release has."""
 
-    def run(self, sources: Sequence[SourceRecipe], videos: Sequence[Path]) -> MaterializeResult:
+    def run(self, sources: Sequence[SourceRecipe], videos: Sequence[Path]) -> list[SourceOutcome]:
         copies = LocalVideos(videos, sources)
         due = {source.video_id: self._lacking(source) for source in sources}
         filmed = (source for source in sources if not is_transcript(source.uri))
@@ -65,7 +64,7 @@ class Remaker:
                 copy = own.get(source.video_id) or self.at_hand.get(source.video_id)
                 outcomes.append(self._source(source, due[source.video_id], copy, scratch / source.video_id))
                 self.progress("sources", len(outcomes), len(sources))
-        return MaterializeResult.of(self.folder, outcomes, Kind.VIDEO)
+        return outcomes
 
     def _lacking(self, source: SourceRecipe) -> list[ClipRecipe]:
         return [

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.exports import MaterializeResult, SourceRecipe
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.tables import SourceEntry
@@ -24,7 +23,7 @@ from sonoforge.warehouse.releases import Release
 def materialize_release(
     project: Project, release: Release, videos: Sequence[Path], download: bool, progress: Progress
 ) -> MaterializeResult:
-    if release.manifest.kind.has_images:
+    if not release.manifest.kind.medium.is_timed:
         return own_pictures(release)
     questions, folder = release.questions(), project.root / MATERIALIZED
     sources = recipes(questions, read_rows(release.audit / "sources.parquet", SourceEntry), clip_name, {})
@@ -38,7 +37,7 @@ def materialize_release(
         elsewhere=frozenset(map(clip_name, own)),
     )
     try:
-        return remaker.run(sources, videos)
+        return MaterializeResult.of(folder, remaker.run(sources, videos), release.manifest.kind)
     finally:
         if folder.is_dir() and not (folder / ".gitignore").exists():
             write_text(folder / ".gitignore", "# Other people's video.\n*\n")
@@ -49,22 +48,23 @@ def materialize_export(
 ) -> MaterializeResult:
     """Of the user's own files it reads only `videos` and the project's sources, whatever the export names."""
     manifest = read_manifest(folder)
-    if manifest.kind is Kind.CHEST:
+    if not manifest.kind.can_remake:
         raise InputError(
-            "The images of a chest export are drawn from its makers' masks and thresholds, and cannot be "
+            f"The images of a {manifest.kind} export are drawn from its makers' own files, and cannot be "
             f"remade. Its makers get them with `sonoforge export {manifest.release} --with-images`."
         )
     if not (sources := manifest.sources):
-        media = "images" if manifest.kind.has_images else "clips"
         raise InputError(
-            f"{folder} is a blind test set that came with its {media}. Ask its makers for lost ones."
+            f"{folder} is a blind test set that came with its {manifest.kind.medium.noun}s. "
+            "Ask its makers for lost ones."
         )
-    own = project if project and project.kind is manifest.kind else None
-    if manifest.kind.has_images:
-        return redraw(folder, sources, own, videos, progress)
+    own = project if project and project.kind == manifest.kind else None
+    if not manifest.kind.medium.is_timed:
+        return redraw(folder, manifest.kind, sources, own, videos, progress)
     settings = project.settings.downloads if project else DownloadSettings()
     at_hand = _files_at_hand(own, [each for each in sources if not is_url(each.uri)]) if own else {}
-    return Remaker(folder, settings if download else None, progress, at_hand).run(sources, videos)
+    remaker = Remaker(folder, settings if download else None, progress, at_hand)
+    return MaterializeResult.of(folder, remaker.run(sources, videos), manifest.kind)
 
 
 def _files_at_hand(project: Project, sources: Sequence[SourceRecipe]) -> dict[str, Path]:

@@ -10,13 +10,13 @@ import yaml
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal import FetalCollection, FetalTask
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
-from sonoforge.schemas.record import Record
 from sonoforge.tasks.fetal.layouts import african_planes, fass, fetal_planes_db, focus, fpus23, hc18, natalia
 from sonoforge.tasks.fetal.layouts.drafts import MappingDraft, draft_for_folders, draft_for_table
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
 from sonoforge.tasks.fetal.layouts.layout import Layout, merged
 from sonoforge.tasks.fetal.layouts.mapping import read_mapped
 from sonoforge.tasks.fetal.layouts.unmapped import with_additions
+from sonoforge.tasks.images.collections import FoundCollection
 from sonoforge.tasks.images.side_tables import TABLE_SUFFIXES, UNREAD_TABLES
 from sonoforge.tasks.images.table_headers import is_saved_as_csv
 from sonoforge.warehouse.columns.choices import Choices
@@ -40,15 +40,6 @@ _EXAMPLE = """Describe it in a YAML file like this one, and add that file:
   table: labels.csv            # for a folder per class, leave this line out
   image: "images/{{file}}"       # and write "{{class}}/*" here
   plane_identification: class  # a column of the table, or a {{name}} in the line above"""
-
-
-class FoundCollection(Record):
-    path: Path
-    """Absolute: a folder in a known layout, a mapping file, or the folder or table of a draft."""
-    draft: str | None = None
-    """The text of a mapping file, if the collection needs one and has none."""
-    notes: tuple[str, ...] = ()
-    """What was guessed. The first find also tells what was passed over."""
 
 
 def read_collection(path: Path, choices: Choices | None = None) -> FetalCollection:

@@ -8,7 +8,7 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipFacts, ClipSpec, Rect, Scen
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import Origin, SourceRow
-from sonoforge.schemas.work import Clip, SourceWork, Video
+from sonoforge.schemas.work import ClipFile, SourceWork, Video
 from sonoforge.tasks.media.clips.cutting import crop_of, cut_clip
 from sonoforge.tasks.media.clips.text_check import find_leftovers
 from sonoforge.tasks.media.clips.text_search import find_clip_text
@@ -33,7 +33,7 @@ _NOT_FOUND = (
 
 class MaskedClip(NamedTuple):
     spec: ClipSpec
-    clip: Clip
+    clip: ClipFile
     legible: tuple[TextLine, ...] | None
     """What can be read in the finished clip; None if the settings say not to look."""
     findings: tuple[Finding, ...] = ()
@@ -139,4 +139,4 @@ def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> 
             _Lines,
             lambda: _Lines(lines=tuple(find_leftovers(target))),
         ).lines
-    return MaskedClip(spec, Clip(path=target.relative_to(project.root).as_posix(), facts=facts), legible)
+    return MaskedClip(spec, ClipFile(path=target.relative_to(project.root).as_posix(), facts=facts), legible)

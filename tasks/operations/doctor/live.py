@@ -47,8 +47,8 @@ class LiveCheck:
 def check_live(settings: Settings, project: Project) -> Iterator[LiveCheck]:
     """No stored reply is used, and none is kept. Only hosted models need the project's files."""
     roles = [Role(role) for role, model in settings.models if model is not None]
-    if settings.kind.has_images:
-        # Their builds call no model, but `eval` has the judge read the replies that code cannot.
+    if not settings.kind.uses_models:
+        # Its builds call no model, but `eval` has the judge read the replies that code cannot.
         roles = [Role.JUDGE]
         if "judge" not in settings.models.model_fields_set:
             yield LiveCheck(Diagnosis.ok(_label(roles), "None is named, and a build needs none."))
@@ -118,7 +118,7 @@ def _check_role(
 def _ask(gateway: Gateway, settings: Settings, project: Project, role: Role) -> tuple[str, str | None]:
     """The call's id, and the option that was chosen, if the role chooses."""
     prompt = Prompts().render("live_check", pictures=role is Role.VISION)
-    record = not settings.kind.has_images and _record_of(role, settings.models.of(role).is_small, project)
+    record = settings.kind.uses_models and _record_of(role, settings.models.of(role).is_small, project)
     if role is Role.EVENTS and settings.models.of(role).is_small:
         # Without the build's own instructions, a small model rambles until it is cut off.
         prompt = Prompts().render("events_small", field="ultrasound", lines=[_NARRATION])

@@ -11,7 +11,6 @@ from statistics import mean
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import Usage, in_dollars, total
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.plan import Plan, PlannedStage, Rates
 from sonoforge.schemas.settings import BATCH_PREFIX, Settings
 from sonoforge.schemas.sources import SourceError
@@ -27,20 +26,19 @@ from sonoforge.tasks.release.publishing.call_rates import (
     read_rates,
     tokens_per_reply,
 )
+from sonoforge.tasks.video.kind import VideoKind
 from sonoforge.tasks.video.sources.local import local_video
 from sonoforge.warehouse.project import Project
 
 _UNSEEN_MINUTES = 10
 _ALL_STORED = "A build would apply the stored results and replies anew, and call no model."
-_PER_SOURCE = [stage.value for stage in Kind.VIDEO.stages if Stage.CLIPS.reaches(stage)]
+_PER_SOURCE = VideoKind.per_source
 # Steps that make calls under a name of their own, and the stage that each belongs to.
 _PART_OF = {"gate": Stage.PUBLISH}
 
 
-def estimate(
-    rehearsal: Rehearsal, works: Sequence[SourceWork], until: Stage, changes: tuple[str, ...]
-) -> Plan:
-    kit = rehearsal.kit
+def estimate(rehearsal: Rehearsal, changes: tuple[str, ...]) -> Plan:
+    kit, works, until = rehearsal.build.kit, list(rehearsal.build.works.values()), rehearsal.build.until
     own_rates = read_rates(kit.project.store)
     rates = own_rates or DEFAULT_RATES
     minutes, unseen = _minutes(kit.project, works)

@@ -10,14 +10,16 @@ from pydantic import BaseModel
 
 from sonoforge.schemas.calls import ModelCall, ModelFaultError, Role
 from sonoforge.schemas.cost import Usage
-from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason, SourceRow
+from sonoforge.schemas.questions import Status
+from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
 from sonoforge.schemas.work import SourceWork, Stage
 from sonoforge.tasks.core.source_list import shown
-from sonoforge.tasks.models.calls.meter import STAGE, charged_to
+from sonoforge.tasks.models.calls.meter import STAGE
 from sonoforge.tasks.models.calls.reply_store import Validate
 from sonoforge.tasks.models.calls.requests import Request
 from sonoforge.tasks.models.gateway import Gateway, In, Out
-from sonoforge.tasks.models.toolkit import Toolkit, open_toolkit
+from sonoforge.tasks.models.toolkit import open_toolkit
+from sonoforge.tasks.operations.planning.trial import TrialBuild
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store, T
 
@@ -100,7 +102,7 @@ class _SilentGateway(Gateway):
 
 @dataclass
 class Rehearsal:
-    kit: Toolkit
+    build: TrialBuild
     unasked: Mapping[str, Usage]
     """One per request that has no stored reply."""
     waiting: defaultdict[Stage, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -108,10 +110,21 @@ class Rehearsal:
     unreached: set[Stage] = field(default_factory=set)
     """Stages that some source did not get to or through, so that their work is not all known yet."""
 
-    def follow(self, row: SourceRow, steps: Mapping[Stage, Callable[[SourceWork], SourceWork]]) -> SourceWork:
+    def run(self) -> None:
+        build = self.build
+        build.works = {number: self._follow(work) for number, work in build.works.items()}
+        build.collect()
+        for stage in build.across_sources:
+            build.run(stage)
+        is_whole = not self.waiting and all(each.status is not Status.PENDING for each in build.candidates)
+        # The gate's samples are drawn from all that is kept, so a part would draw other ones.
+        if build.until is Stage.PUBLISH and is_whole:
+            build.gate()
+
+    def _follow(self, work: SourceWork) -> SourceWork:
         """Takes one source as far as the store does."""
-        work, lacking, name = SourceWork(row=row), set[Stage](), shown(row.uri)
-        for stage, step in steps.items():
+        row, lacking, name = work.row, set[Stage](), shown(work.row.uri)
+        for stage in self.build.per_source:
             if stage is Stage.CLIPS and row.is_transcript:
                 continue
             # Transcribing needs no scenes.
@@ -120,8 +133,7 @@ class Rehearsal:
                 self.waiting[stage].append(name)
                 continue
             try:
-                with charged_to(stage.value):
-                    work = step(work)
+                work = self.build.advance(stage, work)
             except (NotStoredError, PassingSourceError):
                 lacking.add(stage)
                 self.waiting[stage].append(name)
@@ -139,8 +151,10 @@ class Rehearsal:
 
 
 @contextmanager
-def open_rehearsal(project: Project) -> Iterator[Rehearsal]:
+def rehearsed(project: Project, until: Stage) -> Iterator[Rehearsal]:
     project = _ReadOnlyProject(project.root, project.retry_failed)
     gateway = _SilentGateway(project)
     with open_toolkit(project) as kit:
-        yield Rehearsal(replace(kit, gateway=gateway), gateway.unasked)
+        rehearsal = Rehearsal(TrialBuild(replace(kit, gateway=gateway), until), gateway.unasked)
+        rehearsal.run()
+        yield rehearsal

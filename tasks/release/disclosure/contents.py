@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import cache
 
 from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
-from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.release import Contents, Manifest
 from sonoforge.schemas.tables import MeasurementEntry, QuestionEntry, SourceEntry
 from sonoforge.tasks.release.disclosure.fields import listed
@@ -18,7 +17,7 @@ from sonoforge.warehouse.releases import Release
 
 def public_contents(contents: Contents, project: Project | None) -> Contents:
     manifest, log, names = contents.manifest, contents.log, SourceNames(project)
-    named = names.of_images(log.sources) if manifest.kind.has_images else names.of_videos(log.sources)
+    named = names.of(manifest.kind, log.sources)
     sources, is_label = {each.source_id: each for each in named}, _label_test(manifest)
     changes = {
         "settings": public_settings(manifest.settings, project),
@@ -66,8 +65,8 @@ def _measurement(row: MeasurementEntry) -> MeasurementEntry:
 
 
 def _label_test(manifest: Manifest) -> IsLabel:
-    """A fetal collection's column of labels may hold anything. Only what the vocabulary knows is a label."""
-    if manifest.kind is not Kind.FETAL:
+    """A collection's column of labels may hold anything. Only what the vocabulary knows is a label."""
+    if not manifest.kind.has_labels:
         return lambda task, text: True
     vocabulary = FetalVocabulary.model_validate(manifest.settings["vocabulary"])
     terms = {str(task): each for task, each in vocabulary.tasks.items()}

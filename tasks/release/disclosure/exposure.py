@@ -42,7 +42,7 @@ def _exposed(release: Release) -> Iterator[str]:
     for was, now in zip(own.log.sources, public.log.sources, strict=True):
         is_named = (was.uri, was.title, was.category) != (now.uri, now.title, now.category)
         yield from ["names"] * is_named + ["messages"] * bool(was.detail)
-        yield from ["ids"] * (was.uri != now.uri and (own.manifest.kind.has_images or not was.checksum))
+        yield from ["ids"] * (was.uri != now.uri and not (own.manifest.kind.medium.is_timed and was.checksum))
     for before, after in zip(own.trail.decisions, public.trail.decisions, strict=True):
         if before.passed is False or before.check_name == REVIEW:
             kind = "reviews" if before.check_name == REVIEW else "messages"

@@ -22,7 +22,7 @@ def _result(result: BuildResult, project: Project) -> BuildResult:
     """Sources go by the names that they have in the release."""
     last, names = read_last_build(project.store), SourceNames(project)
     own = read_rows(last.folder(project.store) / "sources.parquet", SourceEntry) if last else ()
-    named = names.of_images(own) if project.kind.has_images else names.of_videos(own)
+    named = names.of(project.kind, own)
     pairs = list(zip(own, named, strict=True))
     by_id = {each.source_id: each for each in named}
     categories = {was.category: now.category for was, now in pairs}

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal_mapping import CollectionMapping
 from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.names import plain
 from sonoforge.schemas.sources import SourceReason, collection_name, is_transcript
 from sonoforge.schemas.tables import SourceEntry
@@ -41,7 +42,10 @@ class SourceNames:
         """Without a project, no title is known to be typed, and no address to need a login."""
         self._project = project
 
-    def of_videos(self, sources: Iterable[SourceEntry]) -> list[SourceEntry]:
+    def of(self, kind: Kind, sources: Sequence[SourceEntry]) -> list[SourceEntry]:
+        return self._of_videos(sources) if kind.medium.is_timed else self._of_images(sources)
+
+    def _of_videos(self, sources: Iterable[SourceEntry]) -> list[SourceEntry]:
         return [
             each
             if self.is_public(each.uri) and each.reason is not SourceReason.PRIVATE
@@ -59,7 +63,7 @@ class SourceNames:
         names = (name for name, _ in parse_qsl(parts.query))
         return not _is_intranet(parts.hostname or "") and all(map(_NAMES_A_VIDEO.fullmatch, names))
 
-    def of_images(self, sources: Sequence[SourceEntry]) -> list[SourceEntry]:
+    def _of_images(self, sources: Sequence[SourceEntry]) -> list[SourceEntry]:
         labels, categories = {}, {}
         for number, (name, own) in enumerate(
             grouped(sources, lambda each: collection_name(each.uri)).items(), 1

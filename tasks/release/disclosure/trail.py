@@ -7,21 +7,10 @@ from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, SourceEntry, Trail
 from sonoforge.tasks.core.candidate import REVIEW
-from sonoforge.tasks.screening.rules import RULES
 
 IsLabel = Callable[[str, str], bool]
 """Whether a text may be published as the label of a task."""
 
-_OF_ALL_KINDS = (
-    "balanced_set gate until scan_unhidden answer_unwritten text_gone text_distinct annotation_found"
-)
-_OF_CLIPS = (
-    "visible something_done in_frame one_clip clip_length clip_lit clip_moves chosen heard_clearly has_aim "
-    "answer_has_aim answer_heard duplicate_question answer_supported worth_asking option_false answer_shown "
-    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import "
-) + " ".join(rule.name for rule in RULES)
-_CHECKS = {kind: {*_OF_ALL_KINDS.split(), *(() if kind.has_images else _OF_CLIPS.split())} for kind in Kind}
-"""Their sentences speak only of the question and the narration. Others name files, people or servers."""
 _QUOTE_AN_ERROR = (Reason.MODEL_FAULT, Reason.MODEL_REFUSED, Reason.AWAITING_BATCH)
 _BY_PEOPLE = {True: "A reviewer accepted it.", None: "A reviewer edited it."}
 
@@ -37,12 +26,8 @@ def public_trail(trail: Trail, kind: Kind, sources: Mapping[str, SourceEntry], i
 
     def changes(row: CandidateEntry | DecisionEntry, passed: bool | None) -> dict[str, object]:
         is_listed = (
-            (row.check_name in _CHECKS[kind] and row.reason not in _QUOTE_AN_ERROR)
-            # Before a chest case has a label, there are only the steps of its measurement. The step
-            # on its view quotes a table's cell.
-            or (kind is Kind.CHEST and row.revision is None and row.check_name != "view")
-            or (row.check_name == PUBLISHED_RECORD and row.question_id in online)
-        )
+            kind.is_public_check(row.check_name, row.revision) and row.reason not in _QUOTE_AN_ERROR
+        ) or (row.check_name == PUBLISHED_RECORD and row.question_id in online)
         found: dict[str, object] = {"revision": None} if row.revision in free_text else {}
         if is_listed:
             return found

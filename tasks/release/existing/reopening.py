@@ -53,7 +53,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
         )
         candidate.lot = lots.get(question.question_id, question.question_id)
         if question.file_name:
-            candidate.clip_path = f"releases/{release.name}/{question.file_name}"
+            candidate.clip.path = f"releases/{release.name}/{question.file_name}"
         candidate.revise(
             Wording(stem=question.question, answer=question.answer, options=question.options), release.name
         )
@@ -73,19 +73,22 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             candidate.close(verdict)
             candidate.verified = question.verified
         else:
-            candidate.require([length_finding(candidate.spec, kit.settings.clips)])
+            candidate.require([length_finding(candidate.clip.spec, kit.settings.clips)])
         candidates.append(candidate)
     return Ledger(log, [], candidates)
 
 
 def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
-    if candidate.clip_path is None:
+    if candidate.clip.path is None:
         return
-    made = masked_again(kit.project, kit.project.root / candidate.clip_path, candidate.source.category)
+    made = masked_again(kit.project, kit.project.root / candidate.clip.path, candidate.source.category)
     if made.spec.masks:
-        masks = (*candidate.spec.masks, *(each.within(candidate.spec.roi) for each in made.spec.masks))
-        candidate.spec, candidate.clip_path = (
-            candidate.spec.model_copy(update={"masks": masks}),
+        masks = (
+            *candidate.clip.spec.masks,
+            *(each.within(candidate.clip.spec.roi) for each in made.spec.masks),
+        )
+        candidate.clip.spec, candidate.clip.path = (
+            candidate.clip.spec.model_copy(update={"masks": masks}),
             made.clip.path,
         )
     candidate.require(made.findings)

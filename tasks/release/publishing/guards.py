@@ -81,7 +81,7 @@ def _causes(lost: Sequence[QuestionEntry], ledger: Ledger) -> Iterator[str]:
         candidate = candidates.get(question.question_id)
         candidate = candidate or (candidates.get(question.turn.case_id) if question.turn else None)
         source = next(filter(None, map(sources.get, (question.source_id, *_addresses(question)))), None)
-        is_image = question.is_still
+        is_image = question.is_image
         where = _addresses(question)[is_image]
         if candidate and candidate.verdict and (reason := candidate.verdict.reason):
             yield f"{candidate.status} as {reason}: {reason.meaning}"

@@ -22,26 +22,23 @@ class MoveError(LossError):
     """The release would have moved something to another split."""
 
 
-def refuse_moves(
-    project: Project, ledger: Ledger, given: Mapping[str, str], loss: LossError | None
-) -> LossError | None:
+def refuse_moves(project: Project, ledger: Ledger, loss: LossError | None) -> LossError | None:
     """One move is too many: models have been trained on the one split, or scored on the other.
 
-    `given` names, by source id, what dictates an image's split. `loss` is the other guard's refusal: both
-    are told at once, since one flag overrules them both.
+    `loss` is the other guard's refusal. Both are told at once, since one flag overrules them both.
     """
     moves = list(_moves(project, ledger))
     if not moves:
         return loss
     counts = Counter(
         f'from "{old.split}" in {old.release} to "{source.split}", '
-        f"because {_cause(project, source, link, given)}"
+        f"because {_cause(project, source, link, ledger.given_splits)}"
         for source, old, link in moves
     ).most_common()
     lines = [f"  {count} {cause}" for cause, count in counts[:_CAUSES_SHOWN]]
     if rest := sum(count for _, count in counts[_CAUSES_SHOWN:]):
         lines.append(f"  {rest} for other causes")
-    noun = "images" if project.kind.has_images else "sources"
+    noun = f"{project.kind.medium.source}s"
     fault = (
         f"Nothing was published: {len(moves)} {noun} would move to another split, such as {moves[0][0].uri}."
     )

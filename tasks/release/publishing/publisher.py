@@ -7,52 +7,48 @@ from importlib.metadata import version
 from pathlib import PurePosixPath
 
 from sonoforge.schemas.questions import Status
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.record import FORMAT_VERSION, digest
 from sonoforge.schemas.release import Contents, Manifest, Screening
 from sonoforge.schemas.results import BuildResult
-from sonoforge.schemas.settings import FORMAT_VERSION, public_path
+from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.sources import is_transcript
-from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, SourceEntry
+from sonoforge.schemas.tables import CandidateEntry, QuestionEntry, SourceEntry
 from sonoforge.schemas.work import SourceStatus, Stage
 from sonoforge.tasks.core.decisions.footage import keep_footage
 from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.core.decisions.outdated import attention_notes
-from sonoforge.tasks.core.fingerprint import with_splits
 from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.pipeline.fingerprint import with_splits
 from sonoforge.tasks.release.disclosure.contents import public_contents
 from sonoforge.tasks.release.publishing import rows
 from sonoforge.tasks.release.publishing.call_rates import learn_rates
 from sonoforge.warehouse import database
 from sonoforge.warehouse.clips import picture_path
-from sonoforge.warehouse.former_ids import under_public_ids
+from sonoforge.warehouse.former_ids import latest_of
 from sonoforge.warehouse.last_build import write_last_build
 from sonoforge.warehouse.parquet import read_rows
-from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.releases import Release, keep_private_tables, list_releases, next_name, write_release
-
-BUILD = "build"
-
-
-def latest_of(project: Project, origin: str) -> Release | None:
-    """Under the ids that a build gives today."""
-    own = (each for each in reversed(list_releases(project.root)) if each.manifest.origin == origin)
-    return next(map(under_public_ids, own), None)
+from sonoforge.warehouse.releases import (
+    BUILD,
+    Release,
+    keep_private_tables,
+    list_releases,
+    next_name,
+    write_release,
+)
 
 
-def publish(
-    kit: Toolkit, ledger: Ledger, pairs: Sequence[PairEntry], screening: Screening, origin: str
-) -> Release | None:
+def publish(kit: Toolkit, ledger: Ledger, screening: Screening, origin: str) -> Release | None:
     """None if no question was kept, or if the last release of this origin holds and says the very same."""
     project = kit.project
     if not (questions := rows.question_rows(ledger.candidates, screening.gate)):
         return None
     log = ledger.log.model_copy(update={"sources": tuple(map(_portable, ledger.log.sources))})
     manifest = _manifest(kit, ledger, questions, screening, origin)
-    private = Contents(manifest, questions, log, rows.trail(ledger.candidates, pairs))
+    private = Contents(manifest, questions, log, rows.trail(ledger.candidates, ledger.pairs))
     public = public_contents(private, project)
-    content, earlier = _content(public), latest_of(project, origin)
+    content, earlier = _content(public), latest_of(project.root, origin)
     if earlier and earlier.manifest.content == content and not earlier.predates_allow_list:
         # A file may have been renamed, and a clone comes without the private tables.
         is_current = (
@@ -62,9 +58,9 @@ def publish(
             keep_private_tables(project.root, earlier.manifest, private.log, private.trail)
         return None
     clips = {
-        name: project.root / candidate.clip_path
+        name: project.root / candidate.about.path
         for candidate in ledger.candidates
-        if (name := rows.file_name(candidate)) and candidate.clip_path
+        if (name := rows.file_name(candidate)) and candidate.about.path
     }
     for question in questions:
         for picture in question.turn.pictures if question.turn else ():
@@ -92,11 +88,11 @@ def _manifest(
 ) -> Manifest:
     project = kit.project
     settings = kit.settings.model_dump(mode="json", exclude={"dask", *kit.settings.idle_sections})
-    if project.kind.has_images:
+    if not project.kind.uses_models:
         # They decide every key, so a release must be able to show them.
-        for file, record in project.definitions.items():
+        for file, record in project.kind.definitions.items():
             settings[file.removesuffix(".yaml")] = project.read(file, record).model_dump(mode="json")
-    uses_models = screening.enforced and not project.kind.has_images
+    uses_models = screening.enforced and project.kind.uses_models
     return Manifest(
         format_version=FORMAT_VERSION,
         release=next_name(project.root),
@@ -151,14 +147,13 @@ def _without_clips(kit: Toolkit, ledger: Ledger) -> Iterator[str]:
 def record_build(
     kit: Toolkit,
     ledger: Ledger,
-    pairs: Sequence[PairEntry],
     result: BuildResult,
     inputs: Mapping[str, str],
     refused: bool,
 ) -> None:
     """Makes the build's findings queryable, including verdicts that no release holds."""
-    project, trail = kit.project, rows.trail(ledger.candidates, pairs)
-    latest = latest_of(project, BUILD)
+    project, trail = kit.project, rows.trail(ledger.candidates, ledger.pairs)
+    latest = latest_of(project.root, BUILD)
     is_released = result.release or (
         latest and read_rows(latest.audit / "candidates.parquet", CandidateEntry) == trail.candidates
     )

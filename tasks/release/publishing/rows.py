@@ -1,7 +1,7 @@
 """Candidates as the rows that are published."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from sonoforge.schemas.gate import GateReport, Verdict
 from sonoforge.schemas.grouping import grouped
@@ -11,7 +11,8 @@ from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, Trail
 from sonoforge.schemas.turns import is_opening
 from sonoforge.schemas.work import SourceStatus
-from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.about import Clip, Image, as_stored
+from sonoforge.tasks.core.candidate import Candidate, rejections
 from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.warehouse.clips import published_name
 
@@ -20,7 +21,7 @@ _UNFINISHED = Finding(check_name="until", passed=None, detail="The build ended b
 
 def file_name(candidate: Candidate) -> str | None:
     is_kept = candidate.status is Status.KEPT
-    return published_name(candidate.clip_path) if candidate.clip_path and is_kept else None
+    return published_name(candidate.about.path) if candidate.about.path and is_kept else None
 
 
 def question_rows(candidates: Sequence[Candidate], gate: GateReport) -> list[QuestionEntry]:
@@ -49,20 +50,29 @@ def question_rows(candidates: Sequence[Candidate], gate: GateReport) -> list[Que
             source_id=each.source.source_id,
             source_uri=public_path(each.source.uri),
             file_name=file_name(each),
-            video_id=each.source.video_id,
+            video_id=each.source.group_id,
             siblings=tuple(
                 other.question_id
                 for other in neighbours[_scene(each)]
-                if other is not each and (each.spec.is_still or other.spec.overlap_s(each.spec) > 0.001)
+                if other is not each and _overlap(each.about, other.about)
             ),
             headline=each.gate_group not in doubtful,
-            box=each.box,
             phantom=each.source.phantom,
             turn=each.turn,
-            **dict(each.spec),
+            **_columns(each),
         )
         for each in kept
     ]
+
+
+def _columns(candidate: Candidate) -> dict[str, Any]:
+    spec, box = as_stored(candidate.about)
+    return {**dict(spec), "box": box}
+
+
+def _overlap(one: Clip | Image, other: Clip | Image) -> bool:
+    """Given that they come from one video or one picture."""
+    return not (isinstance(one, Clip) and isinstance(other, Clip)) or one.spec.overlap_s(other.spec) > 0.001
 
 
 def _scene(candidate: Candidate) -> str:
@@ -70,7 +80,7 @@ def _scene(candidate: Candidate) -> str:
     if candidate.turn and not is_opening(candidate.turn):
         return candidate.turn.case_id
     source = candidate.source
-    return source.duplicate_of or source.source_id if candidate.spec.is_still else source.video_id
+    return source.video_id if isinstance(candidate.about, Clip) else source.duplicate_of or source.source_id
 
 
 def trail(candidates: Sequence[Candidate], pairs: Sequence[PairEntry]) -> Trail:
@@ -100,9 +110,7 @@ def funnel(ledger: Ledger) -> Funnel:
 
 def _tally(candidates: Sequence[Candidate]) -> Tally:
     kept = sum(each.status is Status.KEPT for each in candidates)
-    reasons = Counter(
-        str(each.verdict.reason) for each in candidates if each.verdict and each.status is Status.REJECTED
-    )
+    reasons = rejections(candidates)
     pending = len(candidates) - kept - reasons.total()
     return Tally(drafted=len(candidates), kept=kept, pending=pending, rejected=dict(reasons.most_common()))
 
@@ -125,12 +133,11 @@ def _candidate_row(candidate: Candidate) -> CandidateEntry:
         question_type=candidate.question_type,
         category=candidate.source.category,
         source_id=candidate.source.source_id,
-        **dict(candidate.spec),
+        **_columns(candidate),
         set_id=candidate.set_id,
         question=candidate.wording.stem if candidate.revisions else None,
         answer=candidate.answer if candidate.revisions else None,
-        event_ids=candidate.event_ids,
+        event_ids=candidate.about.event_ids if isinstance(candidate.about, Clip) else (),
         file_name=file_name(candidate),
-        box=candidate.box,
         turn=candidate.turn,
     )

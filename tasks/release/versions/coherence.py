@@ -140,9 +140,7 @@ def _splits(contents: ReadableContents) -> Iterator[Fault]:
     copies = dict.fromkeys(tuple(sorted(videos)) for videos in by_content.values() if len(videos) > 1)
     for videos in (*((video,) for video in by_video), *copies):
         if len(splits := sorted({split for video in videos for split in by_video[video]})) > 1:
-            what = (
-                "patient or picture" if contents.manifest and contents.manifest.kind.has_images else "video"
-            )
+            what = contents.manifest.kind.medium.group if contents.manifest else "source"
             detail = f"One {what} has questions in {' and '.join(splits)}."
             yield Fault(kind="split", where=", ".join(videos), detail=detail)
 
@@ -153,7 +151,7 @@ def _clips(contents: ReadableContents) -> Iterator[Fault]:
         needs_clip = manifest and manifest.origin == "build" and not is_transcript(each.source_uri)
         if each.file_name is None and needs_clip:
             yield Fault(kind="clip", where=each.question_id, detail="It names no clip.")
-        what = "picture" if each.is_still else "clip"
+        what = "picture" if each.is_image else "clip"
         for name in dict.fromkeys(filter(None, (each.file_name, *(each.turn.pictures if each.turn else ())))):
             if manifest and name not in manifest.files:
                 detail = f"Its {what} {name} is not in the manifest."

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sonoforge.schemas.questions import Format, Reason, Status
 from sonoforge.schemas.release import Contents
-from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind, Change, Diff, Difference
 from sonoforge.tasks.release.disclosure.contents import as_published, project_of
 from sonoforge.tasks.release.versions import image_causes
@@ -85,22 +85,10 @@ def _of_presence(pair: ReleasePair, question: QuestionEntry) -> list[Cause]:
     question_id = question.question_id
     is_added = question_id in pair.new.questions
     own, other = (pair.new, pair.old) if is_added else (pair.old, pair.new)
-    causes = of_source(pair, question.source_id)
-    candidate = other.candidates.get(question_id)
-    if own.manifest.kind.has_images:
-        causes, candidate = image_causes.of_presence(pair, question, other)
-    elif not _made_alike(pair):
-        causes += _of_origins(pair) if candidate or not causes else []
-    elif candidate:
-        events = of_events(pair, question_id)
-        # An edit that left the events as they were can only have told on the checks that look at the clip.
-        if not events and candidate.reason not in _OF_THE_PICTURE:
-            causes = [cause for cause in causes if cause.kind is not CauseKind.SOURCE_EDITED]
-        causes = causes or events or of_trail(pair, question_id, False)
+    if own.manifest.kind.has_lessons:
+        causes, candidate = _of_video_presence(pair, question, own, other)
     else:
-        causes = causes or of_events(pair, question_id) or _of_drafting(pair, question, own, other)
-    if not own.manifest.kind.has_images:
-        causes += of_edit(pair, question_id) + ([] if candidate else of_successor(question, other, is_added))
+        causes, candidate = image_causes.of_presence(pair, question, other)
     if candidate is None:
         return causes
     kinds = {
@@ -111,6 +99,25 @@ def _of_presence(pair: ReleasePair, question: QuestionEntry) -> list[Cause]:
         return [*causes, *pair.unrecorded(f"{other.name} kept it but lacks it: run `sonoforge verify`.")]
     detail = f"In {other.name} it is {candidate.status} ({candidate.reason}). {candidate.detail}"
     return [*causes, Cause(kind=kinds[candidate.status], detail=detail.strip())]
+
+
+def _of_video_presence(
+    pair: ReleasePair, question: QuestionEntry, own: Records, other: Records
+) -> tuple[list[Cause], CandidateEntry | None]:
+    question_id = question.question_id
+    causes, candidate = of_source(pair, question.source_id), other.candidates.get(question_id)
+    if not _made_alike(pair):
+        causes += _of_origins(pair) if candidate or not causes else []
+    elif candidate:
+        events = of_events(pair, question_id)
+        # An edit that left the events as they were can only have told on the checks that look at the clip.
+        if not events and candidate.reason not in _OF_THE_PICTURE:
+            causes = [cause for cause in causes if cause.kind is not CauseKind.SOURCE_EDITED]
+        causes = causes or events or of_trail(pair, question_id, False)
+    else:
+        causes = causes or of_events(pair, question_id) or _of_drafting(pair, question, own, other)
+    causes += of_edit(pair, question_id)
+    return causes + ([] if candidate else of_successor(question, other, own is pair.new)), candidate
 
 
 def _made_alike(pair: ReleasePair) -> bool:
@@ -149,7 +156,7 @@ def _of_drafting(pair: ReleasePair, question: QuestionEntry, own: Records, other
 
 
 def _of_change(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry, columns: set[str]) -> list[Cause]:
-    explain = image_causes.of_change if pair.new.manifest.kind.has_images else _of_video_change
+    explain = _of_video_change if pair.new.manifest.kind.has_lessons else image_causes.of_change
     causes = explain(pair, old, new, columns)
     if "headline" in columns:
         causes += _of_gate(pair, old, new)

@@ -15,8 +15,8 @@ from typing import Literal
 from sonoforge.schemas.tables import CandidateEntry, SourceEntry
 from sonoforge.schemas.versions import Garbage, GcResult
 from sonoforge.tasks.core.addresses import is_url
-from sonoforge.tasks.core.fingerprint import fingerprint, with_splits
 from sonoforge.tasks.models.toolkit import load_prompts
+from sonoforge.tasks.pipeline.fingerprint import fingerprint, with_splits
 from sonoforge.warehouse.files import PARTIAL, remove
 from sonoforge.warehouse.last_build import LastBuild, read_last_build
 from sonoforge.warehouse.parquet import read_rows
@@ -53,7 +53,7 @@ def collect(project: Project, dry_run: bool) -> GcResult:
     elif last.fingerprint != with_splits(project, fingerprint(project, load_prompts(project))):
         notes.append(_UNSETTLED.format("the project or the program has changed since"))
     else:
-        items += _unshown(project, last) if project.kind.has_images else _unneeded(project, last)
+        items += _unneeded(project, last) if project.kind.medium.is_timed else _unshown(project, last)
     freed = tuple(_measured(project.root, items))
     if not dry_run:
         for item in items:

@@ -34,8 +34,9 @@ def _one_sided(pair: ReleasePair, source: SourceEntry | None) -> list[Cause]:
         return []
     is_new = source.source_id in pair.new.sources
     own, other = (pair.new, pair.old) if is_new else (pair.old, pair.new)
-    is_video = not own.manifest.kind.has_images
-    if is_video and any(each.source_id not in own.sources for each in other.videos[source.video_id]):
+    if own.manifest.kind.medium.is_timed and any(
+        each.source_id not in own.sources for each in other.videos[source.video_id]
+    ):
         return [Cause(kind=CauseKind.SOURCE_RELISTED, detail=_SEGMENT.format(source.uri))]
     return [
         Cause(

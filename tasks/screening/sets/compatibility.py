@@ -82,7 +82,7 @@ def pool_key(candidate: Candidate) -> tuple[object, ...]:
 def can_share_a_set(one: Candidate, other: Candidate) -> bool:
     """Whether their clips don't overlap and their answers differ. This holds in every set."""
     is_same_video = one.source.video_id == other.source.video_id
-    overlap = is_same_video and one.spec.overlap_s(other.spec) > 0.001
+    overlap = is_same_video and one.clip.spec.overlap_s(other.clip.spec) > 0.001
     return not overlap and stems(one.answer) != stems(other.answer)
 
 
@@ -110,7 +110,9 @@ def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:
     act = bool(one.claim.moves and other.claim.moves)
     holds = {
         SetScope.VIDEO: first.source.video_id == second.source.video_id,
-        SetScope.ORGAN: act and first.organ == second.organ is not None and named <= {first.organ},
+        SetScope.ORGAN: act
+        and first.clip.organ == second.clip.organ is not None
+        and named <= {first.clip.organ},
         SetScope.CATEGORY: act
         and not named
         and not _hints_at_organ(one, other)
@@ -120,7 +122,7 @@ def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:
 
 
 def _hints_at_organ(one: Member, other: Member) -> bool:
-    own, others = one.candidate.organ, other.candidate.organ
+    own, others = one.candidate.clip.organ, other.candidate.clip.organ
     if not one.claim.topic_words or own == others is not None:
         return False
     says_where_to = one.travels and one.names_structure
@@ -149,7 +151,7 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
 def _goes_where_said(option: Member, clip: Member) -> bool:
     """Whether the option moves to a place that the clip's narration names, and may move to untagged."""
     _, article, place = option.candidate.answer.rpartition(" the ")
-    said = (event.quote for event in clip.candidate.context)
+    said = (event.quote for event in clip.candidate.clip.events)
     return option.travels and bool(article) and any(has_phrase(each, place) for each in said)
 
 
@@ -167,5 +169,5 @@ def affinity(one: Member, other: Member) -> float:
 
     subject = float(np.clip(one.vector @ other.vector, 0, 1))
     style = ratio(len(one.candidate.answer), len(other.candidate.answer))
-    length = ratio(one.candidate.spec.duration_s, other.candidate.spec.duration_s)
+    length = ratio(one.candidate.clip.spec.duration_s, other.candidate.clip.spec.duration_s)
     return round(0.5 * subject + 0.25 * style + 0.25 * length, 3)

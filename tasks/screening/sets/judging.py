@@ -121,5 +121,5 @@ def _set_lot(members: Sequence[Candidate]) -> str:
 def _scope(members: Sequence[Candidate]) -> SetScope:
     if len({each.source.video_id for each in members}) == 1:
         return SetScope.VIDEO
-    organs = {each.organ for each in members}
+    organs = {each.clip.organ for each in members}
     return SetScope.ORGAN if len(organs) == 1 and None not in organs else SetScope.CATEGORY

@@ -118,7 +118,7 @@ class _Pool:
             return list(free), True
         blocks = [
             block
-            for organ, own in grouped(free, lambda each: each.organ).items()
+            for organ, own in grouped(free, lambda each: each.clip.organ).items()
             for block in (own[start : start + BLOCK] for start in range(0, len(own), BLOCK))
             if organ
             and len({each.source.video_id for each in block}) > 1

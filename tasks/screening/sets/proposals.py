@@ -136,6 +136,6 @@ def _best_sets(
 
 def _blocks(pool: Sequence[Member]) -> Iterator[Sequence[Member]]:
     """The pool in parts of at most BLOCK. An organ's questions stay together, and within it a video's."""
-    pool = sorted(pool, key=lambda each: (each.candidate.organ or "", video_lot(each.candidate.source)))
+    pool = sorted(pool, key=lambda each: (each.candidate.clip.organ or "", video_lot(each.candidate.source)))
     count = -(-len(pool) // BLOCK)
     return (pool[len(pool) * index // count : len(pool) * (index + 1) // count] for index in range(count))

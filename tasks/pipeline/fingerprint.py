@@ -1,21 +1,14 @@
 """Tells quickly whether anything has changed since a finished build, without importing what builds."""
 
 import hashlib
-from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
 from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.results import BuildResult
-from sonoforge.schemas.settings import LOCAL_PREFIX
-from sonoforge.tasks.core.addresses import is_url
-from sonoforge.tasks.core.source_list import shown
-from sonoforge.tasks.images.batches import stamp_of
-from sonoforge.tasks.images.collections import listings
-from sonoforge.tasks.images.stamps import collection_stamp
 from sonoforge.tasks.models.toolkit import load_prompts
-from sonoforge.tasks.video.sources.refresh import source_state
+from sonoforge.tasks.pipeline.kind import buildable
 from sonoforge.warehouse.columns.choices import FILE as COLUMNS_FILE
 from sonoforge.warehouse.columns.choices import read_choices
 from sonoforge.warehouse.files import checksum
@@ -35,46 +28,18 @@ def named_inputs(project: Project, prompts: Prompts) -> dict[str, str]:
     """Reads every file that the user edits, so a mistake in one shows before any work starts."""
     settings = project.settings
     inputs: dict[str, object] = {"the program": program_hash()}
-    inputs |= {name: project.read(name, record) for name, record in project.definitions.items()}
+    inputs |= {name: project.read(name, record) for name, record in project.kind.definitions.items()}
     for section, value in settings:
         if section not in (*_OPERATIONAL, *settings.idle_sections):
             parts = {f"{section}.{key}": part for key, part in value} if isinstance(value, Record) else {}
             inputs |= {f"the setting {name}": part for name, part in (parts or {section: value}).items()}
     inputs |= {f"categories/{name}.yaml": each for name, each in project.categories.items()}
-    inputs |= _collections(project) if project.kind.has_images else _videos(project, prompts)
+    inputs |= buildable(project.kind).inputs(project, prompts)
     inputs[COLUMNS_FILE] = read_choices(project.root)
     inputs[_ORDER] = [row.uri for row in project.sources]
     inputs["reviews/"] = read_reviews(project.root)
     inputs["reviews/spot-checks/"] = read_spot_marks(project.root)
     return {name: digest(value, length=16) for name, value in inputs.items()}
-
-
-def _collections(project: Project) -> dict[str, object]:
-    return {
-        f"the collection {each.name}": (each.row, collection_stamp(each.path)) for each in listings(project)
-    }
-
-
-def _videos(project: Project, prompts: Prompts) -> dict[str, object]:
-    settings = project.settings
-    inputs: dict[str, object] = {}
-    inputs |= {f"question_types/{name}.yaml": each for name, each in project.question_types.items()}
-    inputs |= {f"the prompt {name}": text for name, text in prompts.hashes().items()}
-
-    sources: defaultdict[str, list[object]] = defaultdict(list)
-    for row in project.sources:
-        files = [
-            _stamp(project.locate(name)) for name in (row.uri, row.subtitles) if name and not is_url(name)
-        ]
-        sources[shown(row.uri)].append((row, files))
-    inputs |= {f"the source {name}": lines for name, lines in sources.items()}
-    inputs["what a refresh has found"] = source_state(project)
-
-    models = [name.removeprefix(LOCAL_PREFIX) for name in settings.models.names().values()]
-    for name in (*models, settings.speech.model, settings.screening.embedding_model):
-        if stamp := _stamp(project.locate(name)):
-            inputs[f"the model {name}"] = stamp
-    return inputs
 
 
 def fingerprint(project: Project, prompts: Prompts) -> str:
@@ -120,15 +85,6 @@ def changes(project: Project) -> tuple[str, ...]:
     if last.result.latest_release != (releases[-1].name if releases else None):
         found.append("the latest release is another than the last build left")
     return tuple(found)
-
-
-def _stamp(path: Path) -> object:
-    try:
-        if path.is_dir():
-            return [_stamp(file) for file in sorted(path.rglob("*.*")) if file.is_file()]
-    except OSError:
-        return None
-    return stamp_of(path)
 
 
 @cache

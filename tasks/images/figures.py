@@ -51,16 +51,16 @@ def _make(project: Project, image: ImageRecord, candidates: Sequence[Candidate])
         return as_it_is or png_of(figure(load().pixels, masking.masks, box))
 
     for each in candidates:
-        each.spec = each.spec.model_copy(update={"masks": masking.masks}) if masking.masks else each.spec
+        each.image.masks = masking.masks
         if each.require(_checks(each, masking, project.settings.masks.max_hidden)):
-            key = digest(_VERSION, image.look and image.look.pixels, masking.masks, each.box)
-            each.clip_path = keep_picture(project, f"{key}.png", partial(encode, each.box))
+            key = digest(_VERSION, image.look and image.look.pixels, masking.masks, each.image.box)
+            each.image.path = keep_picture(project, f"{key}.png", partial(encode, each.image.box))
 
 
 def _checks(candidate: Candidate, masking: Masking, limit: float) -> list[Finding]:
     findings = list(masking.findings)
     if masking.masks:
-        findings.append(check_hidden(masking.masks, candidate.box or WHOLE_FRAME, limit))
+        findings.append(check_hidden(masking.masks, candidate.image.box or WHOLE_FRAME, limit))
     if masking.legible is not None:
         lines = (line.text for line in masking.legible)
         findings.append(check_legible(lines, f"{candidate.answer} {candidate.evidence}"))

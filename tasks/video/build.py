@@ -1,0 +1,93 @@
+"""The stages of a video build.
+
+per source:      fetch > scenes > transcribe > events > draft > clips
+across sources:  match > screen <> refine
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sonoforge.schemas.release import Screening
+from sonoforge.schemas.work import SourceWork, Stage
+from sonoforge.tasks.core.ledger import Ledger
+from sonoforge.tasks.models.calls.meter import charged_to
+from sonoforge.tasks.pipeline.build import Build
+from sonoforge.tasks.screening import blind_loop, vetting, vision
+from sonoforge.tasks.screening.checkers import plant_ahead
+from sonoforge.tasks.screening.conclusion import conclude
+from sonoforge.tasks.screening.sets.matching import match
+from sonoforge.tasks.screening.sets.proposals import Earlier
+from sonoforge.tasks.video.candidates import open_ledger
+from sonoforge.tasks.video.decided_copies import trace_clips
+from sonoforge.tasks.video.drafting.writer import write_drafts
+from sonoforge.tasks.video.narration.events import log_events
+from sonoforge.tasks.video.sources.stage import fetch
+from sonoforge.tasks.video.speech.stage import transcribe_narration
+from sonoforge.tasks.video.speech.transcribe import release_models
+from sonoforge.tasks.video.stages import cut_clips, detect_scenes
+
+
+@contextmanager
+def _short_pauses() -> Iterator[None]:
+    """Spares the garbage collector all that exists by now.
+
+    Looking through Prefect's and litellm's objects stops every model call for 0.4 s at a time.
+    """
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+class VideoBuild(Build):
+    def fetch(self, work: SourceWork) -> SourceWork:
+        return fetch(self.project, work, self.kit.progress, scenes_follow=Stage.SCENES in self.per_source)
+
+    def scenes(self, work: SourceWork) -> SourceWork:
+        return detect_scenes(self.project, work, self.kit.progress)
+
+    def transcribe(self, work: SourceWork) -> SourceWork:
+        return transcribe_narration(self.project, work, self.kit.progress)
+
+    def events(self, work: SourceWork) -> SourceWork:
+        return log_events(self.kit, work)
+
+    def draft(self, work: SourceWork) -> SourceWork:
+        return write_drafts(self.kit, work)
+
+    def clips(self, work: SourceWork) -> SourceWork:
+        return cut_clips(self.project, work, self.kit.progress)
+
+    def collect(self) -> None:
+        release_models()
+        self.ledger = self.open_ledger(list(self.works.values()))
+        self.candidates = self.ledger.candidates
+
+    def open_ledger(self, works: list[SourceWork]) -> Ledger:
+        """Gives the sources their ids and splits, and makes a candidate of each draft."""
+        trace_clips(self.project, works)
+        return open_ledger(self.project, works)
+
+    @_short_pauses()
+    def match(self) -> None:
+        kit, candidates, earlier = self.kit, self.candidates, Earlier.of(self.earlier)
+        unfinished = self.ledger.unfinished_categories
+        with charged_to("vet"):
+            vetting.apply_answer_rules(kit, candidates)
+            vetting.reject_duplicates(kit, candidates, earlier.published)
+            vision.check_clips(kit, candidates)
+        if kit.settings.screening.sets:
+            self.ledger = replace(self.ledger, pairs=match(kit, candidates, earlier, unfinished))
+        if kit.gateway.awaiting and not unfinished:
+            with charged_to("gate"):
+                plant_ahead(kit, candidates)
+
+    @_short_pauses()
+    def screen(self) -> None:
+        blind_loop.screen(self.kit, self.candidates, self.until.reaches(Stage.REFINE))
+
+    def conclude(self) -> Screening:
+        return conclude(self.kit, self.candidates)

@@ -1,0 +1,85 @@
+"""What Prefect's UI can show of a build is read back from its server."""
+
+import json
+import time
+
+import httpx
+import pytest
+from prefect.logging.handlers import APILogHandler
+from prefect.settings import PREFECT_API_URL
+
+from sonoforge import api
+from sonoforge.flows.runtime import connected
+from sonoforge.schemas.progress import no_progress
+from sonoforge.tasks.video.build import VideoBuild
+from tests.projects import configure, list_source
+
+NAME = "Quenby-Marsh"
+
+
+def record_of(root, last_task):
+    """The project's newest flow run, with its task runs by name, its log and its artifacts."""
+    with connected(no_progress), httpx.Client(base_url=PREFECT_API_URL.value()) as server:
+        APILogHandler.flush()
+        runs = server.post("flow_runs/filter", json={"sort": "START_TIME_DESC"}).json()
+        run = next(each for each in runs if each["parameters"].get("folder") == str(root))
+        own = {"any_": [run["id"]]}
+        # The server takes in task runs a moment after they have ended.
+        for _ in range(600):
+            found = server.post("task_runs/filter", json={"flow_runs": {"id": own}}).json()
+            tasks = {each["name"]: each for each in found}
+            if last_task in tasks and {each["state_type"] for each in found} <= {"COMPLETED", "FAILED"}:
+                break
+            time.sleep(0.1)
+        log = server.post("logs/filter", json={"logs": {"flow_run_id": own}}).json()
+        artifacts = server.post("artifacts/filter", json={"artifacts": {"flow_run_id": own}}).json()
+    return run, tasks, log, artifacts
+
+
+def lines_of(task, log):
+    return "\n".join(each["message"] for each in log if each["task_run_id"] == task["id"])
+
+
+def test_a_failed_source_shows_with_its_stage_and_reason_but_not_its_name(lab, monkeypatch):
+    listed = len(api.sql(lab, "FROM sources"))
+    (lab / f"{NAME}.mp4").write_bytes(b"no video")
+    list_source(lab, f"{NAME}.mp4")
+    (lab / f"{NAME}.vtt").write_text("WEBVTT\n\n00:02.000 --> 00:04.000\nI raise the gain.\n")
+    list_source(lab, f"{NAME}.vtt")
+    events = VideoBuild.events
+    monkeypatch.setattr(
+        VideoBuild, "events", lambda self, work: {}[NAME] if NAME in work.row.uri else events(self, work)
+    )
+    result = api.build(lab)
+    assert [NAME in each.detail for each in result.failed_sources] == [True, True]
+
+    run, tasks, log, (funnel,) = record = record_of(lab, "publish")
+    damaged, faulty = listed + 1, listed + 2
+    failed = {name for name, each in tasks.items() if each["state_type"] == "FAILED"}
+    assert failed == {f"source {damaged}", f"fetch of source {damaged}"} | {
+        f"source {faulty}",
+        f"events of source {faulty}",
+    }
+    assert {"clips of source 1", "match", "screen", "gate", "publish"} <= tasks.keys()
+    assert f"scenes of source {damaged}" not in tasks
+    fetch, reason = tasks[f"fetch of source {damaged}"], result.failed_sources[0].reason
+    assert f"{reason.meaning} ({reason})" in fetch["state"]["message"]
+    assert f"rejected 1, 1 {reason}" in lines_of(fetch, log)
+    assert "KeyError, raised through:" in lines_of(tasks[f"events of source {faulty}"], log)
+    assert f"| fetch | {faulty} |" in funnel["data"]
+    assert f"| {result.funnel.drafted} | {result.funnel.kept} |" in funnel["data"]
+    assert (run["state_type"], NAME in json.dumps(record)) == ("COMPLETED", False)
+
+
+def test_a_refusal_fails_the_publish_task_and_names_its_sources_only_to_the_caller(lab):
+    table = lab / "sources.csv"
+    header, gone, *others = table.read_text().splitlines(keepends=True)
+    table.write_text("".join([header, *others]))
+    configure(lab, guards={"max_loss": 0})
+    name = gone.partition(",")[0].rpartition("/")[2]
+    with pytest.raises(api.SonoforgeError, match=name):
+        api.build(lab)
+    run, tasks, _, artifacts = record = record_of(lab, "publish")
+    for each in (run, tasks["publish"]):
+        assert (each["state_type"], "would be lost" in each["state"]["message"]) == ("FAILED", True)
+    assert (len(artifacts), name in json.dumps(record)) == (1, False)

@@ -23,12 +23,12 @@ KNOWN = sentences().checks | sentences().steps
 BOTH = ("passed", "failed")
 # The sentences that a check needs, by the function that records it. `Finding` may be given any outcome.
 RECORDERS = {"Finding": (), "Finding.of": ("failed",), "unanswered": (), "model_finding": BOTH}
-RECORDERS |= {f"sheet.{name}": BOTH for name in ("at_least", "at_most", "under", "between")}
+RECORDERS |= {f"steps.{name}": BOTH for name in ("at_least", "at_most", "under", "between")}
 RECORDERS |= {
-    "sheet.check": ("failed",),
-    "sheet.stop": ("failed",),
-    "sheet.note": ("passed",),
-    "sheet.skip": (),
+    "steps.check": ("failed",),
+    "steps.stop": ("failed",),
+    "steps.note": ("passed",),
+    "steps.skip": (),
 }
 # What the names come to that are put together while a build runs, by their source.
 COMPUTED = {
@@ -48,12 +48,12 @@ def recorded_checks():
     everywhere = {name: value for tree in trees for name, value in constants(tree).items()}
     for tree in trees:
         named = everywhere | constants(tree)
-        is_sheet = any(
+        is_steps = any(
             isinstance(each, ast.ClassDef) and "def at_least" in ast.unparse(each) for each in tree.body
         )
         for call in (each for each in ast.walk(tree) if isinstance(each, ast.Call)):
             function = ast.unparse(call.func)
-            needs = RECORDERS.get(function.replace("self.", "sheet.") if is_sheet else function)
+            needs = RECORDERS.get(function.replace("self.", "steps.") if is_steps else function)
             given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "check_name")]
             for name in given if needs is not None else ():
                 source = ast.unparse(name)

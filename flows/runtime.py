@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 from prefect.client.orchestration import get_client
+from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from sonoforge.flows.server import temporary_server
@@ -34,6 +35,8 @@ def connected(progress: Progress) -> Iterator[None]:
             )
         progress("  start Prefect", 1, 1)
         stack.callback(_progress.reset, _progress.set(progress))
+        # The log is sent in batches, and a temporary server ends with this process.
+        stack.callback(APILogHandler().flush)
         yield
 
 

@@ -5,7 +5,6 @@ import time
 
 import httpx
 import pytest
-from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_API_URL
 
 from sonoforge import api
@@ -20,7 +19,6 @@ NAME = "Quenby-Marsh"
 def record_of(root, last_task):
     """The project's newest flow run, with its task runs by name, its log and its artifacts."""
     with connected(no_progress), httpx.Client(base_url=PREFECT_API_URL.value()) as server:
-        APILogHandler.flush()
         runs = server.post("flow_runs/filter", json={"sort": "START_TIME_DESC"}).json()
         run = next(each for each in runs if each["parameters"].get("folder") == str(root))
         own = {"any_": [run["id"]]}

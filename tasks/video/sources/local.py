@@ -23,8 +23,8 @@ from sonoforge.warehouse.sources.followed import read_followed
 from sonoforge.warehouse.store import Store
 
 # Raise a number when probing or converting would give another result for the same file.
-_PROBES_VERSION = 3
-_COPIES_VERSION = 2
+_PROBES_VERSION = 4
+_COPIES_VERSION = 3
 
 
 class _Place(Record):

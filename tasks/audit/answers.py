@@ -34,7 +34,7 @@ Question = tuple[BenchmarkRow, MultipleChoice]
 
 
 @dataclass(frozen=True)
-class AnswerForm:
+class KeyForm:
     description: str
     kind: AnswerKind
     base: int | None
@@ -44,7 +44,7 @@ class AnswerForm:
 @dataclass(frozen=True)
 class KeyReading:
     column: str
-    form: AnswerForm
+    form: KeyForm
     indexes: tuple[int | None, ...]
 
     @property
@@ -101,7 +101,7 @@ def refuse_other_keys(questions: Sequence[Question], reading: KeyReading, names:
             raise _conflict(questions, [reading, other])
 
 
-def _readings(questions: Sequence[Question], column: str, forms: Sequence[AnswerForm]) -> list[KeyReading]:
+def _readings(questions: Sequence[Question], column: str, forms: Sequence[KeyForm]) -> list[KeyReading]:
     given = [(answer_text(row, column), choices) for row, choices in questions]
     return [KeyReading(column, form, tuple(starmap(form.resolve, given))) for form in forms]
 
@@ -193,8 +193,8 @@ def _ambiguous(file: str, one: KeyReading, other: KeyReading) -> InputError:
 
 
 _FORMS = (
-    AnswerForm("the option's letter", AnswerKind.LETTER, None, _by_letter),
-    AnswerForm("an index counted from 0", AnswerKind.INDEX, 0, partial(_by_index, 0)),
-    AnswerForm("an index counted from 1", AnswerKind.INDEX, 1, partial(_by_index, 1)),
-    AnswerForm("the option's text", AnswerKind.TEXT, None, _by_text),
+    KeyForm("the option's letter", AnswerKind.LETTER, None, _by_letter),
+    KeyForm("an index counted from 0", AnswerKind.INDEX, 0, partial(_by_index, 0)),
+    KeyForm("an index counted from 1", AnswerKind.INDEX, 1, partial(_by_index, 1)),
+    KeyForm("the option's text", AnswerKind.TEXT, None, _by_text),
 )

@@ -28,7 +28,7 @@ _DEPTHS = np.array((0.1, 0.2, 0.3))
 class Trachea(NamedTuple):
     region: CroppedMask
     width: float
-    """The median of its rows."""
+    """The median width of its rows."""
 
     def beside(self, regions: list[CroppedMask], width: Line, label: Caption) -> Figure:
         """A figure of both widths. The trachea's is drawn on a row near its top, clear of the other."""
@@ -40,6 +40,7 @@ class Trachea(NamedTuple):
 
 
 def checked_trachea(steps: MeasurementSteps) -> Trachea:
+    """The trachea above its fork, with checks of its height and width."""
     chest, limits = steps.chest, steps.limits
     fork = _end(steps)
     above = chest[TRACHEA].rows(0, fork)

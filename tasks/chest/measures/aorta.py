@@ -22,16 +22,17 @@ DESCENDING = "descending aorta"
 _ARCH = "aortic arch"
 _ASCENDING = "ascending aorta"
 _SMOOTHING = 0.02
-"""Of the aorta's height, on each side of a level. It averages away the steps of the pixels."""
+"""The share of the aorta's height on each side of a level over which its edge is averaged."""
 
 
 class Aorta(NamedTuple):
     region: CroppedMask
     levels: list[float]
-    """Evenly spaced, and so mostly between two rows' centres."""
+    """The six evenly spaced heights at which it is measured. Most lie between two rows' centres."""
 
 
 def checked_aorta(steps: MeasurementSteps) -> Aorta:
+    """The descending aorta down to the heart's end, with checks of its height and width."""
     chest, limits = steps.chest, steps.limits
     overlap = chest[DESCENDING] & chest[HEART]
     region = overlap and chest[DESCENDING].rows(0, overlap.bottom)

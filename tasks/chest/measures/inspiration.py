@@ -1,4 +1,4 @@
-"""Which posterior rib the right hemidiaphragm reaches on the mid-clavicular line."""
+"""The depth of inspiration: the posterior rib at the right hemidiaphragm, on the mid-clavicular line."""
 
 from itertools import pairwise
 

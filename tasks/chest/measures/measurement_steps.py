@@ -48,7 +48,7 @@ class MeasurementSteps:
     chest: Chest
     thresholds: Thresholds
     exposed: CroppedMask
-    """Only its bounding box counts. Without an image it is the whole frame."""
+    """The exposed area, of which only the bounding box counts. Without an image it is the whole frame."""
     findings: list[Finding] = field(default_factory=list)
     overlays: dict[Overlay, Figure] = field(default_factory=dict)
     value: float | None = None
@@ -177,9 +177,9 @@ class MeasurementSteps:
 class Method(NamedTuple):
     run: Callable[[MeasurementSteps], object]
     masks: Sequence[str]
-    """All of these are needed."""
+    """The task needs all of these masks."""
     one_of: Sequence[str] = ()
-    """And at least one of these."""
+    """It also needs at least one of these."""
 
 
 def needs(masks: Sequence[str], one_of: Sequence[str] = ()) -> Callable[..., Method]:

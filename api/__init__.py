@@ -12,16 +12,13 @@ from sonoforge.schemas.errors import InputError, SonoforgeError
 if TYPE_CHECKING:
     from sonoforge.api._audit import audit
     from sonoforge.api._batches import batch_fetch, batch_import, batch_status, batch_submit
-    from sonoforge.api._build import build, demo
-    from sonoforge.api._decide import decide
+    from sonoforge.api._build import build, demo, plan, schedule
     from sonoforge.api._doctor import doctor
     from sonoforge.api._evaluate import evaluate
     from sonoforge.api._existing import import_rexsonovqa, repair
     from sonoforge.api._export import export, materialize
-    from sonoforge.api._inspect import rejected, releases, sql, why
-    from sonoforge.api._plan import plan
+    from sonoforge.api._inspect import decide, rejected, releases, sql, why
     from sonoforge.api._report import report
-    from sonoforge.api._schedule import schedule
     from sonoforge.api._setup import add, add_category, categories, init
     from sonoforge.api._versions import diff, gc, verify
 
@@ -60,16 +57,13 @@ __all__ = [
 _MODULES = {
     "_audit": ("audit",),
     "_batches": ("batch_fetch", "batch_import", "batch_status", "batch_submit"),
-    "_build": ("build", "demo"),
-    "_decide": ("decide",),
+    "_build": ("build", "demo", "plan", "schedule"),
     "_doctor": ("doctor",),
     "_evaluate": ("evaluate",),
     "_existing": ("import_rexsonovqa", "repair"),
     "_export": ("export", "materialize"),
-    "_inspect": ("rejected", "releases", "sql", "why"),
-    "_plan": ("plan",),
+    "_inspect": ("decide", "rejected", "releases", "sql", "why"),
     "_report": ("report",),
-    "_schedule": ("schedule",),
     "_setup": ("add", "add_category", "categories", "init"),
     "_versions": ("diff", "gc", "verify"),
 }

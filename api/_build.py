@@ -1,11 +1,13 @@
-"""Building. Prefect and the media libraries are imported only when there is work."""
+"""Building: now, as a plan, or on a schedule. Heavy libraries are imported only when there is work."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from sonoforge.samples.script import LESSONS
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.kinds import Kind
+from sonoforge.schemas.operations import Plan, Served
 from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.settings import DraftSettings, GuardSettings, ScreenSettings, Settings
@@ -23,6 +25,7 @@ _DEMO = Settings(
     drafting=DraftSettings(free_response_share=0.4),
     screening=ScreenSettings(planted_faults=0),
 )
+_NO_MODEL = "A build would read the {}s that are new or changed, and call no model."
 
 
 def build(
@@ -85,3 +88,53 @@ def stage_named(name: str, kind: Kind) -> Stage:
     if name not in kind.stages:
         raise InputError(f'There is no stage "{name}" in a {kind} build. {did_you_mean(name, kind.stages)}')
     return Stage(name)
+
+
+def plan(project: str | Path, *, until: str = "publish", retry_failed: bool = False) -> Plan:
+    """What `build` would run and why, with its calls and cost. It calls no model, and changes nothing."""
+    from sonoforge.flows.start import require_sources
+    from sonoforge.tasks.pipeline.fingerprint import changes, unchanged_result
+
+    opened = Project.open(project, retry_failed)
+    stage = stage_named(until, opened.kind)
+    require_sources(opened)
+    if stage is Stage.PUBLISH and not retry_failed and unchanged_result(opened):
+        return Plan(up_to_date=True)
+    if not opened.kind.uses_models:
+        return Plan(
+            up_to_date=False, changes=changes(opened), notes=(_NO_MODEL.format(opened.kind.medium.source),)
+        )
+
+    from sonoforge.tasks.operations.planning.estimate import estimate
+    from sonoforge.tasks.operations.planning.rehearsal import rehearsed
+
+    found = changes(opened)
+    with rehearsed(opened, stage) as rehearsal:
+        return estimate(rehearsal, found)
+
+
+def schedule(
+    project: str | Path,
+    *,
+    cron: str,
+    timezone: str = "UTC",
+    port: int | None = None,
+    on_ready: Callable[[Served], None] = lambda served: None,
+) -> None:
+    """Serves a Prefect deployment that refreshes and builds, until the process is told to end.
+
+    Without PREFECT_API_URL it starts a server on loopback, at `port` or else 4200. Each run prints a line,
+    and posts its outcome to SONOFORGE_WEBHOOK_URL if that is set.
+    """
+    from sonoforge.tasks.models.toolkit import load_prompts
+    from sonoforge.tasks.pipeline.fingerprint import fingerprint
+
+    opened = Project.open(project)
+    if port is not None and not 0 <= port <= 65535:
+        raise InputError(f"There is no port {port}. Choose one up to 65535, or 0 for any that is free.")
+    # A mistake in one of the project's files should show now, and not in the night.
+    fingerprint(opened, load_prompts(opened))
+
+    from sonoforge.flows.serve import serve
+
+    serve(opened, cron.strip(), timezone.strip(), port, on_ready)

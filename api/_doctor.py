@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sonoforge.schemas.cost import total
 from sonoforge.schemas.errors import InputError, SonoforgeError
-from sonoforge.schemas.health import Diagnosis, Health
+from sonoforge.schemas.operations import Diagnosis, Health
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.core.addresses import is_url, is_youtube

@@ -1,14 +1,17 @@
-"""demo and build."""
+"""demo, build and schedule."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sonoforge.cli.outcome import exit_status, show
+from sonoforge.cli.outcome import exit_status, show, show_plan
 from sonoforge.cli.output import AsJson, program, say, warn
-from sonoforge.cli.trials import show_plan
 from sonoforge.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from sonoforge.schemas.operations import Served
 
 commands = typer.Typer()
 _SHOW_QUESTIONS = "SELECT question_id, format, question, answer FROM questions"
@@ -95,3 +98,28 @@ def build(
         )
     show(result, as_json, context.obj)
     raise typer.Exit(exit_status(result))
+
+
+@commands.command()
+def schedule(
+    context: typer.Context,
+    cron: Annotated[str, typer.Option(metavar="EXPRESSION", help='When to build, such as "0 2 * * *".')],
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="Such as Europe/Berlin.")] = "UTC",
+    port: Annotated[
+        int | None,
+        typer.Option(help="Of the server that is started without PREFECT_API_URL; 4200 by default."),
+    ] = None,
+) -> None:
+    """Refresh and build on a schedule, as a Prefect deployment, until stopped."""
+    from sonoforge import api
+
+    api.schedule(context.obj, cron=cron, timezone=timezone, port=port, on_ready=_announce)
+
+
+def _announce(served: "Served") -> None:
+    say(f"Serving {served.deployment}. The next run is at {served.next_run}. Ctrl-C stops it.", "bold")
+    if served.ui_url:
+        say(f"Runs and their summaries: {served.ui_url}")
+    if served.has_webhook:
+        say("Each outcome goes to the webhook.")
+    sys.stdout.flush()

@@ -1,17 +1,106 @@
-"""import and repair."""
+"""audit, import and repair: the commands on a benchmark that exists already."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sonoforge.cli.evaluating import named
 from sonoforge.cli.outcome import exit_status, show
-from sonoforge.cli.output import AsJson, Release, program, say
+from sonoforge.cli.output import AsJson, Release, print_json, print_table, program, say
+
+if TYPE_CHECKING:
+    from sonoforge.schemas.gate import ProbeResult
+    from sonoforge.schemas.results import AuditResult
 
 commands = typer.Typer()
 imports = typer.Typer(help="Load a published benchmark as a release.", no_args_is_help=True)
 commands.add_typer(imports, name="import")
+
+
+def _column(holding: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=f"The column with {holding}.")
+
+
+@commands.command()
+def audit(
+    context: typer.Context,
+    target: Annotated[str, typer.Argument(metavar="RELEASE|PATH")],
+    model: Annotated[str | None, typer.Option(help="Also let this model answer blind.")] = None,
+    keys: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A second file with the answers, joined by id.")
+    ] = None,
+    question: Annotated[str | None, _column("the stem")] = None,
+    options: Annotated[str | None, typer.Option(help="One column, or several separated by commas.")] = None,
+    answer: Annotated[str | None, _column("the key")] = None,
+    answer_kind: Annotated[str | None, typer.Option(help="letter, index or text.")] = None,
+    answer_base: Annotated[int | None, typer.Option(help="0 or 1: the first option's index.")] = None,
+    id: Annotated[str | None, _column("a name for each question")] = None,
+    group: Annotated[str | None, _column("the video, image or patient")] = None,
+    type: Annotated[str | None, _column("the type of question")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find out whether a benchmark can be answered without looking."""
+    from sonoforge import api
+    from sonoforge.cli.bars import progress_bars
+
+    with progress_bars() as progress:
+        result = api.audit(
+            target,
+            project=context.obj,
+            model=model,
+            keys=keys,
+            progress=progress,
+            question=question,
+            options=options,
+            answer=answer,
+            answer_kind=answer_kind,
+            answer_base=answer_base,
+            id=id,
+            group=group,
+            type=type,
+        )
+    (print_json if as_json else _show)(result)
+
+
+def _show(result: "AuditResult") -> None:
+    say(f"Verdict: {result.verdict}, on {result.questions} questions", "bold")
+    for note in result.notes:
+        say(note)
+    for group in result.groups:
+        say(f"\n{group.name.capitalize()} ({group.overall.questions}): {group.verdict}", "bold")
+        print_table(
+            ("Probe", "Right", "Accuracy", "Bounds", "Chance", ""), map(_row, group.overall.probes.values())
+        )
+        for name, table in group.by_type.items():
+            best = max(table.probes.values(), key=lambda probe: probe.accuracy)
+            figures = f"{best.accuracy:.1%} against a chance of {table.chance:.1%}"
+            say(f"{name} ({table.questions}): {table.verdict}; best is {best.name}, {figures}")
+        for note in group.notes:
+            say(note)
+    for score in result.blind_solver:
+        share = "no answer" if score.score is None else f"{score.score:.1%}"
+        chance = "" if score.chance is None else f" against a chance of {score.chance:.1%}"
+        say(
+            f"\n{score.model}, {score.mode}: {share} ({score.low:.1%} to {score.high:.1%}){chance}; "
+            f"{score.unanswered} of {score.questions} unanswered"
+        )
+    if result.leakiest:
+        say("\nLeakiest questions", "bold")
+        for leak in result.leakiest:
+            say(f"{leak.question_id}: {leak.answer}")
+            say(f"  given away to {', '.join(leak.probes)}", "dim")
+
+
+def _row(probe: "ProbeResult") -> tuple[str, ...]:
+    return (
+        probe.name,
+        f"{round(probe.correct, 1):g} of {probe.questions}",
+        f"{probe.accuracy:.1%}",
+        "exact" if probe.exact else f"{probe.low:.1%} to {probe.high:.1%}",
+        f"{probe.chance:.1%}",
+        "ABOVE CHANCE" if probe.above_chance else "below chance" if probe.below_chance else "",
+    )
 
 
 @imports.command()

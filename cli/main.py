@@ -12,20 +12,7 @@ from typing import Annotated
 
 import typer
 
-from sonoforge.cli import (
-    audit,
-    batches,
-    building,
-    deciding,
-    doctor,
-    evaluating,
-    existing,
-    exporting,
-    inspecting,
-    scheduling,
-    setup,
-    versions,
-)
+from sonoforge.cli import batches, building, evaluating, existing, exporting, inspecting, setup, versions
 from sonoforge.cli.output import warn
 from sonoforge.schemas.errors import InputError, SonoforgeError
 
@@ -38,20 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (
-    setup,
-    building,
-    batches,
-    scheduling,
-    inspecting,
-    deciding,
-    versions,
-    audit,
-    existing,
-    evaluating,
-    exporting,
-    doctor,
-):
+for module in (setup, building, batches, inspecting, versions, existing, evaluating, exporting):
     app.add_typer(module.commands)
 
 

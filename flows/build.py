@@ -29,3 +29,30 @@ def build(
             gate()
             publish(allow_loss)
         return finish_build(run)
+
+
+@flow(name="sonoforge-pilot", persist_result=False)
+@causes_hidden()
+def pilot(folder: str, category: str, retry_failed: bool = False) -> BuildResult:
+    """Tries a category on its first few videos, and publishes nothing. The caller holds the lock."""
+    from sonoforge.tasks.operations.planning.trial import PilotBuild
+
+    with opened(folder, retry_failed) as kit, recorded(PilotBuild(kit, category)) as run:
+        per_source()
+        across_sources()
+        gate()
+        return run.result()
+
+
+@flow(name="sonoforge-repair", persist_result=False)
+@causes_hidden()
+def repair(folder: str, release: str, sets_only: bool = False, redrafts: bool = False) -> BuildResult:
+    """Screens a release's questions again, or drafts new ones from its events. The caller holds the lock."""
+    from sonoforge.tasks.release.existing.repair import Repair
+
+    with opened(folder) as kit, recorded(Repair(kit, release, sets_only, redrafts)) as run:
+        per_source()
+        across_sources()
+        gate()
+        publish()
+        return run.result()

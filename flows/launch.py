@@ -2,7 +2,7 @@
 
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from sonoforge.flows.build import build
+from sonoforge.flows.build import build, pilot, repair
 from sonoforge.flows.runs import causes_shown
 from sonoforge.flows.runtime import connected
 from sonoforge.flows.stages import sources_at_once
@@ -21,7 +21,6 @@ def launch_build(project: Project, until: Stage, allow_loss: bool, progress: Pro
 
 
 def launch_pilot(project: Project, category: str, progress: Progress) -> BuildResult:
-    from sonoforge.flows.pilot_and_repair import pilot
     from sonoforge.tasks.operations.planning.trial import pilot_rows
 
     buildable(project.kind).check_machine(project, pilot_rows(project, category), Stage.PUBLISH)
@@ -33,8 +32,6 @@ def launch_pilot(project: Project, category: str, progress: Progress) -> BuildRe
 def launch_repair(
     project: Project, release: str, sets_only: bool, redraft: bool, progress: Progress
 ) -> BuildResult:
-    from sonoforge.flows.pilot_and_repair import repair
-
     flow = repair.with_options(task_runner=_threads(project))
     with causes_shown(), connected(progress):
         return flow(str(project.root), release, sets_only, redraft)

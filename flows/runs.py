@@ -19,7 +19,7 @@ from prefect.logging.handlers import APILogHandler
 from sonoforge.flows.runtime import current_progress
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.tasks.models.toolkit import Toolkit, open_toolkit
-from sonoforge.tasks.operations.summaries import StageCount, funnel_markdown, public_cause
+from sonoforge.tasks.operations.summaries import StageTally, funnel_markdown, public_cause
 from sonoforge.tasks.pipeline.build import Build
 from sonoforge.warehouse.project import Project
 
@@ -31,7 +31,7 @@ run_log.addHandler(APILogHandler())
 
 current_build: ContextVar[Build] = ContextVar("build")
 """Tasks take only ids, and find the work here. As an argument, Prefect would walk through all of it."""
-current_counts: ContextVar[defaultdict[str, StageCount]] = ContextVar("counts")
+current_counts: ContextVar[defaultdict[str, StageTally]] = ContextVar("counts")
 
 
 class StoppedError(Exception):
@@ -85,7 +85,7 @@ def opened(folder: str, retry_failed: bool = False) -> Iterator[Toolkit]:
 @contextmanager
 def recorded(build: B) -> Iterator[B]:
     """Makes it the build that tasks work on, and leaves its funnel as an artifact, also after an error."""
-    counts: defaultdict[str, StageCount] = defaultdict(StageCount)
+    counts: defaultdict[str, StageTally] = defaultdict(StageTally)
     tokens = current_build.set(build), current_counts.set(counts)
     try:
         yield build
@@ -101,5 +101,5 @@ def recorded(build: B) -> Iterator[B]:
         current_counts.reset(tokens[1])
 
 
-def _leave_funnel(build: Build, counts: dict[str, StageCount]) -> None:
+def _leave_funnel(build: Build, counts: dict[str, StageTally]) -> None:
     create_markdown_artifact(funnel_markdown(counts, build.candidates), description="The funnel")

@@ -18,7 +18,7 @@ from sonoforge.flows.runtime import connected
 from sonoforge.flows.scheduled import deployment_name, scheduled_build
 from sonoforge.flows.server import Server, full_server
 from sonoforge.schemas.errors import InputError, SonoforgeError, did_you_mean
-from sonoforge.schemas.outcome import Served
+from sonoforge.schemas.operations import Served
 from sonoforge.schemas.progress import no_progress
 from sonoforge.tasks.core.redaction import without_secrets
 from sonoforge.tasks.operations.scheduling.webhook import webhook_url

@@ -1,14 +1,19 @@
-"""The base of every record, and the hash by which records are keyed."""
+"""The base of every record, the hash by which records are keyed, and their grouping."""
 
 import hashlib
 import json
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_jsonable_python
 
 FORMAT_VERSION = 2
 """Of project folders and releases alike."""
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Record(BaseModel):
@@ -34,3 +39,11 @@ def digest(*parts: object, length: int = 32) -> str:
     """A hash of records and plain values that is the same in every process."""
     text = json.dumps(to_jsonable_python(parts), sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> defaultdict[Key, list[Item]]:
+    """Groups and their members keep the order of `items`."""
+    groups: defaultdict[Key, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups

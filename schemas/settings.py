@@ -8,12 +8,18 @@ from typing import Annotated, Self
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from sonoforge.schemas.calls import Role
-from sonoforge.schemas.clip_settings import ClipSettings, MaskSettings
 from sonoforge.schemas.cost import Budget, Price
 from sonoforge.schemas.gate import GateSettings
-from sonoforge.schemas.image_settings import ChestSettings, FetalSettings, ImageSettings
 from sonoforge.schemas.kinds import Kind, kind_named
-from sonoforge.schemas.media_settings import DownloadSettings, SpeechSettings
+from sonoforge.schemas.media_settings import (
+    ChestSettings,
+    ClipSettings,
+    DownloadSettings,
+    FetalSettings,
+    ImageSettings,
+    MaskSettings,
+    SpeechSettings,
+)
 from sonoforge.schemas.record import FORMAT_VERSION, Record
 from sonoforge.schemas.reviews import ReviewSettings
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Reason, mean_chance
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.settings import BATCH_PREFIX, is_small
 from sonoforge.schemas.sources import collection_name, is_transcript

@@ -18,9 +18,8 @@ from pydantic import JsonValue, ValidationError
 from sonoforge.schemas.conversations import Conversation
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Answer, Outcome, Run, ScoreEntry
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import name_key
-from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.record import Record, digest, grouped
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.former_ids import counterparts

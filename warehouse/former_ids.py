@@ -8,9 +8,8 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Wording
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import case_revision, is_opening, turn_id
 from sonoforge.warehouse.clips import spec_of

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.chest_wording import ChestWording
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding, Reason, SetScope
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.chest.cases.choosing import CaseSelection, LeftOutCause, choose_cases

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.export.formats.bundle import file_name, picture_names
 from sonoforge.tasks.images.masking import masks_of

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from sonoforge.schemas.fetal_vocabulary import TaskTerms
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Reason, SetScope, Wording
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.core.candidate import Candidate, ordered
 from sonoforge.tasks.images.candidates import collection_of

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.progress import Progress
-from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.record import Record, digest, grouped
 from sonoforge.schemas.sources import PassingSourceError, SourceError, SourceReason
 from sonoforge.schemas.work import SourceFault
 from sonoforge.warehouse.files import on_threads

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import held_out_rank
+from sonoforge.schemas.record import grouped
 from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.released_splits import released_splits

@@ -5,11 +5,10 @@ from functools import partial
 
 import cv2
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import WHOLE_FRAME, Rect
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import counter, side_by_side

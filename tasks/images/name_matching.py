@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.tasks.media.pictures.reading import SUFFIXES
 
 Name = tuple[str, ...]

@@ -7,9 +7,8 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import TEST, has_lost_digits, held_out_rank, patient_key
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.work import SourceFault

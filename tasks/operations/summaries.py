@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sonoforge.schemas.calls import ModelAccessError
 from sonoforge.schemas.cost import BudgetError, in_dollars
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.outcome import RunOutcome
+from sonoforge.schemas.operations import RunOutcome
 from sonoforge.schemas.questions import Status
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.settings import Settings
@@ -33,7 +33,7 @@ _PLACE = re.compile(
 
 
 @dataclass
-class StageCount:
+class StageTally:
     """All the runs of one stage in a build."""
 
     runs: int = 0
@@ -56,7 +56,7 @@ def public_cause(error: Exception) -> str:
     return next((text for kind, text in _KINDS.items() if isinstance(error, kind)), "There was an error.")
 
 
-def funnel_markdown(stages: Mapping[str, StageCount], candidates: Sequence[Candidate]) -> str:
+def funnel_markdown(stages: Mapping[str, StageTally], candidates: Sequence[Candidate]) -> str:
     """What each stage has rejected, and what is left. It holds counts only."""
     rows = [
         (name, each.runs, f"{each.seconds:.1f}", ", ".join(f"{n} {why}" for why, n in each.rejected.items()))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pyarrow.compute as pc
 
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Action, Footage, Remark, Review, ReviewEntry
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, RevisionEntry, SourceEntry
 from sonoforge.tasks.core.decisions.footage import narration_of

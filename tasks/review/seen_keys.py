@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 
 from sonoforge.schemas.exams import Glimpse, Shown
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import name_key
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Remark
 from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, QuestionEntry, RevisionEntry
 from sonoforge.tasks.core.decisions.loading import Decisions

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import MarkEntry, SpotMark
 from sonoforge.schemas.tables import CandidateEntry

@@ -9,8 +9,8 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import FINAL_REASONS, Reason, Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Remark, Review
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
 from sonoforge.tasks.core.candidate import REVIEW

@@ -5,8 +5,8 @@ from functools import partial
 from string import ascii_uppercase
 
 from sonoforge.schemas.calls import NoAnswerError, Role
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Wording, mean_chance
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import BlindScore
 from sonoforge.tasks.core.intervals import wilson
 from sonoforge.tasks.models.calls.replies import Line, Reply

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.gate import GateItem, GateReport, Verdict
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Screening
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.core.about import Clip

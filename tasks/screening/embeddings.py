@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.record import Record, digest
+from sonoforge.schemas.record import Record, digest, grouped
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.models.weights import hub
 from sonoforge.warehouse.files import link_or_copy

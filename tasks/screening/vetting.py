@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Reason, Status, Wording
+from sonoforge.schemas.record import grouped
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening import rules

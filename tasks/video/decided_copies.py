@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Footage
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.decisions.copies import add_copies, decided_footage

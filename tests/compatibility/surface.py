@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from sonoforge import api
 from sonoforge.cli.main import app
 from sonoforge.schemas.kinds import KINDS, Kind
-from sonoforge.schemas.outcome import RunOutcome, Served
+from sonoforge.schemas.operations import RunOutcome, Served
 from sonoforge.schemas.settings import Settings
 
 PINNED = Path(__file__).with_name("public.txt")

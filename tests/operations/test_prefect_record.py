@@ -13,6 +13,7 @@ from sonoforge.schemas.progress import no_progress
 from sonoforge.tasks.video.build import VideoBuild
 from tests.projects import configure, list_source
 
+pytestmark = pytest.mark.prefect_records
 NAME = "Quenby-Marsh"
 
 

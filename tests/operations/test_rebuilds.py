@@ -47,7 +47,8 @@ def test_an_unchanged_build_loads_neither_prefect_nor_a_model_even_in_a_moved_fo
 
 def test_the_video_flows_load_nothing_that_only_images_need(tmp_path):
     code = (
-        "import sys; import sonoforge.flows.launch, sonoforge.flows.pilot_and_repair;"
+        "import sys; import sonoforge.flows.launch, sonoforge.tasks.release.existing.repair;"
+        "import sonoforge.tasks.operations.planning.trial;"
         "print(sorted({'pydicom', 'sonoforge.tasks.chest', 'sonoforge.tasks.fetal'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).strip() == "[]"

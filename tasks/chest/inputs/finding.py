@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sonoforge.schemas.chest import ChestCollection, Radiograph
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.chest.inputs import chexmask
 from sonoforge.tasks.chest.inputs.chest import view_in

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sonoforge.schemas.fetal_vocabulary import TaskTerms
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Footage, FoundCopy, Remark, Review
 
 

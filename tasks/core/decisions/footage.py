@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Reason
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Footage, FoundFootage, Remark, Review, basis_of
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, RevisionEntry, SourceEntry
 from sonoforge.warehouse.history import places

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.kinds import Medium
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Remark, Review, SpotMark
 from sonoforge.tasks.core.decisions.aliases import Aliases
 from sonoforge.tasks.core.decisions.footage import Lookup, find_footage, without_footage

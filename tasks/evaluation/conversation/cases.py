@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import NEW_OPTIONS, Turn, TurnStage, case_revision
 from sonoforge.warehouse.releases import Release

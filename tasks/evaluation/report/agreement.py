@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scipy.stats.contingency import crosstab, expected_freq
 
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.report import Agreement
 from sonoforge.tasks.evaluation.report.score_matrix import Entrant, ScoreMatrix
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pydantic import JsonValue
 
 from sonoforge.schemas.evals import Answer, Mode, Run
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 
 
 def sent_in_words(run: Run, answers: Iterable[Answer | None] = ()) -> str:

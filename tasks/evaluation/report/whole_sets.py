@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import SetScope
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.report import SetScore
 from sonoforge.tasks.evaluation.report.intervals import mean_interval
 from sonoforge.tasks.evaluation.report.score_matrix import Entrant, ScoreMatrix

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sonoforge.schemas.batches import Awaiting, BatchFile
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.tasks.models.batches.provider_api import provider_and_name
 from sonoforge.tasks.models.batches.queue import Waiting
 from sonoforge.tasks.models.batches.records import FOLDER, BatchRecords, place_of

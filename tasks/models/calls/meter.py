@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sonoforge.schemas.calls import ModelCall, Role
 from sonoforge.schemas.cost import Budget, BudgetError, Cost, StageCost, Usage, in_dollars, total
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.core.cancellation import Cancellation
 

@@ -2,7 +2,7 @@
 
 import os
 
-from sonoforge.schemas.health import Diagnosis
+from sonoforge.schemas.operations import Diagnosis
 from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
 from sonoforge.tasks.models.batches.provider_api import provider_and_name
 

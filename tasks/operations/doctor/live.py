@@ -13,9 +13,8 @@ from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.calls import Media, ModelCall, ModelRefusalError, Role
 from sonoforge.schemas.cost import in_dollars
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.grouping import grouped
-from sonoforge.schemas.health import Diagnosis
-from sonoforge.schemas.record import digest
+from sonoforge.schemas.operations import Diagnosis
+from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.models.calls.exchange import setting_of
 from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sonoforge.schemas.health import Diagnosis
+from sonoforge.schemas.operations import Diagnosis
 from sonoforge.warehouse.files import PARTIAL
 
 GB = 1e9

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.health import Diagnosis
 from sonoforge.schemas.media_settings import SpeechSettings
+from sonoforge.schemas.operations import Diagnosis
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import LOCAL_PREFIX, ModelSettings, Settings
 from sonoforge.tasks.models.weights import hub, whisper

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
-from sonoforge.schemas.health import Diagnosis
+from sonoforge.schemas.operations import Diagnosis
 
 _TIMEOUT_S = 60
 _FFMPEG_VARIABLE = "IMAGEIO_FFMPEG_EXE"

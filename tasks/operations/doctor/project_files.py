@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.health import Diagnosis
+from sonoforge.schemas.operations import Diagnosis
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.models.toolkit import load_prompts
 from sonoforge.tasks.video.sources.access import download_settings

@@ -11,7 +11,7 @@ from statistics import mean
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import Usage, in_dollars, total
-from sonoforge.schemas.plan import Plan, PlannedStage, Rates
+from sonoforge.schemas.operations import Plan, PlannedStage, Rates
 from sonoforge.schemas.settings import BATCH_PREFIX, Settings
 from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.work import SourceStatus, SourceWork, Stage

@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.cost import in_dollars
 from sonoforge.schemas.errors import SonoforgeError
-from sonoforge.schemas.outcome import RunOutcome
+from sonoforge.schemas.operations import RunOutcome
 from sonoforge.schemas.results import BuildResult
 from sonoforge.tasks.core.redaction import without_secrets
 from sonoforge.tasks.operations.summaries import public_cause
@@ -42,5 +42,5 @@ def of_error(project: str, error: Exception) -> RunOutcome:
 def without_cause(outcome: RunOutcome, error: Exception) -> RunOutcome:
     """For the webhook and for Prefect."""
     return outcome.model_copy(
-        update={"error": outcome.error and f"{public_cause(error)} The run's log has more."}
+        update={"error": outcome.error and f"{public_cause(error)} The schedule's output has more."}
     )

@@ -6,7 +6,7 @@ import time
 import httpx
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.outcome import RunOutcome
+from sonoforge.schemas.operations import RunOutcome
 
 VARIABLE = "SONOFORGE_WEBHOOK_URL"
 _WAITS_S = (0, 1, 5)

@@ -1,6 +1,6 @@
 """A scheduled run's outcome as its webhook gets it."""
 
-from sonoforge.schemas.outcome import RunOutcome
+from sonoforge.schemas.operations import RunOutcome
 from sonoforge.schemas.results import BuildResult, SourceNews
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.release.disclosure.fields import listed

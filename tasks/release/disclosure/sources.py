@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.fetal_mapping import CollectionMapping
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.names import plain
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.sources import SourceReason, collection_name, is_transcript
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.addresses import canonical_url, is_signed, is_url

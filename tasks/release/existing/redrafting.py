@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from sonoforge.schemas.events import Event
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.sources import SourceError, SourceReason, SourceRow
 from sonoforge.schemas.tables import QuestionEntry, SourceEntry

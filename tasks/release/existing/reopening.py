@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 
 from sonoforge.schemas.catalog import Seen, Vocabulary
 from sonoforge.schemas.events import Event, EventKind, Move, Tags
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
 from sonoforge.schemas.questions import Finding, Format, Reason, Status, Wording
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEntry, SceneEntry
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews

@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.cost import Usage
-from sonoforge.schemas.plan import Rates
+from sonoforge.schemas.operations import Rates
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
 from sonoforge.schemas.work import SourceStatus

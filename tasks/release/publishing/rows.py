@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sonoforge.schemas.gate import GateReport, Verdict
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Funnel, Tally
 from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.tables import CandidateEntry, PairEntry, QuestionEntry, Trail

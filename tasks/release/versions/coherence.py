@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Format, Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry, RevisionEntry, SourceEntry

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Contents
 from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.tables import (

@@ -16,7 +16,7 @@ from sonoforge.schemas.gate import (
     MalformedSet,
     Verdict,
 )
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.tasks.screening.gate.bounds import summarise
 from sonoforge.tasks.screening.gate.option_matrix import Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes, run_probes

@@ -8,8 +8,8 @@ import threading
 from collections.abc import Collection, Sequence
 
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, Role
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.models.toolkit import Toolkit

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field, create_model
 
 from sonoforge.schemas.calls import Role
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.questions import CLIP_SCOPES, SetScope, Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
 from sonoforge.tasks.core.candidate import Candidate, tidy_option
 from sonoforge.tasks.core.tie_breaks import video_lot

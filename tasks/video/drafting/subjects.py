@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sonoforge.schemas.catalog import QuestionType, Seen, Trigger
-from sonoforge.schemas.clip_settings import ClipSettings
 from sonoforge.schemas.events import Event, EventKind
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect
+from sonoforge.schemas.media_settings import ClipSettings
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
 from sonoforge.tasks.core.words import has_phrase

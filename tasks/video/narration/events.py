@@ -9,8 +9,8 @@ from statistics import mode
 from sonoforge.schemas.calls import ModelFaultError, ModelRefusalError, NoAnswerError, Role
 from sonoforge.schemas.catalog import Seen, Trigger
 from sonoforge.schemas.events import Correction, Event, EventKind, Move, Tags
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import UNCLEAR, WHOLE_FRAME, Scene, Span, Transcript, Word
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.sources import SourceError, SourceReason, unanswered_source
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.models.toolkit import Toolkit

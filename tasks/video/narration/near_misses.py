@@ -13,8 +13,8 @@ import jellyfish
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.catalog import Category
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media import Word
+from sonoforge.schemas.record import grouped
 from sonoforge.tasks.core.words import content
 from sonoforge.tasks.core.words import words as plain_words
 from sonoforge.tasks.models.toolkit import Toolkit

@@ -6,9 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.grouping import grouped
 from sonoforge.schemas.media_settings import DownloadSettings
-from sonoforge.schemas.record import Record
+from sonoforge.schemas.record import Record, grouped
 from sonoforge.schemas.sources import SUBTITLE_SUFFIXES, SourceRow
 from sonoforge.tasks.core.addresses import MEDIA_SUFFIXES, VIDEO_SUFFIXES, canonical_url, is_playlist, is_url
 from sonoforge.tasks.core.source_list import identity, uri_of

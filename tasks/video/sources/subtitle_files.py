@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from sonoforge.schemas.grouping import grouped
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.sources import SUBTITLE_SUFFIXES, SourceRow, is_transcript
 from sonoforge.tasks.core.addresses import VIDEO_SUFFIXES, is_url
 from sonoforge.tasks.media.pictures.formats import is_dicom_file

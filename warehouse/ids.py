@@ -104,20 +104,20 @@ class PublicIds:
             self._lines[_Line(ids[place], name, thing.content, first_format)] = None
         return ids
 
-    def lots(self) -> dict[str, str | None]:
+    def tie_breaks(self) -> dict[str, str | None]:
         """By id, the seed of an image's random draws, which depends on neither its name nor the secret.
 
         None for an image of the first format. Its plain id was the seed, and its options must not move.
         """
-        lots: dict[str, str | None] = {}
+        tie_breaks: dict[str, str | None] = {}
         copies: Counter[str] = Counter()
         for line in self._lines:
             if line.first_format:
-                lots[line.id] = None
-            elif line.content and line.id not in lots:
-                lots[line.id] = f"{line.content} {copies[line.content]}"
+                tie_breaks[line.id] = None
+            elif line.content and line.id not in tie_breaks:
+                tie_breaks[line.id] = f"{line.content} {copies[line.content]}"
                 copies[line.content] += 1
-        return lots
+        return tie_breaks
 
     def save(self) -> None:
         """Writes the file if it has new lines. The caller holds the project's lock."""

@@ -68,7 +68,7 @@ def _drafts(film: Film, reading: RadiographMeasurements) -> Iterator[CaseDraft]:
     source = source_entry(film.image)
     for found in reading.measurements:
         subject = MeasuredTask(
-            source_id=film.image.lot,
+            source_id=film.image.tie_break,
             split=source.split or "",
             task=found.task,
             measurement=found,

@@ -40,8 +40,8 @@ class Candidate:
     about: Clip | Image
     evidence: str
 
-    lot: str = ""
-    """Settles draws and orders in the place of its id, which depends on the project's secret."""
+    tie_break: str = ""
+    """The seed of its random draws and orders. Its id cannot be, since that depends on the secret."""
     written_set: str | None = None
     drafted_distractors: tuple[str, ...] = ()
     failed_sets: int = 0
@@ -67,7 +67,7 @@ class Candidate:
     verified: Verified = Verified.NONE
 
     def __post_init__(self) -> None:
-        self.lot = self.lot or self.question_id
+        self.tie_break = self.tie_break or self.question_id
 
     @property
     def clip(self) -> Clip:

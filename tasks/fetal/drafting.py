@@ -32,8 +32,8 @@ def draft(project: Project, scans: Sequence[Scan], vocabulary: FetalVocabulary) 
             candidate = image_candidate(plain_id, label.task, source, label.text)
             box = scan.boxes.get(label)
             candidate.image.box = box if isinstance(box, Rect) else None
-            if scan.image.lot != scan.image.plain_id:
-                candidate.lot = digest(scan.image.lot, label.task, scan.labels.index(label))
+            if scan.image.tie_break != scan.image.plain_id:
+                candidate.tie_break = digest(scan.image.tie_break, label.task, scan.labels.index(label))
             labels[candidate] = scan, label
     name_questions(project, list(labels))
     reviews = load_decisions(project)

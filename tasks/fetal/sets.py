@@ -66,7 +66,7 @@ def _is_sound(members: Members, terms: TaskTerms, settings: Settings) -> bool:
 
 
 def _new_sets(candidates: Members, terms: TaskTerms, settings: Settings) -> list[list[Candidate]]:
-    waiting = sorted(candidates, key=lambda each: digest(settings.seed, each.lot))
+    waiting = sorted(candidates, key=lambda each: digest(settings.seed, each.tie_break))
     sets: list[list[Candidate]] = []
     for mixed in (False, True) if settings.fetal.mix_collections else (False,):
         sets += [each for pool in _pools(_unplaced(waiting, sets), mixed) for each in _pack(pool, terms)]
@@ -123,7 +123,9 @@ def _reject_rest(candidates: Members, sets: Sequence[Members], terms: TaskTerms,
 def _close(members: Members, terms: TaskTerms, seed: int) -> None:
     ids = sorted(each.question_id for each in members)
     set_id = image_set_id(ids)
-    options = ordered((each.answer for each in members), seed, image_set_id(each.lot for each in members))
+    options = ordered(
+        (each.answer for each in members), seed, image_set_id(each.tie_break for each in members)
+    )
     scope = SetScope.COLLECTION if len(set(map(collection_of, members))) == 1 else SetScope.MIXED
     verdict = Finding(check_name=_CHECK, passed=True, detail=f"It is in set {set_id}: {', '.join(ids)}.")
     for each in members:

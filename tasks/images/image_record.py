@@ -56,8 +56,8 @@ class ImageRecord:
     original: "ImageRecord | None" = None
     """The image that this one is a copy of."""
     source_id: str = ""
-    """Set at the end of the survey, like `lot`."""
-    lot: str = ""
+    """Set at the end of the survey, like `tie_break`."""
+    tie_break: str = ""
     """Settles draws. If its name did, the order of options could confirm a guess at that name."""
 
     def take_dicom_patient(self, name: str | None) -> None:

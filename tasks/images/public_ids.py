@@ -18,9 +18,9 @@ def name_images(project: Project, images: Sequence[ImageRecord]) -> None:
     unnamed = [Unnamed.image(each.plain_id, each.look.checksum if each.look else None) for each in images]
     tables = (release.audit / "sources.parquet" for release in of_first_format(project.root))
     published = {name for table in tables for name in read_table(table)["source_id"].to_pylist()}
-    source_ids, lots = ids.assign(unnamed, published), ids.lots()
+    source_ids, tie_breaks = ids.assign(unnamed, published), ids.tie_breaks()
     for each, source_id in zip(images, source_ids, strict=True):
-        each.source_id, each.lot = source_id, lots.get(source_id, source_id) or each.plain_id
+        each.source_id, each.tie_break = source_id, tie_breaks.get(source_id, source_id) or each.plain_id
     ids.save()
 
 

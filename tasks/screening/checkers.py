@@ -54,7 +54,7 @@ def _planted_reading(
     alike = [other for other in others if other.question_type == candidate.question_type]
     wrong = next(iter(_false_answers(kit, candidate, alike) or _false_answers(kit, candidate, others)), None)
     done = [event for event in candidate.clip.events if event.kind is EventKind.DONE]
-    event = min(done, key=lambda each: digest(candidate.lot, each.action), default=None)
+    event = min(done, key=lambda each: digest(candidate.tie_break, each.action), default=None)
     true = kit.tagger.reworded(event.action) if event else None
     if not (wrong or true):
         return None, None
@@ -83,7 +83,7 @@ def _give_away(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) 
     answer = tidy_option(candidate.answer)
     words = answer.split()
     stem = f'What is done in this clip, which ends in "{" ".join(words[len(words) // 2 :])}"?'
-    return blind.vote(kit, Role.BLIND, stem, ordered([answer, *wrong], candidate.lot))[0] == answer
+    return blind.vote(kit, Role.BLIND, stem, ordered([answer, *wrong], candidate.tie_break))[0] == answer
 
 
 def _wrong_event(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
@@ -127,7 +127,7 @@ def plant_ahead(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
 def _sample(kit: Toolkit, candidates: Sequence[Candidate]) -> list[Candidate]:
     """The questions to plant faults in. Rejected ones count too, so that it is the same in every build."""
     written = [each for each in candidates if each.revisions and each.clip.narration]
-    written.sort(key=lambda each: digest(kit.settings.seed, each.lot))
+    written.sort(key=lambda each: digest(kit.settings.seed, each.tie_break))
     distinct = {tidy_option(each.answer): each for each in written}
     return list(distinct.values())[: kit.settings.screening.planted_faults * 4]
 

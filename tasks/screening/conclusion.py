@@ -66,7 +66,7 @@ def apply_gate(project: Project, candidates: Sequence[Candidate], judge: Judge =
 def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateReport:
     items = [
         GateItem(
-            question_id=each.lot,
+            question_id=each.tie_break,
             question=each.wording.stem,
             options=each.wording.options,
             answer_index=each.wording.options.index(each.answer),
@@ -75,9 +75,9 @@ def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateRepo
             set_id=each.set_id,
             duration_s=each.about.spec.duration_s if isinstance(each.about, Clip) else None,
         )
-        for each in sorted(_gated(candidates), key=lambda each: each.lot)
+        for each in sorted(_gated(candidates), key=lambda each: each.tie_break)
     ]
-    ids = {each.lot: each.question_id for each in _gated(candidates)}
+    ids = {each.tie_break: each.question_id for each in _gated(candidates)}
     return renamed(run_gate(items, settings.gate, settings.seed), ids)
 
 

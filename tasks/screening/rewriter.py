@@ -73,5 +73,5 @@ def _lesson(kit: Toolkit, candidate: Candidate) -> list[Event]:
 
 def _with_options(kit: Toolkit, candidate: Candidate, stem: str, wrong: tuple[str, ...]) -> Wording:
     answer = tidy_option(candidate.answer)
-    options = ordered([answer, *map(tidy_option, wrong)], kit.settings.seed, candidate.lot)
+    options = ordered([answer, *map(tidy_option, wrong)], kit.settings.seed, candidate.tie_break)
     return Wording(stem=stem, answer=answer, options=options)

@@ -31,7 +31,7 @@ def reject_duplicates(kit: Toolkit, candidates: Sequence[Candidate], published: 
     The same answer on other footage is no duplicate.
     """
     due = [candidate for candidate in candidates if candidate.is_open]
-    due.sort(key=lambda each: (each.question_id not in published, not each.written_set, each.lot))
+    due.sort(key=lambda each: (each.question_id not in published, not each.written_set, each.tie_break))
     vectors = dict(zip(due, embed(kit, [candidate.answer for candidate in due]), strict=True))
     limit = min(kit.settings.screening.duplicate_similarity, 0.9999)
     # An event goes to just one of these types.

@@ -18,7 +18,7 @@ from sonoforge.tasks.core.decisions.applying import apply_reviews
 from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
 from sonoforge.tasks.core.ledger import Ledger, new_question_id
 from sonoforge.tasks.core.tagger import Tagger
-from sonoforge.tasks.core.tie_breaks import narrated_lot, video_lot
+from sonoforge.tasks.core.tie_breaks import narrated_tie_break, video_tie_break
 from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.splits import as_first_seen
 from sonoforge.warehouse.project import Project
@@ -99,11 +99,14 @@ def _candidates(
     for draft in work.drafts:
         narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
         subject = (source.video_id, narration, draft.question_type)
-        lot = int(digest(project.settings.seed, (video_lot(first_seen), *subject[1:]), length=8), 16) / 16**8
+        chance = (
+            int(digest(project.settings.seed, (video_tie_break(first_seen), *subject[1:]), length=8), 16)
+            / 16**8
+        )
         for form in Format:
-            if form is Format.MCQ or lot < project.settings.drafting.free_response_share:
+            if form is Format.MCQ or chance < project.settings.drafting.free_response_share:
                 candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
-                candidate.lot = narrated_lot(first_seen, *narration, draft.question_type, form)
+                candidate.tie_break = narrated_tie_break(first_seen, *narration, draft.question_type, form)
                 if draft.wording:
                     apply_reviews(candidate, reviews, project.settings.seed)
                 # A person who gives another answer has replaced what this check was about.

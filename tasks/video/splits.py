@@ -139,9 +139,9 @@ def _dealt(
     for video_id, each in videos:
         for patient in each.patients:
             ties.merge(video_id, patients.setdefault(patient, video_id))
-    lots = {video_id: "v" + digest((each.names[0],), length=11) for video_id, each in named.items()}
+    tie_breaks = {video_id: "v" + digest((each.names[0],), length=11) for video_id, each in named.items()}
     leaders: dict[str, str] = {}
-    for tied in (sorted(each, key=lots.__getitem__) for each in ties.subsets()):
+    for tied in (sorted(each, key=tie_breaks.__getitem__) for each in ties.subsets()):
         held = {splits[video]: named[video].names[-1] for video in tied if video in splits}
         if len(held) > 1:
             places = " and ".join(f'{name} is in "{split}"' for split, name in held.items())
@@ -155,12 +155,16 @@ def _dealt(
             splits |= dict.fromkeys(tied, split)
         leaders |= dict.fromkeys(tied[1:], tied[0])
     dealt = assign_splits(
-        {lots.get(video, video): category for video, category in categories.items() if video not in leaders},
-        {lots.get(video, video): split for video, split in splits.items() if video not in leaders},
+        {
+            tie_breaks.get(video, video): category
+            for video, category in categories.items()
+            if video not in leaders
+        },
+        {tie_breaks.get(video, video): split for video, split in splits.items() if video not in leaders},
         project.settings.splits,
         project.settings.seed,
     )
-    return {video: dealt[lots.get(leaders.get(video, video), video)] for video in categories}
+    return {video: dealt[tie_breaks.get(leaders.get(video, video), video)] for video in categories}
 
 
 def assign_splits(

@@ -134,7 +134,7 @@ def test_ids_that_a_spreadsheet_has_saved_are_the_same(tmp_path):
     (tmp_path / "ids.csv").write_text(
         f'ID;keyed_name;content;first_format\n"ia{"0" * 10}";;{"b" * 16}\n;;;\n'
     )
-    assert PublicIds(tmp_path, NO_SECRET).lots() == {f"ia{'0' * 10}": f"{'b' * 16} 0"}
+    assert PublicIds(tmp_path, NO_SECRET).tie_breaks() == {f"ia{'0' * 10}": f"{'b' * 16} 0"}
 
 
 def test_splits_that_were_sorted_above_their_header_are_not_lost(tmp_path):

@@ -11,7 +11,7 @@ from sonoforge.schemas.chest_wording import SLOTS, ChestWording, TaskWording
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.chest.cases.cutoffs import is_borderline
 from sonoforge.tasks.chest.cases.ranges import ladders
-from sonoforge.tasks.chest.cases.subjects import BY_VIEW, MeasuredTask, Pair, lot
+from sonoforge.tasks.chest.cases.subjects import BY_VIEW, MeasuredTask, Pair, random_number
 
 
 class LeftOutCause(StrEnum):
@@ -132,7 +132,7 @@ class _Pool:
         paired = {key for ids in whole for key in ids}
         waiting: defaultdict[_Stratum, tuple[_Queues, _Queues]]
         waiting = defaultdict(lambda: (defaultdict(list), defaultdict(list)))
-        for draw, key in sorted(((lot(self.seed, key), key) for key in self.members), reverse=True):
+        for draw, key in sorted(((random_number(self.seed, key), key) for key in self.members), reverse=True):
             if key not in paired:
                 subject = self.members[key]
                 side = waiting[_stratum(subject)][bool(subject.measurement.abnormal)]
@@ -149,13 +149,13 @@ class _Pool:
             subject = self.members[key]
             sets[self.earlier[key], _stratum(subject)][bool(subject.measurement.abnormal)] = key
         whole = [(each[False], each[True]) for each in sets.values() if len(each) == 2]
-        return sorted(whole, key=lambda ids: lot(self.seed, *ids))
+        return sorted(whole, key=lambda ids: random_number(self.seed, *ids))
 
     def _rank(self, stratum: _Stratum, sides: tuple[_Queues, _Queues]) -> tuple[list[int], float, float]:
         """Fewest drawbacks first. Among equals, strata get pairs in proportion to what they could form."""
         drawbacks = [sum(both) for both in zip(*(self._best(side).drawbacks for side in sides), strict=True)]
         share = (self.taken[stratum] + 0.5) / min(self.sizes[stratum, False], self.sizes[stratum, True])
-        return drawbacks, share, lot(self.seed, *stratum)
+        return drawbacks, share, random_number(self.seed, *stratum)
 
     def _best(self, side: _Queues) -> _Kind:
         def crowding(kind: _Kind) -> int:

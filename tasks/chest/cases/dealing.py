@@ -7,12 +7,12 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from sonoforge.tasks.chest.cases.subjects import lot
+from sonoforge.tasks.chest.cases.subjects import random_number
 
 Card = TypeVar("Card", bound=Hashable)
 # The table of costs grows with the square of this.
 BATCH = 250
-# An even spread outweighs any number of flaws, and a flaw outweighs the lot.
+# An even spread outweighs any number of flaws, and a flaw outweighs chance.
 USE, FLAW = 1000, 5
 
 
@@ -33,7 +33,10 @@ def deal(claims: Sequence[CaseNeeds[Card]], *purpose: object) -> list[Card]:
         batch, used = waiting[start : start + BATCH], Counter(dealt.values())
         costs = np.array(
             [
-                [FLAW * each.cards.get(card, np.inf) + lot(*purpose, each.case_id, card) for card in cards]
+                [
+                    FLAW * each.cards.get(card, np.inf) + random_number(*purpose, each.case_id, card)
+                    for card in cards
+                ]
                 for each in batch
             ]
         )

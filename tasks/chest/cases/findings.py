@@ -7,7 +7,7 @@ from sonoforge.schemas.chest import LUNG_PARTS, ChestTask
 from sonoforge.schemas.chest_wording import RANGES, ChestWording, Findings
 from sonoforge.schemas.turns import Range
 from sonoforge.tasks.chest.cases.ranges import ladders
-from sonoforge.tasks.chest.cases.subjects import MeasuredTask, lot, shuffled
+from sonoforge.tasks.chest.cases.subjects import MeasuredTask, random_number, shuffled
 
 FIRST_RIB, LAST_RIB = 5, 11
 _CUTS = [parts for size in range(1, len(LUNG_PARTS) + 1) for parts in combinations(LUNG_PARTS, size)]
@@ -56,7 +56,10 @@ def _named(subject: MeasuredTask, words: Findings, *purpose: object) -> tuple[st
 def _cuts(excluded: tuple[str, ...], *purpose: object) -> list[tuple[str, ...]]:
     """Four of one family, drawn evenly. Variations on the truth would leave it the most central option."""
     # A complete radiograph borrows a cut, or the family on offer would tell that one is not complete.
-    own = excluded or shuffled(_USUAL_CUTS if lot(*purpose, "usual") < 2 / 3 else _CUTS, *purpose, "own")[0]
+    own = (
+        excluded
+        or shuffled(_USUAL_CUTS if random_number(*purpose, "usual") < 2 / 3 else _CUTS, *purpose, "own")[0]
+    )
     family = [parts for parts in _CUTS if parts != own and _family(parts) == _family(own)]
     return [own, *shuffled(family, *purpose, "cuts")[: RANGES - 2]]
 

@@ -18,7 +18,7 @@ class MeasuredTask(Record):
     """One radiograph, measured for one task."""
 
     source_id: str
-    """The radiograph's lot, and not its public id. Cases get their public ids when they are staged."""
+    """The radiograph's `tie_break`, and not its public id. Cases get their public ids when they are staged."""
     split: str
     task: ChestTask
     measurement: Measurement
@@ -79,10 +79,10 @@ def case_id_of(source_id: str, task: ChestTask) -> str:
     return digest(source_id, task, length=16)
 
 
-def lot(*parts: object) -> float:
+def random_number(*parts: object) -> float:
     """A number from 0 to 1 that depends on nothing but the parts, so other cases can't shift it."""
     return int.from_bytes(sha256("\0".join(map(str, parts)).encode()).digest()[:6]) / 2**48
 
 
 def shuffled(items: Iterable[T], *parts: object) -> list[T]:
-    return sorted(items, key=lambda item: lot(*parts, item))
+    return sorted(items, key=lambda item: random_number(*parts, item))

@@ -21,7 +21,7 @@ def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
         return
     candidate.reviews = now = reviews.standing(_drafted(candidate))
     if now.edit and (edit := now.wording):
-        options = ordered(map(tidy_option, edit.options), seed, candidate.lot)
+        options = ordered(map(tidy_option, edit.options), seed, candidate.tie_break)
         candidate.revise(Wording(stem=edit.stem, answer=edit.answer, options=options), "edit")
         candidate.note([Finding(check_name=REVIEW, passed=None, detail=_told("Edited", now.edit))])
     if isinstance(now.rejection, Review):

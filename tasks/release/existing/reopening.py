@@ -15,7 +15,7 @@ from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
 from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.core.ledger import Ledger
-from sonoforge.tasks.core.tie_breaks import imported_lot, narrated_lot
+from sonoforge.tasks.core.tie_breaks import imported_tie_break, narrated_tie_break
 from sonoforge.tasks.media.clips.masking import masked_again
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.candidates import logged_event, new_candidate
@@ -39,7 +39,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
-    reviews, candidates, lots = load_decisions(kit.project), [], _lots(kit, release, log)
+    reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log)
     for question in questions:
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
@@ -51,7 +51,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             events[question.source_id],
             evidence=question.evidence,
         )
-        candidate.lot = lots.get(question.question_id, question.question_id)
+        candidate.tie_break = tie_breaks.get(question.question_id, question.question_id)
         if question.file_name:
             candidate.clip.path = f"releases/{release.name}/{question.file_name}"
         candidate.revise(
@@ -94,17 +94,19 @@ def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
     candidate.require(made.findings)
 
 
-def _lots(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
+def _tie_breaks(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
     """Those that its questions had, so that the same sets are asked about in the same words."""
     is_imported = written_by(release.root, release.manifest.origin).startswith("import")
     sources, events = as_first_seen(kit.project, log.sources), {each.event_id: each for each in log.events}
-    lots = {}
+    tie_breaks = {}
     for row in release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value):
         told = [] if is_imported else [events[name] for name in row.event_ids if name in events]
         times = (told[0].start_s, told[-1].end_s) if told else (row.start_s, row.end_s)
-        lot_of = narrated_lot if told else imported_lot
-        lots[row.question_id] = lot_of(sources[row.source_id], *times, row.question_type, row.format)
-    return lots
+        tie_break_of = narrated_tie_break if told else imported_tie_break
+        tie_breaks[row.question_id] = tie_break_of(
+            sources[row.source_id], *times, row.question_type, row.format
+        )
+    return tie_breaks
 
 
 def events_by_source(

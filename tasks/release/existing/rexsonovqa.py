@@ -17,7 +17,7 @@ from sonoforge.tasks.audit.rexsonovqa import RexQuestion, RexSegment, read_rexso
 from sonoforge.tasks.core.addresses import canonical_url
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.ledger import Ledger, new_question_id
-from sonoforge.tasks.core.tie_breaks import imported_lot
+from sonoforge.tasks.core.tie_breaks import imported_tie_break
 from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.release.publishing.publisher import publish, summary
@@ -136,7 +136,7 @@ def _candidate(
         log,
         evidence=published.groundtruth,
     )
-    candidate.lot = imported_lot(source, span.start_s, span.end_s, kind, form)
+    candidate.tie_break = imported_tie_break(source, span.start_s, span.end_s, kind, form)
     candidate.revise(Wording(stem=question.stem, answer=question.answer, options=question.options), "import")
     verdict = Finding(
         check_name="import",

@@ -38,7 +38,7 @@ class JudgedSet:
 
 def judge_set(kit: Toolkit, proposal: Proposal) -> JudgedSet:
     """Picks the set's stem, and asks the judge. Raises ModelFaultError."""
-    members = tuple(sorted(proposal, key=lambda each: each.lot))
+    members = tuple(sorted(proposal, key=lambda each: each.tie_break))
     kind, exclusion = kit.project.question_types[members[0].question_type], Exclusion(kit.tagger)
     names_actions = all(each.written_set or exclusion.claim(each.answer).moves for each in members)
     stems = kind.stems if names_actions else kind.open_stems or kind.stems
@@ -115,7 +115,7 @@ def _set_id(members: Sequence[Candidate]) -> str:
 
 
 def _set_lot(members: Sequence[Candidate]) -> str:
-    return digest("set", [each.lot for each in members], length=12)
+    return digest("set", [each.tie_break for each in members], length=12)
 
 
 def _scope(members: Sequence[Candidate]) -> SetScope:

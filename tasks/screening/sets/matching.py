@@ -31,7 +31,7 @@ def match(
     """Keeps the questions that form sets and leaves the rest open. Gives every pairwise verdict."""
     choices = sorted(
         (each for each in candidates if each.format is Format.MCQ and each.revisions),
-        key=lambda each: each.lot,
+        key=lambda each: each.tie_break,
     )
     pools = [
         _Pool(kit, members, earlier or Earlier.of(None), members[0].source.category in unfinished_categories)

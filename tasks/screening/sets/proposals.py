@@ -14,7 +14,7 @@ from sonoforge.schemas.questions import CLIP_SCOPES, SetScope, Status
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
 from sonoforge.tasks.core.candidate import Candidate, tidy_option
-from sonoforge.tasks.core.tie_breaks import video_lot
+from sonoforge.tasks.core.tie_breaks import video_tie_break
 from sonoforge.tasks.models.calls.replies import Reply
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
@@ -136,6 +136,8 @@ def _best_sets(
 
 def _blocks(pool: Sequence[Member]) -> Iterator[Sequence[Member]]:
     """The pool in parts of at most BLOCK. An organ's questions stay together, and within it a video's."""
-    pool = sorted(pool, key=lambda each: (each.candidate.clip.organ or "", video_lot(each.candidate.source)))
+    pool = sorted(
+        pool, key=lambda each: (each.candidate.clip.organ or "", video_tie_break(each.candidate.source))
+    )
     count = -(-len(pool) // BLOCK)
     return (pool[len(pool) * index // count : len(pool) * (index + 1) // count] for index in range(count))

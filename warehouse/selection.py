@@ -9,6 +9,7 @@ from pydantic import ConfigDict
 
 from sonoforge.schemas.questions import Format, Reason, Status
 from sonoforge.schemas.record import Record
+from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.tables import CandidateEntry, SourceEntry
 from sonoforge.warehouse.snapshot import Snapshot, among
 
@@ -80,14 +81,15 @@ def can_be_judged() -> Any:
     return pc.field("revision").is_valid() & ~among("reason", [Reason.IMAGE_UNUSABLE, Reason.NO_REGION])
 
 
-def select_sources(snapshot: Snapshot, q: str, status: str, category: str, reasons: Mapping[Any, str]) -> Any:
-    """An Arrow table of sources. `reasons` has the sentence that is shown for each reason."""
+def select_sources(snapshot: Snapshot, q: str, status: str, category: str) -> Any:
+    """An Arrow table of sources. A search also finds the sentence that is shown for a reason."""
     found = snapshot.tables[SourceEntry]
     for column, value in (("status", status), ("category", category)):
         found = found.filter(pc.field(column) == value) if value else found
     if not q:
         return found
     columns: Sequence[Any] = [found[name] for name in _SEARCHED_IN_SOURCES]
+    reasons = {reason: reason.meaning for reason in SourceReason}
     return _matching(q, found, _joined(*columns, _looked_up(found["reason"], reasons)))
 
 

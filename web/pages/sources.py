@@ -19,7 +19,6 @@ from sonoforge.web.app_state import AppState, WithState
 from sonoforge.web.evidence import why_no_video
 from sonoforge.web.pictures import measurements_of
 from sonoforge.web.rendering import PAGE_SIZE, Paging, address, go_on
-from sonoforge.web.sentences import sentences
 
 routes = APIRouter()
 
@@ -56,7 +55,7 @@ def sources(
     page: int = 1,
 ) -> Response:
     snapshot = app_state.snapshot
-    found = select_sources(snapshot, q, status, category, sentences().terms["sources"])
+    found = select_sources(snapshot, q, status, category)
     paging = Paging(len(found), page)
     rows = records(SourceEntry, found.slice(paging.start, PAGE_SIZE))
     return rendering.page(

@@ -12,7 +12,6 @@ from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.gate import Verdict
 from sonoforge.schemas.questions import Reason, Status
-from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.screening import rules
 from sonoforge.tasks.screening.gate.probes import PROBES
@@ -93,7 +92,6 @@ def test_every_check_in_a_stored_release_has_a_sentence():
 @pytest.mark.parametrize(
     ("group", "codes"),
     [
-        ("sources", SourceReason),
         ("statuses", Status),
         ("events", EventKind),
         ("verdicts", Verdict),

@@ -16,7 +16,7 @@ from sonoforge.tasks.release.publishing.ending import finish_build
 
 
 @flow(name="sonoforge-build", persist_result=False)
-@causes_hidden()
+@causes_hidden
 def build(
     folder: str, until: Stage = Stage.PUBLISH, retry_failed: bool = False, allow_loss: bool = False
 ) -> BuildResult:
@@ -32,7 +32,7 @@ def build(
 
 
 @flow(name="sonoforge-pilot", persist_result=False)
-@causes_hidden()
+@causes_hidden
 def pilot(folder: str, category: str, retry_failed: bool = False) -> BuildResult:
     """Tries a category on its first few videos, and publishes nothing. The caller holds the lock."""
     from sonoforge.tasks.operations.planning.trial import PilotBuild
@@ -45,7 +45,7 @@ def pilot(folder: str, category: str, retry_failed: bool = False) -> BuildResult
 
 
 @flow(name="sonoforge-repair", persist_result=False)
-@causes_hidden()
+@causes_hidden
 def repair(folder: str, release: str, sets_only: bool = False, redrafts: bool = False) -> BuildResult:
     """Screens a release's questions again, or drafts new ones from its events. The caller holds the lock."""
     from sonoforge.tasks.release.existing.repair import Repair

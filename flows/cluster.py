@@ -12,7 +12,6 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import PREFECT_API_URL
 
-from sonoforge.flows.runs import causes_hidden, causes_shown
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import PassingSourceError, SourceReason
@@ -70,11 +69,12 @@ class Cluster:
                 f"The Dask scheduler at {kit.settings.dask} has gone. What is done is stored; build again."
             )
         try:
-            with causes_shown():
-                done: _Job = future.result()
+            done: _Job = future.result()
         except KilledWorker as error:
             detail = f"Every Dask worker that tried {stage} on it died. Give the workers more memory."
             raise PassingSourceError(SourceReason.UNEXPECTED, detail) from error
+        if done.error:
+            raise done.error
         return done.work
 
 
@@ -163,17 +163,21 @@ class _Job:
 
     def __init__(self, project: Project, stage: Stage, work: SourceWork, terms: _Terms) -> None:
         self.project, self.stage, self.work, self.terms = project, stage, work, terms
+        self.error: Exception | None = None
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
-@causes_hidden()
 def _on_worker(job: _Job) -> _Job:
+    """An error goes back in the job, since Prefect would store its words. The stage's own task then fails."""
     from sonoforge.tasks.video.speech.stage import transcribe_narration
     from sonoforge.tasks.video.stages import cut_clips, detect_scenes
 
-    # A worker may have joined since the build began.
-    if fault := _unfitness(*job.terms):
-        raise SonoforgeError(f"A Dask worker {fault}")
     steps = dict(zip(_STAGES, (detect_scenes, transcribe_narration, cut_clips), strict=True))
-    job.work = steps[job.stage](job.project, job.work, no_progress)
+    try:
+        # A worker may have joined since the build began.
+        if fault := _unfitness(*job.terms):
+            raise SonoforgeError(f"A Dask worker {fault}")
+        job.work = steps[job.stage](job.project, job.work, no_progress)
+    except Exception as error:
+        job.error = error
     return job

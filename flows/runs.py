@@ -5,59 +5,94 @@ counts, row numbers and fixed sentences. The command that ran the build prints t
 """
 
 import logging
+import threading
 import traceback
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.logging.handlers import APILogHandler
 
+from sonoforge.flows.cluster import Cluster
 from sonoforge.flows.runtime import current_progress
 from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.work import Stage
+from sonoforge.tasks.core.addresses import canonical_url, is_url
 from sonoforge.tasks.models.toolkit import Toolkit, open_toolkit
 from sonoforge.tasks.operations.summaries import StageTally, funnel_markdown, public_cause
 from sonoforge.tasks.pipeline.build import Build
 from sonoforge.warehouse.project import Project
 
 B = TypeVar("B", bound=Build)
+P = ParamSpec("P")
+T = TypeVar("T")
 
-run_log = logging.Logger("sonoforge.run", logging.INFO)
+run_log = logging.getLogger("sonoforge.run")
 """Goes to the current task run or flow run in Prefect, and nowhere else."""
-run_log.addHandler(APILogHandler())
+run_log.handlers, run_log.propagate = [APILogHandler()], False
+run_log.setLevel(logging.INFO)
 
-current_build: ContextVar[Build] = ContextVar("build")
-"""Tasks take only ids, and find the work here. As an argument, Prefect would walk through all of it."""
-current_counts: ContextVar[defaultdict[str, StageTally]] = ContextVar("counts")
+
+class Run:
+    """A build as its tasks share it. They take only ids, since Prefect would walk through a whole record."""
+
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.tallies: defaultdict[str, StageTally] = defaultdict(StageTally)
+        self.done: Counter[Stage] = Counter()
+        """How many sources are past each stage."""
+        self.counting = threading.Lock()
+        self.workers = threading.Semaphore(build.kit.settings.workers)
+        self.cluster: Cluster | None = None
+        # Segments of one video would otherwise download and decode it at the same time.
+        videos: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        uris = {number: work.row.uri for number, work in build.works.items()}
+        self.locks = {key: videos[canonical_url(uri) if is_url(uri) else uri] for key, uri in uris.items()}
+
+
+_run: ContextVar[Run] = ContextVar("run")
+
+
+def current_run() -> Run:
+    """A function, since Dask pickles the globals that a task names, and cannot pickle a ContextVar."""
+    return _run.get()
 
 
 class StoppedError(Exception):
-    """Carries an error through Prefect, which stores its text. That text says only what kind it is."""
+    """Carries an error through Prefect. Its text says only what kind of error that is."""
 
     def __init__(self, cause: Exception) -> None:
-        super().__init__(cause)
+        super().__init__(public_cause(cause))
         self.cause = cause
 
-    def __str__(self) -> str:
-        return public_cause(self.cause)
+    def __reduce__(self) -> tuple[type[Exception], tuple[str]]:
+        """Prefect pickles a failed flow's error into its result storage, whatever `persist_result` says."""
+        return RuntimeError, (str(self),)
 
-    __repr__ = __str__
 
+def causes_hidden(work: Callable[P, T]) -> Callable[P, T]:
+    """Goes around the function of every flow and task."""
 
-@contextmanager
-def causes_hidden() -> Iterator[None]:
-    try:
-        yield
-    except StoppedError:
-        raise
-    except Exception as error:
-        run_log.error("%s The command's own output has the details.", public_cause(error))
-        if not isinstance(error, SonoforgeError | OSError):
-            log_place(error)
-        raise StoppedError(error) from None
+    @wraps(work)
+    def hiding(*arguments: P.args, **named: P.kwargs) -> T:
+        try:
+            return work(*arguments, **named)
+        except StoppedError:
+            raise
+        except Exception as error:
+            stopped = StoppedError(error)
+            run_log.error("%s The command's own output has the details.", stopped)
+            if not isinstance(error, SonoforgeError | OSError):
+                log_place(error)
+        # Out here, so that no traceback shows the cause as its context.
+        raise stopped
+
+    return hiding
 
 
 @contextmanager
@@ -85,21 +120,19 @@ def opened(folder: str, retry_failed: bool = False) -> Iterator[Toolkit]:
 @contextmanager
 def recorded(build: B) -> Iterator[B]:
     """Makes it the build that tasks work on, and leaves its funnel as an artifact, also after an error."""
-    counts: defaultdict[str, StageTally] = defaultdict(StageTally)
-    tokens = current_build.set(build), current_counts.set(counts)
+    token = _run.set(run := Run(build))
     try:
         yield build
     except Exception:
         # The build's own error is the one to tell, also if Prefect's server has gone.
         with suppress(Exception):
-            _leave_funnel(build, counts)
+            _leave_funnel(run)
         raise
     else:
-        _leave_funnel(build, counts)
+        _leave_funnel(run)
     finally:
-        current_build.reset(tokens[0])
-        current_counts.reset(tokens[1])
+        _run.reset(token)
 
 
-def _leave_funnel(build: Build, counts: dict[str, StageTally]) -> None:
-    create_markdown_artifact(funnel_markdown(counts, build.candidates), description="The funnel")
+def _leave_funnel(run: Run) -> None:
+    create_markdown_artifact(funnel_markdown(run.tallies, run.build.candidates), description="The funnel")

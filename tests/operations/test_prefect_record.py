@@ -1,7 +1,9 @@
 """What Prefect's UI can show of a build is read back from its server."""
 
+import base64
 import json
 import time
+from pathlib import Path
 
 import httpx
 import pytest
@@ -81,4 +83,7 @@ def test_a_refusal_fails_the_publish_task_and_names_its_sources_only_to_the_call
     run, tasks, _, artifacts = record = record_of(lab, "publish")
     for each in (run, tasks["publish"]):
         assert (each["state_type"], "would be lost" in each["state"]["message"]) == ("FAILED", True)
-    assert (len(artifacts), name in json.dumps(record)) == (1, False)
+    funnel, error = (each["data"] for each in sorted(artifacts, key=lambda each: each["created"]))
+    assert ("| publish | 1 |" in funnel, name in json.dumps(record)) == (True, False)
+    stored = base64.b64decode(Path(error["storage_key"]).read_bytes())
+    assert (b"would be lost" in stored, name.encode() in stored) == (True, False)

@@ -16,11 +16,6 @@ from tests import sharing
 from tests.projects import PROBE_LESSON, SETTINGS_LESSON, command, configure, make_lesson, new_project
 from tests.scripted_model import ScriptedModel
 
-MARKERS = (
-    "own_media: finds scenes and text and cuts clips itself, and takes no other test's results",
-    "prefect_records: reads task runs or logs from Prefect's server, which is otherwise not sent them",
-)
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -45,7 +40,7 @@ def pytest_configure(config):
         os.environ["PREFECT_HOME"] = str(Path(run.name, "prefect"))
         # Each core has a worker already, so a thread that spins takes it from another test.
         os.environ.update(OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1", OMP_WAIT_POLICY="passive")
-    # With the default, a fifth of the time that imports take goes on looking for garbage.
+    # Importing the libraries makes many objects and little garbage.
     gc.set_threshold(50_000)
     # With a secret of its own, each project would give other ids.
     os.environ["SONOFORGE_SECRET"] = "the secret of the tests"
@@ -53,8 +48,6 @@ def pytest_configure(config):
     if running := os.environ.get("SONOFORGE_TEST_PREFECT_URL"):
         os.environ["PREFECT_API_URL"] = running
     import_module("sonoforge.flows")
-    for marker in MARKERS:
-        config.addinivalue_line("markers", marker)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -63,6 +56,7 @@ def _economies():
         patch.setattr("sonoforge.flows.runtime.temporary_server", sharing.prefect_server)
         # No test cuts the power.
         patch.setattr(os, "fsync", lambda descriptor: None)
+        sharing.share_embeddings(patch)
         sharing.read_once(patch)
         yield
 
@@ -74,7 +68,7 @@ def pytest_runtest_protocol(item):
         if not item.get_closest_marker("own_media"):
             sharing.share_media_results(patch)
         if not item.get_closest_marker("prefect_records"):
-            # Prefect runs every flow and task all the same. Recording them would take most of a build's time.
+            # Prefect runs every flow and task all the same. Its server is slow to record them.
             patch.setattr("prefect.events.utilities.should_emit_events", lambda: False)
             patch.setattr("prefect.logging.handlers.APILogHandler.emit", lambda handler, record: None)
         return (yield)

@@ -42,10 +42,12 @@ def new_project(folder, model, **settings):
 
 def configure(folder, **sections):
     path = folder / "sonoforge.yaml"
-    values = yaml.safe_load(path.read_text())
+    values = yaml.load(path.read_text(), yaml.CSafeLoader)
     for key, value in sections.items():
         values[key] = values.get(key, {}) | value if isinstance(value, dict) and key != "splits" else value
-    path.write_text(yaml.safe_dump(values))
+    # On ext4, writing over a file waits for the disk.
+    path.unlink()
+    path.write_text(yaml.dump(values, Dumper=yaml.CSafeDumper))
 
 
 def make_lesson(path, sentences, seed, pictures=makers.scan):

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from filelock import FileLock
 
 from sonoforge.tasks.models.weights import hub
+from sonoforge.tasks.screening import embeddings
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.store import Store
 
@@ -63,6 +64,17 @@ def share_media_results(patch):
         return stored(store, kind, key, record, make, limits)
 
     patch.setattr(Store, "result", result)
+
+
+def share_embeddings(patch):
+    compute, vectors = embeddings._computed, {}
+
+    def computed(folder, checksums, texts):
+        known = vectors.setdefault(checksums, {})
+        known.update(compute(folder, checksums, [text for text in texts if text not in known]))
+        return [(text, known[text]) for text in texts]
+
+    patch.setattr(embeddings, "_computed", computed)
 
 
 def read_once(patch):

@@ -2,12 +2,15 @@
 
 import random
 
+import pytest
+
 from sonoforge import api
 from tests.batches.answering import ROLES, use_batches
 from tests.batches.test_rounds import QUESTIONS, finish
 from tests.projects import configure
 from tests.scripted_model import choice, is_said, pick, reading
 
+pytestmark = pytest.mark.slow
 ACTIONS = (
     "increase the gain", "increase the depth", "reduce the gain", "zoom in", "raise the frequency",
     "rotate the probe", "press down", "turn on colour", "tilt the probe", "freeze the image",

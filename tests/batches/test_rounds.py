@@ -55,6 +55,7 @@ def test_rounds_end_in_the_release_that_live_calls_give(listed, model, lessons, 
     assert api.sql(listed, QUESTIONS) == api.sql(live, QUESTIONS) != []
 
 
+@pytest.mark.slow
 def test_a_waiting_build_says_what_to_do_and_writes_no_second_copy(listed, model, cli):
     assert api.plan(listed).estimated_calls
     assert not (listed / "batches").exists()
@@ -76,6 +77,7 @@ def test_a_waiting_build_says_what_to_do_and_writes_no_second_copy(listed, model
     assert model.calls == []
 
 
+@pytest.mark.slow
 def test_a_published_project_loses_nothing_while_it_waits(project, model, lessons):
     list_lesson(project, lessons[0])
     assert api.build(project).release == "v1"
@@ -90,6 +92,7 @@ def test_a_published_project_loses_nothing_while_it_waits(project, model, lesson
     assert all((project / file).exists() for file in result.awaiting.files)
 
 
+@pytest.mark.slow
 def test_a_pilot_goes_through_rounds_too(listed, model):
     result, rounds = finish(listed, model, lambda: api.build(listed, pilot="abdominal"))
     assert rounds

@@ -177,6 +177,7 @@ def grown(data):
     return (int.from_bytes(data[-8:-4], "little") + 1).to_bytes(4, "little") + data[-4:]
 
 
+@pytest.mark.slow
 def test_no_damage_makes_the_reader_crash(tmp_path):
     read = [fuzz(tmp_path, seed) for seed in range(600)]
     assert 100 < read.count(None) < 500

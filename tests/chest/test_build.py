@@ -87,6 +87,7 @@ def test_verify_finds_a_lost_turn_and_a_lost_overlay(built, tmp_path):
     assert ".jpg is missing or empty" in details
 
 
+@pytest.mark.slow
 def test_real_masks_are_measured_and_why_shows_each_step(shared, tmp_path, cli):
     root = image_project(tmp_path, "chest", shared / "images" / "chest")
     outcome = cli("-C", root, "build", "--until", "measure")
@@ -143,6 +144,7 @@ def test_a_patient_is_followed_across_the_folders_of_one_download(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_second_set_of_masks_does_not_take_the_id_of_its_radiograph(tmp_path):
     data = hearts(tmp_path / "data", 0.42, 0.58)
     write_case(data, "heart0", form="npz", image=False, cardiothoracic=0.42)
@@ -183,6 +185,7 @@ def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
     assert "| v1 | 3 | 36 | 2 |" in summary
 
 
+@pytest.mark.slow
 def test_a_case_with_large_masks_is_published_once_a_reviewer_accepts_it(tmp_path, monkeypatch):
     def find_masks(project, image, load):
         is_large = image.look.checksum == checksum(next(data.rglob("heart1.png")))
@@ -200,6 +203,7 @@ def test_a_case_with_large_masks_is_published_once_a_reviewer_accepts_it(tmp_pat
     assert len(openings(root, api.build(root).release)) == 2
 
 
+@pytest.mark.slow
 def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):
     data = hearts(tmp_path / "data", 0.42, 0.58, 0.46)
     root = image_project(tmp_path / "project", "chest", data, guards={"max_loss": 1, "thin_category": 0})
@@ -228,6 +232,7 @@ def test_cases_outlast_rebuilds_and_follow_reviews_and_thresholds(tmp_path):
     assert api.verify(root).ok
 
 
+@pytest.mark.slow
 def test_a_case_waits_whole_until_both_of_its_pair_are_accepted(tmp_path):
     root = image_project(tmp_path / "project", "chest", hearts(tmp_path / "data", 0.42, 0.58))
     configure(root, review={"accepted_only": True})
@@ -239,6 +244,7 @@ def test_a_case_waits_whole_until_both_of_its_pair_are_accepted(tmp_path):
     assert {row["verified"] for row in openings(root, "v1").values()} == {"person"}
 
 
+@pytest.mark.slow
 def test_a_task_whose_positions_leak_is_withheld_alone(tmp_path, monkeypatch):
     gate = conclusion.gate_cases
 

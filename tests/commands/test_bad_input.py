@@ -92,6 +92,7 @@ def test_doctor_survives_a_malformed_address(project):
     assert api.doctor(project).project == str(project)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, file names are always Unicode")
 def test_a_name_that_the_locale_cannot_spell_gets_the_fix(project):
     list_source(project, "leçon.mp4")

@@ -84,6 +84,7 @@ def test_a_url_is_downloaded_and_until_leaves_tables_to_query(project, lessons, 
     assert [row["is_scan"] for row in api.sql(project, "FROM scenes ORDER BY start_s")] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_a_model_fault_leaves_questions_pending_and_the_next_build_ends_them(project, lessons, model, cli):
     list_lesson(project, lessons[1])
     honest, model.script["blind_answer"] = model.script["blind_answer"], lambda call: Http(500)
@@ -95,6 +96,7 @@ def test_a_model_fault_leaves_questions_pending_and_the_next_build_ends_them(pro
     assert (second["release"], second["funnel"]["pending"], second["model_calls"]) == ("v2", 0, 2)
 
 
+@pytest.mark.slow
 def test_a_vision_model_gets_frames_and_rejects_what_it_does_not_see(copy, built, model):
     def sees(call):
         pictures = [part for part in call.body["messages"][-1]["content"] if part["type"] == "image_url"]

@@ -52,6 +52,7 @@ def test_rejecting_a_member_breaks_up_its_set_and_undo_brings_it_back(copy, cli)
     assert states(copy, zoom) == [("reject", "undone")]
 
 
+@pytest.mark.slow
 def test_accepting_overrules_a_check_on_that_revision_only(copy, model):
     model.script["read"] = lambda call: reading(call, lambda key, said: key != ZOOM and is_said(key, said))
     configure(copy, models={"judge": model.settings("stricter")})
@@ -68,6 +69,7 @@ def test_accepting_overrules_a_check_on_that_revision_only(copy, model):
     assert "Ana overruled answer_supported." in [each.detail for each in api.why(copy, free).decisions]
 
 
+@pytest.mark.slow
 def test_an_edit_is_screened_again_and_never_rewritten(copy):
     good, bad = find(copy, ZOOM, "free"), find(copy, PRESS, "free")
     api.decide(copy, good, "edit", reviewer="Ana", question="What does the operator change?")
@@ -80,6 +82,7 @@ def test_an_edit_is_screened_again_and_never_rewritten(copy):
     assert (history.candidate.reason, history.revisions[-1].origin) == ("mentions_narration", "edit")
 
 
+@pytest.mark.slow
 def test_a_persons_stem_and_options_survive_further_edits_and_matching(copy, cli):
     zoom, wrong = find(copy, ZOOM), [f"{each} to inspect the region" for each in ("Tilt", "Rotate", "Sweep")]
     api.decide(copy, zoom, "edit", reviewer="Ana", question="What changes here?", wrong=wrong)
@@ -92,6 +95,7 @@ def test_a_persons_stem_and_options_survive_further_edits_and_matching(copy, cli
     assert (row["question"], set(row["options"])) == ("What changes here?", {*wrong, row["answer"]})
 
 
+@pytest.mark.slow
 def test_an_answer_that_is_edited_back_can_be_accepted(copy):
     zoom = find(copy, ZOOM, "free")
     for answer in ("Zoom to inspect detail", ZOOM):
@@ -100,6 +104,7 @@ def test_an_answer_that_is_edited_back_can_be_accepted(copy):
     assert api.decide(copy, zoom, "accept", reviewer="Ana").revision == latest(copy)[zoom]["revision"]
 
 
+@pytest.mark.slow
 def test_only_accepted_questions_and_whole_sets_are_published_on_request(copy):
     before, free = latest(copy), find(copy, ZOOM, "free")
     members = [name for name, row in before.items() if row["set_id"]]

@@ -12,6 +12,7 @@ from sonoforge.warehouse.project import Project
 from tests.commands.review.serving import served
 from tests.projects import configure
 
+pytestmark = pytest.mark.slow
 ZOOM_AT_S, RIGHT = 13.5, "Zoom to inspect detail"
 
 

@@ -12,6 +12,8 @@ from tests.projects import SETTINGS_LESSON, configure, list_lesson, make_lesson
 from tests.scripted_model import HONEST
 from tests.video import makers
 
+pytestmark = pytest.mark.slow
+
 
 def card(root, release):
     return (root / "releases" / release / "README.md").read_text()

@@ -37,6 +37,7 @@ def test_audit_finds_the_shortest_option(shared, cli):
     assert report["probes"]["blind_learner"]["accuracy"] >= 0.8
 
 
+@pytest.mark.slow
 def test_import_then_repair_gives_balanced_sets_and_accounts_for_every_question(imported, model):
     assert [(each.questions, each.gate) for each in api.releases(imported)] == [(514, "fail")]
     assert [(each.reason, each.count) for each in api.rejected(imported)] == [("rejected_upstream", 143)]

@@ -54,6 +54,7 @@ def test_every_table_opens_with_the_new_columns(root):
         assert "zoom in" in app.get(f"/sources/{events[0]['source_id']}").text
 
 
+@pytest.mark.slow
 def test_it_builds_on_with_its_own_definitions_and_decisions(root, model):
     assert "cues:" in (root / "vocabulary.yaml").read_text()
     assert "ideas:" in (root / "question_types/action_goal.yaml").read_text()
@@ -94,6 +95,7 @@ def test_it_builds_on_with_its_own_definitions_and_decisions(root, model):
     assert api.build(root).model_calls == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redraft", [False, True])
 def test_its_release_can_be_repaired(root, redraft):
     result = api.repair(root, "v2", redraft=redraft)
@@ -111,6 +113,7 @@ def test_a_prompt_that_no_longer_fits_stops_the_build_before_any_call(root, mode
     assert "move it out of prompts/" in message.lower()
 
 
+@pytest.mark.slow
 def test_the_other_prompts_still_work(root, model):
     for name in {path.stem for path in FIRST_PROMPTS.iterdir()} - set(OUTDATED):
         override(root, name, "\nOur own wording.\n")

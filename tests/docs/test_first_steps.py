@@ -58,6 +58,7 @@ def test_a_fetal_benchmark(cli, page):
     assert [each.questions for each in api.releases("planes")] == [4]
 
 
+@pytest.mark.slow
 def test_the_python_example(capsys):
     make_fetal_planes_db(Path("scans"), 9)
     exec(block("docs/python.md", "api.init", "python"))

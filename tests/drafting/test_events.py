@@ -26,6 +26,7 @@ def cited(first_words, last_words, action="tilt the probe", **changes):
     return step(1, action, first_words=first_words, last_words=last_words, **changes)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.floats(0, 3), st.booleans()), min_size=1, max_size=400),
     st.sets(st.integers(1, 300), max_size=8),

@@ -105,6 +105,7 @@ def test_always_unsure_fails_the_first_guided_stage(play):
     assert (result.reasoning.openings[0].unsure_share, result.reasoning.runs[0].unparsed) == (100, 6)
 
 
+@pytest.mark.slow
 def test_guidance_leads_to_another_case_in_the_same_conversation(root, play, provider):
     result = play(models.unsure_at_first)
     assert [figures(result, path) for path in ("path_1", "path_2", "re_evaluation")] == [
@@ -129,6 +130,7 @@ def test_guidance_leads_to_another_case_in_the_same_conversation(root, play, pro
     assert {answers[each.case_id, each.turns[0].revision, 0].score for each in sequels} == {0}
 
 
+@pytest.mark.slow
 def test_declining_the_rule_leaves_path_1(play):
     result = play(models.declines_the_rule)
     assert figures(result, "path_1", "projection") is None
@@ -160,6 +162,7 @@ def test_wrong_at_each_stage(play, stage, path, expected):
     )
 
 
+@pytest.mark.slow
 def test_an_inconsistent_number_lowers_only_the_refined_figures(play):
     result = play(models.inconsistent)
     assert figures(result, "path_1", "cardiomegaly") == (45.05, 4, 45.05, 0, 0, 2, 0)
@@ -184,6 +187,7 @@ def test_a_mixed_model_on_tasks_of_unequal_size(play):
     assert result.reasoning.openings[0].accuracy == 87.5
 
 
+@pytest.mark.slow
 def test_re_evaluation_prefers_an_unsolved_case_and_needs_a_right_opening(root, play):
     def script(move):
         name = move.row.source_id
@@ -247,6 +251,7 @@ def test_a_re_evaluation_resumes_from_evals_alone(root, play, provider):
     assert min(len(body["messages"]) for body in provider.bodies) == 9
 
 
+@pytest.mark.slow
 def test_a_new_release_costs_only_its_changed_cases(root, play):
     rows = chest_rows(inclusion=1)
     play(models.always_right, rows)
@@ -276,6 +281,7 @@ def test_blind_sends_no_picture(play, provider):
     assert text_of(provider.bodies[0]).startswith("You cannot see the chest X-ray picture")
 
 
+@pytest.mark.slow
 def test_limit_and_split_take_whole_pairs_from_each_task(root, play):
     rows = chest_rows(("dev", "test"), cardiomegaly=6, inclusion=2)
     result = play(models.always_unsure, rows, limit=3, split="dev")

@@ -107,6 +107,7 @@ def test_a_short_clip_is_held_on_its_last_frame_and_a_large_one_shrinks(tmp_path
     assert video_for(large, terms).sha256 == fitted.sha256
 
 
+@pytest.mark.slow
 def test_rotations_tell_a_favourite_letter_from_looking(project, provider, run, clips):
     publish(project, SET, clips)
     provider.reply = looking
@@ -140,6 +141,7 @@ def test_errors_refusals_and_unparsed_replies_are_counted_apart(project, provide
     assert standing(run(mode="blind", retry_failed=True)).score == 0.8
 
 
+@pytest.mark.slow
 def test_a_new_release_reuses_the_answers_to_unchanged_questions(project, provider, run):
     publish(project, [question(0), question(1)])
     run(mode="blind")
@@ -205,6 +207,7 @@ def test_the_judge_gives_a_point_for_each_part_and_names_the_one_that_failed(pro
     assert (run(mode="blind").model_calls, len(provider.bodies)) == (8, 4)
 
 
+@pytest.mark.slow
 def test_a_model_that_wrote_or_judges_the_questions_is_pointed_out(project, run, model):
     publish(project, FREE[:1], models={"writer": "azure/scripted-2026-01-31"})
     model.script["other"] = lambda call: choice("yes")
@@ -213,6 +216,7 @@ def test_a_model_that_wrote_or_judges_the_questions_is_pointed_out(project, run,
     assert not any("own" in note for note in run(mode="blind").notes)
 
 
+@pytest.mark.slow
 def test_a_sample_keeps_sets_whole(project, run):
     publish(project, [question(n, n % 4, set_id=f"s{n // 4}", set_scope="video") for n in range(16)])
     assert [run(mode="blind", limit=limit).reused for limit in (2, 5)] == [0, 4]

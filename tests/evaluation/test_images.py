@@ -58,6 +58,7 @@ def looking(body):
     return "".join("ABCD"[Image.open(io.BytesIO(data)).getpixel((0, 0))] for data in sent(body)) or "A"
 
 
+@pytest.mark.slow
 def test_the_image_is_sent_as_it_is_and_blind_is_chance(root, release, provider):
     provider.reply = looking
     seeing = api.evaluate(root, "v1", model=provider.settings("openai/eye"))
@@ -132,6 +133,7 @@ def test_the_report_holds_each_slice_against_its_own_chance(root, release, cli):
         assert [each["right"] for each in csv.DictReader(file)] == list("001112")
 
 
+@pytest.mark.slow
 def test_a_thin_box_stays_red_in_a_large_image(tmp_path):
     picture = Image.new("RGB", (4704, 2400), (120, 120, 120))
     ImageDraw.Draw(picture).rectangle((601, 601, 1801, 1501), outline=(255, 0, 0), width=1)

@@ -34,6 +34,7 @@ def alter(site, filters):
     makers.run_ffmpeg("-i", original, "-vf", filters, "-crf", 28, "-preset", "ultrafast", video)
 
 
+@pytest.mark.slow
 def test_the_project_that_made_an_export_has_its_local_videos(built, exported, cli):
     assert "Sources: 2 same." in cli("-C", built.root, "materialize", exported).out
     assert clips_in(exported) == clips_in(built.root / "releases/v1")
@@ -77,6 +78,7 @@ def test_an_export_gets_the_very_clips_of_its_release_without_a_project(
     assert contents(exported) == before | {f"data/test/{name}": data for name, data in release.items()}
 
 
+@pytest.mark.slow
 def test_a_reencoded_source_is_accepted(built, exported):
     alter(built.site, "scale=iw*0.75:-2")
     source = next(each for each in api.materialize(".", exported).sources if each.uri.startswith("http"))
@@ -107,6 +109,7 @@ def test_a_source_that_cannot_be_fetched_does_not_stop_the_others(built, exporte
     assert "sources.csv" not in failed.detail
 
 
+@pytest.mark.slow
 def test_a_stopped_run_goes_on_and_remakes_what_is_damaged(built, exported):
     def stop(label, done, total):
         if "clips" in label:
@@ -122,6 +125,7 @@ def test_a_stopped_run_goes_on_and_remakes_what_is_damaged(built, exported):
     assert built.site.requests == []
 
 
+@pytest.mark.slow
 def test_an_imports_clips_go_beside_its_release(built, project, tmp_path, cli):
     api.import_rexsonovqa(project, published_folder(tmp_path / "rex", built.site.url("settings.mp4")))
     release = find_release(project, "v1")
@@ -148,6 +152,7 @@ def test_an_imports_clips_go_beside_its_release(built, project, tmp_path, cli):
     assert states(api.materialize(project, exported)) == {"settings.mp4": "changed"}
 
 
+@pytest.mark.slow
 def test_a_release_that_lost_its_clips_gets_them_from_the_projects_own_files(built):
     clips = clips_in(built.root / "releases/v1")
     assert api.materialize(built.root).made == 0

@@ -18,6 +18,7 @@ def round_trip(project, folder):
     return Path(api.export(project, format="rexsonovqa").folder)
 
 
+@pytest.mark.slow
 def test_the_published_questions_come_back_field_for_field(project, shared):
     published = shared / "rexsonovqa"
     exported = round_trip(project, published)

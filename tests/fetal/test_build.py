@@ -109,6 +109,7 @@ def test_what_makes_no_sense_for_images_is_refused(every_layout, cli, arguments,
     assert message in " ".join(outcome.err.split())
 
 
+@pytest.mark.slow
 def test_the_real_collections_build_a_sound_release(shared, tmp_path, cli):
     root = image_project(tmp_path, "fetal", shared / "images" / "fetal")
     outcome = cli("-C", root, "build", "--json")
@@ -200,6 +201,7 @@ def test_a_patient_is_followed_across_the_tables_of_one_download(tmp_path, table
     assert rows == [("test", "split_conflict"), ("test", None), ("train", None), ("train", None)]
 
 
+@pytest.mark.slow
 def test_a_copy_in_another_split_contradicts_a_label_until_it_is_rejected(tmp_path):
     trained = planes(tmp_path / "data" / "train")
     planes(tmp_path / "data" / "test", seed=1)
@@ -262,6 +264,7 @@ def test_patients_are_split_whole_and_for_good(tmp_path):
     assert all("set_id" not in {column.name for column in each.columns} for each in diff.changed)
 
 
+@pytest.mark.slow
 def test_a_rebuild_follows_reviews_labels_and_files_and_diff_says_which(tmp_path):
     table = made.make_table(tmp_path / "table", 17, classes=PLANES)
     root = image_project(tmp_path / "project", "fetal", table, guards={"max_loss": 1, "thin_category": 0})
@@ -293,6 +296,7 @@ def test_a_rebuild_follows_reviews_labels_and_files_and_diff_says_which(tmp_path
     assert api.verify(root).ok
 
 
+@pytest.mark.slow
 def test_a_collection_that_is_gone_stops_the_release(tmp_path):
     own, other = made.make_fass(tmp_path / "own", 1), planes(tmp_path / "other", 40)
     root = image_project(tmp_path / "project", "fetal", own, other)
@@ -314,6 +318,7 @@ def test_a_project_moves_with_the_collections_in_it(tmp_path):
     assert (result.release, result.funnel.kept) == (None, 8)
 
 
+@pytest.mark.slow
 def test_burned_in_labels_are_hidden_and_too_much_hiding_rejects(tmp_path):
     for name, count in (("normal", 2), ("benign", 1), ("malignant", 1)):
         for number in range(count):

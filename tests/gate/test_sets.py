@@ -34,6 +34,7 @@ def test_any_function_of_the_text_scores_exactly_chance(items, strategy):
     assert picks[sheet.is_answer].sum() == pytest.approx(sum(1 / len(item.options) for item in items))
 
 
+@pytest.mark.slow
 @given(balanced)
 def test_every_text_probe_is_found_exact_on_any_sets(items):
     report = run_gate(items, GateSettings())

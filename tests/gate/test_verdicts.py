@@ -32,6 +32,7 @@ def test_ties_neither_pass_a_tiny_sample_nor_magnify_a_few_lucky_picks():
     assert not run_gate(items, GateSettings()).probes["punctuation"].above_chance
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "sizes", "runs"), [(40, (4,), 60), (100, range(2, 11), 20)])
 def test_clean_samples_rarely_fail(count, sizes, runs):
     verdicts = [report.verdict for report in reports(lambda seed: singles(count, seed, sizes=sizes), runs)]
@@ -44,6 +45,7 @@ def test_a_large_clean_sample_passes_unless_the_margin_is_too_narrow():
     assert run_gate(items, GateSettings(margin=0.01)).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_40_percent_shortcut_among_250_is_caught():
     found = reports(lambda seed: singles(250, seed, CUES["shortest_option"]), runs=20)
     assert sum(report.verdict == "fail" for report in found) >= 18

@@ -59,6 +59,7 @@ def hidden_share(found):
     return 1 - hidden(np.ones((1000, 1000), np.uint8), found.masks).mean()
 
 
+@pytest.mark.slow
 def test_small_headers_on_a_large_film_are_hidden_whole_and_little_else(mask):
     film = cv2.GaussianBlur(draw_image(draw_masks(Geometry(), 512), "film"), (0, 0), 2)
     film, inks = cv2.resize(film, (3072, 3072), interpolation=cv2.INTER_CUBIC), []
@@ -72,6 +73,7 @@ def test_small_headers_on_a_large_film_are_hidden_whole_and_little_else(mask):
     assert hidden_share(found) < 0.015
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ground", "words", "ink"),
     [(TISSUE, SETTINGS, 255), (BRIGHT, SETTINGS, 255), (BRIGHT, HEADER, 255), (BRIGHT, HEADER, 30)],
@@ -97,6 +99,7 @@ def test_the_check_fails_when_the_masks_leave_text(mask, monkeypatch):
     assert not any(word in finding.detail for finding in found.findings for word in ("JANE", "40417723"))
 
 
+@pytest.mark.slow
 def test_a_header_that_is_too_faint_to_follow_is_withheld_until_it_is_covered_by_hand(mask):
     picture, _ = burned(110 + TISSUE // 6, HEADER, (40, 40), 16, 152)
     assert faults(mask(picture)) == {"text_distinct": Reason.TEXT_REMAINS}
@@ -150,6 +153,7 @@ def test_settings_markers_dates_and_rulers_identify_nobody(line):
     assert not identifies_patient(line, "1")
 
 
+@pytest.mark.slow
 def test_a_withheld_fetal_image_is_in_no_release(tmp_path):
     for name in ("normal", "benign", "malignant"):
         save(tmp_path / "data" / name / "0.png", speckle(name, 0))
@@ -160,6 +164,7 @@ def test_a_withheld_fetal_image_is_in_no_release(tmp_path):
     assert len(list(root.glob("store/images/**/*.png"))) == 2
 
 
+@pytest.mark.slow
 def test_a_withheld_film_gives_way_and_the_others_show_no_header_in_any_picture(tmp_path):
     films = tmp_path / "films"
     for number, ratio in enumerate((0.4, 0.41, 0.6, 0.61)):

@@ -36,6 +36,7 @@ from sonoforge.tasks.models.calls import transport
 from sonoforge.tasks.models.calls.replies import schema_of
 from sonoforge.tasks.models.calls.requests import Request, vote_among
 
+pytestmark = pytest.mark.slow
 litellm = transport._litellm()
 # Tokenizers are downloaded by compiled code, which the hook does not see.
 litellm.utils.tokenizer_dispatch.from_pretrained = refuse

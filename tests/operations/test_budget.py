@@ -18,6 +18,7 @@ def priced(model, price=QUARTER):
     return {"writer": model.settings() | {"price": price}}
 
 
+@pytest.mark.slow
 def test_a_budget_of_calls_is_never_passed_and_further_runs_finish_the_work(make_kit, model):
     model.script["other"] = lambda call: Finish('{"answer": "pong"}', after_s=0.05)
     for sent in (7, 14):

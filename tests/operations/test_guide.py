@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 import yaml
 
 from sonoforge import api
@@ -52,6 +53,7 @@ def test_a_new_category_is_piloted_and_then_costs_nothing_more(lab, model, cli, 
     assert {each.category for each in set(questions(lab)) - set(before)} == {"ocular"}
 
 
+@pytest.mark.slow
 def test_a_new_question_type_is_a_file(lab):
     name = "question_types/beam_angle.yaml"
     (lab / name).write_text(FILES[name])
@@ -60,6 +62,7 @@ def test_a_new_question_type_is_a_file(lab):
     assert {each.question_type for each in questions(lab) if "Tilt" in each.answer} == {"beam_angle"}
 
 
+@pytest.mark.slow
 def test_another_field_is_files_only(project, model, tmp_path):
     for shipped in project.glob("question_types/*"):
         shipped.unlink()

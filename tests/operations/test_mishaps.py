@@ -41,6 +41,7 @@ def test_a_full_disk_is_named_and_loses_nothing(built, fresh, model, phase, numb
     check_resumes(fresh, model, built)
 
 
+@pytest.mark.slow
 def test_builds_reach_the_same_questions_when_three_replies_in_ten_fail(lab, built, model):
     for folder in ("store/calls", "store/builds", "releases"):
         shutil.rmtree(lab / folder)
@@ -57,6 +58,7 @@ def test_builds_reach_the_same_questions_when_three_replies_in_ten_fail(lab, bui
     assert questions(lab) == questions(built)
 
 
+@pytest.mark.slow
 def test_a_model_fault_leaves_questions_pending_and_the_next_build_finishes_them(lab, model):
     add_lesson(lab, "extra")
     model.script["read"] = lambda call: Http(500)
@@ -67,6 +69,7 @@ def test_a_model_fault_leaves_questions_pending_and_the_next_build_finishes_them
     assert (second.funnel.pending, second.funnel.kept) == (0, first.funnel.kept + 2)
 
 
+@pytest.mark.slow
 def test_a_passing_fault_takes_no_question_out_of_the_next_release(lab, model):
     configure(lab, models={"events": model.settings("other")}, guards={"max_loss": 0.9})
     model.script["events"] = lambda call: Http(500) if "press" in call.text else HONEST["events"](call)
@@ -76,6 +79,7 @@ def test_a_passing_fault_takes_no_question_out_of_the_next_release(lab, model):
     assert api.build(lab).latest_release == "v1"
 
 
+@pytest.mark.slow
 def test_old_subtitles_are_not_laid_over_a_trimmed_video(lab, videos):
     run_ffmpeg("-ss", 3, "-i", videos / "probe.mp4", *H264, lab / "videos/probe.mp4")
     (failed,) = api.build(lab, until="fetch").failed_sources
@@ -84,6 +88,7 @@ def test_old_subtitles_are_not_laid_over_a_trimmed_video(lab, videos):
     assert api.build(lab, until="fetch").failed_sources == ()
 
 
+@pytest.mark.slow
 def test_a_notebook_that_holds_the_warehouse_can_call_the_api(lab):
     with duckdb.connect(lab / "warehouse.duckdb", read_only=True):
         add_lesson(lab, "extra")
@@ -99,6 +104,7 @@ def test_a_second_build_is_refused(lab, cli):
     assert cli("-C", lab, "build").status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_build_works_while_a_notebook_holds_the_warehouse(lab, read_only):
     before = count(lab, "questions")

@@ -31,6 +31,7 @@ def unless_gain(option, narration):
     return "gain" not in option and is_said(option, narration)
 
 
+@pytest.mark.slow
 def test_an_unchanged_build_loads_neither_prefect_nor_a_model_even_in_a_moved_folder(lab, model, tmp_path):
     assert api.build(lab).release is None
     moved = lab.rename(tmp_path / "moved here")
@@ -45,6 +46,7 @@ def test_an_unchanged_build_loads_neither_prefect_nor_a_model_even_in_a_moved_fo
     assert (moved / api.why(moved, questions(moved)[0].question_id).clip).is_file()
 
 
+@pytest.mark.slow
 def test_the_video_flows_load_nothing_that_only_images_need(tmp_path):
     code = (
         "import sys; import sonoforge.flows.launch, sonoforge.tasks.release.existing.repair;"
@@ -68,6 +70,7 @@ def test_a_new_video_costs_only_its_own_work_and_ids_sets_and_splits_stay(lab, m
     assert stored.items() < media(lab).items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "stages"), [("draft", ["draft"]), ("read", ["match", "screen"])])
 def test_a_changed_prompt_redoes_only_its_own_calls(lab, model, name, stages):
     stored = media(lab)
@@ -86,6 +89,7 @@ def test_a_changed_prompt_redoes_only_its_own_calls(lab, model, name, stages):
     assert all(estimated[stage] >= spent[stage] for stage in stages)
 
 
+@pytest.mark.slow
 def test_a_plan_counts_the_log_behind_the_mending_and_holds_back_a_source_without_drafts(lab, model):
     configure(lab, models={"events": model.settings("other")})
     events = api.plan(lab).stages[0]
@@ -108,6 +112,7 @@ def test_a_plan_knows_every_request_of_a_local_writer(lab, model):
     assert api.plan(lab, until="draft").known_calls == len(model.asked("draft_small"))
 
 
+@pytest.mark.slow
 def test_a_changed_model_redoes_only_its_own_role(lab, model):
     configure(lab, models={"blind": model.settings("stronger") | {"price": CENT}})
     plan = api.plan(lab)
@@ -119,6 +124,7 @@ def test_a_changed_model_redoes_only_its_own_role(lab, model):
     assert result.cost.per_kept_question == pytest.approx(result.cost.total_dollars / len(questions(lab)))
 
 
+@pytest.mark.slow
 def test_a_changed_vote_threshold_uses_the_stored_votes(lab, model):
     """Always "A" is right under one rotation of four, which the default lets pass."""
     configure(lab, screening={"solvable_votes": 1, "rewrite_rounds": 0})
@@ -172,6 +178,7 @@ def test_a_plan_counts_the_words_and_the_thinking_of_a_hosted_judge(fresh, model
     assert tokens_a_call("openai/gpt-5.5", reasoning_effort="none") == (60, 0)
 
 
+@pytest.mark.slow
 def test_a_spent_account_stops_a_build_or_an_evaluation_and_loses_no_reply(lab, model, cli):
     configure(lab, models={"blind": model.settings("stronger")}, calls={"concurrency": 1})
     vote = HONEST["blind_vote"]
@@ -198,6 +205,7 @@ def test_a_plan_names_a_source_that_would_fail(lab, cli):
     assert "sources would fail, first gone.mp4: The file cannot be read" in shown
 
 
+@pytest.mark.slow
 def test_a_budget_stops_a_build_and_further_builds_reach_the_same_release(lab, built, model, cli):
     shutil.rmtree(lab / "store" / "calls")
     shutil.rmtree(lab / "releases")
@@ -224,6 +232,7 @@ def test_a_build_that_would_lose_much_stops_says_why_and_goes_ahead_when_told(la
     assert (outcome.status, outcome.json["release"], len(questions(lab))) == (3, "v2", total - lost)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prompt", "reply", "cause"),
     [
@@ -239,6 +248,7 @@ def test_the_guard_names_verdicts_and_faults(lab, model, prompt, reply, cause):
     assert api.sql(lab, "SELECT 1 FROM candidates WHERE release IS NULL AND status != 'kept'")
 
 
+@pytest.mark.slow
 def test_a_loss_within_the_limit_is_published(lab):
     rows = (lab / "sources.csv").read_text().splitlines()
     (lab / "sources.csv").write_text("\n".join(row for row in rows if "probe.mp4" not in row) + "\n")

@@ -78,6 +78,7 @@ def test_a_run_that_fails_or_meets_another_build_says_so(lab, hook):
     assert "SECRET" not in summary
 
 
+@pytest.mark.slow
 def test_a_passing_fault_withdraws_nothing_and_a_removal_does(lab, monkeypatch):
     clock = Clock(monkeypatch)
     configure(lab, guards={"max_loss": 1})

@@ -4,10 +4,14 @@ import sys
 
 READ_A_PICTURE = """
 import numpy
+import pytest
+
 from sonoforge.tasks.media.text.ocr import outline_lines
 outline_lines(numpy.zeros((64, 64, 3), numpy.uint8))
 from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
-assert HF_HUB_DISABLE_TELEMETRY
+
+pytestmark = pytest.mark.slow
+ssert HF_HUB_DISABLE_TELEMETRY
 """
 
 

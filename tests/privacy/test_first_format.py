@@ -11,6 +11,7 @@ from sonoforge.warehouse.secret import VARIABLE
 from tests.compatibility.making import HERE
 from tests.privacy.planted import holding
 
+pytestmark = pytest.mark.slow
 NAMES = {"video": ["settings.mp4"], "fetal": ["scan0", "scan1", "diagnoses"], "chest": ["heart0", "heart1"]}
 WORDS = "SELECT question_id, question, options, answer, verified FROM questions WHERE release = '{}'"
 IDS = ("question_id", "source_id", "video_id", "set_id")

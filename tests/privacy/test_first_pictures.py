@@ -67,6 +67,7 @@ def old_project(kind, tmp_path):
     return root, files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["video", "fetal", "chest"])
 def test_an_export_hides_a_header_that_the_release_shows(kind, tmp_path):
     root, files = old_project(kind, tmp_path)

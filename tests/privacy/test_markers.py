@@ -81,6 +81,7 @@ def test_the_project_still_shows_it_even_without_its_store(built, tmp_path):
         assert api.sql(root, f"FROM {table} WHERE {column} ILIKE '%{NAME}%'")
 
 
+@pytest.mark.slow
 def test_no_id_can_be_recomputed_from_the_name(built, kind, model, tmp_path, monkeypatch):
     """What a stranger gets from the same files and names, they get from other names too."""
     monkeypatch.setenv(VARIABLE, "the secret of a stranger")
@@ -99,6 +100,7 @@ def test_no_id_can_be_recomputed_from_the_name(built, kind, model, tmp_path, mon
     assert found[0].isdisjoint(value.lstrip("ipsv") for row in ids for value in row.values() if value)
 
 
+@pytest.mark.slow
 def test_a_clone_without_the_secret_keeps_ids_splits_and_decisions(built, tmp_path):
     ignored = shutil.ignore_patterns("private", "store", "*.duckdb")
     root, rejected = shutil.copytree(built[0], tmp_path / "clone", ignore=ignored), built[1]

@@ -43,6 +43,7 @@ def decide(root, question, action, **more):
     api.decide(root, question.question_id, action, reviewer="Ana", reason="Seen on the clip", **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [("new_writer", "shorter"), ("move_subtitles", 0.1)])
 def test_decisions_hold_for_both_formats_through_a_small_change(tmp_path, model, change):
     world = Transcript(root := tmp_path / "project", None, model)
@@ -63,6 +64,7 @@ def test_decisions_hold_for_both_formats_through_a_small_change(tmp_path, model,
             assert "Seen on the clip" in app.get(f"/questions/{twin.question_id}").text
 
 
+@pytest.mark.slow
 def test_a_repair_does_not_carry_over_an_acceptance_that_was_undone(tmp_path, model):
     world = Transcript(root := tmp_path / "project", None, model)
     build(world)
@@ -74,6 +76,7 @@ def test_a_repair_does_not_carry_over_an_acceptance_that_was_undone(tmp_path, mo
     assert ["person" in each for each in verified] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_rejection_follows_its_clip_into_a_part_but_not_its_words_into_another_video(
     tmp_path, model, video
 ):

@@ -20,6 +20,7 @@ from sonoforge.warehouse.snapshot import take_snapshot
 from tests.reviewing.oracle import Act, Oracle, Shown
 from tests.reviewing.worlds import Hearts, Lesson, Planes, Transcript, without_prefect
 
+pytestmark = pytest.mark.slow
 SEEDS = range(int(os.environ.get("SONOFORGE_TEST_SEEDS", "1")))
 BUILDS = 8
 REJECTED, HELD = "rejected_by_person", "needs_another_look"

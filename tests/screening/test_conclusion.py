@@ -51,6 +51,7 @@ def test_a_failing_group_is_withheld_whole_and_the_other_stays(make_kit, overrid
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("judge", ["scripted", "scripted-3b"])
 @pytest.mark.parametrize(("approves", "caught"), [(True, [0, 6]), (False, [6, 0])])
 def test_a_judge_that_always_says_the_same_verifies_nothing(make_kit, model, judge, approves, caught):
@@ -68,6 +69,7 @@ def test_a_judge_that_always_says_the_same_verifies_nothing(make_kit, model, jud
     assert {q.verified for q in questions} == {"none"}
 
 
+@pytest.mark.slow
 def test_only_questions_that_rest_on_a_weak_blind_solver_stay_unverified(make_kit, model):
     kit = make_kit(screening={"planted_faults": 6})
     questions, free = two_sets(kit), candidate(kit, FOUR[0], Format.FREE, video="c")
@@ -102,6 +104,7 @@ def test_a_planted_fault_that_gets_no_answer_is_not_caught(make_kit, model):
     assert {q.verified for q in questions} == {"none"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sees_anything", "level"), [(False, "vision"), (True, "text")])
 def test_a_vision_model_that_sees_anything_adds_nothing(make_kit, model, lessons, sees_anything, level):
     kit = make_kit(models={"vision": model.settings("gpt-4o")}, screening={"planted_faults": 6})

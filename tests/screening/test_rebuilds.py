@@ -96,6 +96,7 @@ def lessons(kit, seed):
     return questions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rebuild_asks_nothing_new_whatever_the_judge_objected_to(any_kit, model, seed):
     def group(call):

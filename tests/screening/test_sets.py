@@ -37,6 +37,7 @@ def test_a_set_shares_its_text_and_every_option_is_right_once(kit):
     assert [pair.exclusive for pair in pairs] == [True] * 12
 
 
+@pytest.mark.slow
 def test_any_strategy_that_sees_only_text_scores_chance(kit):
     questions = [each for name in "abc" for each in video(kit, name=name)]
     match(kit, questions)

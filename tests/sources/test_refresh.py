@@ -251,6 +251,7 @@ def test_a_link_whose_credentials_expire_withdraws_nothing(project, site, videos
     assert (found.withdrawn, len(found.notes), outcomes(project)) == ((), 1, [1])
 
 
+@pytest.mark.slow
 def test_a_site_that_is_down_is_not_asked_for_every_video(project, site, videos):
     names = [f"{number}.mp4" for number in range(5)]
     for name in names:

@@ -163,6 +163,7 @@ def test_a_page_in_place_of_a_file_and_an_unknown_status_may_pass(site, monkeypa
     assert isinstance(refusal_of(site.url("a.mp4")), PassingSourceError)
 
 
+@pytest.mark.slow
 def test_a_video_that_is_always_refused_slows_the_others_down_but_stops_none(site, clock):
     (site.folder / "good.mp4").write_bytes(b"video")
     site.statuses = {"a.mp4": 403, "b.mp4": 403}

@@ -38,6 +38,7 @@ def asked(site):
     return [request.target for request in site.requests if request.target.endswith(".vtt")]
 
 
+@pytest.mark.slow
 def test_captions_are_fetched_on_request_in_one_language_and_once(project, site, caplog):
     assert narration(project, site, "never") == ["Whisper"]
     assert narration(project, site, "written") == ["Sweep"]

@@ -104,6 +104,7 @@ def test_format_1_keeps_its_splits_and_loses_its_names(tmp_path, kind, is_lost, 
     assert [each.read_text() for each in root.glob("private/splits-*.csv")] == [old] * (not is_lost)
 
 
+@pytest.mark.slow
 def test_lost_splits_come_back_from_the_releases_and_a_move_is_refused(tmp_path, monkeypatch):
     data = collection("fetal", tmp_path / "data", PATIENTS)
     root = project_of("fetal", tmp_path / "project", data)
@@ -135,6 +136,7 @@ def test_lost_splits_come_back_from_the_releases_and_a_move_is_refused(tmp_path,
     api.build(root)
 
 
+@pytest.mark.slow
 def test_a_copy_that_takes_a_test_images_place_in_train_is_a_move(tmp_path):
     data = collection("fetal", tmp_path / "data", {"split": lambda row: "test"}, 3)
     root = project_of("fetal", tmp_path / "project", data)
@@ -147,6 +149,7 @@ def test_a_copy_that_takes_a_test_images_place_in_train_is_a_move(tmp_path):
         api.build(root)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["sources.csv says so", "splits.csv now says so"])
 def test_a_video_that_leaves_the_split_of_a_format_1_release_is_refused(tmp_path, model, cause):
     root = shutil.copytree(HERE / "format-1/video", tmp_path / "project")

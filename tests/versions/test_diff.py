@@ -98,6 +98,7 @@ def test_a_stricter_judge_rejects_one_member_and_so_breaks_its_set(built, model,
     assert "\x1b" not in printed
 
 
+@pytest.mark.slow
 def test_a_set_that_the_judge_no_longer_confirms_names_the_pair(built, model):
     model.script["read"] = lambda call: reading(
         call, maybe=lambda option, clip: "small detail" in option and "far wall" in clip
@@ -114,6 +115,7 @@ def test_a_set_that_the_judge_no_longer_confirms_names_the_pair(built, model):
     assert "did not rule out" in told(members[0])
 
 
+@pytest.mark.slow
 def test_a_small_judges_objection_is_put_down_to_its_own_prompt(built, model):
     configure(built, models={"judge": model.settings("scripted-3b")}, drafting={"free_response_share": 0})
     assert api.build(built).release == "v2"
@@ -129,6 +131,7 @@ def test_a_small_judges_objection_is_put_down_to_its_own_prompt(built, model):
     assert "read.md" not in told(*members)
 
 
+@pytest.mark.slow
 def test_an_objection_is_found_though_a_later_pass_had_none(built, model):
     model.script["read"] = lambda call: reading(call, maybe=lambda option, clip: not is_said(option, clip))
     override(built, "read")
@@ -209,6 +212,7 @@ def test_thresholds_are_named_where_they_decided(built):
     assert "screening.solvable_votes went from 3 to 1" in told(solved[0])
 
 
+@pytest.mark.slow
 def test_a_re_edited_video_changes_clips_and_only_its_new_words_change_an_answer(built):
     make_lesson(
         built / "settings.mp4", [each.replace("far wall", "deep wall") for each in SETTINGS_LESSON], 7

@@ -43,6 +43,7 @@ def test_the_releases_alone_are_enough_for_the_warehouse(built, cli):
     assert count(cli, built) == published(built)
 
 
+@pytest.mark.slow
 def test_damaged_tables_of_the_last_build_are_made_again_as_the_error_says(built, cli):
     [words] = built.glob("store/tables/*/words.parquet")
     words.write_bytes(b"")

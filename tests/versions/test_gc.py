@@ -95,6 +95,7 @@ def test_gc_frees_an_abandoned_source_and_nothing_that_is_needed(built, model, l
     assert api.sql(built, lost) == []
 
 
+@pytest.mark.slow
 def test_clips_of_an_old_release_stay_and_are_stored_once(built):
     configure(built, drafting={"free_response_share": 0})
     api.build(built)
@@ -117,6 +118,7 @@ def test_clips_of_an_old_release_stay_and_are_stored_once(built):
     assert api.verify(built).ok
 
 
+@pytest.mark.slow
 def test_a_published_video_is_kept_when_its_line_is_gone(built, lessons):
     sources = built / "sources.csv"
     without_url = sources.read_text()
@@ -158,6 +160,7 @@ def test_gc_is_refused_during_a_build(built, cli):
     assert abandoned.exists()
 
 
+@pytest.mark.slow
 def test_a_clip_edited_through_a_link_is_never_published_as_sound(built):
     published = next(built.glob("releases/v1/clips/*"))
     [stored] = built.glob(f"store/clips/*/{published.name}")
@@ -176,6 +179,7 @@ def test_a_clip_edited_through_a_link_is_never_published_as_sound(built):
     assert [bool(check.faults) for check in api.verify(built).releases] == [True, False]
 
 
+@pytest.mark.slow
 def test_without_hard_links_releases_hold_copies(built, monkeypatch):
     def refuse(*_):
         raise OSError(errno.EPERM, "Operation not permitted")

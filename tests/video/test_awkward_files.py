@@ -31,6 +31,7 @@ def assert_even(video, count=60, fps=25):
     assert video.numbers(23 / fps, 41 / fps) == list(range(23, 41))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clock-restarts.ts", "b-frames.avi"])
 def test_two_views_of_77_and_73_frames(tmp_path, name):
     video = Opened(FAULTS / name, tmp_path)

@@ -197,6 +197,7 @@ def test_text_that_is_said_to_be_burned_in_must_be_found(project, tmp_path, head
     assert check_annotation(Project.open(project), work.fetched, work.span).passed == ("4711" in header)
 
 
+@pytest.mark.slow
 def test_a_cine_is_built_previewed_and_remade_without_its_tags(project, tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "sonoforge")
     configure(project, masks={"enabled": False})

@@ -82,6 +82,7 @@ def test_a_label_in_one_frame_is_hidden_throughout_and_the_clip_can_be_remade(pr
     assert (tmp_path / "b.mp4").read_bytes() == (project / draft.clip.path).read_bytes()
 
 
+@pytest.mark.slow
 def test_clips_share_one_reading_of_few_frames_and_a_rebuild_reads_none(project, lesson, monkeypatch):
     read, find_text = [], text_search.find_text
     monkeypatch.setattr(
@@ -120,6 +121,7 @@ def test_the_check_finds_a_label_of_one_frame_without_the_search_or_the_detector
     assert reasons(draft) == []
 
 
+@pytest.mark.slow
 def test_a_clip_whose_masks_do_not_cover_its_text_is_withheld_without_naming_it(project, lesson, monkeypatch):
     monkeypatch.setattr(masking, "merged", lambda _: ())
     (draft,) = clipped(project, lesson[0])
@@ -128,6 +130,7 @@ def test_a_clip_whose_masks_do_not_cover_its_text_is_withheld_without_naming_it(
     assert "GAIN" not in fault.detail
 
 
+@pytest.mark.slow
 def test_the_end_of_a_name_that_the_crop_cuts_through_is_hidden(project, tmp_path):
     frames = placed(scan(3, 20, SIZE), page(BLUE), AT)
     frames, inked = zip(*(lettered(frame, "DOE, JANE", (55, 100)) for frame in frames), strict=True)
@@ -136,6 +139,7 @@ def test_the_end_of_a_name_that_the_crop_cuts_through_is_hidden(project, tmp_pat
     assert covers(draft.spec.masks, inked[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [0, 5, 13])
 def test_a_dim_number_that_flashes_over_a_ruler_is_found(tmp_path, first):
     frames = list(scan(3, 14, (192, 256)))
@@ -210,6 +214,7 @@ def test_stretches_cover_the_clip_and_cross_no_cut():
     assert [(part.start_s, part.end_s) for part in found] == [(13, 18), (18, 23), (23, 24)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"), [("lung-light-beam.mov", []), ("eye-sonosite-frozen.mp4", ["4 Aug", "SonoSite"])]
 )

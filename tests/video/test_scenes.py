@@ -174,6 +174,7 @@ def test_sound_may_outlast_the_picture(tmp_path):
     assert outline(scenes_of(tmp_path / "a.mp4")) == [(0, 6, False)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lung-basics", "lung-troubleshooting"])
 def test_real_lessons(shared, name):
     truth = json.loads((shared / f"media/lessons/{name}.truth.json").read_text())
@@ -186,16 +187,19 @@ def test_real_lessons(shared, name):
     assert roi.shared_area(true) > 0.99 * true.area
 
 
+@pytest.mark.slow
 def test_real_cuts_between_scans(shared):
     scenes = scenes_of(shared / "media/cuts/ultrasound-splice.mp4")
     assert outline(scenes) == [(start, start + 4, True) for start in range(0, 32, 4)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["eye-phantom.mp4", "eye-sonosite-frozen.mp4", "lung-consolidation.mp4"])
 def test_real_single_takes_that_lurch_or_freeze(shared, name):
     assert [scene.is_scan for scene in scenes_of(shared / "media/ultrasound" / name)] == [True]
 
 
+@pytest.mark.slow
 def test_a_real_presenter_is_no_scan(shared):
     scenes = scenes_of(shared / "media/speech/w3c-keyboard.mp4")
     assert not any(scene.is_scan for scene in scenes)

@@ -54,6 +54,7 @@ def listed(picture, rows, at, scale=0.45, pitch=12):
     return picture, inked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ground", [np.zeros, lambda shape, _: next(scan(4, 1, shape[1::-1])) // 2])
 @pytest.mark.parametrize("rows", ["R4.5 3.2 G54 C12 A1", "DR 60 MI0.9 P2 TIS0.1 FR28 D9"])
 def test_a_tight_block_of_settings_is_covered_and_nothing_beside_it(ground, rows):
@@ -80,6 +81,7 @@ def test_coarse_speckle_is_no_block_of_text(seed):
     )
 
 
+@pytest.mark.slow
 def test_calipers_and_a_ruler_are_no_text():
     picture = TISSUE.copy()
     picture[:, 330:] = 0
@@ -152,6 +154,7 @@ def test_a_picture_of_any_shape_will_do(shape):
     )
 
 
+@pytest.mark.slow
 def test_reading_is_silent_and_needs_no_network():
     code = """
 import socket, numpy

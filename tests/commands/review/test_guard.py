@@ -59,6 +59,7 @@ def test_any_other_address_gets_a_token():
     ]
 
 
+@pytest.mark.slow
 def test_the_command_serves_until_it_is_told_to_end(built, cli):
     with subprocess.Popen([*COMMAND, "-C", built[0], "review", "--port=0"], stdout=subprocess.PIPE) as app:
         try:

@@ -121,6 +121,7 @@ def test_a_rejected_box_is_drawn_from_the_original_for_as_long_as_that_stays(fet
         assert "no longer lists hc18" in problem()
 
 
+@pytest.mark.slow
 def test_a_rejection_and_an_edit_take_effect_in_the_next_build(fetal):
     kept = rows(fetal, PLANE + " AND uri LIKE '%patient001%'")
     members = [each for each in kept if each["set_id"] == kept[0]["set_id"]]
@@ -147,6 +148,7 @@ def test_a_rejection_and_an_edit_take_effect_in_the_next_build(fetal):
     }
 
 
+@pytest.mark.slow
 def test_an_acceptance_overrules_a_check_on_the_picture(fetal):
     configure(fetal, masks={"max_hidden": 0.001})
     api.build(fetal)
@@ -209,6 +211,7 @@ def test_a_case_that_was_left_over_is_drawn_while_it_measures_the_same(chest):
         assert "no longer measures as in the last build" in page_of(app, row).text
 
 
+@pytest.mark.slow
 def test_a_decision_on_any_turn_holds_for_its_case(chest, cli):
     rejected = rows(chest, CASE)[0]
     accepted = rows(chest, CASE.replace("cardiomegaly", "rotation"))[0]
@@ -231,6 +234,7 @@ def test_a_decision_on_any_turn_holds_for_its_case(chest, cli):
     assert accepted["question_id"] in {each.question_id for each in published if each.verified == "person"}
 
 
+@pytest.mark.slow
 def test_a_case_that_waits_to_be_accepted_shows_its_pictures(chest):
     row = rows(chest, CASE)[0]
     with served(chest) as app:
@@ -246,6 +250,7 @@ def test_a_case_that_waits_to_be_accepted_shows_its_pictures(chest):
         )
 
 
+@pytest.mark.slow
 def test_a_person_is_asked_single_questions_and_scored_by_their_keys(either):
     release = find_release(either, "v1")
     questions = {each.question_id: each for each in release.questions()}
@@ -277,6 +282,7 @@ def test_either_diagnosis_counts_near_a_threshold(chest, letter, score):
     assert [each.score for each in run.answers().values()] == [score]
 
 
+@pytest.mark.slow
 def test_the_spot_check_looks_alike_for_kept_and_rejected(either):
     address, drafts = "/spot-check?name=Ana&size=6", api.sql(either, "FROM revisions WHERE origin = 'draft'")
     labels = {each["question_id"]: each["answer"] for each in drafts}

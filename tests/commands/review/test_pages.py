@@ -32,6 +32,7 @@ def decide(app, row, action, reviewer="Ana", **fields):
     return app.post(f"/questions/{row['question_id']}", data=form)
 
 
+@pytest.mark.slow
 def test_every_link_is_to_the_app_itself_and_answers(app):
     seen, due = set(), {"/"}
     while due:
@@ -123,6 +124,7 @@ def test_the_queue_passes_over_the_twin_of_a_rejected_key(app, find):
     assert find(ZOOM)["question_id"] not in listed(app.get("/questions?review=open"))
 
 
+@pytest.mark.slow
 def test_reviewers_at_once_lose_nothing_even_during_a_build(app, copy):
     rows = api.sql(copy, "FROM candidates WHERE status = 'kept'")
     with ThreadPoolExecutor(4) as pool, Project.open(copy).writing():
@@ -136,6 +138,7 @@ def test_reviewers_at_once_lose_nothing_even_during_a_build(app, copy):
     assert (statuses, build.result().release, "Release v2" in app.get("/").text) == ({200}, "v2", True)
 
 
+@pytest.mark.slow
 def test_a_corrected_rectangle_goes_into_sources_csv_and_the_next_clips(app, copy, find):
     address = f"/sources/{find(PRESS)['source_id']}"
     assert app.post(address, data={"action": "set", "x": 60, "y": 0, "w": 50, "h": 9}).status_code == 400
@@ -168,6 +171,7 @@ def test_people_take_the_test_and_are_in_the_report(app, copy, cli):
     assert " 0.0" in next(row for row in rows if "Ben" in row)
 
 
+@pytest.mark.slow
 def test_nobody_is_asked_for_a_key_that_they_have_read(app, copy, find):
     take_test(app, copy, "Ana", right=True)
     assert 'name="reply"' in app.get("/test?name=Ben&format=free").text
@@ -178,6 +182,7 @@ def test_nobody_is_asked_for_a_key_that_they_have_read(app, copy, find):
     assert take_test(app, copy, "Cem", right=True)[0] == everything - 1
 
 
+@pytest.mark.slow
 def test_a_spot_check_hides_the_verdict_and_reaches_the_data_card(app, copy):
     address = "/spot-check?name=Ana&size=3"
     for verdict in ("wrong", "right", "right"):

@@ -67,9 +67,9 @@ def repair(
         )
     with opened.writing():
         from sonoforge.flows.launch import launch_repair
-        from sonoforge.tasks.review.intake import recording_intake
+        from sonoforge.tasks.review.applied import recording_outcome
 
-        with recording_intake(opened, "repair") as intake:
+        with recording_outcome(opened, "repair") as record:
             result = launch_repair(opened, name, sets_only, redraft, progress)
-            intake.ended_with(result)
+            record(result)
     return result

@@ -10,7 +10,7 @@ from rich.text import Text
 from sonoforge.cli.output import out, plain, print_table, say
 from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.results import History
-from sonoforge.schemas.reviews import Remark
+from sonoforge.schemas.reviews import Decision
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry
 
@@ -78,11 +78,11 @@ def show_history(history: History) -> None:
     out.print(grid)
 
 
-def _who(remark: Remark) -> str:
+def _who(remark: Decision) -> str:
     return f"{remark.reviewer}, {remark.created_at:%Y-%m-%d}"
 
 
-def _undone(undo: Remark | None) -> str:
+def _undone(undo: Decision | None) -> str:
     return f"Undone by {_who(undo)}. {undo.note}".rstrip() if undo else ""
 
 

@@ -8,7 +8,7 @@ from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.pipeline.fingerprint import unchanged_result
 from sonoforge.tasks.pipeline.kind import buildable
-from sonoforge.tasks.review.intake import recording_intake
+from sonoforge.tasks.review.applied import recording_outcome
 from sonoforge.warehouse.database import open_current
 from sonoforge.warehouse.project import Project
 
@@ -22,7 +22,7 @@ def start_build(
     pilot: str | None = None,
 ) -> BuildResult:
     is_whole = until is Stage.PUBLISH and pilot is None
-    with project.writing(), recording_intake(project, "build") if is_whole else nullcontext() as intake:
+    with project.writing(), recording_outcome(project, "build") if is_whole else nullcontext() as record:
         if news := buildable(project.kind).refresh(project, progress) if refresh else None:
             project = Project.open(project.root, project.retry_failed)
         require_sources(project)
@@ -36,8 +36,8 @@ def start_build(
                 result = launch_build(project, until, allow_loss, progress)
             else:
                 result = launch_pilot(project, pilot, progress)
-        if intake:
-            intake.ended_with(result)
+        if record:
+            record(result)
     return result.model_copy(update={"refresh": news})
 
 

@@ -1,12 +1,15 @@
-"""What people have said of questions."""
+"""People's decisions on questions: the records in reviews/, and their net effect on one question."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
 from sonoforge.schemas.media import Rect, Span
-from sonoforge.schemas.questions import Format, Wording
+from sonoforge.schemas.names import name_key
+from sonoforge.schemas.questions import Format, Reason, Wording
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.tables import CandidateEntry
 
@@ -27,7 +30,10 @@ class Action(StrEnum):
 
 
 class Footage(Span):
-    """The clip or image that a person had before them, and what was asked about it."""
+    """The clip or image that a person decided on, and what was asked about it.
+
+    A decision applies by its footage, because a question's id and wording may change between builds.
+    """
 
     video_id: str
     checksum: str | None
@@ -58,22 +64,22 @@ class Review(Record):
     action: Action
     question_id: str
     revision: str
-    """What the reviewer saw."""
+    """The revision that the reviewer saw."""
     basis: str
     """See `basis_of`. It tells whether the question still has the draft that it had then."""
     note: str = Field(default="", max_length=2000)
     wording: Wording | None = None
-    """Of an edit."""
+    """The new wording, if this is an edit."""
     undoes: str | None = None
     footage: Footage | None = None
-    """None in a line of format 1."""
+    """None in a record of format 1."""
 
 
 class ReviewEntry(Review):
     state: Literal["standing", "stale", "replaced", "undone"]
     """`stale` if it needs another look; `replaced` if a later decision took its place."""
     undo: Review | None = None
-    """Of one that is undone."""
+    """The undo that took it back, if any."""
 
     def made_on(self, question: CandidateEntry) -> str:
         """A sentence on what the reviewer saw. Empty if that is this question, with the key that it has."""
@@ -101,7 +107,7 @@ class SpotMark(Record):
     """None if the reviewer could not tell."""
     note: str = Field(default="", max_length=2000)
     footage: Footage | None = None
-    """None in a line of format 1."""
+    """None in a record of format 1."""
     undoes: str | None = None
     """The `mark_id` of a mark that this line takes back. Such a line is no verdict."""
 
@@ -116,11 +122,26 @@ class MarkEntry(SpotMark):
     undo: SpotMark | None = None
 
 
-Remark = Review | SpotMark
+Decision = Review | SpotMark
+"""Anything that a person stores about a question."""
+
+
+def id_of(decision: Decision) -> str:
+    return decision.review_id if isinstance(decision, Review) else decision.mark_id
+
+
+def name_of(decision: Decision) -> str:
+    what = "spot check" if isinstance(decision, SpotMark) else decision.action
+    return f"{what} of {decision.question_id} on {decision.created_at:%Y-%m-%d}"
+
+
+def latest_marks(marks: Iterable[SpotMark]) -> list[SpotMark]:
+    """Each person's last mark on each revision. `marks` are oldest first."""
+    return list({(name_key(each.reviewer), each.question_id, each.revision): each for each in marks}.values())
 
 
 class FoundFootage(Record):
-    """One line of reviews/footage/found.jsonl: the footage of lines that do not carry their own."""
+    """One line of reviews/footage/found.jsonl: the footage of a decision that was stored without it."""
 
     format: int = REVIEWS_FORMAT
     question_id: str
@@ -138,7 +159,7 @@ class FoundCopy(Record):
 
 
 class SpotResult(Record):
-    """Of the kept questions in the spot check, or of the rejected ones."""
+    """The share of wrong keys that the spot check found among the kept questions, or the rejected ones."""
 
     kept: bool
     checked: int
@@ -153,5 +174,59 @@ class SpotResult(Record):
 
 
 def basis_of(drafted_answer: str, start_s: float, end_s: float) -> str:
-    """What a question is at heart. Unlike its revision, this outlasts a new stem, set or mask."""
+    """A hash of a question's drafted key and times. Unlike its revision, it outlasts a new stem or set."""
     return digest(drafted_answer, round(start_s, 1), round(end_s, 1), length=12)
+
+
+@dataclass(frozen=True)
+class ReviewState:
+    """What people's decisions come to for one question."""
+
+    edit: Review | None = None
+    """The latest of the edits that give `wording`."""
+    wording: Wording | None = None
+    """The question as people have edited it, with its options in no particular order."""
+    rejection: Decision | None = None
+    """A rejection of its footage, or a spot check that found this very key wrong."""
+    hold: Decision | None = None
+    """A decision on related footage or another wording, which keeps it back until a person has looked."""
+    acceptances: tuple[Review, ...] = ()
+    """Each is of one revision. Overruling a draft's rejection can lead to another revision to accept."""
+    in_force: tuple[Review, ...] = ()
+    """The edits, rejections and acceptances that shape the question."""
+    outdated: tuple[Review, ...] = ()
+    """The reviews of an earlier form of the question, or of a related one, which should be made again."""
+    reviews: tuple[Review, ...] = ()
+    """Every decision that concerns the question, with their undos, oldest first."""
+    wrong_marks: tuple[SpotMark, ...] = ()
+    """The spot checks that keep it from being published."""
+
+    def acceptance(self, revision: str | None) -> Review | None:
+        return next((review for review in reversed(self.acceptances) if review.revision == revision), None)
+
+    def entries(self, revision: str | None) -> list[ReviewEntry]:
+        """The reviews other than undos, each with its state for this revision of the question."""
+        undos = {each.undoes: each for each in reversed(self.reviews)}
+
+        def state(review: Review) -> str:
+            if review.review_id in undos:
+                return "undone"
+            if review in self.outdated:
+                return "stale"
+            if review not in self.in_force:
+                return "replaced"
+            return "stale" if review.action is Action.ACCEPT and review.revision != revision else "standing"
+
+        return [
+            ReviewEntry.model_validate(dict(each, state=state(each), undo=undos.get(each.review_id)))
+            for each in self.reviews
+            if each.action is not Action.UNDO
+        ]
+
+    def to_look_at(self, revision: str | None, reason: str | None) -> list[Decision]:
+        """The decisions that a person should weigh again for this question. Empty once that is done."""
+        if isinstance(self.rejection, Review) or self.acceptance(revision):
+            return []
+        # An acceptance applies to every copy of a question, and is looked at beside the one that is used.
+        acceptances = () if reason == Reason.DUPLICATE_QUESTION else self.acceptances
+        return [*self.outdated, *acceptances, *self.wrong_marks]

@@ -1,36 +1,71 @@
 """Looks up what happened to questions, straight from the Parquet files of a release or of the last build."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import BaseModel
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.questions import Reason, Status
+from sonoforge.schemas.questions import Status
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.results import History, Rejections
-from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, RevisionEntry, SourceEntry
+from sonoforge.schemas.tables import (
+    CandidateEntry,
+    DecisionEntry,
+    EventEntry,
+    Log,
+    RevisionEntry,
+    SourceEntry,
+    Trail,
+)
 from sonoforge.schemas.turns import TurnStage, is_opening
 from sonoforge.warehouse.former_ids import counterparts
 from sonoforge.warehouse.last_build import read_last_build
-from sonoforge.warehouse.parquet import read_rows
+from sonoforge.warehouse.parquet import read_rows, tables_of
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release, list_releases
+
+T = TypeVar("T", bound=BaseModel)
+TABLES = {record: name for name, record in (tables_of(Log) | tables_of(Trail)).items()}
+"""The name of the table that holds each kind of row."""
+
+
+class AuditTables(Protocol):
+    """A `Place`, or a `Snapshot` of one."""
+
+    @property
+    def release(self) -> str | None: ...
+    @property
+    def origin(self) -> str: ...
+    def rows(self, record: type[T], where: Any = None, **equal: str) -> Sequence[T]: ...
 
 
 @dataclass(frozen=True)
 class Place:
+    """A folder of audit tables: a release's, or that of a build which published nothing."""
+
     release: str | None
     folder: Path
     origin: str = "build"
 
+    def rows(self, record: type[T], where: Any = None, **equal: str) -> Sequence[T]:
+        """`where` is a pyarrow expression, and `equal` gives values of columns."""
+        for column, value in equal.items():
+            where = (pc.field(column) == value) & (True if where is None else where)
+        return read_rows(self.folder / f"{TABLES[record]}.parquet", record, where)
+
+    def history(self, candidate: CandidateEntry) -> History:
+        others = self.rows(CandidateEntry, source_id=candidate.source_id)
+        return assemble_history(self, candidate, others)
+
 
 def history(project: Project, prefix: str, release: str | None) -> History:
-    """From the newest place that knows the question."""
+    """The history of the question whose id starts so, from the newest place that knows it."""
     wanted, searched = prefix.strip().lower(), _places(project, release)
     found = _find(searched, wanted) if wanted else None
     name = found[1].question_id if found else wanted
@@ -46,14 +81,14 @@ def history(project: Project, prefix: str, release: str | None) -> History:
             f'No question has an id that starts with "{prefix}". `sonoforge rejected` lists ids, and so does '
             '`sonoforge sql "FROM candidates"`.'
         )
-    return _history(*found)
+    return found[0].history(found[1])
 
 
 def _find(searched: Sequence[Place], prefix: str) -> tuple[Place, CandidateEntry] | None:
     # As a range, so that the parts of the file that lie outside it are not read.
     where = (pc.field("question_id") >= prefix) & (pc.field("question_id") < f"{prefix}\U0010ffff")
     for place in searched:
-        found = read_rows(place.folder / "candidates.parquet", CandidateEntry, where)
+        found = place.rows(CandidateEntry, where)
         if len(found) > 1:
             some = ", ".join(candidate.question_id for candidate in found[:5])
             raise InputError(f'{len(found)} ids start with "{prefix}", such as {some}. Type more of the id.')
@@ -63,53 +98,45 @@ def _find(searched: Sequence[Place], prefix: str) -> tuple[Place, CandidateEntry
 
 
 def history_of_image(project: Project, name: str, release: str | None) -> History | None:
-    """By the end of its path, with or without the suffix. Of several questions, a kept one comes first."""
+    """`name` is the end of its path, with or without the suffix. A kept question is preferred."""
     if project.kind.medium.is_timed or not name.strip():
         return None
     place = _places(project, release)[0]
     pattern = f"(^|/){re.escape(name.strip())}(\\.\\w+)?$|/{re.escape(PurePosixPath(name.strip()).stem)}$"
     where = pc.match_substring_regex(pc.field("uri"), pattern, ignore_case=True)
-    sources = read_rows(place.folder / "sources.parquet", SourceEntry, where)
+    sources = place.rows(SourceEntry, where)
     if len(sources) > 1:
         some = ", ".join(source.uri for source in sources[:5])
         raise InputError(f'{len(sources)} images are called "{name}", such as {some}. Type more of the path.')
     if not sources:
         return None
     (source,) = sources
-    own = read_rows(place.folder / "candidates.parquet", CandidateEntry, _of(source.source_id))
-    found = [each for each in own if is_opening(each.turn)]
+    found = [each for each in place.rows(CandidateEntry, source_id=source.source_id) if is_opening(each.turn)]
     if not found:
         raise InputError(f"{source.uri} gave no question. {source.detail or ''}".strip())
     first, *others = sorted(found, key=lambda each: (each.status is not Status.KEPT, each.question_type))
-    return _history(place, first).model_copy(update={"others": tuple(others)})
-
-
-def _of(source_id: str) -> Any:
-    return pc.field("source_id") == source_id
+    return place.history(first).model_copy(update={"others": tuple(others)})
 
 
 def rejections(project: Project, release: str | None) -> list[Rejections]:
     """The commonest reason first."""
-    groups: defaultdict[Reason, list[CandidateEntry]] = defaultdict(list)
-    where = pc.field("status") == Status.REJECTED.value
-    folder = _places(project, release)[0].folder
-    for candidate in read_rows(folder / "candidates.parquet", CandidateEntry, where):
-        if candidate.reason:
-            groups[candidate.reason].append(candidate)
+    place = _places(project, release)[0]
+    groups = grouped(place.rows(CandidateEntry, status=Status.REJECTED.value), lambda each: each.reason)
+    found = sorted((reason, group) for reason, group in groups.items() if reason)
     return [
         Rejections(
             reason=reason,
             meaning=reason.meaning,
             count=len(group),
             questions=tuple(group),
-            events=read_rows(folder / "events.parquet", EventEntry, among_passed_over(group)),
+            events=tuple(place.rows(EventEntry, among_passed_over(group))),
         )
-        for reason, group in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
+        for reason, group in sorted(found, key=lambda item: -len(item[1]))
     ]
 
 
 def among_passed_over(candidates: Sequence[CandidateEntry]) -> Any:
-    """A filter for the events of those that were never written."""
+    """A filter for the events of the candidates that were never written."""
     ids = [event_id for each in candidates if not each.answer for event_id in each.event_ids]
     return pc.field("event_id").isin(pa.array(ids, pa.string()))
 
@@ -132,27 +159,27 @@ def places(project: Project, release: str | None) -> list[Place]:
     return found[::-1]
 
 
-def _history(place: Place, candidate: CandidateEntry) -> History:
-    own = pc.field("question_id") == candidate.question_id
-    of_source = _of(candidate.source_id)
-    others = read_rows(place.folder / "candidates.parquet", CandidateEntry, of_source)
-    events = read_rows(place.folder / "events.parquet", EventEntry, of_source)
-    is_published = place.release and candidate.file_name
+def assemble_history(
+    tables: AuditTables, candidate: CandidateEntry, others: Sequence[CandidateEntry]
+) -> History:
+    """`others` are the candidates of the same source, with the later turns of its cases."""
+    events = tables.rows(EventEntry, source_id=candidate.source_id)
+    is_published = tables.release and candidate.file_name
     return History(
-        release=place.release,
+        release=tables.release,
         candidate=candidate,
-        source=read_rows(place.folder / "sources.parquet", SourceEntry, of_source)[0],
+        source=tables.rows(SourceEntry, source_id=candidate.source_id)[0],
         events=tuple(event for event in events if event.event_id in candidate.event_ids),
-        revisions=read_rows(place.folder / "revisions.parquet", RevisionEntry, own),
-        decisions=read_rows(place.folder / "decisions.parquet", DecisionEntry, own),
-        clip=f"releases/{place.release}/{candidate.file_name}" if is_published else None,
-        twins=twins_of(candidate, others),
-        turns=turns_after(candidate, others),
-        origin=place.origin,
+        revisions=tuple(tables.rows(RevisionEntry, question_id=candidate.question_id)),
+        decisions=tuple(tables.rows(DecisionEntry, question_id=candidate.question_id)),
+        clip=f"releases/{tables.release}/{candidate.file_name}" if is_published else None,
+        twins=_twins_of(candidate, others),
+        turns=_turns_after(candidate, others),
+        origin=tables.origin,
     )
 
 
-def turns_after(opening: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[CandidateEntry, ...]:
+def _turns_after(opening: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[CandidateEntry, ...]:
     places = {
         (list(TurnStage).index(turn.stage), turn.round): each
         for each in of_source
@@ -161,8 +188,8 @@ def turns_after(opening: CandidateEntry, of_source: Sequence[CandidateEntry]) ->
     return tuple(places[place] for place in sorted(places))
 
 
-def twins_of(candidate: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[str, ...]:
-    """Those that are not rejected already. An image's questions are each of another task or structure."""
+def _twins_of(candidate: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[str, ...]:
+    """The unrejected questions with the same clip and answer. An image's questions always differ in task."""
     return tuple(
         each.question_id
         for each in of_source

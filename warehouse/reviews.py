@@ -1,22 +1,24 @@
 """reviews/: one file of JSON lines per reviewer, only ever appended to, so that git merges them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from filelock import FileLock
 from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import Record, digest
-from sonoforge.schemas.reviews import REVIEWS_FORMAT, FoundCopy, FoundFootage, Review, SpotMark
+from sonoforge.schemas.reviews import REVIEWS_FORMAT, Decision, FoundCopy, FoundFootage, Review, SpotMark
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.reading.json_files import parse_json
 from sonoforge.warehouse.reading.text_files import read_text
 
 Line = TypeVar("Line", Review, SpotMark, FoundFootage, FoundCopy)
+D = TypeVar("D", Review, SpotMark)
 _FOLDERS = {
     Review: "reviews",
     SpotMark: "reviews/spot-checks",
@@ -26,18 +28,22 @@ _FOLDERS = {
 
 
 def read_reviews(root: Path) -> list[Review]:
-    """All decisions, oldest first. A line that a merge has doubled counts once."""
-    reviews = {review.review_id: review for review in _read(root, Review)}
+    """All reviews, oldest first. A line that a merge has doubled counts once."""
+    reviews = {review.review_id: review for review in read_all(root, Review)}
     return sorted(reviews.values(), key=lambda review: review.created_at)
 
 
-def read_spot_lines(root: Path) -> list[SpotMark]:
+def read_marks_and_undos(root: Path) -> list[SpotMark]:
     """All spot marks, oldest first, with those that were undone and their undos."""
-    return sorted(_read(root, SpotMark), key=lambda mark: mark.created_at)
+    return sorted(read_all(root, SpotMark), key=lambda mark: mark.created_at)
 
 
 def read_spot_marks(root: Path) -> list[SpotMark]:
-    return not_undone(read_spot_lines(root))
+    return not_undone(read_marks_and_undos(root))
+
+
+def read_decisions(root: Path) -> list[Decision]:
+    return [*read_reviews(root), *read_spot_marks(root)]
 
 
 def not_undone(lines: Sequence[SpotMark]) -> list[SpotMark]:
@@ -45,20 +51,23 @@ def not_undone(lines: Sequence[SpotMark]) -> list[SpotMark]:
     return [each for each in lines if not each.undoes and not (undone and each.mark_id in undone)]
 
 
-def read_found_footage(root: Path) -> list[FoundFootage]:
-    return _read(root, FoundFootage)
-
-
-def read_found_copies(root: Path) -> list[FoundCopy]:
-    return _read(root, FoundCopy)
-
-
 def add_found(root: Path, lines: Sequence[FoundFootage] | Sequence[FoundCopy]) -> None:
     if lines:
         _extend(root, root / _FOLDERS[type(lines[0])] / "found.jsonl", lines)
 
 
-def append(root: Path, line: Review | SpotMark) -> None:
+def add_decision(root: Path, record: type[D], after: Iterable[Decision], **fields: Any) -> D:
+    """Stores a new one. It is dated later than those in `after`, though another's clock may be ahead."""
+    now = max([datetime.now(UTC), *(each.created_at + timedelta(microseconds=1) for each in after)])
+    try:
+        decision = record(created_at=now, **fields)
+    except ValidationError as error:
+        raise InputError(f"The {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
+    append(root, decision)
+    return decision
+
+
+def append(root: Path, line: Decision) -> None:
     """Adds a line to its reviewer's file. It needs no build lock, so people can review during a build."""
     slug = re.sub(r"[^a-z0-9]+", "-", line.reviewer.lower()).strip("-")[:40]
     _extend(root, root / _FOLDERS[type(line)] / f"{slug or digest(line.reviewer, length=8)}.jsonl", [line])
@@ -82,7 +91,8 @@ def reviews_stamp(root: Path) -> list[tuple[str, int, int]]:
     return [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
 
 
-def _read(root: Path, record: type[Line]) -> list[Line]:
+def read_all(root: Path, record: type[Line]) -> list[Line]:
+    """The records of one kind, in the order of their files and lines."""
     files = sorted((root / _FOLDERS[record]).glob("[!.]*.jsonl"))
     return [line for file in files for line in _lines(file, file.relative_to(root).as_posix(), record)]
 

@@ -27,9 +27,9 @@ _QUOTES = "\"'\u201c\u201d\u2018\u2019"
 
 
 class Selection(Record):
-    """An empty field selects everything. The names are those in the app's addresses."""
+    """The filters of the list, named as in the app's addresses. An empty field selects everything."""
 
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(defer_build=False)  # FastAPI reads the query's fields from the signature.
 
     q: str = ""
     status: Status | Literal[""] = ""
@@ -39,14 +39,14 @@ class Selection(Record):
     format: Format | Literal[""] = ""
     source: str = ""
     group: Literal["", "sets", "singles"] = ""
-    """What the gate judged."""
+    """A group of questions that the gate judged."""
     review: Literal["", "open", "decided", "stale", "awaiting"] = ""
 
 
 def select(
     snapshot: Snapshot, rows: Any, selection: Selection, reviewed: Mapping[str, Collection[str]], texts: Any
 ) -> Any:
-    """From `rows`, an Arrow table of the snapshot's candidates with their verdicts as they are now.
+    """Filters `rows`, an Arrow table of the snapshot's candidates with their verdicts as they are now.
 
     `reviewed` has the ids for each value of `review` but `open`. A search needs `texts` from `searchable`.
     """

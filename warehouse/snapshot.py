@@ -1,6 +1,6 @@
 """The newest verdicts, held in memory: a build may replace their files while someone is reading."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,24 +15,20 @@ from sonoforge.schemas.release import Funnel, Screening
 from sonoforge.schemas.results import History
 from sonoforge.schemas.tables import (
     CandidateEntry,
-    DecisionEntry,
-    EventEntry,
     Log,
     MeasurementEntry,
     RevisionEntry,
     SourceEntry,
-    Trail,
     WordEntry,
 )
 from sonoforge.schemas.turns import TurnStage
-from sonoforge.warehouse.history import places, turns_after, twins_of
+from sonoforge.warehouse.history import TABLES, assemble_history, places
 from sonoforge.warehouse.last_build import read_last_build
 from sonoforge.warehouse.parquet import read_columns, table, tables_of
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release, list_releases
 
 T = TypeVar("T", bound=BaseModel)
-_RECORDS = tables_of(Log) | tables_of(Trail)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +45,14 @@ class Snapshot:
     origin: str = "build"
 
     def rows(self, record: type[T], where: Any = None, **equal: str) -> list[T]:
-        """`where` is a pyarrow expression."""
+        """`where` is a pyarrow expression, and `equal` gives values of columns."""
         found = self.tables[record]
         for column, value in equal.items():
             found = found.filter(pc.equal(found[column], value))
         return records(record, found if where is None else found.filter(where))
+
+    def rows_about(self, record: type[T], question_ids: Collection[str]) -> list[T]:
+        return self.rows(record, among("question_id", question_ids))
 
     @cached_property
     def other_words(self) -> Any:
@@ -84,28 +83,10 @@ class Snapshot:
         rows = self.later_turns.filter(pc.field("question_id") == question_id)
         return next(iter(records(CandidateEntry, rows)), None)
 
-    def on_same_clips(self, question_ids: Collection[str]) -> set[str]:
-        clip = ["source_id", "start_s", "end_s"]
-        rows = self.tables[CandidateEntry].select(["question_id", *clip])
-        alike = rows.join(rows.filter(among("question_id", question_ids)), clip, join_type="left semi")
-        return set(alike["question_id"].to_pylist())
-
     def history(self, candidate: CandidateEntry) -> History:
-        events = self.rows(EventEntry, source_id=candidate.source_id)
-        is_published = self.release and candidate.file_name
         later = self.later_turns.filter(pc.field("turn", "case_id") == candidate.question_id)
-        return History(
-            release=self.release,
-            candidate=candidate,
-            source=self.sources[candidate.source_id],
-            events=tuple(event for event in events if event.event_id in candidate.event_ids),
-            revisions=tuple(self.rows(RevisionEntry, question_id=candidate.question_id)),
-            decisions=tuple(self.rows(DecisionEntry, question_id=candidate.question_id)),
-            clip=f"releases/{self.release}/{candidate.file_name}" if is_published else None,
-            twins=twins_of(candidate, self.rows(CandidateEntry, source_id=candidate.source_id)),
-            origin=self.origin,
-            turns=turns_after(candidate, records(CandidateEntry, later)),
-        )
+        others = self.rows(CandidateEntry, source_id=candidate.source_id)
+        return assemble_history(self, candidate, others + records(CandidateEntry, later))
 
 
 def records(record: type[T], rows: Any) -> list[T]:
@@ -127,22 +108,21 @@ def snapshot_stamp(project: Project) -> object:
     return stat and (stat.st_ino, stat.st_mtime_ns), [each.name for each in list_releases(project.root)]
 
 
-def _tables_in(folder: Path, kinds: Mapping[str, type[BaseModel]]) -> dict[type[BaseModel], Any]:
-    return {record: read_columns(folder / f"{name}.parquet", record) for name, record in kinds.items()}
+def _read(folder: Path, wanted: Iterable[type[BaseModel]]) -> dict[type[BaseModel], Any]:
+    return {record: read_columns(folder / f"{TABLES[record]}.parquet", record) for record in wanted}
 
 
 def take_snapshot(project: Project) -> Snapshot:
     last, place = read_last_build(project.store), next(iter(places(project, None)), None)
     manifest = find_release(project.root, place.release).manifest if place and place.release else None
-    kinds: list[type[BaseModel]] = [*_RECORDS.values(), WordEntry]
-    tables = {record: table(record, []) for record in kinds}
+    tables = {record: table(record, []) for record in TABLES} | {WordEntry: table(WordEntry, [])}
     if place:
-        tables |= _tables_in(place.folder, _RECORDS)
+        tables |= _read(place.folder, TABLES)
     if last:
         folder = last.folder(project.store)
         tables[WordEntry] = read_columns(folder / "words.parquet", WordEntry)
         if place is None:
-            tables |= _tables_in(folder, tables_of(Log))
+            tables |= _read(folder, tables_of(Log).values())
         else:
             # A release does not say where on this machine its videos are.
             built, named = read_columns(folder / "sources.parquet", SourceEntry), tables[SourceEntry]
@@ -153,15 +133,8 @@ def take_snapshot(project: Project) -> Snapshot:
     is_later = pc.field("turn").is_valid() & ~among_openings()
     later = tables[CandidateEntry].filter(is_later)
     tables[CandidateEntry] = tables[CandidateEntry].filter(~is_later).sort_by(order).combine_chunks()
+    summary = manifest or (last.result if last else None)
+    funnel, screening = (summary.funnel, summary.screening) if summary else (Funnel(), None)
     if manifest:
-        return Snapshot(
-            manifest.release,
-            manifest.funnel,
-            manifest.screening,
-            tables,
-            later,
-            manifest.kind,
-            manifest.origin,
-        )
-    funnel, screening = (last.result.funnel, last.result.screening) if last else (Funnel(), None)
+        return Snapshot(manifest.release, funnel, screening, tables, later, manifest.kind, manifest.origin)
     return Snapshot(None, funnel, screening, tables, later, project.kind)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request
@@ -14,7 +15,6 @@ from sonoforge.schemas.reviews import Reviewer
 from sonoforge.web import sentences
 
 _NAME_COOKIE = "sonoforge-reviewer"
-_YEAR_S = 365 * 24 * 3600
 PAGE_SIZE = 50
 
 
@@ -25,21 +25,23 @@ def address(path: str, *fields: dict[str, object], **more: object) -> str:
     return f"{quote(path)}?{query}" if query else quote(path)
 
 
-def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    kind = request.app.state.app_state.kind
+def page(request: Request, template: str, **values: object) -> HTMLResponse:
+    """With an `error` among the values, the page shows it, and its status is 400."""
+    app = request.app.state.app
     known = {
-        "declared": kind,
-        "medium": kind.medium.noun,
-        "source_noun": kind.medium.source,
-        "item": "case" if kind.has_cases else "question",
-        "project_name": request.app.state.app_state.root.name,
+        "app": app,
+        "declared": app.kind,
+        "medium": app.kind.medium.noun,
+        "source_noun": app.kind.medium.source,
+        "item": "case" if app.kind.has_cases else "question",
+        "project_name": app.root.name,
         "path": request.scope["path"],
         "reviewer": remembered(request),
         "error": None,
         "own_address": None,
-        "app_state": request.app.state.app_state,
     }
-    return HTMLResponse(_templates.get_template(f"{template}.html.jinja").render(known | values), status)
+    html = _templates.get_template(f"{template}.html.jinja").render(known | values)
+    return HTMLResponse(html, 400 if values.get("error") else 200)
 
 
 def go_on(to: str, reviewer: str = "") -> RedirectResponse:
@@ -51,7 +53,11 @@ def go_on(to: str, reviewer: str = "") -> RedirectResponse:
 
 def remember(response: Response, reviewer: str) -> None:
     """The reviewer's name is offered again in the next form."""
-    response.set_cookie(_NAME_COOKIE, quote(reviewer, safe=""), _YEAR_S, httponly=True, samesite="lax")
+    set_cookie(response, _NAME_COOKIE, quote(reviewer, safe=""))
+
+
+def set_cookie(response: Response, name: str, value: str, days: int = 365) -> None:
+    response.set_cookie(name, value, days * 24 * 3600, httponly=True, samesite="lax")
 
 
 def remembered(request: Request) -> str:
@@ -83,9 +89,9 @@ class Paging:
     def number(self) -> int:
         return min(max(self.wanted, 1), self.last)
 
-    @property
-    def start(self) -> int:
-        return (self.number - 1) * PAGE_SIZE
+    def of(self, rows: Any) -> Any:
+        """This page's part of an Arrow table."""
+        return rows.slice((self.number - 1) * PAGE_SIZE, PAGE_SIZE)
 
 
 def _clock(seconds: float) -> str:

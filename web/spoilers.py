@@ -14,32 +14,27 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware.base import RequestResponseEndpoint
 
 from sonoforge.schemas.evals import Mode
-from sonoforge.schemas.exams import Glimpse
-from sonoforge.tasks.review.exam import person_run
-from sonoforge.tasks.review.exam_progress import Taker
-from sonoforge.tasks.review.seen_keys import given_away, keys_in_call, keys_of
-from sonoforge.warehouse.visits import Visits
-from sonoforge.web.app_state import AppState
-from sonoforge.web.rendering import page, remembered
+from sonoforge.tasks.review.exam import keys_in_call, keys_of, person_run
+from sonoforge.tasks.review.examinee import Examinee
+from sonoforge.warehouse.visits import ExamAttempt, SeenItem, Visits
+from sonoforge.web.app_state import app_of
+from sonoforge.web.rendering import page, remembered, set_cookie
 
 logger = logging.getLogger(__name__)
 _BROWSER_COOKIE = "sonoforge-browser"
-_YEAR_S = 365 * 24 * 3600
 _QUESTION_ID = re.compile(r'(?:/questions/|/media/|name="question_id" value=")(\w+)')
 
 
-def taker_of(request: Request, name: str) -> Taker | None:
+def examinee_of(request: Request, name: str) -> Examinee | None:
     """None before the first release. The first name that a browser gives takes over what it was shown."""
-    app_state: AppState = request.app.state.app_state
+    app = app_of(request)
     if token := request.cookies.get(_BROWSER_COOKIE):
-        Visits.of_person(app_state.root, remembered(request) or name).take_over(
-            Visits.of_browser(app_state.root, token)
-        )
-    if (paper := app_state.paper) is None:
+        visits = Visits.of_person(app.root, remembered(request) or name)
+        visits.take_over(Visits.of_browser(app.root, token))
+    if (questions := app.exam_questions) is None:
         return None
-    review_status = app_state.review_status
-    spelling = person_run(app_state.root, name, Mode.BLIND).run.model
-    return Taker(app_state.root, spelling, paper, review_status.snapshot, review_status.decisions)
+    spelling, status = person_run(app.root, name, Mode.BLIND).run.model, app.review_status
+    return Examinee(app.root, spelling, questions, status.snapshot, status.decisions)
 
 
 async def watch_for_keys(request: Request, call_next: RequestResponseEndpoint) -> Response:
@@ -54,23 +49,22 @@ async def watch_for_keys(request: Request, call_next: RequestResponseEndpoint) -
 
 
 def _watched(request: Request, response: Response) -> Response:
-    app_state: AppState = request.app.state.app_state
-    path = request.scope["path"]
+    app, path = app_of(request), request.scope["path"]
     if path.startswith("/calls/"):
-        keys = keys_in_call(app_state.snapshot, path.removeprefix("/calls/"))
+        keys = keys_in_call(app.snapshot, path.removeprefix("/calls/"))
     else:
         named = _QUESTION_ID.findall(f"{path} {bytes(response.body).decode()}")
-        keys = keys_of(app_state.snapshot, named) if named else []
+        keys = keys_of(app.snapshot, named) if named else []
     if not keys:
         return response
     if name := remembered(request):
-        if warning := _warning(request, name, keys):
+        visits = Visits.of_person(app.root, name)
+        if request.method == "GET" and (warning := _warning(request, name, visits.attempt, keys)):
             return warning
-        visits = Visits.of_person(app_state.root, name)
     else:
         token = request.cookies.get(_BROWSER_COOKIE) or secrets.token_hex(16)
-        response.set_cookie(_BROWSER_COOKIE, token, _YEAR_S, httponly=True, samesite="lax")
-        visits = Visits.of_browser(app_state.root, token)
+        set_cookie(response, _BROWSER_COOKIE, token)
+        visits = Visits.of_browser(app.root, token)
     try:
         visits.add(keys)
     except OSError as error:
@@ -79,25 +73,18 @@ def _watched(request: Request, response: Response) -> Response:
     return response
 
 
-def _warning(request: Request, name: str, keys: list[Glimpse]) -> Response | None:
-    """In the place of the page. Someone who only looked at the first question some time ago gets none."""
-    sitting = (
-        Visits.of_person(request.app.state.app_state.root, name).sitting if request.method == "GET" else None
-    )
-    if sitting is None or sitting.is_over or (taker := taker_of(request, name)) is None:
+def _warning(
+    request: Request, name: str, attempt: ExamAttempt | None, keys: list[SeenItem]
+) -> Response | None:
+    """A page to show instead. Someone who only looked at the first question some time ago gets none."""
+    if attempt is None or attempt.is_over or (examinee := examinee_of(request, name)) is None:
         return None
-    if not (urlsplit(request.headers.get("referer", "")).path == "/test" or taker.is_under_way(sitting)):
+    if not (urlsplit(request.headers.get("referer", "")).path == "/test" or examinee.is_under_way(attempt)):
         return None
-    progress, told = taker.progress(sitting.exam), given_away(taker.snapshot, taker.paper, keys)
+    progress, told = examinee.progress(attempt.exam), examinee.questions.given_away(examinee.snapshot, keys)
     if not (at_stake := sum(each.question_id in told for each in progress.left)):
         return None
-    wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
+    then = f"{request.url.path}?{request.url.query}".rstrip("?")
     return page(
-        request,
-        "test_warning",
-        name=name,
-        exam=sitting.exam,
-        progress=progress,
-        at_stake=at_stake,
-        then=wanted,
+        request, "test_warning", name=name, exam=attempt.exam, progress=progress, at_stake=at_stake, then=then
     )

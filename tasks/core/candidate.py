@@ -19,11 +19,10 @@ from sonoforge.schemas.questions import (
     Wording,
 )
 from sonoforge.schemas.record import digest
-from sonoforge.schemas.reviews import Review
+from sonoforge.schemas.reviews import Review, ReviewState
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import Turn
 from sonoforge.tasks.core.about import Clip, Image, as_stored
-from sonoforge.tasks.core.review_state import ReviewState
 
 REVIEW = "review"
 """The check that people make."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import ConfigDict
 
 from sonoforge.schemas.record import Record
-from sonoforge.tasks.core.decisions.copies import add_copies, decided_footage
+from sonoforge.tasks.core.decisions.loading import add_copies, decided_footage
 from sonoforge.tasks.images.batches import ever_shelved
 from sonoforge.tasks.media.pictures.signature import PictureSignature, copies_among
 from sonoforge.warehouse.project import Project

@@ -2,49 +2,38 @@
 
 import uuid
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-
-from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.questions import FINAL_REASONS, Format, Wording
 from sonoforge.schemas.results import History
-from sonoforge.schemas.reviews import Action, Review, ReviewEntry, basis_of
+from sonoforge.schemas.reviews import Action, Review, ReviewEntry, ReviewState
 from sonoforge.schemas.settings import OPTION_COUNT
 from sonoforge.schemas.tables import CandidateEntry, RevisionEntry
 from sonoforge.tasks.core.candidate import tidy_option
-from sonoforge.tasks.core.decisions.footage import footage_of, key_of
+from sonoforge.tasks.core.decisions.footage import draft_of, footage_of, key_of
 from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
-from sonoforge.tasks.core.decisions.outdated import entries
-from sonoforge.tasks.core.decisions.reach import Drafted
-from sonoforge.tasks.core.review_state import ReviewState
+from sonoforge.tasks.core.decisions.related import DraftedQuestion
 from sonoforge.tasks.review.spot_check import mark_entries
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import append
+from sonoforge.warehouse.reviews import add_decision
 
 _MAX_TEXT = 1000
 
 
-def standing_of(history: History, decisions: Decisions) -> ReviewState:
-    return decisions.standing(_drafted(history)) if history.revisions else ReviewState()
+def state_in(history: History, decisions: Decisions) -> ReviewState:
+    return decisions.state_of(_drafted(history)) if history.revisions else ReviewState()
 
 
 def with_reviews(history: History, decisions: Decisions) -> History:
-    """Adds the decisions and spot checks that concern the question, under whichever id they were made."""
-    now = standing_of(history, decisions)
-    undos = {each.undoes: each for each in reversed(now.reviews)}
-    reviews = (
-        each.model_copy(update={"undo": undos.get(each.review_id)})
-        for each in entries(now, history.candidate.revision)
-    )
-    marks = mark_entries(history, decisions.spot_lines, now.wrong_marks)
-    return history.model_copy(
-        update={"reviews": tuple(reviews), "wrong_marks": now.wrong_marks, "marks": tuple(marks)}
-    )
+    """Adds the reviews and spot checks that concern the question, under whichever id they were made."""
+    now = state_in(history, decisions)
+    reviews = tuple(now.entries(history.candidate.revision))
+    marks = tuple(mark_entries(history, decisions.marks_and_undos, now.wrong_marks))
+    return history.model_copy(update={"reviews": reviews, "wrong_marks": now.wrong_marks, "marks": marks})
 
 
 def undoable(question_id: str, reviews: Sequence[ReviewEntry]) -> list[ReviewEntry]:
-    """Oldest first. A decision on another question counts only while it acts on this one."""
+    """Oldest first. A review of another question can be undone here only while it acts on this one."""
     return [
         each
         for each in reviews
@@ -93,47 +82,36 @@ def decide(
         raise InputError("A rejection needs a reason. Say what is wrong with the question.")
     if action == Action.ACCEPT and candidate.reason in FINAL_REASONS:
         raise InputError(f"{candidate.reason.meaning}, which accepting cannot mend. {candidate.detail}")
-    before = standing_of(history, decisions or load_decisions(project))
-    earlier = before.reviews
+    before = state_in(history, decisions or load_decisions(project))
     unbuilt = unbuilt_wording(before, history.revisions)
     if action == Action.ACCEPT and unbuilt:
         raise InputError("This question has an edit that no build has screened. Build, then accept it.")
     undone = _to_undo(candidate, before, undoes) if action == Action.UNDO else None
-    # Another reviewer's clock may be ahead, and this decision still comes after theirs.
-    times = (each.created_at for remarks in (earlier, before.wrong_marks) for each in remarks)
-    now = max([datetime.now(UTC), *(time + timedelta(microseconds=1) for time in times)])
-    wording, old = None, unbuilt or _built(history)
+    wording, old = None, current_wording(history, before)
     if action == Action.EDIT and project.kind.has_labels:
-        wording = _relabelled(project, history, old, question, answer, wrong)
+        wording = _relabelled(project, candidate.question_type, old, question, answer, wrong)
     elif action == Action.EDIT:
         wording = _edited(history, old, question, answer, wrong)
-    try:
-        review = Review(
-            review_id=uuid.uuid4().hex[:16],
-            created_at=now,
-            reviewer=reviewer,
-            action=Action(action),
-            question_id=candidate.question_id,
-            revision=candidate.revision,
-            basis=_basis(history),
-            note=note.strip(),
-            wording=wording,
-            undoes=undone.review_id if undone else None,
-            footage=footage_of(
-                candidate,
-                history.source,
-                history.events,
-                unbuilt.answer if unbuilt else key_of(history.revisions),
-            ),
-        )
-    except ValidationError as error:
-        raise InputError(f"The {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
-    append(project.root, review)
-    return review
+    seen_key = unbuilt.answer if unbuilt else key_of(history.revisions)
+    return add_decision(
+        project.root,
+        Review,
+        after=(*before.reviews, *before.wrong_marks),
+        review_id=uuid.uuid4().hex[:16],
+        reviewer=reviewer,
+        action=Action(action),
+        question_id=candidate.question_id,
+        revision=candidate.revision,
+        basis=_drafted(history).basis,
+        note=note.strip(),
+        wording=wording,
+        undoes=undone.review_id if undone else None,
+        footage=footage_of(candidate, history.source, history.events, seen_key),
+    )
 
 
 def _to_undo(candidate: CandidateEntry, now: ReviewState, wanted: str | None) -> Review:
-    known = undoable(candidate.question_id, entries(now, candidate.revision))
+    known = undoable(candidate.question_id, now.entries(candidate.revision))
     if found := [each for each in known if wanted in (None, each.review_id)]:
         return found[-1]
     if undo := next((each for each in now.reviews if wanted and each.undoes == wanted), None):
@@ -143,49 +121,27 @@ def _to_undo(candidate: CandidateEntry, now: ReviewState, wanted: str | None) ->
 
 def unbuilt_wording(now: ReviewState, revisions: Sequence[RevisionEntry]) -> Wording | None:
     """The wording that an edit or its undo has given the question, if no build has taken that in yet."""
-    if now.wording is None and now.reviews and any(each.origin == "edit" for each in revisions):
-        first = revisions[0]
-        return Wording(stem=first.question, answer=first.answer, options=first.options)
-    return None if is_built(now, revisions) else now.wording
-
-
-def is_built(now: ReviewState, revisions: Sequence[RevisionEntry]) -> bool:
-    """Whether the revisions hold all that people have edited."""
+    edited = [each for each in revisions if each.origin == "edit"]
     if (edit := now.wording) is None:
-        return True
+        return _wording_of(revisions[0]) if now.reviews and edited else None
     wanted = edit.stem, edit.answer, sorted(map(tidy_option, edit.options))
-    return any(
-        (each.question, each.answer, sorted(each.options)) == wanted
-        for each in revisions
-        if each.origin == "edit"
-    )
+    return None if wanted in [(each.question, each.answer, sorted(each.options)) for each in edited] else edit
 
 
 def current_wording(history: History, now: ReviewState) -> Wording:
-    return unbuilt_wording(now, history.revisions) or _built(history)
+    return unbuilt_wording(now, history.revisions) or _wording_of(history.revisions[-1])
 
 
-def _built(history: History) -> Wording:
-    latest = history.revisions[-1]
-    return Wording(stem=latest.question, answer=latest.answer, options=latest.options)
+def _wording_of(revision: RevisionEntry) -> Wording:
+    return Wording(stem=revision.question, answer=revision.answer, options=revision.options)
 
 
-def _drafted(history: History) -> Drafted:
-    first, candidate = history.revisions[0], history.candidate
-    footage = footage_of(candidate, history.source, history.events, first.answer)
-    return Drafted(candidate.question_id, first.revision, first.question, footage)
-
-
-def _basis(history: History) -> str:
-    return basis_of(history.revisions[0].answer, history.candidate.start_s, history.candidate.end_s)
+def _drafted(history: History) -> DraftedQuestion:
+    return draft_of(history.candidate, history.source, history.events, history.revisions[0])
 
 
 def _edited(
-    history: History,
-    old: Wording,
-    question: str | None,
-    answer: str | None,
-    wrong: Sequence[str],
+    history: History, old: Wording, question: str | None, answer: str | None, wrong: Sequence[str]
 ) -> Wording:
     """Options are left for the build to order. A set's member whose answer alone changes is matched anew."""
     candidate = history.candidate
@@ -196,7 +152,7 @@ def _edited(
         raise InputError("The edit changes nothing. Give a new question, answer or wrong options.")
     if candidate.format is Format.FREE and wrong:
         raise InputError("A free-response question has no options.")
-    built = _built(history)
+    built = _wording_of(history.revisions[-1])
     is_rematched = candidate.set_id and (stem, sorted(distractors)) == (built.stem, sorted(built.distractors))
     if is_rematched or not distractors:
         return Wording(stem=stem, answer=key)
@@ -211,15 +167,9 @@ def _edited(
 
 
 def _relabelled(
-    project: Project,
-    history: History,
-    old: Wording,
-    question: str | None,
-    answer: str | None,
-    wrong: Sequence[str],
+    project: Project, task: str, old: Wording, question: str | None, answer: str | None, wrong: Sequence[str]
 ) -> Wording:
-    """It has no options, so the build matches it anew."""
-    task = history.candidate.question_type
+    """The wording with another label. It has no options, so the build finds a new set for it."""
     if answer is None or wrong or question not in (None, old.stem):
         raise InputError(
             "An edit of a fetal question gives a new answer, and nothing else. Its stem is in "

@@ -1,12 +1,12 @@
-"""Clips and pictures that are cut when a reviewer asks for them. None of them enters the project."""
+"""The clips and pictures that reviewers see. Those that are made on request never enter the project."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.media import ClipSpec, MediaInfo, Span
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
@@ -15,17 +15,22 @@ from sonoforge.schemas.sources import Origin, is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SourceEntry
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.core.addresses import is_url
+from sonoforge.tasks.images.collections import listings
+from sonoforge.tasks.images.kind import image_kind
+from sonoforge.tasks.images.originals import NoOriginalError, Original, Preview
 from sonoforge.tasks.media.clips.cutting import cut_clip, cut_excerpt, cut_still
 from sonoforge.tasks.video.sources.local import described, readable
 from sonoforge.tasks.video.sources.remote import RemoteVideo
-from sonoforge.warehouse.clips import MATERIALIZED, remade_name
-from sonoforge.warehouse.files import staged
+from sonoforge.warehouse.clips import MATERIALIZED, picture_path, remade_name
+from sonoforge.warehouse.files import checksum, staged
 from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.snapshot import Snapshot
 
 T = TypeVar("T")
 _CONTEXT_S = 3
 _LONGEST_S = 180
 _KEPT_FILES = 300
+_CLIPS, _PICTURES = (".mp4",), (".png", ".jpg")
 
 
 class NoVideoError(SonoforgeError):
@@ -48,8 +53,21 @@ class Previews:
     def finished_clip(self, history: History) -> Path | None:
         """The file that was published or materialized."""
         remade = f"{MATERIALIZED}/{remade_name(history.source.video_id, _spec(history))}"
-        places = (self.project.root / name for name in (history.clip, remade) if name)
-        return next((path for path in places if path.is_file() and self._is_media(path)), None)
+        folders = ("releases", MATERIALIZED)
+        return self._file(history.clip, folders, _CLIPS) or self._file(remade, folders, _CLIPS)
+
+    def picture(self, release: str | None, row: CandidateEntry, number: int | None = None) -> Path | None:
+        """The question's published image, or with `number` that picture of a case's turn."""
+        name, stored = row.file_name, None
+        if number is not None:
+            if not row.turn or number >= len(row.turn.pictures):
+                return None
+            name = row.turn.pictures[number]
+            # Only the store has the pictures of a case that was withheld, or that waits to be accepted.
+            stored = self._file(picture_path(PurePosixPath(name).name), ["store/images"], _PICTURES)
+        return (
+            self._file(release and name and f"releases/{release}/{name}", ["releases"], _PICTURES) or stored
+        )
 
     def clip(self, history: History) -> Path:
         if finished := self.finished_clip(history):
@@ -65,7 +83,7 @@ class Previews:
         return self._made(source, cut_still, time_s, ".jpg")
 
     def video(self, source: SourceEntry, verify: bool = True) -> Path:
-        """Without `verify`, it is quick whatever the file's size."""
+        """The source's video file. Without `verify`, this is quick whatever the file's size."""
         if is_transcript(source.uri):
             raise NoVideoError("The source is a transcript, so no picture was seen. Add its video for clips.")
         if is_url(source.uri):
@@ -84,10 +102,19 @@ class Previews:
             raise NoVideoError(f"{path.name} has changed since the last build. Build again.")
         return path
 
-    def _is_media(self, path: Path) -> bool:
-        """A release may have come from anyone, and name any file."""
-        folders = ((self.project.root / name).resolve() for name in ("releases", MATERIALIZED))
-        return path.suffix == ".mp4" and any(map(path.resolve().is_relative_to, folders))
+    def why_no_video(self, source: SourceEntry) -> str | None:
+        try:
+            self.video(source, verify=False)
+        except NoVideoError as error:
+            return str(error)
+        return None
+
+    def _file(self, name: str | None, folders: Sequence[str], suffixes: Sequence[str]) -> Path | None:
+        """None outside these folders and suffixes: a release may come from anyone, and name any file."""
+        root = self.project.root
+        path = root / (name or "")
+        is_inside = any(path.resolve().is_relative_to((root / each).resolve()) for each in folders)
+        return path if is_inside and path.suffix in suffixes and path.is_file() else None
 
     def _made(
         self, source: SourceEntry, cut: Callable[[Path, MediaInfo, T, Path], object], what: T, suffix: str
@@ -120,3 +147,40 @@ class Previews:
 
 def _spec(history: History) -> ClipSpec:
     return ClipSpec(**{name: getattr(history.candidate, name) for name in ClipSpec.model_fields})
+
+
+class Originals:
+    """Finds the files that a snapshot's images were built from. It opens only what a collection lists.
+
+    Each collection is read once, when one of its images is first asked for.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._collections: dict[Path, dict[str, Original]] = {}
+        self._reading = threading.Lock()
+
+    def preview(self, project: Project, candidate: CandidateEntry, hide_text: bool = True) -> Preview:
+        """The question's pictures, drawn in memory from the original."""
+        original = self.find(project, self.snapshot.sources[candidate.source_id])
+        return image_kind(project.kind).preview(project, self.snapshot, original, candidate, hide_text)
+
+    def find(self, project: Project, source: SourceEntry) -> Original:
+        if source.checksum is None:
+            raise NoOriginalError(f"The last build had no picture of {source.uri}. {source.detail}")
+        collection, _, name = source.uri.partition("/")
+        try:
+            path = next((each.path for each in listings(project) if each.name == collection), None)
+            if path is None:
+                raise NoOriginalError(f"sources.csv no longer lists {collection}. Add it again.")
+            with self._reading:
+                if path not in self._collections:
+                    self._collections[path] = image_kind(project.kind).originals(path)
+        except InputError as error:
+            raise NoOriginalError(f"The original of {source.uri} cannot be found. {error}") from error
+        original = self._collections[path].get(name)
+        if original is None or not original.file.is_file():
+            raise NoOriginalError(f"{name} is no longer in {collection}. Restore it, or build again.")
+        if checksum(original.file) != source.checksum:
+            raise NoOriginalError(f"{source.uri} has changed since the last build. Build again.")
+        return original

@@ -1,23 +1,20 @@
 """A sample of kept and rejected questions, whose keys people check without knowing the verdicts."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from typing import Any
-
-from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Status
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.results import History
-from sonoforge.schemas.reviews import MarkEntry, SpotMark
+from sonoforge.schemas.reviews import MarkEntry, SpotMark, latest_marks
 from sonoforge.schemas.tables import CandidateEntry
 from sonoforge.tasks.core.decisions.footage import footage_of, key_of
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import append, not_undone
+from sonoforge.warehouse.reviews import add_decision, not_undone
 from sonoforge.warehouse.selection import can_be_judged
 from sonoforge.warehouse.snapshot import Snapshot, among
 
@@ -36,7 +33,7 @@ def spot_sample(orders: Orders, size: int, seed: int) -> list[str]:
     kept, rejected = orders
     from_rejected = rejected[: max(size // 3, size - len(kept))]
     chosen = [*kept[: size - len(from_rejected)], *from_rejected]
-    return sorted(chosen, key=lambda question_id: _lot(seed, "mixed", question_id))
+    return sorted(chosen, key=lambda question_id: _random(seed, "mixed", question_id))
 
 
 def mark(project: Project, history: History, reviewer: str, is_right: bool | None, note: str) -> SpotMark:
@@ -55,40 +52,40 @@ def mark(project: Project, history: History, reviewer: str, is_right: bool | Non
 
 
 def undo_mark(project: Project, history: History, mark_id: str, reviewer: str, note: str = "") -> SpotMark:
-    """A mark that the person made before it holds again. A second undo by one person is the first."""
+    """Takes a mark back, so that an earlier one holds again. Repeating an undo returns the first."""
     found = _entry(history, mark_id)
     if found.undo and name_key(found.undo.reviewer) != name_key(reviewer):
         raise InputError(f"{found.undo.reviewer} has undone that mark already.")
     changes = {"reviewer": reviewer, "key_is_right": None, "note": note.strip(), "undoes": mark_id}
-    return found.undo or _stored(project, history, **_line_of(found) | changes)
+    return found.undo or _stored(project, history, **_fields_of(found) | changes)
 
 
 def restore_mark(project: Project, history: History, mark_id: str, reviewer: str, note: str = "") -> SpotMark:
     """Makes an undone mark again, in this person's name."""
-    line = _line_of(_entry(history, mark_id))
-    line |= {"reviewer": reviewer, "note": f"{line['note']} {note}".strip()}
-    same = (each for each in history.marks if each.state == "standing" and _line_of(each) == line)
-    return next(same, None) or _stored(project, history, **line)
+    fields = _fields_of(_entry(history, mark_id))
+    fields |= {"reviewer": reviewer, "note": f"{fields['note']} {note}".strip()}
+    same = (each for each in history.marks if each.state == "standing" and _fields_of(each) == fields)
+    return next(same, None) or _stored(project, history, **fields)
 
 
 def mark_entries(
-    history: History, lines: Sequence[SpotMark], wrong_marks: Sequence[SpotMark]
+    history: History, marks: Sequence[SpotMark], wrong_marks: Sequence[SpotMark]
 ) -> Iterator[MarkEntry]:
-    """Of the marks on the question's footage. `wrong_marks` are those that keep it from being published."""
+    """The marks on the question's footage. `wrong_marks` are those that keep it from being published."""
     blocking = {each.mark_id for each in wrong_marks}
     names = {history.candidate.question_id, *(each.question_id for each in wrong_marks)}
-    own = [each for each in lines if each.question_id in names or _has_same_clip(each, history)]
+    own = [each for each in marks if each.question_id in names or _has_same_clip(each, history)]
     undos = {each.undoes: each for each in reversed(own)}
-    latest = {(name_key(each.reviewer), each.question_id, each.revision): each for each in not_undone(own)}
+    latest = latest_marks(not_undone(own))
     for each in (each for each in own if not each.undoes):
-        holds = each.mark_id in blocking if each.key_is_right is False else each in latest.values()
+        holds = each.mark_id in blocking if each.key_is_right is False else each in latest
         undo = undos.get(each.mark_id)
         state = "undone" if undo else "standing" if holds else "replaced"
         yield MarkEntry.model_validate({**dict(each), "state": state, "undo": undo})
 
 
-def _has_same_clip(line: SpotMark, history: History) -> bool:
-    seen, here = line.footage, history.candidate
+def _has_same_clip(given: SpotMark, history: History) -> bool:
+    seen, here = given.footage, history.candidate
     if seen is None or seen.is_image:
         return False
     clip = history.source.video_id, here.start_s, here.end_s, here.question_type
@@ -101,22 +98,14 @@ def _entry(history: History, mark_id: str) -> MarkEntry:
     raise InputError("This question has no such mark.")
 
 
-def _line_of(entry: MarkEntry) -> dict[str, Any]:
+def _fields_of(entry: MarkEntry) -> dict[str, Any]:
     return {
         name: getattr(entry, name) for name in SpotMark.model_fields if name not in ("format", "created_at")
     }
 
 
 def _stored(project: Project, history: History, **fields: Any) -> SpotMark:
-    # Another reviewer's clock may be ahead, and this mark still comes after what they have said.
-    times = (each.created_at for remarks in (history.reviews, history.marks) for each in remarks)
-    now = max([datetime.now(UTC), *(time + timedelta(microseconds=1) for time in times)])
-    try:
-        line = SpotMark(created_at=now, **fields)
-    except ValidationError as error:
-        raise InputError(f"The {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
-    append(project.root, line)
-    return line
+    return add_decision(project.root, SpotMark, after=(*history.reviews, *history.marks), **fields)
 
 
 def _keys(snapshot: Snapshot, seed: int) -> list[dict[str, Any]]:
@@ -126,24 +115,23 @@ def _keys(snapshot: Snapshot, seed: int) -> list[dict[str, Any]]:
     columns = list({"question_id", "status", *_STRATA, *key})
     rows = snapshot.tables[CandidateEntry].filter(where).select(columns).to_pylist()
     return [
-        min(twins, key=lambda row: (row["status"] != Status.KEPT, _lot(seed, "twin", row["question_id"])))
-        for twins in grouped(rows, lambda row: tuple(row[name] for name in key)).values()
+        min(twins, key=lambda row: (row["status"] != Status.KEPT, _random(seed, "twin", row["question_id"])))
+        for twins in grouped(rows, itemgetter(*key)).values()
     ]
 
 
 def _order(keys: Sequence[dict[str, Any]], status: Status, seed: int) -> list[str]:
-    """Every start of it holds each stratum in proportion, so the share of wrong keys needs no weights."""
-    strata: defaultdict[Sequence[str], list[str]] = defaultdict(list)
-    for row in keys:
-        if row["status"] == status:
-            strata[tuple(row[name] for name in _STRATA)].append(row["question_id"])
+    """An order whose every prefix holds each stratum in proportion, so that no estimate needs weights."""
+    strata = grouped((row for row in keys if row["status"] == status), itemgetter(*_STRATA))
     places = {}
     for stratum, members in strata.items():
-        start = _lot(seed, *stratum)
-        for rank, question_id in enumerate(sorted(members, key=lambda each: _lot(seed, each))):
+        start = _random(seed, *stratum)
+        names = (row["question_id"] for row in members)
+        for rank, question_id in enumerate(sorted(names, key=lambda each: _random(seed, each))):
             places[question_id] = (rank + start) / len(members)
     return sorted(places, key=places.__getitem__)
 
 
-def _lot(seed: int, *names: str) -> float:
+def _random(seed: int, *names: str) -> float:
+    """A number from 0 to 1 that only the seed and the names decide."""
     return int.from_bytes(hashlib.sha256(f"{seed} {names}".encode()).digest()[:6]) / 2**48

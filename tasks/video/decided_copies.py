@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Footage
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.core.decisions.copies import add_copies, decided_footage
-from sonoforge.tasks.core.decisions.reach import says_alike, word_pairs
+from sonoforge.tasks.core.decisions.loading import add_copies, decided_footage
+from sonoforge.tasks.core.decisions.related import says_alike, word_pairs
 from sonoforge.tasks.video.sources.copies import shows_clip
 from sonoforge.tasks.video.sources.signature import stored_signature
 from sonoforge.warehouse.project import Project

@@ -13,10 +13,13 @@ from sonoforge.schemas.reviews import Footage, Review, SpotMark, basis_of
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.about import Clip, Image, as_stored
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.core.decisions.aliases import Aliases
-from sonoforge.tasks.core.decisions.applying import apply_reviews, spot_results
+from sonoforge.tasks.core.decisions.applying import (
+    apply_reviews,
+    attention_notes,
+    refuse_newly_placed,
+    spot_results,
+)
 from sonoforge.tasks.core.decisions.loading import Decisions
-from sonoforge.tasks.core.decisions.outdated import attention_notes, refuse_newly_placed
 
 OLD, NEW, RIGHT = "Raise the gain", "Turn the gain up", "Lower the gain"
 REJECTED, HELD = "rejected_by_person", "needs_another_look"
@@ -44,7 +47,7 @@ class Team:
         return made
 
     def decisions(self, of_images=False):
-        return Decisions(self.reviews, self.marks, {}, IMAGES if of_images else CLIPS, Aliases((), {}))
+        return Decisions(self.reviews, self.marks, {}, IMAGES if of_images else CLIPS, (), {})
 
     def fate(self, *question, **more):
         """Its reason if it is kept out, or else its key."""

@@ -1,1 +1,1 @@
-"""One module per page of the review app."""
+"""The review app's pages, and the routes that serve their media."""

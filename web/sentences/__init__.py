@@ -18,7 +18,7 @@ class Check(Record):
     open: str | None = None
     hides_detail: bool = False
     is_try: bool = False
-    """One of several tries, which decide only together."""
+    """Whether it is one of several tries, which decide only together."""
 
 
 class ChestTerms(Record):

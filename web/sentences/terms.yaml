@@ -14,8 +14,8 @@ origins:
   rewrite: as a model reworded it
   edit: as a reviewer corrected it
 
-# A decision, as a deed and as a thing.
-deeds: {accept: accepted, reject: rejected, edit: corrected}
+# A decision, as a verb in the past tense and as a noun.
+past_tense: {accept: accepted, reject: rejected, edit: corrected}
 decisions: {accept: acceptance, reject: rejection, edit: correction}
 
 statuses: {kept: Kept, rejected: Rejected, pending: Waiting}

@@ -1,1 +1,1 @@
-"""People's decisions as a build reads them: which questions each reaches, and which one holds."""
+"""People's decisions as a build reads them: which questions each applies to, and which one holds."""

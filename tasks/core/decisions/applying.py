@@ -1,31 +1,44 @@
-"""What people's decisions do to a build. Overruling itself happens in `Candidate`, as checks are made."""
+"""Applies people's decisions in a build. An acceptance overrules a check in `Candidate`, not here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Finding, Reason, Status, Verified, Wording
-from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, SpotResult
+from sonoforge.schemas.reviews import (
+    Action,
+    Decision,
+    Footage,
+    Review,
+    SpotMark,
+    SpotResult,
+    latest_marks,
+    name_of,
+)
 from sonoforge.schemas.turns import is_opening
 from sonoforge.tasks.core.about import Clip, as_stored
 from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
 from sonoforge.tasks.core.decisions.loading import Decisions
-from sonoforge.tasks.core.decisions.reach import Drafted
+from sonoforge.tasks.core.decisions.related import DraftedQuestion
 from sonoforge.tasks.core.intervals import wilson
 
+_MOST_NAMED = 10
 
-def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
+
+def apply_reviews(candidate: Candidate, decisions: Decisions, seed: int) -> None:
     """Comes after the question's first revision, and before any check."""
-    if not (reviews.reviews or reviews.marks):
+    if not decisions.all:
         return
-    candidate.reviews = now = reviews.standing(_drafted(candidate))
+    candidate.reviews = now = decisions.state_of(_drafted(candidate))
     if now.edit and (edit := now.wording):
         options = ordered(map(tidy_option, edit.options), seed, candidate.tie_break)
         candidate.revise(Wording(stem=edit.stem, answer=edit.answer, options=options), "edit")
-        candidate.note([Finding(check_name=REVIEW, passed=None, detail=_told("Edited", now.edit))])
+        candidate.note([Finding(check_name=REVIEW, passed=None, detail=_sentence("Edited", now.edit))])
     if isinstance(now.rejection, Review):
-        candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, _told("Rejected", now.rejection))])
+        candidate.require(
+            [Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, _sentence("Rejected", now.rejection))]
+        )
     elif now.rejection:
         problem = f"A spot check on {now.rejection.created_at:%Y-%m-%d} found this key wrong."
         candidate.require([Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, problem)])
@@ -33,14 +46,14 @@ def apply_reviews(candidate: Candidate, reviews: Decisions, seed: int) -> None:
         candidate.require([Finding.of(REVIEW, Reason.NEEDS_ANOTHER_LOOK, _why_held(now.hold))])
 
 
-def refuse_overtaken(candidates: Sequence[Candidate], reviews: Decisions) -> SonoforgeError | None:
-    """A build may take hours, and people go on reviewing meanwhile."""
+def refuse_overtaken(candidates: Sequence[Candidate], decisions: Decisions) -> SonoforgeError | None:
+    """An error if someone rejected or edited a kept question while the build ran, which may take hours."""
 
     def is_overtaken(candidate: Candidate) -> bool:
-        now = reviews.standing(_drafted(candidate))
+        now = decisions.state_of(_drafted(candidate))
         return bool(now.rejection or now.hold) or now.edit != candidate.reviews.edit
 
-    kept = (each for each in candidates if each.status is Status.KEPT and (reviews.reviews or reviews.marks))
+    kept = (each for each in candidates if each.status is Status.KEPT and decisions.all)
     decidable = (each for each in kept if is_opening(each.turn))
     if not (late := [each.question_id for each in decidable if is_overtaken(each)]):
         return None
@@ -50,7 +63,7 @@ def refuse_overtaken(candidates: Sequence[Candidate], reviews: Decisions) -> Son
     )
 
 
-def _drafted(candidate: Candidate) -> Drafted:
+def _drafted(candidate: Candidate) -> DraftedQuestion:
     first, name = candidate.revisions[0], candidate.question_id
     spec, box = as_stored(candidate.about)
     footage = Footage(
@@ -64,22 +77,22 @@ def _drafted(candidate: Candidate) -> Drafted:
         narration=candidate.evidence if isinstance(candidate.about, Clip) else "",
         box=box,
     )
-    return Drafted(name, first.revision, first.question, footage)
+    return DraftedQuestion(name, first.revision, first.question, footage)
 
 
-def _why_held(remark: Remark) -> str:
-    if isinstance(remark, SpotMark):
+def _why_held(decision: Decision) -> str:
+    if isinstance(decision, SpotMark):
         what = "a spot check found the key of {} wrong"
     else:
-        what = "a reviewer rejected {}" if remark.action is Action.REJECT else "a reviewer corrected {}"
+        what = "a reviewer rejected {}" if decision.action is Action.REJECT else "a reviewer corrected {}"
     return (
-        f"On {remark.created_at:%Y-%m-%d} {what.format(remark.question_id)}, which was about the same "
+        f"On {decision.created_at:%Y-%m-%d} {what.format(decision.question_id)}, which was about the same "
         "footage. Accept, correct or reject this question."
     )
 
 
 def hold_unaccepted(candidates: Sequence[Candidate]) -> None:
-    """Half a set would not be balanced, so a set waits for all its members."""
+    """Holds back what nobody has accepted. Half a set would not be balanced, so a set waits as a whole."""
     kept = [candidate for candidate in candidates if candidate.status is Status.KEPT]
     waiting = {each.set_id or each.question_id for each in kept if not each.acceptance}
     for candidate in kept:
@@ -97,7 +110,7 @@ def credit_acceptances(candidates: Sequence[Candidate]) -> None:
     for candidate in candidates:
         if candidate.status is Status.KEPT and (review := candidate.acceptance):
             candidate.verified = Verified.PERSON
-            candidate.note([Finding(check_name=REVIEW, passed=True, detail=_told("Accepted", review))])
+            candidate.note([Finding(check_name=REVIEW, passed=True, detail=_sentence("Accepted", review))])
         elif candidate.verified is Verified.PERSON and candidate.reviews.reviews:
             # A repair has carried it over, and its acceptance was taken back since.
             candidate.verified = Verified.NONE
@@ -105,10 +118,9 @@ def credit_acceptances(candidates: Sequence[Candidate]) -> None:
 
 def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
     """Questions count as they were when checked: leaving out those mended since would flatter the rest."""
-    latest = {(name_key(mark.reviewer), mark.question_id, mark.revision): mark for mark in marks}
     results = []
     for kept in (True, False):
-        own = [mark for mark in latest.values() if mark.was_kept is kept]
+        own = [mark for mark in latest_marks(marks) if mark.was_kept is kept]
         verdicts: defaultdict[object, set[bool | None]] = defaultdict(set)
         for mark in own:
             verdicts[_key_checked(mark)].add(mark.key_is_right)
@@ -132,12 +144,66 @@ def spot_results(marks: Sequence[SpotMark]) -> tuple[SpotResult, ...]:
 
 
 def _key_checked(mark: SpotMark) -> object:
-    """The two formats of a clip have one key."""
+    """What identifies the key that was marked. The two formats of a clip have one key."""
     if (seen := mark.footage) and not seen.is_image:
         return seen.video_id, seen.start_s, seen.end_s, seen.answer
     return mark.question_id, mark.revision
 
 
-def _told(verb: str, review: Review) -> str:
+def _sentence(verb: str, review: Review) -> str:
     reason = f": {review.note}" if review.note else "."
     return f"{verb} by {review.reviewer} on {review.created_at:%Y-%m-%d}{reason}"
+
+
+def attention_notes(
+    decisions: Decisions, candidates: Sequence[Candidate], video_ids: Collection[str]
+) -> Iterator[str]:
+    """What a build says at its end about decisions that a person should see to."""
+    due = {
+        each: found
+        for each in candidates
+        if (found := each.reviews.to_look_at(each.revision, each.verdict.reason if each.verdict else None))
+    }
+    if due:
+        count = len({(each.created_at, each.reviewer) for found in due.values() for each in found})
+        held = sum(bool(each.reviews.hold or each.reviews.rejection) for each in due)
+        yield (
+            f"Decisions that need another look: {count}. Questions that they concern: {len(due)}, with "
+            f"{held} held back until then. `sonoforge review` lists them."
+        )
+    names = {each.question_id for each in candidates}
+    if unplaced := [each for each in decisions.without_footage if each.question_id not in names]:
+        yield (
+            f"Decisions whose footage was not found: {len(unplaced)} ({_named(unplaced)}). No release or "
+            "build here has their questions, so a new question on the same clip is not held to them. Restore "
+            "the release that they were made on, or decide again and delete their lines from reviews/. "
+            "The review app's overview names them all."
+        )
+    if idle := decisions.idle_edits((each.reviews for each in candidates), video_ids):
+        yield (
+            f"Edits on whose clip no question stands now: {len(idle)} ({_named(idle)}). They are kept, and "
+            "hold again when one does."
+        )
+
+
+def refuse_newly_placed(candidates: Sequence[Candidate]) -> SonoforgeError | None:
+    """An error if only this build has found a decision's clip, too late for the other questions on it."""
+    late = {
+        decision: None
+        for each in candidates
+        for decision in (each.reviews.edit, each.reviews.rejection, *each.reviews.wrong_marks)
+        if decision and decision.footage is None
+        if decision.question_id == each.question_id and isinstance(each.about, Clip)
+    }
+    if not late:
+        return None
+    return SonoforgeError(
+        f"Nothing was published: only this build has shown which clips some decisions are about "
+        f"({_named(list(late))}). The work is stored. Build again, so that they hold for every question on "
+        "those clips."
+    )
+
+
+def _named(decisions: Sequence[Decision]) -> str:
+    rest = [f"and {len(decisions) - _MOST_NAMED} more"] if decisions[_MOST_NAMED:] else []
+    return "; ".join([*map(name_of, decisions[:_MOST_NAMED]), *rest])

@@ -1,69 +1,75 @@
-"""Which of the decisions that reach a question hold. A later one wins, whoever made it."""
+"""Which of the decisions that concern a question hold. A later one wins, whoever made it."""
 
 from collections.abc import Iterable, Sequence
 
-from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Wording
-from sonoforge.schemas.reviews import Action, Remark, Review, SpotMark
+from sonoforge.schemas.reviews import Action, Decision, Review, ReviewState, SpotMark, latest_marks
 from sonoforge.tasks.core.candidate import tidy_option
-from sonoforge.tasks.core.decisions.reach import Bearing, Drafted, are_neighbours, bearings, is_same_question
-from sonoforge.tasks.core.review_state import ReviewState
+from sonoforge.tasks.core.decisions.related import (
+    DraftedQuestion,
+    RelatedDecision,
+    are_neighbours,
+    is_same_question,
+    related_decisions,
+)
 
 
-def live(remarks: Sequence[Remark]) -> list[Remark]:
-    """The decisions that are not undone, and the marks by which a person last called a key wrong."""
-    undone = {each.undoes for each in remarks if isinstance(each, Review)}
-    marks = [each for each in remarks if isinstance(each, SpotMark)]
-    latest = {(name_key(each.reviewer), each.question_id, each.revision): each for each in marks}
-    decisions = (each for each in _reviews(remarks) if each.action is not Action.UNDO)
+def active(decisions: Sequence[Decision]) -> list[Decision]:
+    """The reviews that are not undone, and the marks by which a person last called a key wrong."""
+    reviews = [each for each in decisions if isinstance(each, Review)]
+    marks = latest_marks(each for each in decisions if isinstance(each, SpotMark))
+    undone = {each.undoes for each in reviews}
     return [
-        *(each for each in decisions if each.review_id not in undone),
-        *(each for each in latest.values() if each.key_is_right is False),
+        *(each for each in reviews if each.action is not Action.UNDO and each.review_id not in undone),
+        *(each for each in marks if each.key_is_right is False),
     ]
 
 
-def standing(question: Drafted, remarks: Sequence[Remark]) -> ReviewState:
-    """`remarks` may hold those on other questions."""
-    remarks = sorted(remarks, key=lambda each: each.created_at)
-    if not (reaching := list(bearings(question, remarks))):
+def review_state(question: DraftedQuestion, decisions: Sequence[Decision]) -> ReviewState:
+    """`decisions` may include some that do not concern this question."""
+    decisions = sorted(decisions, key=lambda each: each.created_at)
+    if not (related := list(related_decisions(question, decisions))):
         return ReviewState()
-    alive = set(map(id, live(remarks)))
-    said = [each for each in reaching if id(each.remark) in alive]
-    wording, edits = _wording(question, said)
+    active_ids = set(map(id, active(decisions)))
+    current = [each for each in related if id(each.decision) in active_ids]
+    wording, edits = _wording(question, current)
     key = wording.answer if wording else tidy_option(question.footage.answer)
     is_corrected = any(each.corrects for each in edits)
     objections = [
         each
-        for each in said
-        if _stands_against(each, key, is_corrected, question)
-        and not any(_lifts(other, each, key) for other in said)
+        for each in current
+        if _objects_to(each, key, is_corrected, question)
+        and not any(_lifts(other, each, key) for other in current)
     ]
     rejections = [each for each in objections if each.is_same and each.action is Action.REJECT]
     refuted = [each for each in objections if each.is_same and each.action is None and each.key == key]
     holds = [each for each in objections if each not in (*rejections, *refuted)]
-    acceptances = [] if objections else _acceptances(said)
-    shown = _reviews(each.remark for each in reaching if _is_shown(each, question))
+    acceptances = [] if objections else _acceptances(current)
+    shown = _reviews(each for each in related if _is_shown(each, question))
     names = {each.review_id for each in shown if each.action is not Action.UNDO}
-    is_settled = any(each.is_own and each.action for each in said)
-    lapsed = [each for each in said if each.remark.question_id == question.question_id and not each.is_same]
+    reviews = (each for each in decisions if isinstance(each, Review))
+    is_settled = any(each.is_own and each.action for each in current)
+    lapsed = [
+        each for each in current if each.decision.question_id == question.question_id and not each.is_same
+    ]
     return ReviewState(
-        edit=_reviews(each.remark for each in edits)[-1] if edits else None,
+        edit=_reviews(edits)[-1] if edits else None,
         wording=wording,
-        rejection=(rejections or refuted)[-1].remark if rejections or refuted else None,
-        hold=holds[-1].remark if holds else None,
-        acceptances=_reviews(each.remark for each in acceptances),
-        in_force=_reviews(each.remark for each in (*edits, *rejections, *acceptances)),
-        outdated=_reviews(
-            each.remark for each in said if each in holds or (each in lapsed and not is_settled)
-        ),
-        reviews=tuple(each for each in _reviews(remarks) if (each.undoes or each.review_id) in names),
-        wrong_marks=tuple(each.remark for each in objections if isinstance(each.remark, SpotMark)),
+        rejection=(rejections or refuted)[-1].decision if rejections or refuted else None,
+        hold=holds[-1].decision if holds else None,
+        acceptances=_reviews(acceptances),
+        in_force=_reviews([*edits, *rejections, *acceptances]),
+        outdated=_reviews(each for each in current if each in holds or (each in lapsed and not is_settled)),
+        reviews=tuple(each for each in reviews if (each.undoes or each.review_id) in names),
+        wrong_marks=tuple(each.decision for each in objections if isinstance(each.decision, SpotMark)),
     )
 
 
-def _wording(question: Drafted, said: Sequence[Bearing]) -> tuple[Wording | None, list[Bearing]]:
-    """With the edits that it comes from. A stem and wrong options are for one format, a key for both."""
-    edits = [each for each in said if each.is_same and each.action is Action.EDIT]
+def _wording(
+    question: DraftedQuestion, current: Sequence[RelatedDecision]
+) -> tuple[Wording | None, list[RelatedDecision]]:
+    """The edited wording, and its edits. A stem and wrong options hold for one format, a key for both."""
+    edits = [each for each in current if each.is_same and each.action is Action.EDIT]
     own = next((each for each in reversed(edits) if each.is_own), None)
     correction = next((each for each in reversed(edits) if each.corrects), None)
     used = [each for each in edits if each in (own, correction)]
@@ -79,46 +85,46 @@ def _wording(question: Drafted, said: Sequence[Bearing]) -> tuple[Wording | None
     return Wording(stem=written.stem, answer=answer, options=(answer, *wrong) if fits else ()), used
 
 
-def _stands_against(bearing: Bearing, key: str, is_corrected: bool, question: Drafted) -> bool:
-    if bearing.action is None:
-        # A writer's other words mend nothing. An image's other label does, since people gave it.
-        is_relabelled = question.footage.is_image and bool(bearing.key)
-        return bearing.key == key or not (is_corrected or is_relabelled)
-    if bearing.action is Action.REJECT:
+def _objects_to(related: RelatedDecision, key: str, is_corrected: bool, question: DraftedQuestion) -> bool:
+    if related.action is None:
+        # A key marked wrong is not mended by a model's rewording. A new label mends it, since people gave it.
+        is_relabelled = question.footage.is_image and bool(related.key)
+        return related.key == key or not (is_corrected or is_relabelled)
+    if related.action is Action.REJECT:
         return True
-    return bearing.corrects and not bearing.is_same and bearing.key != key
+    return related.corrects and not related.is_same and related.key != key
 
 
-def _lifts(answer: Bearing, objection: Bearing, key: str) -> bool:
+def _lifts(other: RelatedDecision, objection: RelatedDecision, key: str) -> bool:
     """Whether an acceptance or an edit sets the objection aside for the question whose key is `key`."""
-    if answer.action not in (Action.ACCEPT, Action.EDIT):
+    if other.action not in (Action.ACCEPT, Action.EDIT):
         return False
-    is_later = answer.remark.created_at > objection.remark.created_at
+    is_later = other.decision.created_at > objection.decision.created_at
     is_rejection = objection.action is Action.REJECT
     # Someone may reject one format for its options and accept the other, so that lifts nothing.
-    has_format = (answer.footage.format, answer.is_own) == (objection.footage.format, objection.is_own)
-    if is_later and is_same_question(answer.footage, objection.footage):
-        is_overruled = answer.action is Action.ACCEPT and answer.key == objection.key
-        if is_rejection and has_format and (is_overruled or answer.action is Action.EDIT):
+    has_format = (other.footage.format, other.is_own) == (objection.footage.format, objection.is_own)
+    if is_later and is_same_question(other.footage, objection.footage):
+        is_overruled = other.action is Action.ACCEPT and other.key == objection.key
+        if is_rejection and has_format and (is_overruled or other.action is Action.EDIT):
             return True
         if objection.action is None and is_overruled:
             return True
-    if not answer.is_same or answer.key != key:
+    if not other.is_same or other.key != key:
         return False
     if is_rejection and objection.is_same:
-        return is_later and answer.is_own
+        return is_later and other.is_own
     is_about_another_key = (
         not objection.is_same
         and objection.seen_key != key
-        and are_neighbours(answer.footage, objection.footage)
+        and are_neighbours(other.footage, objection.footage)
     )
-    return (answer.action is Action.ACCEPT or answer.corrects) and (is_later or is_about_another_key)
+    return (other.action is Action.ACCEPT or other.corrects) and (is_later or is_about_another_key)
 
 
-def _acceptances(said: Sequence[Bearing]) -> list[Bearing]:
-    """Those since the question was last rejected or edited."""
-    found: list[Bearing] = []
-    for each in said:
+def _acceptances(current: Sequence[RelatedDecision]) -> list[RelatedDecision]:
+    """The acceptances since the question was last rejected or edited."""
+    found: list[RelatedDecision] = []
+    for each in current:
         if each.is_own and each.action is Action.ACCEPT:
             found.append(each)
         elif each.is_same and each.action and (each.is_own or each.objects):
@@ -126,9 +132,9 @@ def _acceptances(said: Sequence[Bearing]) -> list[Bearing]:
     return found
 
 
-def _is_shown(bearing: Bearing, question: Drafted) -> bool:
-    return bearing.is_own or bearing.objects or bearing.remark.question_id == question.question_id
+def _is_shown(related: RelatedDecision, question: DraftedQuestion) -> bool:
+    return related.is_own or related.objects or related.decision.question_id == question.question_id
 
 
-def _reviews(remarks: Iterable[Remark]) -> tuple[Review, ...]:
-    return tuple(each for each in remarks if isinstance(each, Review))
+def _reviews(related: Iterable[RelatedDecision]) -> tuple[Review, ...]:
+    return tuple(each.decision for each in related if isinstance(each.decision, Review))

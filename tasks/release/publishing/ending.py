@@ -3,9 +3,8 @@
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.core.decisions.applying import refuse_overtaken
+from sonoforge.tasks.core.decisions.applying import refuse_newly_placed, refuse_overtaken
 from sonoforge.tasks.core.decisions.loading import load_decisions
-from sonoforge.tasks.core.decisions.outdated import refuse_newly_placed
 from sonoforge.tasks.models.batches.request_files import write_requests
 from sonoforge.tasks.pipeline.build import Build
 from sonoforge.tasks.release.publishing.guards import refuse_loss, thin_categories

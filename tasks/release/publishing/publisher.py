@@ -14,9 +14,9 @@ from sonoforge.schemas.settings import public_path
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry, SourceEntry
 from sonoforge.schemas.work import SourceStatus, Stage
+from sonoforge.tasks.core.decisions.applying import attention_notes
 from sonoforge.tasks.core.decisions.footage import keep_footage
 from sonoforge.tasks.core.decisions.loading import load_decisions
-from sonoforge.tasks.core.decisions.outdated import attention_notes
 from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.models.toolkit import Toolkit

@@ -5,7 +5,7 @@ from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind
 from sonoforge.tasks.core.candidate import REVIEW
-from sonoforge.tasks.core.decisions.reach import shares_much
+from sonoforge.tasks.core.decisions.related import shares_much
 from sonoforge.tasks.release.versions.records import Records
 from sonoforge.tasks.release.versions.steps import ReleasePair
 

@@ -10,9 +10,8 @@ import httpx
 import uvicorn
 from playwright.sync_api import sync_playwright
 
-from sonoforge.web.app import make_app
 from sonoforge.web.app_state import AppState
-from sonoforge.web.server import listen
+from sonoforge.web.server import listen, make_app
 
 _QUIET = [
     "--disable-background-networking",

@@ -163,7 +163,7 @@ def test_a_written_answer_outlasts_a_look_at_another_page(visit, copy):
 
 def test_answers_stored_under_two_spellings_are_one_persons(visit, copy):
     release = find_release(copy, "v1")
-    first, second, third = exam.Paper(release, 0).questions(3)
+    first, second, third = exam.ExamQuestions(release, 0).sample(3)
     stored = [("Ana", first, 1), ("ANA", first, 0), ("ANA", second, 0)]
     for day, (name, question, score) in enumerate(stored, 1):
         given = read_reply(question, "ABCD"[question.answer_index - 1 + score])

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from sonoforge import api
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.reviews import read_reviews, read_spot_lines, read_spot_marks
+from sonoforge.warehouse.reviews import read_marks_and_undos, read_reviews, read_spot_marks
 from tests.commands.review.hands import PRESS, ZOOM, address_of, click, open_as, press, reject, says
 
 BETTER = "Zoom in to see the valve"
@@ -202,7 +202,7 @@ def test_a_spot_mark_is_undone_and_back_comes_to_its_question(page, copy):
     first = shown()
     page.keyboard.press("w")
     page.keyboard.press("n")
-    assert read_spot_lines(copy) == []
+    assert read_marks_and_undos(copy) == []
     page.keyboard.type("A slip")
     press(page, "Enter")
     assert shown() != first

@@ -1,4 +1,4 @@
-"""Which questions a decision reaches: those on the same clip or picture, and those that share much of it."""
+"""Finds the decisions that concern a question: those on its clip or image, or on much of that."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.questions import Wording
-from sonoforge.schemas.reviews import Action, Footage, Remark, Review, SpotMark, basis_of
+from sonoforge.schemas.reviews import Action, Decision, Footage, Review, SpotMark, basis_of, id_of
 from sonoforge.tasks.core.candidate import tidy_option
 
 _SAME_CLIP = 2 / 3
@@ -22,7 +22,7 @@ _SAME_WORDS = 0.5
 
 
 @dataclass(frozen=True)
-class Drafted:
+class DraftedQuestion:
     """A question as it was first written in a build, before any edit."""
 
     question_id: str
@@ -36,25 +36,25 @@ class Drafted:
 
 
 @dataclass(frozen=True, eq=False)
-class Bearing:
-    """A decision or a spot check, seen from one question."""
+class RelatedDecision:
+    """A decision that concerns a question, and how close the question that it was made on is."""
 
-    remark: Remark
+    decision: Decision
     footage: Footage
     is_same: bool
     """It was made on this clip and type of question. Otherwise it was made on something related."""
     is_own: bool
-    """It was made in this format too."""
+    """It was made on this clip and type of question, and in this format too."""
 
     @property
     def action(self) -> Action | None:
         """None for a spot check."""
-        return self.remark.action if isinstance(self.remark, Review) else None
+        return self.decision.action if isinstance(self.decision, Review) else None
 
     @property
     def wording(self) -> Wording | None:
-        """Of an edit."""
-        return self.remark.wording if isinstance(self.remark, Review) else None
+        """The new wording, if this is an edit."""
+        return self.decision.wording if isinstance(self.decision, Review) else None
 
     @property
     def seen_key(self) -> str:
@@ -71,45 +71,47 @@ class Bearing:
 
     @property
     def objects(self) -> bool:
-        """It says that something was wrong with the clip or its key."""
+        """Whether it says that something was wrong with the clip or its key."""
         return self.action in (None, Action.REJECT) or self.corrects
 
 
-def bearings(question: Drafted, remarks: Sequence[Remark]) -> Iterator[Bearing]:
-    """Of those that reach the question. `remarks` are oldest first."""
+def related_decisions(question: DraftedQuestion, decisions: Sequence[Decision]) -> Iterator[RelatedDecision]:
+    """Picks those that concern the question. `decisions` are oldest first."""
     here = question.footage
-    undone = {each.undoes for each in remarks if isinstance(each, Review)}
+    undone = {each.undoes for each in decisions if isinstance(each, Review)}
     keys = [here.answer]
-    for remark in remarks:
-        has_id = remark.question_id == question.question_id
-        has_draft = remark.revision == question.revision or (
-            isinstance(remark, Review) and remark.basis == question.basis
+    for decision in decisions:
+        has_id = decision.question_id == question.question_id
+        has_draft = decision.revision == question.revision or (
+            isinstance(decision, Review) and decision.basis == question.basis
         )
-        if (there := remark.footage) is None:
+        if (there := decision.footage) is None:
             if not (has_id or (has_draft and not here.is_image)):
                 continue
-            # The question itself says what was decided on. A twin has its draft, under another id.
+            # The question's own footage stands in. Its other format has the same draft, under another id.
             is_same = has_draft or not here.is_image
             there = here.model_copy(update={"answer": keys[-1] if has_draft else ""})
-            found = Bearing(remark, there, is_same or isinstance(remark, SpotMark), has_id and is_same)
+            found = RelatedDecision(
+                decision, there, is_same or isinstance(decision, SpotMark), has_id and is_same
+            )
         elif here.is_image:
             has_label = has_draft or there.answer in keys
             if not (has_id or (_is_same_place(here, there) and (has_label or not there.is_contested))):
                 continue
             is_same = has_label and here.checksum == there.checksum
-            found = Bearing(remark, there, is_same, is_same)
+            found = RelatedDecision(decision, there, is_same, is_same)
         elif has_id or _is_related(here, there):
             is_same = (has_id and has_draft) or _is_same(here, there, has_draft)
-            found = Bearing(remark, there, is_same, is_same and there.format is here.format)
+            found = RelatedDecision(decision, there, is_same, is_same and there.format is here.format)
         else:
             continue
-        if found.is_same and isinstance(remark, Review) and remark.wording and remark.review_id not in undone:
-            keys.append(remark.wording.answer)
+        if found.is_same and found.wording and id_of(decision) not in undone:
+            keys.append(found.wording.answer)
         yield found
 
 
 def is_same_question(one: Footage, other: Footage) -> bool:
-    """In either format."""
+    """Whether both ask the same of the same clip or image, in either format."""
     return one.checksum == other.checksum if one.is_image else _is_same(one, other, has_draft=False)
 
 
@@ -117,7 +119,7 @@ def are_neighbours(one: Footage, other: Footage) -> bool:
     """Whether they are surely two questions, which a person may judge apart although they share footage."""
     if one.is_image or one.question_type != other.question_type:
         return not one.is_image
-    return not (_is_edited(one, other) or is_same_question(one, other))
+    return not (_are_different_files(one, other) or is_same_question(one, other))
 
 
 def _is_same_place(one: Footage, other: Footage) -> bool:
@@ -131,14 +133,18 @@ def _is_same(one: Footage, other: Footage, has_draft: bool) -> bool:
         _is_one_video(one, other)
         and one.question_type == other.question_type
         and one.overlap_s(other) >= _SAME_CLIP * joint_s
-        and (has_draft or not _is_edited(one, other) or _says_the_same(one.narration, other.narration))
+        and (
+            has_draft
+            or not _are_different_files(one, other)
+            or _says_the_same(one.narration, other.narration)
+        )
     )
 
 
 def _is_related(one: Footage, other: Footage) -> bool:
     """In a video that was cut anew the footage may be at any time, but its words go with it."""
     return (_is_one_video(one, other) and shares_much(one, other)) or (
-        _is_edited(one, other) and says_alike(one.narration, other.narration)
+        _are_different_files(one, other) and says_alike(one.narration, other.narration)
     )
 
 
@@ -146,8 +152,8 @@ def _is_one_video(one: Footage, other: Footage) -> bool:
     return one.video_id == other.video_id or (one.checksum is not None and one.checksum == other.checksum)
 
 
-def _is_edited(one: Footage, other: Footage) -> bool:
-    """A video that was edited keeps its id, and may show something else at the same time."""
+def _are_different_files(one: Footage, other: Footage) -> bool:
+    """A video that was edited keeps its id, but its new file may show something else at the same time."""
     return None not in (one.checksum, other.checksum) and one.checksum != other.checksum
 
 

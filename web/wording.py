@@ -1,14 +1,17 @@
-"""Texts in pieces that a page marks: what a revision changed, and what an event cites."""
+"""A question's wording on its page: what each revision changed, and the fields that correct it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import zip_longest
 from typing import Literal
 
-from sonoforge.schemas.tables import EventEntry, RevisionEntry, WordEntry
+from sonoforge.schemas.questions import Format, Wording
+from sonoforge.schemas.settings import OPTION_COUNT
+from sonoforge.schemas.tables import RevisionEntry
 
 Pieces = list[tuple[Literal["", "ins", "del", "mark"], str]]
+"""Pieces of a text, each with the HTML tag that marks it."""
 _ALIKE = 0.5
 
 
@@ -22,18 +25,6 @@ class MarkedRevision:
 
 def changes(revisions: Sequence[RevisionEntry]) -> list[MarkedRevision]:
     return [_change(old, new) for old, new in zip((*revisions[:1], *revisions), revisions, strict=False)]
-
-
-def cited(words: Sequence[WordEntry], events: Sequence[EventEntry]) -> Pieces:
-    """An import has no words, and at most the events' quotes."""
-
-    def is_cited(word: WordEntry) -> bool:
-        return any(event.start_s <= (word.start_s + word.end_s) / 2 <= event.end_s for event in events)
-
-    if not any(map(is_cited, words)):
-        return [("mark", event.quote) for event in events if event.quote]
-    runs = groupby(words, is_cited)
-    return [("mark" if inside else "", " ".join(word.text for word in run)) for inside, run in runs]
 
 
 def _change(old: RevisionEntry, new: RevisionEntry) -> MarkedRevision:
@@ -62,3 +53,36 @@ def _diff(old: str, new: str) -> Pieces:
             pieces.append(("del", " ".join(before[i:j])))
         pieces.append(("" if tag == "equal" else "ins", " ".join(after[k:m])))
     return [piece for piece in pieces if piece[1]]
+
+
+@dataclass(frozen=True)
+class Editor:
+    """The editor's fields: the question, its answer, then its wrong options."""
+
+    shown: list[str]
+    """The wording as it is now."""
+    values: list[str]
+    """The same, with what the person has typed over it."""
+
+    @classmethod
+    def of(
+        cls, wording: Wording, form: Format, labels: Sequence[str] | None, typed: dict[int, str]
+    ) -> "Editor":
+        """A fetal question, which has `labels`, has a field only for its answer."""
+        shown = [wording.stem, wording.answer]
+        if labels is not None:
+            shown = ["", wording.answer if wording.answer in labels else ""]
+        elif form is Format.MCQ:
+            shown += [*wording.distractors, *[""] * (OPTION_COUNT - 1 - len(wording.distractors))]
+        return cls(shown, [typed.get(place, text) for place, text in enumerate(shown)])
+
+    @property
+    def changed(self) -> list[int]:
+        """The places of the fields that were typed in."""
+        return list(differences(self.shown, self.values))
+
+
+def differences(shown: Sequence[str], typed: Sequence[str]) -> dict[int, str]:
+    """The typed texts that differ in more than their spacing, by their place."""
+    pairs = enumerate(zip_longest(shown, typed, fillvalue=""))
+    return {place: new for place, (old, new) in pairs if old.split() != new.split()}

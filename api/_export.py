@@ -20,14 +20,14 @@ def export(
     hide_answers: bool = False,
     progress: Progress = no_progress,
 ) -> ExportResult:
-    """Writes a release as `hf`, `croissant`, `lmms-eval`, `inspect` or `rexsonovqa` into a new folder.
+    """Writes a release into a new folder, in one of the formats that `sonoforge export --help` lists.
 
     It holds addresses, times, ROI and masks, and clips or images only `with_clips`. The folder is `out`,
     or else one in the project's exports/.
     """
     from sonoforge.tasks.export.exporter import export_release
+    from sonoforge.tasks.export.folder import check_vacant
     from sonoforge.tasks.export.formats import FORMATS
-    from sonoforge.tasks.export.formats.folder import check_vacant
     from sonoforge.warehouse.releases import find_release
 
     if format not in FORMATS:
@@ -64,7 +64,7 @@ def materialize(
     `videos` are copies of sources, or folders of them, which are used in place of downloads. The
     images of a fetal export are drawn from the collections in `videos`, or from the project's own.
     """
-    from sonoforge.tasks.export.formats.folder import MANIFEST
+    from sonoforge.tasks.export.folder import MANIFEST
     from sonoforge.tasks.export.materialize.targets import materialize_export, materialize_release
     from sonoforge.warehouse.releases import find_release
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sonoforge.cli.output import AsJson, Release, print_json, say, warn
+from sonoforge.tasks.export.formats import FORMATS
 
 if TYPE_CHECKING:
     from sonoforge.schemas.exports import MaterializeResult
@@ -18,9 +19,7 @@ _IMAGES_NAMED = 10
 @commands.command()
 def export(
     context: typer.Context,
-    format: Annotated[
-        str, typer.Option(metavar="NAME", help="hf, croissant, lmms-eval, inspect or rexsonovqa.")
-    ],
+    format: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}.")],
     release: Release = "latest",
     out: Annotated[
         Path | None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue
 
@@ -106,6 +106,19 @@ class SourceOutcome(Record):
     """By this run."""
     missing: int
     missing_questions: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: SourceRecipe, due: int, missing: Sequence[ClipRecipe], **found: Any) -> Self:
+        """`due` clips were lacking before the run, and `missing` still are."""
+        return cls(
+            video_id=source.video_id,
+            uri=source.uri,
+            clips=len(source.clips),
+            made=due - len(missing),
+            missing=len(missing),
+            missing_questions=tuple(sorted(each for clip in missing for each in clip.question_ids)),
+            **found,
+        )
 
 
 class MaterializeResult(Record):

@@ -138,6 +138,11 @@ class QuestionEntry(TableRow):
         """The columns for times are shared with clips, and an image has 0 in them."""
         return self.end_s == 0
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Its clip or image, and the pictures of its turn. The paths are relative to the release."""
+        return tuple(filter(None, (self.file_name, *(self.turn.pictures if self.turn else ()))))
+
 
 class CandidateEntry(TableRow):
     """A question that was considered, and its verdict."""

@@ -1,32 +1,26 @@
 """Exports a release: gathers its questions and clips, and says what to know before they are shared."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, SonoforgeError
 from sonoforge.schemas.exports import EXPORT_VERSION, ExportManifest, ExportResult
 from sonoforge.schemas.progress import Progress
-from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.core.addresses import is_url
-from sonoforge.tasks.export.formats import FORMATS
-from sonoforge.tasks.export.formats.bundle import Bundle, file_name, picture_names
-from sonoforge.tasks.export.formats.folder import write_export
+from sonoforge.tasks.export.bundle import Bundle, file_name, picture_names
+from sonoforge.tasks.export.folder import write_export
+from sonoforge.tasks.export.formats import load_format
 from sonoforge.tasks.export.materialize.recipes import recipes
-from sonoforge.tasks.export.materialize.sketch import sketch_of
-from sonoforge.tasks.export.portable_eval import PortableEval
-from sonoforge.tasks.export.remasking import Remasked, remask
+from sonoforge.tasks.export.materialize.sketch import stored_sketch
+from sonoforge.tasks.export.remasking import remask
 from sonoforge.tasks.release.disclosure.contents import shareable
 from sonoforge.warehouse.clips import clip_of
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import Release
-
-
-class _Sketch(Record):
-    values: str
 
 
 def export_release(
@@ -41,8 +35,14 @@ def export_release(
     progress: Progress,
 ) -> ExportResult:
     """`scratch` is an empty folder for files that are needed until the export is written."""
-    form, kind = FORMATS[format_name], release.manifest.kind
-    _check_fit(release, format_name, hide_answers)
+    form, kind = load_format(format_name), release.manifest.kind
+    if form.objection and (reason := form.objection(kind)):
+        raise InputError(f"A {kind} release cannot be exported as {format_name}: {reason}")
+    if hide_answers and kind.has_cases:
+        raise InputError(
+            f"A {kind} release makes no blind test set: later turns give away the keys of earlier ones, and "
+            "the keys decide which turn comes next. Leave out --hide-answers."
+        )
     public = shareable(release, project)
     hides_origin = hide_answers and not kind.has_lessons
     every = [_unlabelled(each) if hides_origin else each for each in public.questions]
@@ -52,44 +52,39 @@ def export_release(
             f"Release {release.name} was built from transcripts, and has no clips. Leave out --with-clips, "
             "or add the videos and build again."
         )
-    if kind.medium.is_timed:
-        found = {
-            file_name(each): clip for each in questions if (clip := clip_of(project.root, release, each))
-        }
-        checksum_of: Callable[[Path], str] = project.store.checksum
-    else:
-        found = _pictures(release, questions) if with_clips else {}
-        # Not through the store, which would gain a file for each picture.
-        checksum_of = checksum
+    found = _intact_files(project, release, questions, with_clips)
     missing = {file_name(each) for each in questions} - found.keys() if with_clips else set()
     if with_clips and not found:
         raise InputError(
             f"Release {release.name} has no clips. Run `sonoforge materialize {release.name}` first, "
             "or leave out --with-clips."
         )
-    _check_intact(release, list(found.values()), checksum_of)
-    remasked = Remasked()
-    if with_clips and release.predates_allow_list and project.settings.masks.enabled:
-        remasked = remask(project, questions, found, scratch, progress)
-    with_text = len(questions) - len(questions := _complete(questions, remasked.withheld))
-    if not questions:
-        raise InputError(
-            f"Every set of {release.name} shows text that cannot be hidden whole. Build it anew."
+    for_readers = []
+    if unseen := sum(is_transcript(each.source_uri) for each in every):
+        fate = "They are left out." if with_clips else "No clips can be made for them."
+        for_readers.append(
+            f"{unseen} question(s) come from transcripts, and no picture was seen for them. {fate}"
         )
-    if with_text:
-        left = {name for each in questions for name in (file_name(each), *picture_names(each))}
-        found = {name: file for name, file in found.items() if name in left}
-    found = {name: remasked.copies.get(name, file) for name, file in found.items()}
+    if with_clips and release.predates_allow_list and project.settings.masks.enabled:
+        copies, withheld = remask(project, questions, found, scratch, progress)
+        shown = _whole_sets(questions, withheld)
+        if not shown:
+            raise InputError(
+                f"Every set of {release.name} shows text that cannot be hidden whole. Build it anew."
+            )
+        for_readers += _remasking_notes(len(copies), len(questions) - len(shown))
+        questions, found = shown, found | copies
     hide_sources = hide_answers and with_clips and not form.needs_sources
-    kept = _complete(questions, missing) if hide_sources else questions
+    kept = _whole_sets(questions, missing) if hide_sources else questions
     if not kept:
         raise InputError(f"Every set lacks a clip. Run `sonoforge materialize {release.name}` first.")
-    dropped = set(map(file_name, questions)) - set(map(file_name, kept))
-    clips = {name: file for name, file in found.items() if with_clips and name not in dropped}
-    bundle = Bundle(
-        project, release, public, kept, clips, hide_answers, hide_sources, PortableEval(project, kind)
-    )
-    sketches = {} if with_clips else _sketches(project, found, progress)
+    needed = {name for each in kept for name in (file_name(each), *picture_names(each))}
+    clips = {name: file for name, file in found.items() if with_clips and name in needed}
+    bundle = Bundle(project, release, public, kept, clips, hide_answers, hide_sources)
+    sketches = {}
+    for name, clip in () if with_clips else found.items():
+        sketches[name] = stored_sketch(project.store, clip)
+        progress("read clips", len(sketches), len(found))
     has_recipes = not hide_sources and kind.can_remake
     manifest = ExportManifest(
         format_version=EXPORT_VERSION,
@@ -100,11 +95,7 @@ def export_release(
         kind=kind,
         sources=recipes(kept, bundle.log.sources, file_name, sketches) if has_recipes else (),
     )
-    for_readers = (
-        *_from_transcripts(every, with_clips),
-        *_from_remasking(len(remasked.copies), with_text),
-        *_caveats(bundle, len(questions) - len(kept), len(missing)),
-    )
+    for_readers += _caveats(bundle, len(questions) - len(kept), len(missing))
     write_export(target, bundle, form, manifest, for_readers)
     return ExportResult(
         release=release.name,
@@ -118,61 +109,48 @@ def export_release(
     )
 
 
-def _check_fit(release: Release, format_name: str, hide_answers: bool) -> None:
-    kind = release.manifest.kind
-    if (objection := FORMATS[format_name].objection) and (reason := objection(kind)):
-        raise InputError(f"A {kind} release cannot be exported as {format_name}: {reason}")
-    if hide_answers and kind.has_cases:
-        raise InputError(
-            f"A {kind} release makes no blind test set: later turns give away the keys of earlier ones, and "
-            "the keys decide which turn comes next. Leave out --hide-answers."
-        )
-
-
 def _unlabelled(question: QuestionEntry) -> QuestionEntry:
-    """A file's name may hold its label, a collection may be of one class, and so may a patient's images."""
+    """The question without what may tell its label: its file's name, collection and patient."""
     source_id = question.source_id
     return question.model_copy(update={"source_uri": source_id, "video_id": source_id, "category": "images"})
 
 
-def _pictures(release: Release, questions: Sequence[QuestionEntry]) -> dict[str, Path]:
-    return {name: release.folder / own for each in questions for name, own in picture_names(each).items()}
+def _intact_files(
+    project: Project, release: Release, questions: Sequence[QuestionEntry], with_clips: bool
+) -> dict[str, Path]:
+    """The clips or pictures that the project has, by their names in an export.
 
-
-def _check_intact(release: Release, clips: Sequence[Path], checksum_of: Callable[[Path], str]) -> None:
-    """An export is passed on, and nobody who gets it could tell that it is damaged."""
-    for path in (*release.data_files, *(clip for clip in clips if clip.is_relative_to(release.folder))):
+    It refuses a damaged release, since nobody who gets the export could tell.
+    """
+    checksum_of: Callable[[Path], str]
+    if release.manifest.kind.medium.is_timed:
+        found = {
+            file_name(each): clip for each in questions if (clip := clip_of(project.root, release, each))
+        }
+        checksum_of = project.store.checksum
+    else:
+        names = (pair for each in questions if with_clips for pair in picture_names(each).items())
+        found = {name: release.folder / own for name, own in names}
+        # The store would gain a file for each picture if it kept their checksums.
+        checksum_of = checksum
+    for path in (
+        *release.data_files,
+        *(file for file in found.values() if file.is_relative_to(release.folder)),
+    ):
         if not path.is_file():
             raise SonoforgeError(f"{path} is missing from the release. Restore it from a copy.")
         if release.manifest.files.get(path.relative_to(release.folder).as_posix()) != checksum_of(path):
             raise SonoforgeError(f"{path} has changed since it was published. Restore it from a copy.")
+    return found
 
 
-def _complete(questions: Sequence[QuestionEntry], missing: set[str]) -> list[QuestionEntry]:
-    """Those that have their clips. A set goes whole, since the rest of it would not be balanced."""
+def _whole_sets(questions: Sequence[QuestionEntry], missing: set[str]) -> list[QuestionEntry]:
+    """The questions whose sets lack no file. The rest of an incomplete set would not be balanced."""
     lost = {each.set_id or each.question_id for each in questions if file_name(each) in missing}
     return [each for each in questions if (each.set_id or each.question_id) not in lost]
 
 
-def _sketches(project: Project, clips: Mapping[str, Path], progress: Progress) -> dict[str, str]:
-    def sketch(clip: Path) -> str:
-        key = digest("sketches", EXPORT_VERSION, project.store.checksum(clip))
-        return project.store.result("sketches", key, _Sketch, lambda: _Sketch(values=sketch_of(clip))).values
-
-    sketches = {}
-    for name, clip in clips.items():
-        sketches[name] = sketch(clip)
-        progress("read clips", len(sketches), len(clips))
-    return sketches
-
-
-def _from_transcripts(questions: Sequence[QuestionEntry], with_clips: bool) -> Iterator[str]:
-    if unseen := sum(is_transcript(each.source_uri) for each in questions):
-        fate = "They are left out." if with_clips else "No clips can be made for them."
-        yield f"{unseen} question(s) come from transcripts, and no picture was seen for them. {fate}"
-
-
-def _from_remasking(changed: int, left_out: int) -> Iterator[str]:
+def _remasking_notes(changed: int, left_out: int) -> Iterator[str]:
     if changed:
         yield f"{changed} file(s) differ from the release's: text that it had left in them is hidden."
     if left_out:
@@ -180,7 +158,7 @@ def _from_remasking(changed: int, left_out: int) -> Iterator[str]:
 
 
 def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:
-    """For whoever gets the export."""
+    """Notes for whoever gets the export."""
     questions = bundle.questions
     if left_out:
         yield f"{left_out} question(s) are left out, because their clip, or one of their set's, is missing."
@@ -200,7 +178,7 @@ def _caveats(bundle: Bundle, left_out: int, missing: int) -> Iterator[str]:
 
 
 def _warnings(bundle: Bundle) -> Iterator[str]:
-    """For its maker alone, since they say where to look for the keys."""
+    """Notes for the export's maker alone, since they say where to look for the keys."""
     questions = bundle.questions
     used = {each.source_id for each in questions}
     medium, has_lessons = bundle.medium.noun, bundle.kind.has_lessons

@@ -1,7 +1,6 @@
 """Hides the text that a release of the first format left in its pictures, in the copies that are exported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.export.formats.bundle import file_name, picture_names
+from sonoforge.tasks.export.bundle import file_name, picture_names
 from sonoforge.tasks.images.masking import masks_of
 from sonoforge.tasks.media.clips.masking import masked_again
 from sonoforge.tasks.media.pictures.pixels import hidden, jpeg_of, png_of
@@ -18,25 +17,19 @@ from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 
 
-@dataclass
-class Remasked:
-    """Both go by the files' names in an export."""
-
-    copies: dict[str, Path] = field(default_factory=dict)
-    """Of the files in which text was found and hidden."""
-    withheld: set[str] = field(default_factory=set)
-    """The files whose text could not be hidden whole."""
-
-
 def remask(
     project: Project,
     questions: Sequence[QuestionEntry],
     files: dict[str, Path],
     scratch: Path,
     progress: Progress,
-) -> Remasked:
-    """Copies of images are written to `scratch`."""
-    result = Remasked()
+) -> tuple[dict[str, Path], set[str]]:
+    """Copies of the files in which text was hidden, and the files whose text cannot be hidden whole.
+
+    Both go by the files' names in an export. Copies of images are written to `scratch`.
+    """
+    masked: dict[str, Path] = {}
+    withheld = set()
     shown = grouped((each for each in questions if file_name(each) in files), file_name)
     for number, (name, own) in enumerate(shown.items(), 1):
         if files[name].suffix == ".mp4":
@@ -46,11 +39,11 @@ def remask(
             overlays = {each: files[each] for question in own for each in picture_names(question)}
             findings, copies = _images(project, files[name], overlays, scratch)
         if any(finding.reason for finding in findings):
-            result.withheld.add(name)
+            withheld.add(name)
         else:
-            result.copies |= copies
+            masked |= copies
         progress("look for text", number, len(shown))
-    return result
+    return masked, withheld
 
 
 def _images(

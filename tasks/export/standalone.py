@@ -1,4 +1,4 @@
-"""Copies functions out of sonoforge, so that an export has the very code and not a second version of it."""
+"""Copies functions' source out of sonoforge, so that an export runs the same code as `eval`."""
 
 import ast
 import importlib

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from sonoforge import api
-from sonoforge.tasks.export.formats import FORMATS, bundle
+from sonoforge.tasks.export.bundle import ExportFormat
+from sonoforge.tasks.export.formats import FORMATS, hf
 from tests.exports.releases import clips_in, contents, questions_of, republish
 
 
@@ -124,7 +125,7 @@ def test_no_file_of_the_users_is_replaced(built, tmp_path, monkeypatch):
         (tmp_path / "late/notes.txt").write_text("mine")
         return ""
 
-    monkeypatch.setitem(FORMATS, "hf", bundle.ExportFormat(meanwhile))
+    monkeypatch.setattr(hf, "FORMAT", ExportFormat(meanwhile))
     with pytest.raises(OSError, match="not empty"):
         export(built, out=tmp_path / "late")
     assert contents(tmp_path / "late") == {"notes.txt": b"mine"}
@@ -166,3 +167,9 @@ def test_the_manifest_leads_from_every_question_to_its_clip(built):
     }
     release = built.root / "releases/v1"
     assert found == {q.question_id: (release / q.file_name).read_bytes() for q in questions_of(built.root)}
+
+
+def test_the_manual_has_a_row_for_every_format():
+    manual = (Path(__file__).parents[2] / "docs" / "export.md").read_text()
+    missing = [name for name in FORMATS if f"\n| `{name}` | " not in manual]
+    assert not missing, f"Add a row for {missing} to the first table of docs/export.md."

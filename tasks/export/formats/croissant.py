@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sonoforge.schemas.kinds import Kind
-from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat, split_folder
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat, split_folder
 from sonoforge.warehouse.files import checksum, write_text
 from sonoforge.warehouse.templating import render
 
@@ -102,7 +102,7 @@ def _write(bundle: Bundle, folder: Path) -> str:
 
 
 def _flat(rows: Any, kind: Kind) -> Any:
-    """mlcroissant reads no field of a record that may be missing, or that holds lists."""
+    """Splits `box` and `turn` into columns, since mlcroissant cannot read nullable or nested records."""
     never_set = _OF_SOME_KINDS.difference(kind.columns)
     rows = rows.select([name for name in rows.column_names if name not in never_set])
     for name in [name for name in ("box", "turn") if name in rows.column_names]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sonoforge.schemas.chest_wording import SLOTS
-from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat, split_folder
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat, split_folder
 from sonoforge.warehouse.templating import render
 
 
@@ -21,7 +21,7 @@ def _write(bundle: Bundle, folder: Path) -> str:
 
 
 def _with_pictures(rows: Any) -> Any:
-    """A column for each, since `datasets` fails on a list of files that is empty."""
+    """Adds a column for each of a turn's pictures, since `datasets` fails on an empty list of files."""
     pictures = [turn["pictures"] for turn in rows["turn"].to_pylist()]
     for slot in range(SLOTS):
         names = [own[slot] if slot < len(own) else None for own in pictures]

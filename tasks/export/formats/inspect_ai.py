@@ -3,14 +3,14 @@
 import json
 from pathlib import Path
 
-from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat
-from sonoforge.tasks.export.formats.harness import objection, parts, write_scoring
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat
+from sonoforge.tasks.export.portable_eval import objection, scored_parts, write_scoring
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import render
 
 
 def _write(bundle: Bundle, folder: Path) -> str:
-    tasks = parts(bundle)
+    tasks = scored_parts(bundle)
     for part in tasks:
         lines = (json.dumps(row) + "\n" for row in part.rows.to_pylist())
         write_text(folder / "data" / f"{part.name}.jsonl", "".join(lines))

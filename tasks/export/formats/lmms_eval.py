@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat
-from sonoforge.tasks.export.formats.harness import objection, parts, write_scoring
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat
+from sonoforge.tasks.export.portable_eval import objection, scored_parts, write_scoring
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import render
 
 
 def _write(bundle: Bundle, folder: Path) -> str:
-    tasks = parts(bundle)
+    tasks = scored_parts(bundle)
     (folder / "data").mkdir(exist_ok=True)
     for part in tasks:
         pq.write_table(part.rows, folder / "data" / f"{part.name}.parquet")

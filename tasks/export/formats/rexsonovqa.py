@@ -14,7 +14,7 @@ from sonoforge.schemas.catalog import ImportMapping
 from sonoforge.schemas.exports import PUBLISHED_RECORD, PublishedRecord
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.tables import DecisionEntry, QuestionEntry, SourceEntry
-from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat, file_name
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat, file_name
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import render
 
@@ -58,7 +58,7 @@ def _write(bundle: Bundle, folder: Path) -> str:
 
 
 def _records(bundle: Bundle) -> dict[str, PublishedRecord]:
-    """Only for wordings that are still the published ones, on videos that are public."""
+    """The imported records by question id, where the wording is unchanged and the video is public."""
     revisions = {each.question_id: each.revision for each in bundle.questions if "://" in each.source_uri}
     wanted = pc.field("check_name") == PUBLISHED_RECORD
     return {
@@ -75,7 +75,7 @@ def _types(bundle: Bundle) -> dict[str, str]:
 
 
 def _name(source: SourceEntry, taken: set[str]) -> str:
-    """A file name on any system, which no other segment's resembles."""
+    """A file name that is valid on any system, and that `import` cannot take for another segment's."""
     title = re.sub(r'[\x00-\x1f<>:"/\\|?*]+', "_", source.title or "").lstrip(". ")
     name = stem = title.encode()[:200].decode(errors="ignore") or source.source_id
     number = 1

@@ -18,7 +18,7 @@ class LocalVideos:
         self._sources = sources
 
     def of(self, source: SourceRecipe) -> Path | None:
-        """By content, else by name. A name that two files or two sources share is no evidence."""
+        """The user's copy, found by checksum or else by name. A name that two sources share is ignored."""
         if source.checksum and (same := self._by_checksum.get(source.checksum)):
             return same
         named = [file for file in self._files if file.stem == source.video_id] or [
@@ -51,7 +51,7 @@ def _videos(path: Path) -> list[Path]:
 
 
 def _is_named_for(file: Path, source: SourceRecipe) -> bool:
-    """By the source's own file name, or by the site's id, which downloaders put into theirs."""
+    """Whether the file has the source's own name, or the site's id that downloaders put into names."""
     if not is_url(source.uri):
         return file.stem == PurePosixPath(source.uri.replace("\\", "/")).stem
     address = urlsplit(canonical_url(source.uri))

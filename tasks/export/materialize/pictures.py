@@ -23,7 +23,7 @@ _PNG_END = b"IEND\xaeB`\x82"
 
 
 def own_pictures(release: Release) -> MaterializeResult:
-    """A release of images has its own, and never changes, so there is nothing to make."""
+    """Checks that a release still has its images. It never changes, so there is nothing to make."""
     names = [name for name in release.manifest.files if name.startswith("images/")]
     if lost := [name for name in names if not (release.folder / name).is_file()]:
         raise SonoforgeError(
@@ -85,22 +85,13 @@ def _source(
         state, detail = SourceState.CHANGED, "A file has its name, but not its checksum."
     elif due:
         state, detail = SourceState.GONE, "No file has its checksum."
-    return SourceOutcome(
-        video_id=source.video_id,
-        uri=source.uri,
-        state=state,
-        detail=detail,
-        clips=len(source.clips),
-        made=len(due) - len(missing),
-        missing=len(missing),
-        missing_questions=tuple(sorted(name for each in missing for name in each.question_ids)),
-    )
+    return SourceOutcome.of(source, len(due), missing, state=state, detail=detail)
 
 
 def _originals(
     files: Sequence[Path], wanted: Sequence[SourceRecipe], progress: Progress
 ) -> dict[str | None, Path]:
-    """By checksum. Files with the right names are read first, and the others only while one is lacking."""
+    """The wanted files by checksum. Those with a wanted name are read first, which usually suffices."""
     names, lacking = {_name(each) for each in wanted}, {each.checksum for each in wanted}
     found: dict[str | None, Path] = {}
     for done, file in enumerate(sorted(files, key=lambda file: file.name not in names)):

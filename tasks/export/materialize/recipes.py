@@ -14,7 +14,7 @@ def recipes(
     name_of: Callable[[QuestionEntry], str],
     sketches: Mapping[str, str],
 ) -> tuple[SourceRecipe, ...]:
-    """`sketches` are by file name."""
+    """One recipe for each source file. `sketches` are by the clips' file names."""
     checksums = {source.source_id: source.checksum for source in sources}
     files = _file_ids(sources, {question.source_id for question in questions})
     videos: defaultdict[str, defaultdict[str, list[QuestionEntry]]] = defaultdict(lambda: defaultdict(list))
@@ -48,7 +48,7 @@ def recipes(
 
 
 def _file_ids(sources: Sequence[SourceEntry], asked: Collection[str]) -> dict[str, str]:
-    """By source, its video's id. A trimmed copy has a timeline of its own, so it goes by a source's id."""
+    """The video id for each source id. A trimmed copy has its own timeline, so it keeps its source id."""
     videos: defaultdict[str, dict[str | None, str]] = defaultdict(dict)
     used = [source for source in sources if source.source_id in asked]
     for source in used:

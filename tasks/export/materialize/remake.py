@@ -31,7 +31,7 @@ _SCRATCH = ".materializing"
 _GONE = (SourceReason.MISSING, SourceReason.REMOVED, SourceReason.PRIVATE)
 # Published times are rounded, and often end a little after the video does.
 _OVERRUN_S = 1.0
-# ffmpeg takes two threads for each.
+# Each worker's ffmpeg takes two threads.
 _WORKERS = 2
 _TRANSCRIPT = (
     "It is a transcript, so its scan was never found and its text never hidden. "
@@ -46,22 +46,22 @@ class Remaker:
     settings: DownloadSettings | None
     """None forbids downloads."""
     progress: Progress
-    at_hand: Mapping[str, Path] = field(default_factory=dict)
+    project_files: Mapping[str, Path] = field(default_factory=dict)
     """The project's own files of its sources, by video id."""
     addresses: Mapping[str, str] = field(default_factory=dict)
     """Addresses as the user wrote them, with their credentials, by their public form."""
-    elsewhere: frozenset[str] = frozenset()
+    in_release: frozenset[str] = frozenset()
     """The file names of clips that the release has."""
 
     def run(self, sources: Sequence[SourceRecipe], videos: Sequence[Path]) -> list[SourceOutcome]:
         copies = LocalVideos(videos, sources)
         due = {source.video_id: self._lacking(source) for source in sources}
-        filmed = (source for source in sources if not is_transcript(source.uri))
-        own = {source.video_id: copies.of(source) for source in filmed if due[source.video_id]}
+        with_video = (source for source in sources if not is_transcript(source.uri))
+        own = {source.video_id: copies.of(source) for source in with_video if due[source.video_id]}
         outcomes = []
         with self._scratch(needed=bool(own)) as scratch:
             for source in sources:
-                copy = own.get(source.video_id) or self.at_hand.get(source.video_id)
+                copy = own.get(source.video_id) or self.project_files.get(source.video_id)
                 outcomes.append(self._source(source, due[source.video_id], copy, scratch / source.video_id))
                 self.progress("sources", len(outcomes), len(sources))
         return outcomes
@@ -70,7 +70,7 @@ class Remaker:
         return [
             clip
             for clip in source.clips
-            if clip.file_name not in self.elsewhere and not plays(self.folder / clip.file_name)
+            if clip.file_name not in self.in_release and not plays(self.folder / clip.file_name)
         ]
 
     def _source(
@@ -89,17 +89,7 @@ class Remaker:
         if not resumable:
             remove(scratch)
         missing = self._lacking(source) if due else []
-        return SourceOutcome(
-            video_id=source.video_id,
-            uri=source.uri,
-            state=state,
-            reason=reason,
-            detail=detail,
-            clips=len(source.clips),
-            made=len(due) - len(missing),
-            missing=len(missing),
-            missing_questions=tuple(sorted(each for clip in missing for each in clip.question_ids)),
-        )
+        return SourceOutcome.of(source, len(due), missing, state=state, reason=reason, detail=detail)
 
     def _fetch(self, source: SourceRecipe, scratch: Path) -> Path:
         if not is_url(source.uri):
@@ -168,7 +158,7 @@ class Remaker:
 
     @contextmanager
     def _scratch(self, needed: bool) -> Iterator[Path]:
-        """It outlasts the run only while it holds a download that can be resumed."""
+        """A locked folder for work in hand. It is kept only if it holds a download that can be resumed."""
         scratch = self.folder / _SCRATCH
         if not needed:
             yield scratch

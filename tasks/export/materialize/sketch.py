@@ -9,8 +9,11 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from sonoforge.schemas.exports import EXPORT_VERSION
+from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.media.clips.frames import thumbnails
 from sonoforge.tasks.media.decoding.container import corrupt, open_media
+from sonoforge.warehouse.store import Store
 
 _SIDE = 8
 _PARTS = 8
@@ -18,6 +21,10 @@ _PARTS = 8
 _STILL_TOLERANCE = 4.0
 _NOISE = 0.6
 _SHARE_OF_MOTION = 0.3
+
+
+class _Sketch(Record):
+    values: str
 
 
 def sketch_of(clip: Path) -> str:
@@ -38,7 +45,7 @@ def sketch_of(clip: Path) -> str:
 
 
 def are_alike(original: str, remade: str) -> bool:
-    """What stands still and what moves are compared apart: a scan that is late differs in the latter."""
+    """Compares the still and the moving parts separately, since a shift in time shows only in motion."""
     first = _values(original)
     difference = _values(remade) - first
     return _rms(difference.mean(axis=0)) <= _STILL_TOLERANCE and (
@@ -56,3 +63,8 @@ def _motion(values: NDArray[np.float64]) -> float:
 
 def _rms(values: NDArray[np.float64]) -> float:
     return float(np.sqrt(np.mean(values**2)))
+
+
+def stored_sketch(store: Store, clip: Path) -> str:
+    key = digest("sketches", EXPORT_VERSION, store.checksum(clip))
+    return store.result("sketches", key, _Sketch, lambda: _Sketch(values=sketch_of(clip))).values

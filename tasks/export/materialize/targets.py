@@ -1,4 +1,4 @@
-"""The two things whose clips can be remade: a project's release, and an export."""
+"""`materialize` for a project's release, and for an export."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,13 +9,12 @@ from sonoforge.schemas.media_settings import DownloadSettings
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.tables import SourceEntry
 from sonoforge.tasks.core.addresses import canonical_url, is_url
-from sonoforge.tasks.export.formats.folder import read_manifest
+from sonoforge.tasks.export.folder import read_manifest
 from sonoforge.tasks.export.materialize.pictures import own_pictures, redraw
 from sonoforge.tasks.export.materialize.recipes import recipes
 from sonoforge.tasks.export.materialize.remake import Remaker
 from sonoforge.warehouse.clips import MATERIALIZED, clip_name
 from sonoforge.warehouse.files import write_text
-from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import Release
 
@@ -26,15 +25,15 @@ def materialize_release(
     if not release.manifest.kind.medium.is_timed:
         return own_pictures(release)
     questions, folder = release.questions(), project.root / MATERIALIZED
-    sources = recipes(questions, read_rows(release.audit / "sources.parquet", SourceEntry), clip_name, {})
+    sources = recipes(questions, release.audit_rows("sources", SourceEntry), clip_name, {})
     own = (each for each in questions if each.file_name and (release.folder / each.file_name).is_file())
     remaker = Remaker(
         folder,
         project.settings.downloads if download else None,
         progress,
-        at_hand=_files_at_hand(project, sources),
+        project_files=_project_files(project, sources),
         addresses={canonical_url(row.uri): row.uri for row in project.sources if is_url(row.uri)},
-        elsewhere=frozenset(map(clip_name, own)),
+        in_release=frozenset(map(clip_name, own)),
     )
     try:
         return MaterializeResult.of(folder, remaker.run(sources, videos), release.manifest.kind)
@@ -46,7 +45,7 @@ def materialize_release(
 def materialize_export(
     folder: Path, project: Project | None, videos: Sequence[Path], download: bool, progress: Progress
 ) -> MaterializeResult:
-    """Of the user's own files it reads only `videos` and the project's sources, whatever the export names."""
+    """An export may come from anyone, so only `videos` and the project's sources are ever read."""
     manifest = read_manifest(folder)
     if not manifest.kind.can_remake:
         raise InputError(
@@ -62,12 +61,12 @@ def materialize_export(
     if not manifest.kind.medium.is_timed:
         return redraw(folder, manifest.kind, sources, own, videos, progress)
     settings = project.settings.downloads if project else DownloadSettings()
-    at_hand = _files_at_hand(own, [each for each in sources if not is_url(each.uri)]) if own else {}
-    remaker = Remaker(folder, settings if download else None, progress, at_hand)
+    project_files = _project_files(own, [each for each in sources if not is_url(each.uri)]) if own else {}
+    remaker = Remaker(folder, settings if download else None, progress, project_files)
     return MaterializeResult.of(folder, remaker.run(sources, videos), manifest.kind)
 
 
-def _files_at_hand(project: Project, sources: Sequence[SourceRecipe]) -> dict[str, Path]:
+def _project_files(project: Project, sources: Sequence[SourceRecipe]) -> dict[str, Path]:
     """The files that a build used: downloads in the store, and those that sources.csv names."""
     paths = (project.locate(row.uri) for row in project.sources if not is_url(row.uri))
     listed = [path for path in paths if path.is_file()] if sources else []

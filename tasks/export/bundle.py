@@ -1,10 +1,10 @@
-"""What every format is written from, with all that a blind test set must not hold taken out in one place."""
+"""What an export format is given and declares. Only `Bundle.table` decides what a blind test set hides."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, Protocol
+from typing import Any
 
 from sonoforge.schemas.kinds import Kind, Medium
 from sonoforge.schemas.questions import mean_chance
@@ -17,17 +17,18 @@ from sonoforge.warehouse.parquet import table
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import Release
 
-# These name what may be shown, so that a column that is added later is hidden until someone decides.
-_BLIND = ("question_id", "split", "format", "question_type", "category", "question", "options", "file_name")
-_WHEREABOUTS = ("video_id", "source_uri", "start_s", "end_s", "roi", "masks")
-
-
-class EvalCode(Protocol):
-    """How `eval` asks and scores, for the formats that do so too."""
-
-    def prompts(self, question: QuestionEntry, with_key: bool) -> dict[str, list[dict[str, str]]]: ...
-
-    def code(self) -> str: ...
+# What a blind test set shows. A column that is added later stays hidden until it is listed here.
+_BLIND_COLUMNS = (
+    "question_id",
+    "split",
+    "format",
+    "question_type",
+    "category",
+    "question",
+    "options",
+    "file_name",
+)
+_SOURCE_COLUMNS = ("video_id", "source_uri", "start_s", "end_s", "roi", "masks")
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,12 @@ class Bundle:
     public: Contents
     """The release as it may leave the project. Formats take names, texts and ids from nowhere else."""
     questions: Sequence[QuestionEntry]
-    """With their keys, whatever is hidden. Formats write `table`."""
+    """They have their keys even in a blind test set, so a format writes the rows of `table` instead."""
     clips: Mapping[str, Path]
-    """Those that go into the export, by their name there."""
+    """The clips or images that go into the export, by their path there."""
     hide_answers: bool
     hide_sources: bool
     """Narration and labels say the answers, so a source is named only if clips have to be remade from it."""
-    eval_code: EvalCode
 
     @property
     def title(self) -> str:
@@ -73,7 +73,7 @@ class Bundle:
 
     @property
     def option_counts(self) -> list[int]:
-        """The numbers of options that its multiple-choice questions have."""
+        """The distinct numbers of options among the multiple-choice questions."""
         return sorted({len(question.options) for question in self.questions} - {0})
 
     @property
@@ -90,20 +90,25 @@ class Bundle:
         return sorted({each.title for each in self.log.sources if each.title and each.source_id in used})
 
     def table(self, split: str, beside_files: bool = False) -> Any:
-        """In the order of the ids, or of cases and turns. `file_name` is where the clip is, or will be."""
+        """One split's questions as an Arrow table, in the order of their ids, or of cases and turns.
+
+        `file_name` is where the clip is or will be, relative to the export, or with `beside_files` to the
+        split's folder.
+        """
         folder = "" if beside_files else f"{split_folder(split)}/"
-        own = sorted((question for question in self.questions if question.split == split), key=_place)
-        whole = table(QuestionEntry, [_moved(question, folder) for question in own])
+        own = sorted((question for question in self.questions if question.split == split), key=_sort_key)
+        whole = table(QuestionEntry, [_with_paths_in(question, folder) for question in own])
         if not self.hide_answers:
             return whole
-        return whole.select([*_BLIND, *(() if self.hide_sources else _WHEREABOUTS)])
+        return whole.select([*_BLIND_COLUMNS, *(() if self.hide_sources else _SOURCE_COLUMNS)])
 
 
 @dataclass(frozen=True)
 class ExportFormat:
     write: Callable[[Bundle, Path], str]
-    """Writes the format's own files, and gives the Markdown that says how to use them."""
+    """Writes the format's files into the folder, and returns Markdown on their use for README.md."""
     front_matter: Callable[[Bundle], dict[str, Any]] | None = None
+    """Returns the YAML header of README.md."""
     needs_sources: bool = False
     """The layout names each source, even in a blind test set."""
     objection: Callable[[Kind], str | None] | None = None
@@ -115,23 +120,22 @@ def split_folder(split: str) -> str:
 
 
 def file_name(question: QuestionEntry) -> str:
-    """The same in every format."""
+    """The path of a question's clip or image within an export. It is the same in every format."""
     return f"{split_folder(question.split)}/{clip_name(question)}"
 
 
 def picture_names(question: QuestionEntry) -> dict[str, str]:
     """Each picture's name in the release, by its name in an export."""
-    names = filter(None, (question.file_name, *(question.turn.pictures if question.turn else ())))
-    return {f"{split_folder(question.split)}/{PurePosixPath(name).name}": name for name in names}
+    return {f"{split_folder(question.split)}/{PurePosixPath(name).name}": name for name in question.files}
 
 
-def _place(question: QuestionEntry) -> tuple[str, int, int]:
+def _sort_key(question: QuestionEntry) -> tuple[str, int, int]:
     if turn := question.turn:
         return turn.case_id, list(TurnStage).index(turn.stage), turn.round
     return question.question_id, 0, 0
 
 
-def _moved(question: QuestionEntry, folder: str) -> QuestionEntry:
+def _with_paths_in(question: QuestionEntry, folder: str) -> QuestionEntry:
     if turn := question.turn:
         pictures = tuple(folder + PurePosixPath(name).name for name in turn.pictures)
         turn = turn.model_copy(update={"pictures": pictures})

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.exports import EXPORT_VERSION, ExportManifest
-from sonoforge.tasks.export.formats.bundle import Bundle, ExportFormat
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat
 from sonoforge.warehouse.card import data_card
 from sonoforge.warehouse.files import staged, write_text
 from sonoforge.warehouse.releases import written_by
@@ -36,10 +36,10 @@ def check_vacant(target: Path, project_root: Path) -> None:
 def write_export(
     target: Path, bundle: Bundle, form: ExportFormat, manifest: ExportManifest, notes: Sequence[str]
 ) -> None:
-    """The last step is a rename, which fails rather than replace a file that has appeared meanwhile."""
+    """Writes the folder under a temporary name. The final rename fails if `target` has gained a file."""
     with staged(target) as folder:
         folder.mkdir()
-        # Copies, because a link would let an edit change the release, and its date tells the clips' order.
+        # With links, an edit would change the release, and the files' dates would tell the clips' order.
         for name, clip in sorted(bundle.clips.items()):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(clip, folder / name)

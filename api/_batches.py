@@ -30,7 +30,7 @@ def batch_import(project: str | Path, *files: str | Path) -> ImportResult:
 def batch_submit(project: str | Path) -> SubmitResult:
     """Sends the requests that wait to their provider, as far as the budget allows. None is sent twice."""
     from sonoforge.tasks.models.batches.submitting import submit
-    from sonoforge.tasks.operations.planning.prices import price_of
+    from sonoforge.tasks.release.publishing.costs import price_of
 
     opened = Project.open(project)
     with opened.writing():
@@ -40,7 +40,7 @@ def batch_submit(project: str | Path) -> SubmitResult:
 def batch_fetch(project: str | Path) -> FetchResult:
     """Imports the submitted batches that have ended. It does not wait for the others."""
     from sonoforge.tasks.models.batches.fetching import fetch
-    from sonoforge.tasks.operations.planning.prices import price_of
+    from sonoforge.tasks.release.publishing.costs import price_of
 
     opened = Project.open(project)
     with opened.writing():

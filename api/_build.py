@@ -105,12 +105,12 @@ def plan(project: str | Path, *, until: str = "publish", retry_failed: bool = Fa
             up_to_date=False, changes=changes(opened), notes=(_NO_MODEL.format(opened.kind.medium.source),)
         )
 
+    from sonoforge.tasks.operations.planning.dry_run import run_dry
     from sonoforge.tasks.operations.planning.estimate import estimate
-    from sonoforge.tasks.operations.planning.rehearsal import rehearsed
 
     found = changes(opened)
-    with rehearsed(opened, stage) as rehearsal:
-        return estimate(rehearsal, found)
+    with run_dry(opened, stage) as dry_run:
+        return estimate(dry_run, found)
 
 
 def schedule(

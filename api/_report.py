@@ -29,8 +29,7 @@ def report(
     from sonoforge.tasks.evaluation.report.score_matrix import entrants_of
     from sonoforge.tasks.evaluation.report.sections import full_section, sheets_of
     from sonoforge.tasks.evaluation.report.writing import PAGE, unanswered_error, write_report
-    from sonoforge.tasks.release.disclosure.contents import shareable
-    from sonoforge.tasks.release.disclosure.runs import public_runs
+    from sonoforge.tasks.release.disclosure.contents import public_runs, shareable
     from sonoforge.tasks.release.disclosure.settings import public_model
     from sonoforge.warehouse.releases import find_release
 

@@ -14,10 +14,8 @@ from prefect.states import Cancelled, Completed, Failed
 from sonoforge.flows.start import start_build
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
-from sonoforge.tasks.operations.scheduling.outcome import of_error, of_result, without_cause
-from sonoforge.tasks.operations.scheduling.webhook import notify
+from sonoforge.tasks.operations.run_outcome import notify, of_error, of_result, public_outcome, without_cause
 from sonoforge.tasks.operations.summaries import outcome_markdown
-from sonoforge.tasks.release.disclosure.outcome import public_outcome
 from sonoforge.warehouse.project import Project
 
 

@@ -21,7 +21,7 @@ from sonoforge.schemas.errors import InputError, SonoforgeError, did_you_mean
 from sonoforge.schemas.operations import Served
 from sonoforge.schemas.progress import no_progress
 from sonoforge.tasks.core.redaction import without_secrets
-from sonoforge.tasks.operations.scheduling.webhook import webhook_url
+from sonoforge.tasks.operations.run_outcome import webhook_url
 from sonoforge.warehouse.project import Project
 
 logger = logging.getLogger(__name__)

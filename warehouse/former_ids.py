@@ -25,7 +25,7 @@ def _has_plain_ids(release: Release) -> bool:
 
 
 def under_public_ids(release: Release) -> Release:
-    """As builds and exports see it."""
+    """The release under today's ids, as builds and exports see it."""
     if not release.predates_allow_list:
         return release
     root = release.root
@@ -50,7 +50,7 @@ def latest_of(root: Path, origin: str) -> Release | None:
 
 
 def under_ids_of(release: Release, other: Release) -> Release:
-    """For comparing the two, which needs no project."""
+    """The release under the ids that `other` uses, for comparing the two. It needs no project."""
     if other.predates_allow_list or not _has_plain_ids(release):
         return release
     secret = find_secret(release.root) if (release.root / SETTINGS_FILE).is_file() else None
@@ -68,7 +68,7 @@ def successors(root: Path) -> dict[str, str]:
 
 
 def _successors_in_use(root: Path, ids: Collection[str]) -> dict[str, str]:
-    """Empty until a build has given questions their new ids. It covers `ids` without their release too."""
+    """Today's id for each old one, `ids` included. Empty until a build has given the new ids."""
     if not (ids and (root / FILE).exists()):
         return {}
     known = _public_ids(root, find_secret(root) or NO_SECRET, _stamp(root))
@@ -145,7 +145,7 @@ def _revisions_of_turns(
     checksums: Mapping[str, str | None],
     new: Mapping[str, str],
 ) -> dict[str, str]:
-    """The revision of a turn, and that of a whole case, hash the case's id."""
+    """The new revision for each old one. Those of turns and cases change, since they hash the case's id."""
     turns = {row.revision: row for row in rows if row.turn}
     found = {}
     for each in release.audit_rows("revisions", RevisionEntry) if turns else ():

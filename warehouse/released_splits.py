@@ -26,7 +26,7 @@ class Released(NamedTuple):
 
 
 def released_splits(root: Path) -> Iterator[Released]:
-    """The newest release first. A repair is left out, since it only repeats an older release's splits."""
+    """Every released source, the newest release first. Repairs only repeat older splits, and are skipped."""
     for release in reversed(list_releases(root)):
         try:
             if not release.manifest.origin.startswith("repair"):

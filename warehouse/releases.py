@@ -51,12 +51,12 @@ _ALLOW_LIST_FROM = 2
 
 @dataclass(frozen=True)
 class Release:
-    """In its project it is read with the names and notes that were kept out of it."""
+    """A release's folder. Within its project it is read with the private names and notes put back."""
 
     folder: Path
     is_public_view: bool = False
     new_ids: Mapping[str, str] = field(default_factory=dict, compare=False)
-    """Replace its own in the rows that its methods give."""
+    """The ids that replace its own in the rows that its methods return."""
 
     @property
     def name(self) -> str:
@@ -69,12 +69,12 @@ class Release:
 
     @property
     def predates_allow_list(self) -> bool:
-        """It holds local names and reviewers' notes itself."""
+        """Whether it is of the first format, whose own files hold local names and reviewers' notes."""
         return self.manifest.format_version < _ALLOW_LIST_FROM
 
     @property
     def private_tables(self) -> Path:
-        """The place for its audit tables with all their values."""
+        """The folder in private/ for its audit tables with nothing taken out."""
         return _private_tables(self.root, self.manifest)
 
     @cached_property
@@ -154,7 +154,7 @@ class Release:
 
 
 def _private_tables(root: Path, manifest: Manifest) -> Path:
-    """By content too, since a teammate's release of the same name may take its place."""
+    """The name has a hash of the files, since a teammate's release of that name may replace this one."""
     return root / PRIVATE / "releases" / f"{manifest.release}-{digest(manifest.files, length=8)}"
 
 
@@ -186,7 +186,7 @@ def find_release(root: Path, name: str) -> Release:
 
 
 def open_release(project: Path, target: str | Path) -> Release:
-    """By its name in the project, or by the path of its folder or manifest."""
+    """Finds a release by its name in the project, or by the path of its folder or manifest."""
     path = Path(target).expanduser()
     if isinstance(target, str) and re.fullmatch(r"v?[0-9]+|latest", target):
         has_name = (project / "releases" / f"v{target.removeprefix('v')}").is_dir()
@@ -200,7 +200,7 @@ def open_release(project: Path, target: str | Path) -> Release:
 
 
 def is_release(folder: Path) -> bool:
-    """Also if it has lost its manifest."""
+    """Whether the folder is a release, even one that has lost its manifest."""
     return (folder / "manifest.json").exists() or any(folder.glob("audit/*.parquet"))
 
 
@@ -218,7 +218,7 @@ def written_by(root: Path, origin: str) -> str:
 
 
 def write_release(root: Path, public: Contents, private: Contents, clips: Mapping[str, Path]) -> Release:
-    """Fills in the manifest's checksums. The caller holds the project's lock."""
+    """Writes the release, with its files' checksums in the manifest. The caller holds the project's lock."""
     from sonoforge.warehouse.card import data_card
 
     manifest, questions, log, trail = public
@@ -255,7 +255,7 @@ def write_release(root: Path, public: Contents, private: Contents, clips: Mappin
 
 
 def _place_clip(root: Path, earlier: Sequence[Release], name: str, clip: Path, folder: Path) -> str:
-    """Gives its checksum. A clip that was published before is linked from there, and so keeps its bytes."""
+    """Links a clip into the release and returns its checksum. A published clip keeps its bytes."""
     target = folder / name
     holders = [release for release in reversed(earlier) if name in release.manifest.files]
     for release in holders:

@@ -12,7 +12,7 @@ from sonoforge.warehouse.templating import TEMPLATES, render
 
 
 def write_project(root: Path, settings: Settings) -> None:
-    """Keeps any file that is already there."""
+    """Writes a new project's files, and keeps any that is already there."""
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file. Name a folder for the project.")
     if (root / SETTINGS_FILE).exists():

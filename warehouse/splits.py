@@ -36,7 +36,7 @@ class Alias(NamedTuple):
     video_id: str
     split: str
     category: str
-    """Of a video. That of an image is left empty, since it comes from a folder's name."""
+    """A video's category. That of an image is left empty, since it comes from a folder's name."""
     alias: str
     """`sha256:` and a file's checksum or its start, a YouTube address, or `name:` and a keyed hash."""
 
@@ -46,7 +46,7 @@ def safe_alias(secret: Secret, name: str) -> str:
 
 
 def unkeyed_group_id(group: str) -> str:
-    """As format 1 published it. It can be recomputed from the patient's number, and is never written."""
+    """The id that format 1 published. It can be recomputed from the patient's number, so is not written."""
     return "p" + digest(group, length=11)
 
 
@@ -55,7 +55,7 @@ def group_id(secret: Secret, unkeyed: str) -> str:
 
 
 def read_lines(project: Project) -> list[Alias]:
-    """As they stand in the file, each once."""
+    """The distinct lines of the file, as they stand."""
     return _lines(project, _table(project))
 
 
@@ -92,7 +92,7 @@ def _lines(project: Project, table: Table | None) -> list[Alias]:
 
 
 def add_aliases(project: Project, aliases: Sequence[Alias]) -> None:
-    """Those that it lacks. Lines of format 1 are rewritten too. The caller holds the project's lock."""
+    """Adds the lines that the file lacks, and rewrites those of format 1. The caller holds the lock."""
     table = _table(project)
     lines = _lines(project, table)
     present = set(lines)
@@ -130,7 +130,7 @@ def are_safe(lines: Sequence[Alias]) -> bool:
 
 
 def made_safe(project: Project, lines: Sequence[Alias]) -> list[Alias]:
-    """With the lines of format 1, which name files and patients, as they are written today.
+    """The lines, with those of format 1, which name files and patients, as they are written today.
 
     A video keeps its id, which is a hash of its content. That of a patient was a hash of the alias.
     """

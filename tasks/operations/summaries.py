@@ -14,8 +14,7 @@ from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.release.publishing.guards import LossError
-from sonoforge.tasks.release.publishing.moves import MoveError
+from sonoforge.tasks.release.publishing.guards import LossError, MoveError
 
 _ROWS_SHOWN = 50
 _KINDS = {

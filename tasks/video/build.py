@@ -26,12 +26,13 @@ from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.tasks.video.speech.stage import transcribe_narration
 from sonoforge.tasks.video.speech.transcribe import release_models
+from sonoforge.tasks.video.splits import VideoRegistry
 from sonoforge.tasks.video.stages import cut_clips, detect_scenes
 
 
 @contextmanager
 def _short_pauses() -> Iterator[None]:
-    """Spares the garbage collector all that exists by now.
+    """Keeps the garbage collector away from the objects that exist by now.
 
     Looking through Prefect's and litellm's objects stops every model call for 0.4 s at a time.
     """
@@ -69,7 +70,7 @@ class VideoBuild(Build):
     def open_ledger(self, works: list[SourceWork]) -> Ledger:
         """Gives the sources their ids and splits, and makes a candidate of each draft."""
         trace_clips(self.project, works)
-        return open_ledger(self.project, works)
+        return open_ledger(VideoRegistry(self.project), works)
 
     @_short_pauses()
     def match(self) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Event, Narration
@@ -15,21 +15,20 @@ from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
-from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
+from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.core.ledger import Ledger, new_question_id
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.tie_breaks import narrated_tie_break, video_tie_break
 from sonoforge.tasks.video.source_rows import identify
-from sonoforge.tasks.video.splits import as_first_seen
-from sonoforge.warehouse.project import Project
+from sonoforge.tasks.video.splits import VideoRegistry
 
 # A neighbour that reaches less far into a clip than this shows nothing in it.
 _MIN_OVERLAP_S = 0.25
 _WORDS_AROUND = 50
 
 
-def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
-    sources = identify(project, works)
+def open_ledger(registry: VideoRegistry, works: Sequence[SourceWork]) -> Ledger:
+    sources = identify(registry, works)
     distinct = [
         pair for pair in zip(sources, works, strict=True) if pair[0].reason is not SourceReason.DUPLICATE
     ]
@@ -50,17 +49,33 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
     delayed = (
         source for source, work in zip(sources, works, strict=True) if work.fault and work.fault.passing
     )
-    return Ledger(log, words, candidates_of(project, distinct), tuple(delayed))
+    return Ledger(log, words, candidates_of(registry, distinct), tuple(delayed))
 
 
-def candidates_of(project: Project, works: Sequence[tuple[SourceEntry, SourceWork]]) -> list[Candidate]:
+def candidates_of(
+    registry: VideoRegistry, works: Sequence[tuple[SourceEntry, SourceWork]]
+) -> list[Candidate]:
     taken: set[str] = set()
-    reviews, first = load_decisions(project), as_first_seen(project, (source for source, _ in works))
-    return [
-        each
-        for source, work in works
-        for each in _candidates(project, source, first[source.source_id], work, taken, reviews)
-    ]
+    settings, reviews = registry.project.settings, load_decisions(registry.project)
+    first_seen, candidates = registry.as_first_seen(source for source, _ in works), []
+    for source, work in works:
+        first = first_seen[source.source_id]
+        for draft in work.drafts:
+            narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
+            subject = (source.video_id, narration, draft.question_type)
+            draw = int(digest(settings.seed, (video_tie_break(first), *subject[1:]), length=8), 16) / 16**8
+            for form in Format if draw < settings.drafting.free_response_share else (Format.MCQ,):
+                candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
+                candidate.tie_break = narrated_tie_break(first, *narration, draft.question_type, form)
+                if draft.wording:
+                    apply_reviews(candidate, reviews, settings.seed)
+                # A person who gives another answer has replaced what this check was about.
+                is_reworded = draft.wording and candidate.answer != draft.wording.answer
+                candidate.require(
+                    each for each in draft.findings if not (is_reworded and each.check_name == "answer_heard")
+                )
+                candidates.append(candidate)
+    return candidates
 
 
 def event_id(source: SourceEntry, event: Event) -> str:
@@ -86,35 +101,6 @@ def _organ(events: Sequence[Event], context: Sequence[Event]) -> str | None:
     if own:
         return max(sorted(own), key=lambda organ: overall[organ])
     return next((organ for organ, count in overall.items() if count > overall.total() / 2), None)
-
-
-def _candidates(
-    project: Project,
-    source: SourceEntry,
-    first_seen: SourceEntry,
-    work: SourceWork,
-    taken: set[str],
-    reviews: Decisions,
-) -> Iterator[Candidate]:
-    for draft in work.drafts:
-        narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
-        subject = (source.video_id, narration, draft.question_type)
-        chance = (
-            int(digest(project.settings.seed, (video_tie_break(first_seen), *subject[1:]), length=8), 16)
-            / 16**8
-        )
-        for form in Format:
-            if form is Format.MCQ or chance < project.settings.drafting.free_response_share:
-                candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
-                candidate.tie_break = narrated_tie_break(first_seen, *narration, draft.question_type, form)
-                if draft.wording:
-                    apply_reviews(candidate, reviews, project.settings.seed)
-                # A person who gives another answer has replaced what this check was about.
-                is_reworded = draft.wording and candidate.answer != draft.wording.answer
-                candidate.require(
-                    each for each in draft.findings if not (is_reworded and each.check_name == "answer_heard")
-                )
-                yield candidate
 
 
 def _candidate(
@@ -163,7 +149,7 @@ def new_candidate(
 
 
 def _spoken(words: Sequence[Word], clip: Span, context: Sequence[Event]) -> Narration:
-    """Words in the clip's padding count as before or after it, unless they are of an event that it shows."""
+    """The narration around a clip. Words in its padding count as outside, unless it shows their event."""
     shown: Sequence[Span] = [event for event in context if _shows(clip, event)] or [clip]
     limits = max(shown[0].start_s, clip.start_s), min(shown[-1].end_s, clip.end_s)
     first, last = (
@@ -179,7 +165,7 @@ def _spoken(words: Sequence[Word], clip: Span, context: Sequence[Event]) -> Narr
 
 
 def _logged(log: Sequence[Event], clip: Span, context: Sequence[Event], evidence: str) -> Narration:
-    """In the place of a transcript, which a release does not hold."""
+    """The narration as the event log tells it, since a release holds no transcript."""
     shown = [event for event in context if _shows(clip, event)]
     before = [event for event in log if event not in shown and event.start_s < clip.start_s]
     after = [event for event in log if event not in shown and event.start_s >= clip.start_s]

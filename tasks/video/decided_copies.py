@@ -18,7 +18,7 @@ _TELLING_PAIRS = 8
 
 
 def trace_clips(project: Project, works: Sequence[SourceWork]) -> None:
-    """The words say where to look, and the picture whether it is the same footage or only the same phrase."""
+    """Records the copies. Like words say where to look, and the pictures whether the footage is the same."""
     if decided := set(decided_footage(project)):
         add_copies(project, _clips_found(project, decided, [each for each in works if each.video]))
 

@@ -16,23 +16,24 @@ from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import shown
 from sonoforge.tasks.video.sources.copies import find_originals, says_the_same
 from sonoforge.tasks.video.sources.transcripts import find_repeats, match_new_files
-from sonoforge.tasks.video.splits import VideoNames, known_aliases, register
+from sonoforge.tasks.video.splits import VideoNames, VideoRegistry
 from sonoforge.warehouse.columns.choices import read_choices
 from sonoforge.warehouse.columns.paths import groups_in_paths, patient_in_path, splits_of_folders
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import CONTENT, Alias
 
 
-def identify(project: Project, works: Sequence[SourceWork]) -> list[SourceEntry]:
-    aliases = known_aliases(project)
+def identify(registry: VideoRegistry, works: Sequence[SourceWork]) -> list[SourceEntry]:
+    """A row of `sources` for each work, with its video's id and split. A repeat is marked as a duplicate."""
+    project, aliases = registry.project, registry.aliases
     seniority = {alias.alias: place for place, alias in enumerate(aliases)}
     # A transcript takes the id of its video, which must have one by then.
     lines = sorted(range(len(works)), key=lambda line: works[line].row.is_transcript)
-    named_videos = _images(project, [works[line] for line in lines], aliases)
-    videos = [video for _, video in sorted(zip(lines, register(project, named_videos), strict=True))]
+    named_videos = _named_videos(project, [works[line] for line in lines], aliases)
+    videos = [video for _, video in sorted(zip(lines, registry.register(named_videos), strict=True))]
 
     def rank(line: int) -> tuple[bool, float]:
-        """Of lines that name one video, the first that works keeps it, and a newer copy never ousts it."""
+        """Of lines that name one video, the oldest file that works is used, and never a newer copy."""
         work = works[line]
         if work.video is None:
             return True, inf
@@ -97,7 +98,9 @@ def _repeated(first: SourceWork, own_split: str | None, its_split: str | None) -
     return SourceFault(reason=SourceReason.DUPLICATE, detail=detail)
 
 
-def _images(project: Project, works: Sequence[SourceWork], aliases: Sequence[Alias]) -> list[VideoNames]:
+def _named_videos(
+    project: Project, works: Sequence[SourceWork], aliases: Sequence[Alias]
+) -> list[VideoNames]:
     known = {
         each.alias.removeprefix(CONTENT): each.split for each in aliases if each.alias.startswith(CONTENT)
     }
@@ -113,7 +116,7 @@ def _images(project: Project, works: Sequence[SourceWork], aliases: Sequence[Ali
 
 
 def _with_path_clues(project: Project, rows: Sequence[SourceRow]) -> list[SourceRow]:
-    """With the patients and splits that local files' paths give, where sources.csv gives none."""
+    """The rows with the patients and splits that their paths give, where sources.csv gives none."""
     choices = read_choices(project.root)
     # The folders that hold the project too, such as /home/pat1, say nothing about a video.
     paths = [
@@ -152,7 +155,7 @@ def _names_of(
 
 
 def _is_retold(work: SourceWork, other: SourceWork) -> bool:
-    """The same pictures with another narration share a split, and each gives its own questions."""
+    """Whether it has the same pictures and another narration. Both then give questions, in one split."""
     if not (work.video and other.video and work.transcript) or work.video.checksum == other.video.checksum:
         return False
     return other.transcript is not None and not says_the_same(work.transcript, other.transcript)

@@ -6,7 +6,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.operations.doctor.keys import check_key
+from sonoforge.tasks.operations.doctor.models import check_key
 from tests.batches.answering import read_lines, reply, take, use_batches, write_lines
 from tests.evaluation.releases import publish, question
 from tests.scripted_model import choice

@@ -9,7 +9,7 @@ from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.settings import ModelSettings
 from sonoforge.tasks.core.cancellation import Cancellation
 from sonoforge.tasks.models.batches.provider_api import ProviderApi
-from sonoforge.tasks.operations.planning.prices import price_of
+from sonoforge.tasks.release.publishing.costs import price_of
 from tests.batches.answering import ask, failure, statuses, take, use_batches, word, written
 from tests.batches.provider import BatchProvider
 from tests.llm.provider_errors import openai

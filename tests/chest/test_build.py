@@ -14,7 +14,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.chest import conclusion
 from sonoforge.tasks.images.masking import Masking
-from sonoforge.tasks.operations.scheduling.outcome import of_result
+from sonoforge.tasks.operations.run_outcome import of_result
 from sonoforge.tasks.operations.summaries import outcome_markdown
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.releases import find_release

@@ -6,10 +6,10 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.kinds import kind_named
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.export.formats import FORMATS
-from sonoforge.tasks.operations.scheduling.outcome import of_error, of_result, without_cause
-from sonoforge.tasks.release.disclosure.outcome import public_outcome
+from sonoforge.tasks.export.formats import FORMATS, load_format
+from sonoforge.tasks.operations.run_outcome import of_error, of_result, public_outcome, without_cause
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release
 from sonoforge.warehouse.secret import VARIABLE
@@ -59,7 +59,8 @@ def score(root, kind):
 
 def test_the_name_is_in_nothing_that_leaves(built, kind):
     root, _ = built
-    for form in (name for name, each in FORMATS.items() if kind not in each.unfit):
+    objections = {name: load_format(name).objection for name in FORMATS}
+    for form in (name for name, each in objections.items() if not (each and each(kind_named(kind)))):
         api.export(root, format=form, with_clips=form == "hf")
         if kind != "chest":
             api.export(root, format=form, with_clips=form == "inspect", hide_answers=True)

@@ -11,6 +11,7 @@ from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.sources.copies import TOLERANCE, difference, find_originals
 from sonoforge.tasks.video.sources.signature import put_signature
 from sonoforge.tasks.video.sources.stage import fetch
+from sonoforge.tasks.video.splits import VideoRegistry
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store
 from tests.projects import configure
@@ -39,7 +40,7 @@ def entries(project, videos, *names, said=()):
         words = tuple(Word(start_s=0, end_s=1, text=word) for word in text.split())
         work = fetch(opened, SourceWork(row=row), no_progress)
         works.append(work.model_copy(update={"transcript": Transcript(words=words, language="en")}))
-    return identify(opened, works)
+    return identify(VideoRegistry(opened), works)
 
 
 def test_copies_are_one_video_and_a_lesson_with_the_same_intro_is_another(project, videos):

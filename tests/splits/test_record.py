@@ -11,7 +11,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest
 from sonoforge.tasks.release.publishing.guards import LossError
 from sonoforge.tasks.video.source_rows import identify
-from sonoforge.tasks.video.splits import VideoNames, register
+from sonoforge.tasks.video.splits import VideoNames, VideoRegistry
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import read_lines
 from tests.compatibility.making import HERE
@@ -42,7 +42,7 @@ def identified(root):
     """The id and split of each line of sources.csv, whose files are known by their names' first letters."""
     project = Project.open(root)
     works = [video(row.uri[0]).model_copy(update={"row": row}) for row in project.sources]
-    return [(each.video_id, each.split) for each in identify(project, works)]
+    return [(each.video_id, each.split) for each in identify(VideoRegistry(project), works)]
 
 
 @pytest.mark.parametrize("kind", ["fetal", "chest"])
@@ -93,7 +93,7 @@ def test_format_1_keeps_its_splits_and_loses_its_names(tmp_path, kind, is_lost, 
     for _ in range(2):
         if kind == "video":
             names = tuple(line.rpartition(",")[2] for line in old.splitlines()[1:])
-            [(video_id, split)] = register(Project.open(root), [VideoNames(names, "abdominal")])
+            [(video_id, split)] = VideoRegistry(Project.open(root)).register([VideoNames(names, "abdominal")])
             assert video_id in old
         else:
             [split] = {each.split for each in settled(root)}
@@ -198,7 +198,7 @@ def test_a_folder_above_the_project_is_no_patient(tmp_path, model):
     works = [
         video(name).model_copy(update={"row": row}) for name, row in zip(names, opened.sources, strict=True)
     ]
-    assert [each.split for each in identify(opened, works)].count("dev") == 2
+    assert [each.split for each in identify(VideoRegistry(opened), works)].count("dev") == 2
 
 
 def test_videos_take_their_splits_and_patients_from_sources_csv(project, monkeypatch):
@@ -241,8 +241,8 @@ def test_git_merges_what_two_teammates_have_added(project, monkeypatch):
         subprocess.run(["git", *settings, *arguments], cwd=project, check=True, capture_output=True)
 
     def add(*names):
-        found = register(
-            Project.open(project), [VideoNames((f"sha256:{name}",), "abdominal") for name in names]
+        found = VideoRegistry(Project.open(project)).register(
+            [VideoNames((f"sha256:{name}",), "abdominal") for name in names]
         )
         git("add", "splits.csv", ".gitattributes")
         git("commit", "--allow-empty", "-m", "Build")

@@ -9,6 +9,7 @@ from sonoforge.schemas.sources import SourceError, SourceRow
 from sonoforge.schemas.work import SourceWork, Stage
 from sonoforge.tasks.video.build import VideoBuild
 from sonoforge.tasks.video.source_rows import identify
+from sonoforge.tasks.video.splits import VideoRegistry
 
 VTT = "WEBVTT\n\n00:02.000 --> 00:04.000\nI raise the gain.\n\n00:28.000 --> 00:30.000\nNow I freeze it.\n"
 SRT = (
@@ -68,6 +69,6 @@ def test_an_unusable_transcript_says_why(kit, text, columns, message):
 def test_a_transcript_has_a_split_and_its_copy_is_a_duplicate(kit):
     first = transcribed(kit, "a.vtt", VTT)
     shutil.copy(kit.project.root / "a.vtt", kit.project.root / "b.vtt")
-    one, other = identify(kit.project, [first, transcribed(kit, "b.vtt")])
+    one, other = identify(VideoRegistry(kit.project), [first, transcribed(kit, "b.vtt")])
     assert (one.status, one.split) == ("ok", "test")
     assert (other.reason, other.video_id) == ("duplicate", one.video_id)

@@ -15,6 +15,7 @@ from sonoforge.tasks.media.clips.masking import check_annotation
 from sonoforge.tasks.review.previews import Previews
 from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.sources.stage import fetch
+from sonoforge.tasks.video.splits import VideoRegistry
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.project import Project
 from tests.images.dicoms import item, write_dicom
@@ -184,7 +185,10 @@ def test_a_patients_cines_share_a_split(project, tmp_path):
             zip(patients, ["dev", "test", *[None] * 4, "dev", "test"], strict=True)
         )
     ]
-    assert [each.split for each in identify(Project.open(project), works)] == ["dev", "test"] * 4
+    assert [each.split for each in identify(VideoRegistry(Project.open(project)), works)] == [
+        "dev",
+        "test",
+    ] * 4
     assert "patient" not in (project / "splits.csv").read_text()
 
 
@@ -224,5 +228,5 @@ def test_a_cine_is_built_previewed_and_remade_without_its_tags(project, tmp_path
     assert [project / each.path for each in api.gc(project).freed] == [unlisted]
 
     copy.unlink()
-    [source] = identify(Project.open(project), [fetched(project, cine)])
+    [source] = identify(VideoRegistry(Project.open(project)), [fetched(project, cine)])
     assert Previews(Project.open(project), tmp_path / "previews").still(source, 14).stat().st_size

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.tasks.video.splits import VideoNames, assign_splits, register
+from sonoforge.tasks.video.splits import VideoNames, VideoRegistry, assign_splits
 from sonoforge.warehouse.project import Project
 
 SHARES = {"dev": 0.2, "test": 0.8}
@@ -37,25 +37,33 @@ def test_videos_added_one_by_one_keep_their_split_and_the_shares(order, seed):
 
 def test_a_moved_or_re_edited_video_keeps_its_id(project):
     opened = Project.open(project)
-    first = register(opened, [VideoNames(("sha256:a", "old.mp4"), "abdominal")])
-    moved = register(opened, [VideoNames(("sha256:a", "=new, é.mp4"), "abdominal")])
-    edited = register(opened, [VideoNames(("sha256:b", "=new, é.mp4"), "abdominal")])
-    other = register(opened, [VideoNames(("sha256:c", "other.mp4"), "abdominal")])
+    first = VideoRegistry(opened).register([VideoNames(("sha256:a", "old.mp4"), "abdominal")])
+    moved = VideoRegistry(opened).register([VideoNames(("sha256:a", "=new, é.mp4"), "abdominal")])
+    edited = VideoRegistry(opened).register([VideoNames(("sha256:b", "=new, é.mp4"), "abdominal")])
+    other = VideoRegistry(opened).register([VideoNames(("sha256:c", "other.mp4"), "abdominal")])
     assert first == moved == edited != other
 
 
 def test_a_new_video_under_a_renamed_ones_old_name_is_new(project):
     opened = Project.open(project)
-    [old] = register(opened, [VideoNames(("sha256:a", "lesson.mp4"), "abdominal")])
+    [old] = VideoRegistry(opened).register([VideoNames(("sha256:a", "lesson.mp4"), "abdominal")])
     now = [
         VideoNames(("sha256:b", "lesson.mp4"), "abdominal"),
         VideoNames(("sha256:a", "liver.mp4"), "abdominal"),
     ]
-    new, renamed = register(opened, now)
+    new, renamed = VideoRegistry(opened).register(now)
     assert renamed == old != new
 
 
 def test_a_video_in_two_splits_is_refused(project):
     (project / "splits.csv").write_text("video_id;split;category;alias\nv1;dev;a;x\nv1;test;a;y\n")
     with pytest.raises(InputError, match=r"splits\.csv line 3.*one split"):
-        register(Project.open(project), [])
+        VideoRegistry(Project.open(project)).register([])
+
+
+def test_a_read_only_registry_assigns_as_a_build_would_and_writes_nothing(project):
+    videos = [VideoNames((f"sha256:{n}", f"{n}.mp4"), "abdominal") for n in range(5)]
+    tried = VideoRegistry(Project.open(project), is_read_only=True).register(videos)
+    assert not (project / "splits.csv").exists()
+    assert VideoRegistry(Project.open(project)).register(videos) == tried
+    assert (project / "splits.csv").exists()

@@ -44,7 +44,7 @@ class LiveCheck:
 
 
 def check_live(settings: Settings, project: Project) -> Iterator[LiveCheck]:
-    """No stored reply is used, and none is kept. Only hosted models need the project's files."""
+    """Calls each role's model once. No stored reply is used, and none is kept."""
     roles = [Role(role) for role, model in settings.models if model is not None]
     if not settings.kind.uses_models:
         # Its builds call no model, but `eval` has the judge read the replies that code cannot.
@@ -54,19 +54,19 @@ def check_live(settings: Settings, project: Project) -> Iterator[LiveCheck]:
             return
     for alike in grouped(roles, lambda role: digest(settings.models.of(role))).values():
         model = settings.models.of(alike[0])
-        standing = check_model("", model, project.root).diagnosis.status
+        status = check_model("", model, project.root).diagnosis.status
         if model.is_batch:
             yield LiveCheck(
                 Diagnosis.ok(_label(alike), f"{model.name} takes only batches, and was not called.")
             )
-        elif standing == "problem" or (model.is_local and standing != "ok"):
+        elif status == "problem" or (model.is_local and status != "ok"):
             yield _not_called(alike, model.name)
         else:
             yield from _check_roles(settings, project, alike)
 
 
 def _check_roles(settings: Settings, project: Project, roles: list[Role]) -> Iterator[LiveCheck]:
-    """These share a model. A gateway of its own keeps that model's fault from stopping the others."""
+    """Checks roles that share a model, with a gateway of their own, so that its fault stops no other."""
     once = settings.calls.model_copy(
         update={"attempts": 1, "timeout_s": min(settings.calls.timeout_s, _TIMEOUT_S)}
     )

@@ -22,7 +22,7 @@ def size(count: float) -> str:
 
 
 def check_memory(models_bytes: float) -> Diagnosis:
-    """Only a warning, since the need is an estimate."""
+    """Too little memory is only a warning, since the need is an estimate."""
     needed, total = models_bytes + _BUILD_BYTES, _total_memory()
     if total is None:
         detail = f"A build takes about {size(needed)}, and this system does not tell how much it has."
@@ -45,7 +45,7 @@ def _total_memory() -> int | None:
 
 
 def check_gpu() -> Diagnosis:
-    """A setting that demands one is checked with the speech model."""
+    """Reports the GPUs. A setting that demands one is checked with the speech model."""
     try:
         import ctranslate2
     except (ImportError, OSError) as error:
@@ -57,7 +57,7 @@ def check_gpu() -> Diagnosis:
 
 
 def check_folder(label: str, folder: Path, coming: float, move: str) -> Diagnosis:
-    """`coming` is the bytes that are known to be on their way, and `move` says how to go elsewhere."""
+    """`coming` is the bytes still to be downloaded, and `move` tells how to choose another folder."""
     nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
     try:
         free = shutil.disk_usage(nearest).free
@@ -77,7 +77,7 @@ def check_folder(label: str, folder: Path, coming: float, move: str) -> Diagnosi
 
 
 def check_links(root: Path) -> Iterator[Diagnosis]:
-    """Says nothing where they work, or where nothing can be written at all."""
+    """Warns if releases cannot have hard links to the store's clips."""
     store = root / "store" if (root / "store").is_dir() else root
     releases = root / "releases" if (root / "releases").is_dir() else root
     with suppress(OSError), tempfile.NamedTemporaryFile(dir=store, prefix=PARTIAL) as file:

@@ -11,10 +11,10 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media_settings import SpeechSettings
 from sonoforge.schemas.operations import Diagnosis
 from sonoforge.schemas.record import digest
-from sonoforge.schemas.settings import LOCAL_PREFIX, ModelSettings, Settings
+from sonoforge.schemas.settings import BATCH_PREFIX, LOCAL_PREFIX, ModelSettings, Settings
+from sonoforge.tasks.models.batches.provider_api import provider_and_name
 from sonoforge.tasks.models.weights import hub, whisper
 from sonoforge.tasks.models.weights.chat_models import hub_name, on_disk
-from sonoforge.tasks.operations.doctor.keys import check_key
 from sonoforge.tasks.operations.doctor.machine import GB, size
 from sonoforge.tasks.video.speech.transcribe import check_engine
 
@@ -31,6 +31,17 @@ _WHISPER_PARAMETERS = {
 }
 _WHISPER_BYTES = 4
 _FETCH = "The first build fetches it from the model hub, so run that with a network."
+_VARIABLES = {
+    "openai": ("OPENAI_API_KEY",),
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "gemini": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "deepseek": ("DEEPSEEK_API_KEY",),
+    "groq": ("GROQ_API_KEY",),
+    "mistral": ("MISTRAL_API_KEY",),
+    "openrouter": ("OPENROUTER_API_KEY", "OR_API_KEY"),
+    "xai": ("XAI_API_KEY",),
+}
+_BARE_NAMES = {"gpt-": "openai", "claude-": "anthropic"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Need:
 
 
 def check_models(settings: Settings, speech: SpeechSettings | None, root: Path) -> Iterator[Need]:
-    """Without `speech`, every source has subtitles."""
+    """Checks each distinct model. `speech` is None if every source has subtitles."""
     roles: defaultdict[str, list[tuple[str, ModelSettings]]] = defaultdict(list)
     for role, model in settings.models:
         if model is not None:
@@ -129,7 +140,7 @@ def _cached(name: str, suffix: str) -> Path | None:
 
 
 def _parameters(name: str) -> float:
-    """As in SmolLM3-3B. 0 if the name doesn't say."""
+    """The number of parameters in a name such as SmolLM3-3B, or 0 if the name does not say."""
     stated = re.search(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)([bm])(?![a-z0-9])", name.lower())
     return float(stated[1]) * (1e9 if stated[2] == "b" else 1e6) if stated else 0
 
@@ -140,3 +151,47 @@ def _loaded(file_bytes: float) -> float:
 
 def _bytes(files: Iterable[Path]) -> int:
     return sum(file.stat().st_size for file in files if file.is_file())
+
+
+def check_key(label: str, model: ModelSettings) -> Diagnosis:
+    """Whether a hosted model's key is set. It shows neither the key nor a server's address.
+
+    litellm is not asked, since for some providers it signs in to find out.
+    """
+    if model.is_batch:
+        return _check_batch(label, model)
+    provider = next(
+        (name for start, name in _BARE_NAMES.items() if model.name.startswith(start)),
+        model.name.partition("/")[0],
+    )
+    variables = (model.api_key_env,) if model.api_key_env else _VARIABLES.get(provider, ())
+    for variable in variables:
+        if key := os.environ.get(variable, ""):
+            if key != key.strip(" \t\r\n'\"") or not key.isascii():
+                detail = f"{model.name}: {variable} has a space, quotation mark or odd character in it."
+                return Diagnosis.problem(label, detail, f"Set {variable} to the key alone.")
+            return Diagnosis.ok(label, f"{model.name}: {variable} is set.")
+    addresses = (os.environ.get(f"{provider.upper()}_{end}") for end in ("API_BASE", "BASE_URL"))
+    if not model.api_key_env and (model.api_base or any(addresses)):
+        return Diagnosis.ok(label, f"{model.name} is on a server that you name.")
+    if variables:
+        fix = f"Set {variables[0]} where builds run, or name another model in sonoforge.yaml."
+        return Diagnosis.problem(label, f"{model.name}: {variables[0]} is not set.", fix)
+    return Diagnosis.warning(
+        label,
+        f"{model.name}: doctor does not know how this provider signs in.",
+        "Check the name (PROVIDER/MODEL) and its variables in litellm's manual, or name one in api_key_env.",
+    )
+
+
+def _check_batch(label: str, model: ModelSettings) -> Diagnosis:
+    """A build needs no key for a batch model, so the lack of one is only a warning."""
+    files = f"{model.name} answers batch files."
+    if not provider_and_name(model)[0].can_submit:
+        return Diagnosis.ok(label, f"{files} Have them answered elsewhere, and run `batch import`.")
+    key = check_key(label, model.model_copy(update={"name": model.name.removeprefix(BATCH_PREFIX)}))
+    if key.fix is None:
+        return Diagnosis.ok(label, f"{files} For `batch submit` to {key.detail}")
+    return Diagnosis.warning(
+        label, f"{files} Only `batch submit` and `fetch` need a key. {key.detail}", key.fix
+    )

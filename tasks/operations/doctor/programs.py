@@ -1,4 +1,4 @@
-"""The programs that sonoforge runs. Each is tried, since being there is not working."""
+"""Runs each of the programs that sonoforge needs, to see that it works."""
 
 import os
 import re
@@ -59,7 +59,7 @@ def check_javascript(is_needed: bool) -> Diagnosis:
 
 
 def check_llama() -> Diagnosis:
-    """In a process of its own, as in a build, since a library for another processor can crash one."""
+    """Loads it in a subprocess, as a build does, since a library for another processor can crash."""
     try:
         _output(sys.executable, "-P", "-c", "import xllamacpp", cause_line=-1)
     except _RunError as error:

@@ -56,7 +56,7 @@ def check_files(project: Project) -> Iterator[Diagnosis]:
 
 
 def _from_error(name: str, message: str) -> Diagnosis:
-    """sonoforge's errors end with their fix."""
+    """Splits an error's message into the fault and the fix, which is its last sentence."""
     parts = re.fullmatch(r"(.+[.?]) ([A-Z].+)", message)
     if parts:
         return Diagnosis.problem(_LABEL, parts[1], parts[2])

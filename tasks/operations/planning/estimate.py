@@ -1,7 +1,7 @@
-"""From a rehearsal to a plan.
+"""Makes a plan from a dry run.
 
-A request that the rehearsal met without a stored reply is known. What lies behind it is estimated: the
-calls that all the video should take, at the rates seen before, less the stored replies that were met.
+A request for which the dry run found no stored reply is known. The calls that depend on its reply are
+estimated: what all the video should take at the rates seen before, less the stored replies that were found.
 """
 
 from collections import defaultdict
@@ -17,12 +17,12 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.work import SourceStatus, SourceWork, Stage
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import shown
-from sonoforge.tasks.operations.planning.prices import price_of
-from sonoforge.tasks.operations.planning.rehearsal import Rehearsal
-from sonoforge.tasks.release.publishing.call_rates import (
+from sonoforge.tasks.operations.planning.dry_run import DryRun
+from sonoforge.tasks.release.publishing.costs import (
     DEFAULT_RATES,
     guessed_thinking,
     is_counted,
+    price_of,
     read_rates,
     tokens_per_reply,
 )
@@ -37,20 +37,18 @@ _PER_SOURCE = VideoKind.per_source
 _PART_OF = {"gate": Stage.PUBLISH}
 
 
-def estimate(rehearsal: Rehearsal, changes: tuple[str, ...]) -> Plan:
-    kit, works, until = rehearsal.build.kit, list(rehearsal.build.works.values()), rehearsal.build.until
+def estimate(dry_run: DryRun, changes: tuple[str, ...]) -> Plan:
+    kit, works, until = dry_run.build.kit, list(dry_run.build.works.values()), dry_run.build.until
     own_rates = read_rates(kit.project.store)
     rates = own_rates or DEFAULT_RATES
     minutes, unseen = _minutes(kit.project, works)
     unasked, stored, usual = (
         _by_stage_and_role(usage)
-        for usage in (rehearsal.unasked.values(), kit.gateway.meter.usage(), rates.usage)
+        for usage in (dry_run.unasked.values(), kit.gateway.meter.usage(), rates.usage)
     )
-    has_gaps = bool(rehearsal.waiting or unasked)
+    has_gaps = bool(dry_run.waiting or unasked)
     # Behind a gap, questions may fall into other sets, and so into other requests.
-    first_across = (
-        None if rehearsal.waiting else min((stage for stage, _ in unasked), key=_place, default=None)
-    )
+    first_across = None if dry_run.waiting else min((stage for stage, _ in unasked), key=_place, default=None)
 
     parts: defaultdict[str, list[PlannedStage]] = defaultdict(list)
     roles: set[Role] = set()
@@ -60,7 +58,7 @@ def estimate(rehearsal: Rehearsal, changes: tuple[str, ...]) -> Plan:
             continue
         met = unasked[key].calls if key in unasked else 0
         calls = met
-        if key in usual and (stage in rehearsal.unreached if stage in _PER_SOURCE else has_gaps):
+        if key in usual and (stage in dry_run.unreached if stage in _PER_SOURCE else has_gaps):
             expected = max(usual[key].calls * minutes / rates.minutes, _least(kit.settings, stage, works))
             calls = max(met, round(expected - (stored[key].calls if key in stored else 0)))
         if calls:
@@ -76,7 +74,7 @@ def estimate(rehearsal: Rehearsal, changes: tuple[str, ...]) -> Plan:
                 )
             )
 
-    waiting = {stage.value: tuple(uris) for stage, uris in rehearsal.waiting.items()}
+    waiting = {stage.value: tuple(uris) for stage, uris in dry_run.waiting.items()}
     names = sorted({**parts, **waiting}, key=_place)
     stages = tuple(_joined(name, parts[name], waiting.get(name, ())) for name in names)
     whole = _joined("", stages)
@@ -95,7 +93,7 @@ def estimate(rehearsal: Rehearsal, changes: tuple[str, ...]) -> Plan:
 
 
 def _least(settings: Settings, stage: str, works: Sequence[SourceWork]) -> int:
-    """However short, a lesson is logged and drafted from, and a large model mends it first."""
+    """The fewest calls of a stage: each lesson is logged and drafted from, and a large model mends it."""
     calls = {Stage.EVENTS.value: 1 if settings.models.events.is_small else 2, Stage.DRAFT.value: 1}
     return calls.get(stage, 0) * sum(work.fault is None or work.fault.passing for work in works)
 
@@ -109,7 +107,7 @@ def _stage_of(name: str) -> Stage:
 
 
 def _minutes(project: Project, works: Sequence[SourceWork]) -> tuple[float, int]:
-    """Of the video that may give questions, and the number of sources whose length had to be guessed."""
+    """The minutes of video that may give questions, and the number of sources whose length is a guess."""
     usable = [_probed(project, work) for work in works if work.fault is None or work.fault.passing]
     seen = [work.span.duration_s / 60 for work in usable if work.video]
     unseen = [work.row for work in usable if not work.video]
@@ -119,7 +117,7 @@ def _minutes(project: Project, works: Sequence[SourceWork]) -> tuple[float, int]
 
 
 def _probed(project: Project, work: SourceWork) -> SourceWork:
-    """A file tells its length, though fetching it has not been finished."""
+    """The work with its local file's length, which is known before the fetch stage has run."""
     if work.video is None and not is_url(work.row.uri):
         with suppress(SourceError):
             return work.model_copy(update={"video": local_video(project, work.row.uri)})

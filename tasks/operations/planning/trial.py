@@ -1,50 +1,28 @@
-"""Questions that are only tried out."""
-
-import shutil
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
+"""Builds that publish nothing and assign no split: the pilot, and the one that a plan runs."""
 
 from sonoforge.schemas.errors import InputError, did_you_mean
 from sonoforge.schemas.results import BuildResult, Pilot, PilotQuestion
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
-from sonoforge.tasks.core.decisions.footage import keep_footage
 from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.release.publishing import rows
-from sonoforge.tasks.release.publishing.call_rates import learn_rates
+from sonoforge.tasks.release.publishing.costs import learn_rates
 from sonoforge.tasks.release.publishing.ending import result_of
 from sonoforge.tasks.video.build import VideoBuild
 from sonoforge.tasks.video.candidates import open_ledger
+from sonoforge.tasks.video.splits import VideoRegistry
 from sonoforge.warehouse.project import Project
-from sonoforge.warehouse.secret import PRIVATE, load_secret
-from sonoforge.warehouse.store import Store
+from sonoforge.warehouse.secret import load_secret
 
 PILOT_SOURCES = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Aside(Project):
-    """A project that was read already, with another folder for what would be written beside its settings."""
-
-    real: Project
-
-    @property
-    def store(self) -> Store:
-        return self.real.store
-
-    def locate(self, path: str) -> Path:
-        return self.real.locate(path)
-
-
 class TrialBuild(VideoBuild):
-    """A build that assigns no split."""
+    """It leaves splits.csv alone, since a split is permanent and is chosen with all the videos in view."""
 
     def open_ledger(self, works: list[SourceWork]) -> Ledger:
-        return _trial_ledger(self.project, works)
+        return open_ledger(VideoRegistry(self.project, is_read_only=True), works)
 
 
 class PilotBuild(TrialBuild):
@@ -62,22 +40,6 @@ class PilotBuild(TrialBuild):
         learn_rates(self.kit, self.ledger, is_sample=True)
         pilot = _pilot_report(self.project, self.category, self.ledger)
         return result_of(self).model_copy(update={"pilot": pilot})
-
-
-def _trial_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
-    """Leaves splits.csv alone: a split is for good, and is chosen with all the videos in view."""
-    with TemporaryDirectory(prefix="sonoforge-") as scratch:
-        with suppress(FileNotFoundError):
-            shutil.copyfile(project.root / "splits.csv", Path(scratch) / "splits.csv")
-        for name in ("reviews", PRIVATE):
-            with suppress(FileNotFoundError):
-                shutil.copytree(project.root / name, Path(scratch) / name)
-        (Path(scratch) / "releases").symlink_to(project.root / "releases", target_is_directory=True)
-        keep_footage(project, Path(scratch))
-        aside = _Aside(Path(scratch), real=project)
-        for name in ("settings", "categories", "vocabulary", "question_types", "sources"):
-            vars(aside)[name] = getattr(project, name)
-        return open_ledger(aside, works)
 
 
 def pilot_rows(project: Project, category: str) -> list[SourceRow]:

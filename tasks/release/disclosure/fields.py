@@ -53,7 +53,7 @@ _FIGURES = {"Rect", "Range", "Funnel", "Tally", "SpotResult"}
 
 
 def listed(record: R) -> R:
-    """Without the fields that are not listed, at any depth."""
+    """The record with every field that is not listed set to its default, at any depth."""
     unlisted, nested = _plan(type(record))
     changes = {name: default for name, default in unlisted.items() if getattr(record, name) != default}
     changes |= {name: _within(getattr(record, name)) for name in nested}

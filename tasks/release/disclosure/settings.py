@@ -39,7 +39,7 @@ def public_settings(settings: Mapping[str, JsonValue], project: Project | None) 
 
 
 def public_options(options: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    """Those that decide a reply. Others may name a user, an account or a server."""
+    """The options that affect a reply. Others may name a user, an account or a server."""
     return {name: value for name, value in options.items() if name in _OPTIONS}
 
 

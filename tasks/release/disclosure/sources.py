@@ -36,7 +36,7 @@ _COLLECTIONS_WORDS = re.compile(
 
 
 class SourceNames:
-    """Gives sources as they are published. It changes nothing in those that it has given before."""
+    """Gives sources their public names. Applying it twice changes nothing more."""
 
     def __init__(self, project: Project | None) -> None:
         """Without a project, no title is known to be typed, and no address to need a login."""
@@ -85,7 +85,7 @@ class SourceNames:
         return source.model_copy(update=changes)
 
     def _is_named_after(self, category: str, collection: str) -> bool:
-        """As `add` names a category after the folder, which may have been renamed since."""
+        """Whether `add` named the category after the folder, which may have been renamed since."""
         folder = re.sub(r"[^a-z0-9]", "", collection.partition("~")[0].lower())
         defined = self._project.categories.get(category) if self._project else None
         is_made_by_add = defined is not None and defined.description.startswith("The collection ")
@@ -98,7 +98,7 @@ class SourceNames:
 
     @cached_property
     def _typed_titles(self) -> set[str | None]:
-        """Any other title is the name of a folder."""
+        """The titles that users wrote in mappings. Any other title is the name of a folder."""
         titles = set()
         for row in self._project.sources if self._project else ():
             if self._project and row.uri.lower().endswith((".yaml", ".yml")):
@@ -121,7 +121,7 @@ def _layout(source: SourceEntry) -> "Layout | None":
 
 
 def _label(folder: str, layout: "Layout | None", number: int) -> str:
-    """A folder's name is the user's own, even where the collection in it is public."""
+    """A collection's public name. The folder's name is kept only if it is the public collection's own."""
     if layout and plain(folder) in (plain(layout.name), plain(layout.title)):
         return folder
     stem = layout.name if layout else "collection"
@@ -129,7 +129,7 @@ def _label(folder: str, layout: "Layout | None", number: int) -> str:
 
 
 def _stand_in(source: SourceEntry) -> str:
-    """A transcript keeps its suffix, which tells that its questions have no clips."""
+    """A private source's public address. A transcript keeps its suffix, which says that it has no clips."""
     suffix = PurePosixPath(source.uri).suffix.lower() if is_transcript(source.uri) else ""
     return f"local/{source.video_id}{suffix}"
 

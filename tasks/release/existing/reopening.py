@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from sonoforge.schemas.catalog import Seen, Vocabulary
 from sonoforge.schemas.events import Event, EventKind, Move, Tags
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span
-from sonoforge.schemas.questions import Finding, Format, Reason, Status, Wording
+from sonoforge.schemas.media import WHOLE_FRAME, Span
+from sonoforge.schemas.questions import Finding, Format, Status, Wording
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEntry, SceneEntry
 from sonoforge.tasks.core.candidate import Candidate
@@ -20,19 +20,14 @@ from sonoforge.tasks.media.clips.masking import masked_again
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.candidates import logged_event, new_candidate
 from sonoforge.tasks.video.drafting.subjects import length_finding
-from sonoforge.tasks.video.splits import as_first_seen
+from sonoforge.tasks.video.splits import VideoRegistry
+from sonoforge.warehouse.clips import spec_of
 from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.releases import Release, written_by
 
 _LOGGED = ("seen", "call_id", "target", "question_type", "episode", "corrections")
 # For a log that does not say of what kind its events are.
 _KINDS = {Seen.NARRATION_ONLY: EventKind.ADVISED}
-_UNMATCHED = {
-    Format.MCQ: (
-        "No other question was found whose answer is surely false of its clip, and its own of theirs."
-    ),
-    Format.FREE: "Free response joins no set, and --sets-only skips the blind loop that would check it.",
-}
 
 
 def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
@@ -47,7 +42,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             question.format,
             question.question_type,
             sources[question.source_id],
-            ClipSpec(start_s=question.start_s, end_s=question.end_s, roi=question.roi, masks=question.masks),
+            spec_of(question),
             events[question.source_id],
             evidence=question.evidence,
         )
@@ -60,12 +55,8 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
         apply_reviews(candidate, reviews, kit.settings.seed)
         if candidate.is_open and release.predates_allow_list and kit.settings.masks.enabled:
             _hide_text_left(kit, candidate)
-        if (
-            carry_free_response
-            and question.format is Format.FREE
-            and candidate.is_open
-            and not candidate.reviews.edit
-        ):
+        is_carried = carry_free_response and question.format is Format.FREE
+        if is_carried and candidate.is_open and not candidate.reviews.edit:
             verdict = Finding(
                 check_name="repair", passed=None, detail=f"Carried over from {release.name} unchecked."
             )
@@ -79,30 +70,26 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
 
 
 def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
-    if candidate.clip.path is None:
+    clip = candidate.clip
+    if clip.path is None:
         return
-    made = masked_again(kit.project, kit.project.root / candidate.clip.path, candidate.source.category)
+    made = masked_again(kit.project, kit.project.root / clip.path, candidate.source.category)
     if made.spec.masks:
-        masks = (
-            *candidate.clip.spec.masks,
-            *(each.within(candidate.clip.spec.roi) for each in made.spec.masks),
-        )
-        candidate.clip.spec, candidate.clip.path = (
-            candidate.clip.spec.model_copy(update={"masks": masks}),
-            made.clip.path,
-        )
+        masks = (*clip.spec.masks, *(each.within(clip.spec.roi) for each in made.spec.masks))
+        clip.spec, clip.path = clip.spec.model_copy(update={"masks": masks}), made.clip.path
     candidate.require(made.findings)
 
 
 def _tie_breaks(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
-    """Those that its questions had, so that the same sets are asked about in the same words."""
+    """The tie-breaks that the release's questions had, so that the same sets and requests recur."""
     is_imported = written_by(release.root, release.manifest.origin).startswith("import")
-    sources, events = as_first_seen(kit.project, log.sources), {each.event_id: each for each in log.events}
+    sources = VideoRegistry(kit.project).as_first_seen(log.sources)
+    events = {each.event_id: each for each in log.events}
     tie_breaks = {}
     for row in release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value):
-        told = [] if is_imported else [events[name] for name in row.event_ids if name in events]
-        times = (told[0].start_s, told[-1].end_s) if told else (row.start_s, row.end_s)
-        tie_break_of = narrated_tie_break if told else imported_tie_break
+        cited = [] if is_imported else [events[name] for name in row.event_ids if name in events]
+        times = (cited[0].start_s, cited[-1].end_s) if cited else (row.start_s, row.end_s)
+        tie_break_of = narrated_tie_break if cited else imported_tie_break
         tie_breaks[row.question_id] = tie_break_of(
             sources[row.source_id], *times, row.question_type, row.format
         )
@@ -112,7 +99,7 @@ def _tie_breaks(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
 def events_by_source(
     kit: Toolkit, log: Log, questions: Mapping[str, Sequence[QuestionEntry]]
 ) -> defaultdict[str, list[Event]]:
-    """An imported log has no scenes, so its source is one scene, with the crop of its questions."""
+    """The logged events by source id. An imported source is one scene, with its questions' crop."""
     sources = {source.source_id: source for source in log.sources}
     scenes = grouped(log.scenes, lambda scene: scene.source_id)
     events: defaultdict[str, list[Event]] = defaultdict(list)
@@ -136,7 +123,7 @@ def events_by_source(
 
 
 def _with_logged_tags(tags: Tags, entry: EventEntry, vocabulary: Vocabulary) -> Tags:
-    """The model that wrote the log may have read a manoeuvre or an organ that the word lists miss."""
+    """Adds the logged manoeuvre and organ, which the word lists may miss."""
     organs, moves = tags.organs, tags.moves
     if entry.organ and entry.organ not in organs:
         organs = (entry.organ, *organs)
@@ -149,11 +136,3 @@ def _with_logged_tags(tags: Tags, entry: EventEntry, vocabulary: Vocabulary) -> 
 
 def _shared_s(scene: SceneEntry, span: Span) -> float:
     return min(scene.end_s, span.end_s) - max(scene.start_s, span.start_s)
-
-
-def reject_unmatched(candidates: Sequence[Candidate]) -> None:
-    for candidate in candidates:
-        if candidate.is_open:
-            verdict = Finding.of("balanced_set", Reason.NO_SET, _UNMATCHED[candidate.format])
-            candidate.note([verdict])
-            candidate.close(verdict)

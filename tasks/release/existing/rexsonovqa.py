@@ -20,11 +20,12 @@ from sonoforge.tasks.core.ledger import Ledger, new_question_id
 from sonoforge.tasks.core.tie_breaks import imported_tie_break
 from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.release.publishing.publisher import publish, summary
+from sonoforge.tasks.release.publishing.ending import summary
+from sonoforge.tasks.release.publishing.publisher import publish
 from sonoforge.tasks.screening.conclusion import gate_report
 from sonoforge.tasks.video.candidates import event_entry, logged_event, new_candidate
 from sonoforge.tasks.video.source_rows import segment_id
-from sonoforge.tasks.video.splits import VideoNames, register
+from sonoforge.tasks.video.splits import VideoNames, VideoRegistry
 from sonoforge.warehouse import database
 from sonoforge.warehouse.project import Project
 
@@ -103,13 +104,13 @@ def _sources(project: Project, mapping: ImportMapping, segments: tuple[RexSegmen
             end_s=segment.published.end_time,
         )
         for segment, named, (video_id, split) in zip(
-            segments, named_videos, register(project, named_videos), strict=True
+            segments, named_videos, VideoRegistry(project).register(named_videos), strict=True
         )
     ]
 
 
 def _span(segment: RexSegment, start: float, end: float) -> Span:
-    """From the segment's timeline to the video's."""
+    """Converts times in the segment to times in its video."""
     start_s = max(round(segment.published.start_time + start, 6), 0)
     return Span(start_s=start_s, end_s=max(round(segment.published.start_time + end, 6), start_s))
 
@@ -123,10 +124,8 @@ def _candidate(
     taken: set[str],
 ) -> Candidate:
     published, form = question.published, Format(question.format)
-    span, kind = (
-        _span(segment, published.time_start, published.time_end),
-        mapping.types[published.question_type],
-    )
+    span = _span(segment, published.time_start, published.time_end)
+    kind = mapping.types[published.question_type]
     candidate = new_candidate(
         new_question_id(taken, source.video_id, span, kind, form),
         form,
@@ -150,7 +149,7 @@ def _candidate(
 
 
 def _as_published(question: RexQuestion, segment: RexSegment) -> Finding:
-    """No column holds how options were lettered, what a type was called, or fields that we don't know."""
+    """Keeps the original record for `export`, since no column holds its letters or unknown fields."""
     record = PublishedRecord(
         segment_key=segment.metadata_key,
         segment=segment.published.model_dump(mode="json", exclude_unset=True),

@@ -1,16 +1,36 @@
 """How every kind of build ends: the guards, the release, and the record of what was found."""
 
+from collections.abc import Iterator
+
 from sonoforge.schemas.errors import SonoforgeError
+from sonoforge.schemas.questions import Status
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.release import Screening
 from sonoforge.schemas.results import BuildResult
-from sonoforge.schemas.work import Stage
-from sonoforge.tasks.core.decisions.applying import refuse_newly_placed, refuse_overtaken
+from sonoforge.schemas.sources import is_transcript
+from sonoforge.schemas.tables import CandidateEntry
+from sonoforge.schemas.work import SourceStatus, Stage
+from sonoforge.tasks.core.decisions.applying import attention_notes, refuse_newly_placed, refuse_overtaken
+from sonoforge.tasks.core.decisions.footage import keep_footage
 from sonoforge.tasks.core.decisions.loading import load_decisions
+from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.models.batches.request_files import write_requests
+from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.pipeline.build import Build
+from sonoforge.tasks.pipeline.fingerprint import with_splits
+from sonoforge.tasks.release.publishing import rows
+from sonoforge.tasks.release.publishing.costs import learn_rates
 from sonoforge.tasks.release.publishing.guards import refuse_loss, thin_categories
-from sonoforge.tasks.release.publishing.moves import refuse_moves
-from sonoforge.tasks.release.publishing.publisher import publish, record_build, summary
-from sonoforge.warehouse.releases import BUILD
+from sonoforge.tasks.release.publishing.publisher import publish
+from sonoforge.warehouse import database
+from sonoforge.warehouse.former_ids import latest_of
+from sonoforge.warehouse.last_build import write_last_build
+from sonoforge.warehouse.parquet import read_rows
+from sonoforge.warehouse.releases import (
+    BUILD,
+    Release,
+    list_releases,
+)
 
 
 def publish_build(build: Build, allow_loss: bool) -> None:
@@ -30,21 +50,40 @@ def _refusal(build: Build, allow_loss: bool) -> SonoforgeError | None:
     overtaken = refuse_overtaken(ledger.candidates, load_decisions(project))
     if build.origin != BUILD:
         return overtaken
-    loss = None if allow_loss else refuse_moves(project, ledger, refuse_loss(project, ledger, build.earlier))
+    loss = None if allow_loss else refuse_loss(project, ledger, build.earlier)
     return refuse_newly_placed(ledger.candidates) or overtaken or loss
 
 
 def finish_build(build: Build, refused: bool = False) -> BuildResult:
-    """Makes the build's findings queryable, whether or not it has published."""
-    result = result_of(build)
+    """Stores what the build found for queries, whether or not it has published."""
+    project, ledger, result = build.project, build.ledger, result_of(build)
     if build.screening:
-        result = result.model_copy(update={"thin_categories": thin_categories(build.project, build.ledger)})
-    record_build(build.kit, build.ledger, result, build.inputs, refused)
+        result = result.model_copy(update={"thin_categories": thin_categories(project, ledger)})
+    trail, latest = rows.trail(ledger.candidates, ledger.pairs), latest_of(project.root, BUILD)
+    is_released = build.release or (
+        latest and read_rows(latest.audit / "candidates.parquet", CandidateEntry) == trail.candidates
+    )
+    is_undone = refused or result.unanswered_calls or result.awaiting or ledger.delayed_sources
+    is_settled = build.until == Stage.PUBLISH and not is_undone
+    if build.until == Stage.PUBLISH:
+        learn_rates(build.kit, ledger)
+    # The trail that is about to be replaced may be the only record of what a decision was made on.
+    keep_footage(project, project.root)
+    write_last_build(
+        project.store,
+        result,
+        with_splits(project, digest(build.inputs)) if is_settled else None,
+        ledger.log,
+        ledger.words,
+        None if is_released or not trail.candidates else trail,
+        build.inputs,
+    )
+    database.rebuild(project)
     return result
 
 
 def result_of(build: Build, command: str = "build") -> BuildResult:
-    """Also writes the requests that wait for a batch, and names their files in the result."""
+    """The build's result. It also writes the requests that wait for a batch, and names their files."""
     result = summary(build.kit, build.ledger, build.screening, build.release, build.until)
     queue, notes = build.kit.gateway.batches, result.notes
     if queue.given_up:
@@ -57,3 +96,37 @@ def result_of(build: Build, command: str = "build") -> BuildResult:
     knows = queue.waiting or build.until is Stage.PUBLISH
     awaiting = write_requests(build.project, queue.waiting.values(), command) if knows else None
     return result.model_copy(update={"awaiting": awaiting, "notes": notes})
+
+
+def summary(
+    kit: Toolkit, ledger: Ledger, screening: Screening | None, release: Release | None, until: Stage
+) -> BuildResult:
+    releases, sources, funnel = list_releases(kit.project.root), ledger.log.sources, rows.funnel(ledger)
+    videos = {source.video_id for source in sources}
+    attention = attention_notes(load_decisions(kit.project), ledger.candidates, videos) if screening else ()
+    return BuildResult(
+        release=release.name if release else None,
+        latest_release=releases[-1].name if releases else None,
+        until=until,
+        model_calls=kit.gateway.new_calls,
+        failed_sources=tuple(source for source in sources if source.status is SourceStatus.FAILED),
+        empty_sources=tuple(source for source in sources if source.status is SourceStatus.EMPTY),
+        partial_sources=tuple(
+            source for source in sources if source.status is SourceStatus.OK and source.detail
+        ),
+        unanswered_calls=kit.gateway.faults,
+        funnel=funnel,
+        screening=screening,
+        cost=kit.gateway.meter.cost(funnel.kept),
+        notes=(*ledger.notes, *_without_clips(kit, ledger), *attention),
+    )
+
+
+def _without_clips(kit: Toolkit, ledger: Ledger) -> Iterator[str]:
+    kept = [each for each in ledger.candidates if each.status is Status.KEPT]
+    if unseen := sum(is_transcript(each.source.uri) for each in kept):
+        skipped = " The vision check has skipped them." if kit.settings.models.vision else ""
+        yield (
+            f"{unseen} of the {len(kept)} kept questions come from transcripts: they have no clips, and no "
+            f"picture was seen.{skipped}"
+        )

@@ -1,46 +1,32 @@
-"""The publish stage, and the one writer of releases and the warehouse."""
+"""Writes a build's kept questions as a release, unless the last one is the same."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import PurePosixPath
 
-from sonoforge.schemas.questions import Status
 from sonoforge.schemas.record import FORMAT_VERSION, digest
 from sonoforge.schemas.release import Contents, Manifest, Screening
-from sonoforge.schemas.results import BuildResult
 from sonoforge.schemas.settings import public_path
-from sonoforge.schemas.sources import is_transcript
-from sonoforge.schemas.tables import CandidateEntry, QuestionEntry, SourceEntry
-from sonoforge.schemas.work import SourceStatus, Stage
-from sonoforge.tasks.core.decisions.applying import attention_notes
-from sonoforge.tasks.core.decisions.footage import keep_footage
-from sonoforge.tasks.core.decisions.loading import load_decisions
+from sonoforge.schemas.tables import QuestionEntry, SourceEntry
 from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.pipeline.fingerprint import with_splits
 from sonoforge.tasks.release.disclosure.contents import public_contents
 from sonoforge.tasks.release.publishing import rows
-from sonoforge.tasks.release.publishing.call_rates import learn_rates
-from sonoforge.warehouse import database
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.former_ids import latest_of
-from sonoforge.warehouse.last_build import write_last_build
-from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.releases import (
-    BUILD,
     Release,
     keep_private_tables,
-    list_releases,
     next_name,
     write_release,
 )
 
 
 def publish(kit: Toolkit, ledger: Ledger, screening: Screening, origin: str) -> Release | None:
-    """None if no question was kept, or if the last release of this origin holds and says the very same."""
+    """The new release. None if nothing was kept, or if the last release of this origin is the same."""
     project = kit.project
     if not (questions := rows.question_rows(ledger.candidates, screening.gate)):
         return None
@@ -110,73 +96,8 @@ def _manifest(
     )
 
 
-def summary(
-    kit: Toolkit, ledger: Ledger, screening: Screening | None, release: Release | None, until: Stage
-) -> BuildResult:
-    releases, sources, funnel = list_releases(kit.project.root), ledger.log.sources, rows.funnel(ledger)
-    videos = {source.video_id for source in sources}
-    attention = attention_notes(load_decisions(kit.project), ledger.candidates, videos) if screening else ()
-    return BuildResult(
-        release=release.name if release else None,
-        latest_release=releases[-1].name if releases else None,
-        until=until,
-        model_calls=kit.gateway.new_calls,
-        failed_sources=tuple(source for source in sources if source.status is SourceStatus.FAILED),
-        empty_sources=tuple(source for source in sources if source.status is SourceStatus.EMPTY),
-        partial_sources=tuple(
-            source for source in sources if source.status is SourceStatus.OK and source.detail
-        ),
-        unanswered_calls=kit.gateway.faults,
-        funnel=funnel,
-        screening=screening,
-        cost=kit.gateway.meter.cost(funnel.kept),
-        notes=(*ledger.notes, *_without_clips(kit, ledger), *attention),
-    )
-
-
-def _without_clips(kit: Toolkit, ledger: Ledger) -> Iterator[str]:
-    kept = [each for each in ledger.candidates if each.status is Status.KEPT]
-    if unseen := sum(is_transcript(each.source.uri) for each in kept):
-        skipped = " The vision check has skipped them." if kit.settings.models.vision else ""
-        yield (
-            f"{unseen} of the {len(kept)} kept questions come from transcripts: they have no clips, and no "
-            f"picture was seen.{skipped}"
-        )
-
-
-def record_build(
-    kit: Toolkit,
-    ledger: Ledger,
-    result: BuildResult,
-    inputs: Mapping[str, str],
-    refused: bool,
-) -> None:
-    """Makes the build's findings queryable, including verdicts that no release holds."""
-    project, trail = kit.project, rows.trail(ledger.candidates, ledger.pairs)
-    latest = latest_of(project.root, BUILD)
-    is_released = result.release or (
-        latest and read_rows(latest.audit / "candidates.parquet", CandidateEntry) == trail.candidates
-    )
-    is_undone = result.unanswered_calls or result.awaiting or ledger.delayed_sources
-    is_settled = result.until == Stage.PUBLISH and not is_undone
-    if result.until == Stage.PUBLISH:
-        learn_rates(kit, ledger)
-    # The trail that is about to be replaced may be the only record of what a decision was made on.
-    keep_footage(project, project.root)
-    write_last_build(
-        project.store,
-        result,
-        with_splits(project, digest(inputs)) if is_settled and not refused else None,
-        ledger.log,
-        ledger.words,
-        None if is_released or not trail.candidates else trail,
-        inputs,
-    )
-    database.rebuild(project)
-
-
 def _portable(source: SourceEntry) -> SourceEntry:
-    """Without the folders of this machine, which a moved project does not have."""
+    """The source without this machine's folders, which a moved project does not have."""
     uri, detail = public_path(source.uri), source.detail and without_folders(source.detail)
     is_portable = (uri, detail) == (source.uri, source.detail)
     return source if is_portable else source.model_copy(update={"uri": uri, "detail": detail})

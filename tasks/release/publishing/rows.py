@@ -25,7 +25,7 @@ def file_name(candidate: Candidate) -> str | None:
 
 
 def question_rows(candidates: Sequence[Candidate], gate: GateReport) -> list[QuestionEntry]:
-    """In the order of their ids, which tells nothing of their answers."""
+    """The kept questions in the order of their ids, which tells nothing of their answers."""
     kept = sorted(
         (each for each in candidates if each.status is Status.KEPT), key=lambda each: each.question_id
     )
@@ -71,12 +71,12 @@ def _columns(candidate: Candidate) -> dict[str, Any]:
 
 
 def _overlap(one: Clip | Image, other: Clip | Image) -> bool:
-    """Given that they come from one video or one picture."""
+    """Whether two questions on one video or one picture show the same thing."""
     return not (isinstance(one, Clip) and isinstance(other, Clip)) or one.spec.overlap_s(other.spec) > 0.001
 
 
 def _scene(candidate: Candidate) -> str:
-    """Equal for questions that may show the same thing. A case's later turns go with their own case only."""
+    """A key shared by questions that may show the same thing. A later turn's key is its case."""
     if candidate.turn and not is_opening(candidate.turn):
         return candidate.turn.case_id
     source = candidate.source

@@ -127,9 +127,8 @@ def _splits(contents: ReadableContents) -> Iterator[Fault]:
         for each in rows:
             source = sources.get(each.source_id)
             by_video[each.video_id].add(split)
-            for content in filter(
-                None, (source.checksum, source.duplicate_of or each.source_id) if source else ()
-            ):
+            identities = (source.checksum, source.duplicate_of or each.source_id) if source else ()
+            for content in filter(None, identities):
                 by_content[content].add(each.video_id)
             if each.split != split:
                 detail = f'Its split is "{each.split}", but it is in data/{split}.parquet.'
@@ -152,7 +151,7 @@ def _clips(contents: ReadableContents) -> Iterator[Fault]:
         if each.file_name is None and needs_clip:
             yield Fault(kind="clip", where=each.question_id, detail="It names no clip.")
         what = "picture" if each.is_image else "clip"
-        for name in dict.fromkeys(filter(None, (each.file_name, *(each.turn.pictures if each.turn else ())))):
+        for name in dict.fromkeys(each.files):
             if manifest and name not in manifest.files:
                 detail = f"Its {what} {name} is not in the manifest."
                 yield Fault(kind="clip", where=each.question_id, detail=detail)

@@ -2,39 +2,21 @@
 
 from collections.abc import Iterable
 
-from sonoforge.schemas.questions import Format, Reason, Status
+from sonoforge.schemas.questions import Status
 from sonoforge.schemas.release import Contents
-from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
+from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind, Change, Diff, Difference
 from sonoforge.tasks.release.disclosure.contents import as_published, project_of
-from sonoforge.tasks.release.versions import image_causes
-from sonoforge.tasks.release.versions.records import Records
-from sonoforge.tasks.release.versions.review_causes import of_edit, of_successor
-from sonoforge.tasks.release.versions.source_causes import of_clip, of_events, of_listing, of_source
-from sonoforge.tasks.release.versions.steps import ReleasePair
-from sonoforge.tasks.release.versions.trail_causes import of_set, of_trail
+from sonoforge.tasks.release.versions import image_causes, video_causes
+from sonoforge.tasks.release.versions.release_pair import Records, ReleasePair
 from sonoforge.warehouse.former_ids import under_ids_of
 from sonoforge.warehouse.releases import Release
-
-_FREE_SHARE = "drafting.free_response_share"
-_WORDS = {"question", "options", "answer", "answer_index"}
-_OF_THE_PICTURE = {
-    Reason.CLIP_BLACK,
-    Reason.CLIP_FAILED,
-    Reason.CLIP_LENGTH,
-    Reason.CLIP_MOTIONLESS,
-    Reason.NOT_SHOWN,
-    Reason.TEXT_LEGIBLE,
-    Reason.TEXT_REMAINS,
-    Reason.TOO_MUCH_MASKED,
-}
-_CLIP = {"start_s", "end_s", "roi", "masks", "file_name", "clip"}
 
 
 def compare(before: Release, after: Release) -> Diff:
     pair = ReleasePair(*map(Records, _comparable(before, after)))
     old, new = pair.old.questions, pair.new.questions
-    shared = {key: _columns(pair, old[key], new[key]) for key in new if key in old}
+    shared = {key: _differences(pair, old[key], new[key]) for key in new if key in old}
     return Diff(
         before=pair.old.name,
         after=pair.new.name,
@@ -51,7 +33,7 @@ def compare(before: Release, after: Release) -> Diff:
 
 
 def _comparable(*releases: Release) -> list[Contents]:
-    """Under one set of ids, and with local names only if both have theirs."""
+    """The releases' contents under one set of ids, with local names only if both have theirs."""
     pairs = zip(releases, reversed(releases), strict=True)
     views = [under_ids_of(each, other) for each, other in pairs]
     if all(each.predates_allow_list or each.private_tables.is_dir() for each in views):
@@ -59,8 +41,8 @@ def _comparable(*releases: Release) -> list[Contents]:
     return [as_published(each, project_of(each), with_trail=True) for each in views]
 
 
-def _columns(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> tuple[Difference, ...]:
-    """Without `siblings`, which only tells of other questions."""
+def _differences(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> tuple[Difference, ...]:
+    """The columns that differ, except `siblings`, which only tells of other questions."""
     before, after = (
         question.model_dump(mode="json", exclude={"siblings"}) | {"clip": records.clip_checksum(question)}
         for question, records in ((old, pair.old), (new, pair.new))
@@ -81,14 +63,11 @@ def _change(question: QuestionEntry, columns: tuple[Difference, ...], causes: It
 
 
 def _of_presence(pair: ReleasePair, question: QuestionEntry) -> list[Cause]:
-    """For a question that only one of the releases has published."""
-    question_id = question.question_id
-    is_added = question_id in pair.new.questions
+    """Why only one of the releases has published the question."""
+    is_added = question.question_id in pair.new.questions
     own, other = (pair.new, pair.old) if is_added else (pair.old, pair.new)
-    if own.manifest.kind.has_lessons:
-        causes, candidate = _of_video_presence(pair, question, own, other)
-    else:
-        causes, candidate = image_causes.of_presence(pair, question, other)
+    explain = video_causes.of_presence if own.manifest.kind.has_lessons else image_causes.of_presence
+    causes, candidate = explain(pair, question, other)
     if candidate is None:
         return causes
     kinds = {
@@ -101,62 +80,8 @@ def _of_presence(pair: ReleasePair, question: QuestionEntry) -> list[Cause]:
     return [*causes, Cause(kind=kinds[candidate.status], detail=detail.strip())]
 
 
-def _of_video_presence(
-    pair: ReleasePair, question: QuestionEntry, own: Records, other: Records
-) -> tuple[list[Cause], CandidateEntry | None]:
-    question_id = question.question_id
-    causes, candidate = of_source(pair, question.source_id), other.candidates.get(question_id)
-    if not _made_alike(pair):
-        causes += _of_origins(pair) if candidate or not causes else []
-    elif candidate:
-        events = of_events(pair, question_id)
-        # An edit that left the events as they were can only have told on the checks that look at the clip.
-        if not events and candidate.reason not in _OF_THE_PICTURE:
-            causes = [cause for cause in causes if cause.kind is not CauseKind.SOURCE_EDITED]
-        causes = causes or events or of_trail(pair, question_id, False)
-    else:
-        causes = causes or of_events(pair, question_id) or _of_drafting(pair, question, own, other)
-    causes += of_edit(pair, question_id)
-    return causes + ([] if candidate else of_successor(question, other, own is pair.new)), candidate
-
-
-def _made_alike(pair: ReleasePair) -> bool:
-    """Otherwise their trails start from different places, and cannot be laid side by side."""
-    return pair.old.manifest.origin == pair.new.manifest.origin
-
-
-def _of_origins(pair: ReleasePair) -> list[Cause]:
-    for repair, original in ((pair.new, pair.old), (pair.old, pair.new)):
-        if repair.is_repair_of(original):
-            detail = (
-                f"{repair.name} is a repair of {original.name}, which wrote or screened its questions again."
-            )
-            return [Cause(kind=CauseKind.REPAIRED, detail=detail)]
-    origins = [f'{each.name} comes from "{each.manifest.origin}"' for each in (pair.old, pair.new)]
-    detail = f"{' and '.join(origins)}, so their steps cannot be compared."
-    return [Cause(kind=CauseKind.UNRECORDED, detail=detail)]
-
-
-def _of_drafting(pair: ReleasePair, question: QuestionEntry, own: Records, other: Records) -> list[Cause]:
-    """The other release has its events, and yet never considered it."""
-    events = own.candidates[question.question_id].event_ids
-    has_twin = any(
-        each.event_ids == events and each.question_type == question.question_type
-        for each in other.drafted[question.source_id]
-    )
-    if has_twin and question.format is Format.FREE:
-        # The seed draws a lot for each clip, which must fall below the share.
-        with_it, without = (each.number(_FREE_SHARE) for each in (own, other))
-        causes = pair.settings(_FREE_SHARE) if with_it > without else []
-        causes += pair.settings("seed") if without > 0 and with_it < 1 else []
-        if causes:
-            return causes
-    fact = f"{other.name} has its events, but no {question.question_type} question on them."
-    return ([] if has_twin else pair.drafted_otherwise(question.source_id)) or pair.unrecorded(fact)
-
-
 def _of_change(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry, columns: set[str]) -> list[Cause]:
-    explain = _of_video_change if pair.new.manifest.kind.has_lessons else image_causes.of_change
+    explain = video_causes.of_change if pair.new.manifest.kind.has_lessons else image_causes.of_change
     causes = explain(pair, old, new, columns)
     if "headline" in columns:
         causes += _of_gate(pair, old, new)
@@ -164,29 +89,6 @@ def _of_change(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry, column
         detail = f'It was verified as "{old.verified}", and is as "{new.verified}".'
         causes += [*_of_checkers(pair), Cause(kind=CauseKind.CHECK_CHANGED, detail=detail)]
     return causes or pair.unrecorded(f"It differs in {', '.join(sorted(columns))}.")
-
-
-def _of_video_change(
-    pair: ReleasePair, old: QuestionEntry, new: QuestionEntry, columns: set[str]
-) -> list[Cause]:
-    question_id = new.question_id
-    edits = of_source(pair, new.source_id) if old.source_id == new.source_id else []
-    events = of_events(pair, question_id) if columns & {*_WORDS, "evidence", "start_s", "end_s"} else []
-    causes = [*edits, *(events if _made_alike(pair) else _of_origins(pair))]
-    is_explained = bool(events)
-    causes += of_listing(old, new)
-    if columns & _CLIP:
-        causes += [
-            each for each in of_clip(pair, old, new) if not edits or each.kind != CauseKind.CLIP_CHANGED
-        ]
-    if edited := of_edit(pair, question_id) if columns & _WORDS else []:
-        causes += edited
-    elif columns & _WORDS and _made_alike(pair):
-        found = of_trail(pair, question_id, is_explained)
-        causes += found or ([] if is_explained else pair.unrecorded("It was worded otherwise."))
-    if "set_id" in columns or (columns & _WORDS and new.set_id and "answer" not in columns):
-        causes += of_set(pair, question_id)
-    return causes
 
 
 def _of_gate(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[Cause]:

@@ -38,7 +38,7 @@ class _Item:
     kind: Literal["clip", "download", "leftover"]
     path: Path
     records: tuple[Path, ...] = ()
-    """What the store knows of it."""
+    """The store's entries about the file, which are deleted with it."""
 
 
 def collect(project: Project, dry_run: bool) -> GcResult:
@@ -116,7 +116,7 @@ def _unshown(project: Project, last: LastBuild) -> Iterator[_Item]:
 
 
 def _named_by_tables(project: Project, last: LastBuild) -> set[str]:
-    """A video that was published from may be gone from the web, and then this is the last copy."""
+    """The files that the last build or a release uses. A download may be a video's last copy."""
     tables = last.folder(project.store)
     names = {source.checksum for source in read_rows(tables / "sources.parquet", SourceEntry)}
     names |= {project.locate(row.uri).resolve().stem for row in project.sources if not is_url(row.uri)}
@@ -142,7 +142,7 @@ def _names_in(entry: Path) -> set[str]:
 
 
 def _measured(root: Path, items: Sequence[_Item]) -> Iterator[Garbage]:
-    """A file's size counts where its last link goes."""
+    """Each item with the bytes that it frees. A file's size counts for its last hard link."""
     gone: Counter[tuple[int, int]] = Counter()
     for item in items:
         size = 0

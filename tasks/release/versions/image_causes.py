@@ -1,10 +1,9 @@
-"""Why a question about an image came, went or changed. No model has a part in those."""
+"""Why a question about an image came, went or changed. video_causes.py has the same two functions."""
 
 from sonoforge.schemas.tables import CandidateEntry, MeasurementEntry, QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind
-from sonoforge.tasks.release.versions.records import Records
+from sonoforge.tasks.release.versions.release_pair import Records, ReleasePair
 from sonoforge.tasks.release.versions.source_causes import of_listing, of_source
-from sonoforge.tasks.release.versions.steps import ReleasePair
 from sonoforge.tasks.release.versions.trail_causes import of_set
 
 _WORDS = {"question", "options", "answer", "answer_index", "turn"}
@@ -18,18 +17,18 @@ _DECIDING = {
     "gate": ("gate",),
     "review": ("review",),
 }
-"""By the check that stood in a question's way."""
+"""The settings that decide each check."""
 
 
 def of_presence(
     pair: ReleasePair, question: QuestionEntry, other: Records
 ) -> tuple[list[Cause], CandidateEntry | None]:
-    """`other` has not published it. Also gives its verdict there, which for a turn is that of its case."""
+    """Why `other` has not published the question, and its (or its case's) row among the candidates."""
     case_id = question.turn.case_id if question.turn else question.question_id
     candidate = other.candidates.get(case_id)
     causes = of_source(pair, question.source_id) + _of_label(pair, question)
     if case_id in other.questions:
-        return causes or [_dealt(pair, "Its case has other rounds")], None
+        return causes or [_of_seed(pair, "Its case has other rounds")], None
     if candidate is None and not causes:
         detail = f"In {other.name} the image has no such label for {question.question_type}."
         causes = [*_of_wording(pair, question), Cause(kind=CauseKind.LABEL_CHANGED, detail=detail)]
@@ -58,7 +57,7 @@ def of_change(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry, columns
         causes += pair.settings("chest.picture_side")
         causes.append(Cause(kind=CauseKind.CLIP_CHANGED, detail="It shows another picture."))
     if not causes and columns & _WORDS:
-        causes += [_dealt(pair, "It has other options")] if new.turn else of_set(pair, new.question_id)
+        causes += [_of_seed(pair, "It has other options")] if new.turn else of_set(pair, new.question_id)
     return causes
 
 
@@ -93,7 +92,7 @@ def _of_wording(pair: ReleasePair, question: QuestionEntry) -> list[Cause]:
     return pair.settings(f"vocabulary.tasks.{question.question_type}")
 
 
-def _dealt(pair: ReleasePair, fact: str) -> Cause:
+def _of_seed(pair: ReleasePair, fact: str) -> Cause:
     return next(iter(pair.settings("seed", "thresholds")), None) or pair.unrecorded(f"{fact}.")[0]
 
 

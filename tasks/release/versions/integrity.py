@@ -1,15 +1,18 @@
 """Checks a release's files against its manifest. Damage is a finding here, never an error."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.tables import CandidateEntry, Log, QuestionEntry, RevisionEntry, SourceEntry, Trail
-from sonoforge.schemas.versions import Fault, ReleaseCheck
-from sonoforge.tasks.release.disclosure.exposure import exposures
+from sonoforge.schemas.versions import Exposure, Fault, ReleaseCheck
+from sonoforge.tasks.core.candidate import REVIEW
+from sonoforge.tasks.release.disclosure.contents import project_of, public_contents
 from sonoforge.tasks.release.versions.coherence import ReadableContents, incoherences
 from sonoforge.warehouse.files import DamagedError, checksum, on_threads
 from sonoforge.warehouse.parquet import read_rows, read_table, tables_of
@@ -20,6 +23,17 @@ _MANIFEST = "manifest.json"
 _AUDIT = {"sources": SourceEntry, "candidates": CandidateEntry, "revisions": RevisionEntry}
 # What file managers, git and the model hub's client leave in a folder.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitattributes", ".cache", "__MACOSX"}
+_EXPOSURES = {
+    "names": ("README.md, data/ and audit/", "Sources that go by the name of a local file, folder or server"),
+    "reviews": ("audit/", "Decisions that name their reviewer, with any reason that was typed"),
+    "messages": ("audit/", "Messages that may quote a file's name, a label or an error"),
+    "ids": ("data/ and audit/", "Ids that can be recomputed from a file's name or a patient's number"),
+    "pictures": ("clips/ or images/", "Pictures whose masks may leave a header legible"),
+    "settings": (
+        "manifest.json",
+        "Sections of the settings that name a path, variable or model's option",
+    ),
+}
 
 
 def check_releases(releases: Sequence[Release]) -> tuple[ReleaseCheck, ...]:
@@ -59,7 +73,7 @@ class _Inspection:
             files=len(manifest.files) if manifest else 0,
             questions=len(contents.questions),
             faults=tuple(self._faults),
-            exposes=exposures(self._release) if all(each.kind == "extra" for each in self._faults) else (),
+            exposes=_exposures(self._release) if all(each.kind == "extra" for each in self._faults) else (),
         )
 
     def _lost(self) -> list[Fault]:
@@ -77,11 +91,8 @@ class _Inspection:
         for file in sorted(self._folder.rglob("*")):
             path = PurePosixPath(file.relative_to(self._folder).as_posix())
             is_litter = _LITTER.intersection(path.parts) or path.name.startswith("._")
-            if (
-                str(path) not in manifest.files
-                and str(path) != _MANIFEST
-                and not (is_litter or file.is_dir())
-            ):
+            is_listed = str(path) in manifest.files or str(path) == _MANIFEST
+            if not (is_listed or is_litter or file.is_dir()):
                 shown = str(path).encode(errors="replace").decode()
                 yield Fault(kind="extra", where=shown, detail="The manifest does not list it.")
 
@@ -106,7 +117,7 @@ class _Inspection:
         return self._sums[identity]
 
     def _rows(self, file: Path, record: type[T] | None) -> tuple[T, ...] | None:
-        """None if the file cannot be read. Without a record, that is all that is found out."""
+        """The file's rows, or None if it is unreadable. Without a record, it is only checked."""
         try:
             if record:
                 return read_rows(file, record)
@@ -120,3 +131,34 @@ class _Inspection:
             exists = (self._folder / name).exists()
             detail = f"{cause[:1].upper()}{cause[1:]}."
             self._faults.append(Fault(kind="unreadable" if exists else "missing", where=name, detail=detail))
+
+
+def _exposures(release: Release) -> tuple[Exposure, ...]:
+    """What a release of the first format holds that would stay in the project today."""
+    counts = Counter(_exposed(release)) if release.predates_allow_list else Counter()
+    return tuple(
+        Exposure(kind=kind, where=where, count=counts[kind], detail=f"{text}: {counts[kind]}.")
+        for kind, (where, text) in _EXPOSURES.items()
+        if counts[kind]
+    )
+
+
+def _exposed(release: Release) -> Iterator[str]:
+    """The kind of each thing that an export would change."""
+    own = release.contents(with_trail=True)
+    try:
+        public = public_contents(own, project_of(release))
+    except InputError:
+        # A mistake in the project's files is no fault of the release. Typed titles then count as names.
+        public = public_contents(own, None)
+    for was, now in zip(own.log.sources, public.log.sources, strict=True):
+        is_named = (was.uri, was.title, was.category) != (now.uri, now.title, now.category)
+        yield from ["names"] * is_named + ["messages"] * bool(was.detail)
+        yield from ["ids"] * (was.uri != now.uri and not (own.manifest.kind.medium.is_timed and was.checksum))
+    for before, after in zip(own.trail.decisions, public.trail.decisions, strict=True):
+        if before.passed is False or before.check_name == REVIEW:
+            kind = "reviews" if before.check_name == REVIEW else "messages"
+            yield from [kind] * (before.detail != after.detail)
+    yield from ["pictures"] * len({each.file_name for each in own.questions if each.file_name})
+    settings = public.manifest.settings
+    yield from ("settings" for name, value in own.manifest.settings.items() if value != settings[name])

@@ -6,12 +6,11 @@ from sonoforge.schemas.sources import SourceReason, is_transcript
 from sonoforge.schemas.tables import EventEntry, QuestionEntry, SourceEntry
 from sonoforge.schemas.versions import Cause, CauseKind
 from sonoforge.schemas.work import SourceStatus
-from sonoforge.tasks.release.versions.records import Records
-from sonoforge.tasks.release.versions.steps import EVENTS, ReleasePair
+from sonoforge.tasks.release.versions.release_pair import EVENTS, Records, ReleasePair
 
 _TAKEN_DOWN = (SourceReason.REMOVED, SourceReason.PRIVATE)
 _SEGMENT = "{} is listed with another start or end."
-_HEARING = ("speech.model", "speech.engine")
+_SPEECH_SETTINGS = ("speech.model", "speech.engine")
 
 
 def of_source(pair: ReleasePair, source_id: str) -> list[Cause]:
@@ -71,7 +70,7 @@ def of_listing(old: QuestionEntry, new: QuestionEntry) -> list[Cause]:
 
 
 def of_events(pair: ReleasePair, question_id: str) -> list[Cause]:
-    """Empty if the events that the question asks about are in both logs, unchanged."""
+    """How the events that the question asks about differ. Empty if both logs have them unchanged."""
     own, other = (pair.new, pair.old) if question_id in pair.new.candidates else (pair.old, pair.new)
     events = own.events_of(question_id)
     source_id = own.candidates[question_id].source_id
@@ -91,18 +90,18 @@ def of_events(pair: ReleasePair, question_id: str) -> list[Cause]:
     roots = [] if same_calls else pair.asked_otherwise(EVENTS)
     if _narration(old) != _narration(new) and old and new:
         roots = _if_heard(pair) + roots
-    return [*roots, Cause(kind=CauseKind.EVENTS_CHANGED, detail=_told(pair, old, new))]
+    return [*roots, Cause(kind=CauseKind.EVENTS_CHANGED, detail=_describe_events(pair, old, new))]
 
 
 def _if_heard(pair: ReleasePair) -> list[Cause]:
-    """A release does not say whether words came from subtitles, on which these settings have no effect."""
-    if not (changed := pair.settings(*_HEARING)):
+    """The changed speech settings. They may not count: a release does not say if subtitles were used."""
+    if not (changed := pair.settings(*_SPEECH_SETTINGS)):
         return []
     detail = f"{' '.join(each.detail for each in changed)} That counts unless the source has subtitles."
     return [Cause(kind=CauseKind.SETTING_CHANGED, detail=detail)]
 
 
-def _told(pair: ReleasePair, old: Sequence[EventEntry], new: Sequence[EventEntry]) -> str:
+def _describe_events(pair: ReleasePair, old: Sequence[EventEntry], new: Sequence[EventEntry]) -> str:
     if not (old and new):
         _, event, time = _aspects(old or new)
         return f"The log of {(pair.new if old else pair.old).name} lacks the event {event}, from {time}."
@@ -119,12 +118,12 @@ def _aspects(events: Sequence[EventEntry]) -> tuple[str, str, str]:
 
 
 def of_clip(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[Cause]:
-    """Settings are named only where the scenes and events that they act on are the same."""
+    """How the clip differs. Settings are blamed only if the source's scenes and events are the same."""
     causes = []
-    same_ground = _ground(pair.old, old.source_id) == _ground(pair.new, new.source_id)
+    same_timeline = _timeline(pair.old, old.source_id) == _timeline(pair.new, new.source_id)
     same_times, same_crop = (old.start_s, old.end_s) == (new.start_s, new.end_s), old.roi == new.roi
     if not same_times:
-        causes += pair.length_limits(new.question_id) if same_ground else []
+        causes += pair.length_limits(new.question_id) if same_timeline else []
         detail = (
             f"Its clip was {old.start_s:g} to {old.end_s:g} s, and is {new.start_s:g} to {new.end_s:g} s."
         )
@@ -144,13 +143,13 @@ def of_clip(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[C
     return causes
 
 
-def _ground(records: Records, source_id: str) -> object:
+def _timeline(records: Records, source_id: str) -> object:
     scenes = [(each.start_s, each.end_s) for each in records.scenes[source_id]]
     return scenes, [(each.start_s, each.end_s) for each in records.events[source_id]]
 
 
 def _content(event: EventEntry) -> object:
-    """Without the episode's number, which moves with every episode that comes or goes before it."""
+    """The event without its ids, and without the episode's number, which earlier episodes shift."""
     return event.model_dump(exclude={"event_id", "source_id", "call_id", "episode"})
 
 

@@ -1,4 +1,4 @@
-"""Causes that lie in writing and screening: the first step at which a question's two trails part."""
+"""Causes that lie in writing and screening: the first step at which a question's audit trails differ."""
 
 import re
 from collections.abc import Sequence
@@ -7,16 +7,17 @@ from itertools import permutations, zip_longest
 from sonoforge.schemas.questions import Format, Reason, Status
 from sonoforge.schemas.tables import DecisionEntry, PairEntry, QuestionEntry, RevisionEntry
 from sonoforge.schemas.versions import Cause, CauseKind
-from sonoforge.tasks.release.versions.records import CHOSEN, Records
-from sonoforge.tasks.release.versions.source_causes import of_events, of_source
-from sonoforge.tasks.release.versions.steps import (
+from sonoforge.tasks.release.versions.release_pair import (
     CHECKS,
+    CHOSEN,
     DISTRACTORS,
     DRAFT,
     SWITCHES,
     RecordedStep,
+    Records,
     ReleasePair,
 )
+from sonoforge.tasks.release.versions.source_causes import of_events, of_source
 
 _SET = "set"
 _QUESTION_ID = re.compile(r"\b[0-9a-f]{12}\b")
@@ -101,7 +102,7 @@ def _of_checks(pair: ReleasePair, question_id: str, number: int) -> list[Cause]:
         # A check that one trail never reached, because an earlier one stopped it, has not changed.
         if not was_run and faults[not is_new].keys() - faults[is_new].keys():
             continue
-        # A rival that only one release has would have decided the check whatever its threshold.
+        # A duplicate that only one release has would have decided the check whatever its threshold.
         named = set(_QUESTION_ID.findall(fault.detail)) & failing.candidates.keys()
         if fault.passed is not None and all(named <= each.candidates.keys() for each in (pair.old, pair.new)):
             causes += pair.settings(*_BY_REASON.get(fault.reason, ()))
@@ -169,7 +170,7 @@ def of_set(pair: ReleasePair, question_id: str) -> list[Cause]:
 
 
 def _new_objection(own: Sequence[PairEntry], others: Sequence[PairEntry]) -> PairEntry | None:
-    """One to a pair that the release with the set has passed. What both releases heard explains nothing."""
+    """The other release's verdict against a pair of this set, unless both releases got it."""
     shared = {each.call_id for each in own if not each.exclusive}
     return next((each for each in others if own and not each.exclusive and each.call_id not in shared), None)
 
@@ -184,7 +185,7 @@ def _within_set(pair: ReleasePair, old: Sequence[QuestionEntry], new: Sequence[Q
 
 
 def _fate(pair: ReleasePair, member: QuestionEntry, other: Records) -> str | None:
-    """Why a fellow member could not be in the set in the other release, if it could not."""
+    """Why another member of the set could not join it in the other release, or None if it could."""
     candidate = other.candidates.get(member.question_id)
     if candidate is None:
         causes = of_source(pair, member.source_id) or of_events(pair, member.question_id)

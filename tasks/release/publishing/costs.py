@@ -1,12 +1,13 @@
-"""How many model calls a minute of video takes, as this project has shown, for plans to estimate from."""
+"""What a build is likely to cost: models' prices, and the calls that a minute of video has taken."""
 
 from sonoforge.schemas.calls import Role
-from sonoforge.schemas.cost import Usage
+from sonoforge.schemas.cost import Price, Usage
 from sonoforge.schemas.operations import Rates
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
 from sonoforge.schemas.work import SourceStatus
 from sonoforge.tasks.core.ledger import Ledger
+from sonoforge.tasks.models.batches.provider_api import provider_and_name
 from sonoforge.tasks.models.calls.context import listed, thinking_tokens
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.warehouse.store import Store
@@ -31,6 +32,7 @@ DEFAULT_RATES = Rates(
         )
     ),
 )
+_FREE = Price(input=0, output=0)
 
 
 def read_rates(store: Store) -> Rates | None:
@@ -38,7 +40,7 @@ def read_rates(store: Store) -> Rates | None:
 
 
 def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
-    """From a run that went through every stage. A sample does not replace what more video has shown."""
+    """Stores the rates of a complete run. A pilot's do not replace those from more video."""
     store = kit.project.store
     seconds = sum(
         (source.end_s or 0) - (source.start_s or 0)
@@ -54,7 +56,7 @@ def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
 
 
 def tokens_per_reply(rates: Rates, role: Role, model: ModelSettings, usual: Usage | None) -> float:
-    """As counted, if that was with this model. Otherwise a guess, with the thinking that is billed too."""
+    """The counted mean if it is from this model, else a guess that includes billed thinking."""
     counted = usual.completion_tokens / usual.calls if usual else 0
     if usual and is_counted(rates, role, model):
         return counted
@@ -66,7 +68,7 @@ def is_counted(rates: Rates, role: Role, model: ModelSettings) -> bool:
 
 
 def guessed_thinking(model: ModelSettings) -> int:
-    """Tokens a call: half of its budget."""
+    """The tokens that a model is guessed to think for in a call: half of its budget."""
     entry, thinking = listed(model.name), model.options.get("thinking")
     is_off = model.options.get("reasoning_effort") in ("none", "disable") or (
         isinstance(thinking, dict)
@@ -86,3 +88,22 @@ def guessed_thinking(model: ModelSettings) -> int:
 
 def _signature(model: ModelSettings) -> str:
     return digest(model.name.removeprefix(BATCH_PREFIX), model.options, length=8)
+
+
+def price_of(model: ModelSettings) -> Price | None:
+    """What a model would charge, before it has been called. None if that is not known."""
+    if model.price or model.is_local:
+        return model.price or _FREE
+    if not model.is_batch:
+        return _list_price(model.name)
+    full = _list_price(model.name)
+    if full is None or not provider_and_name(model)[0].is_half_price:
+        return None
+    return Price(input=full.input / 2, output=full.output / 2)
+
+
+def _list_price(name: str) -> Price | None:
+    entry = listed(name)
+    read, written = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
+    # The list has zeros where it does not know.
+    return Price(input=read * 1e6, output=written * 1e6) if read and written else None

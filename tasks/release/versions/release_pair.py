@@ -1,13 +1,23 @@
-"""What each recorded step depends on, so that a change is blamed only on inputs that the step reads.
+"""Two releases' records, and which settings, prompts and models each recorded step depends on.
 
-A step that is not listed here is never explained wrongly: its cause is reported as unrecorded.
+A change is blamed only on inputs that its step reads. The cause of a step that is not listed here is reported
+as unrecorded.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from pydantic import JsonValue
+
+from sonoforge.schemas.record import grouped
+from sonoforge.schemas.release import Contents
+from sonoforge.schemas.settings import is_small
+from sonoforge.schemas.tables import EventEntry, QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind, Difference
-from sonoforge.tasks.release.versions.records import Records
+
+CHOSEN = "chosen"
+"""The check that an event fails when the writer asks nothing about it."""
 
 
 @dataclass(frozen=True)
@@ -15,7 +25,7 @@ class RecordedStep:
     role: str | None = None
     prompts: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
-    """Those that decide the outcome when the model's replies are the same."""
+    """The settings that decide the outcome when the model's replies are the same."""
     small_prompts: tuple[str, ...] = ()
     """What a small model gets instead, if anything."""
     quoted: tuple[str, ...] = ()
@@ -47,9 +57,76 @@ CHECKS = {
     ),
     "in_frame": RecordedStep(settings=("clips.crop",)),
 }
-"""By check. `blind` is the mark for a free answer; in multiple choice it only counts the votes."""
+"""The step of each check. `blind` grades a free answer; in multiple choice it only counts the votes."""
 SWITCHES = {"options_only": "screening.options_only"}
 """Checks that run only if a setting says so."""
+
+
+class Records:
+    """One release's records, by question and by source."""
+
+    def __init__(self, contents: Contents) -> None:
+        manifest, questions, log, trail = contents
+        self.manifest = manifest
+        self.name = manifest.release
+        self.settings = dict(_flattened("", manifest.settings))
+        """Each setting by its dotted name."""
+        self.questions = {each.question_id: each for each in questions}
+        self.sets = grouped(self.questions.values(), lambda each: each.set_id)
+
+        self.sources = {each.source_id: each for each in log.sources}
+        self.videos = grouped(log.sources, lambda each: each.video_id)
+        self.scenes = grouped(log.scenes, lambda each: each.source_id)
+        self.events = grouped(log.events, lambda each: each.source_id)
+
+        self.measurements = {each.question_id: each for each in log.chest_measurements}
+
+        candidates = trail.candidates
+        self.candidates = {each.question_id: each for each in candidates}
+        self.drafted = grouped(candidates, lambda each: each.source_id)
+        self.revisions = grouped(trail.revisions, lambda each: each.question_id)
+        self.decisions = grouped(trail.decisions, lambda each: each.question_id)
+        self.pairs = grouped(trail.pairs, lambda each: (each.question_id, each.option_of))
+        """A pair has a verdict from each proposed set that held both."""
+
+    def number(self, setting: str) -> float:
+        value = self.settings.get(setting)
+        return value if isinstance(value, int | float) else math.nan
+
+    def events_of(self, question_id: str) -> list[EventEntry]:
+        candidate = self.candidates[question_id]
+        return [each for each in self.events[candidate.source_id] if each.event_id in candidate.event_ids]
+
+    def set_of(self, question_id: str) -> list[QuestionEntry]:
+        question = self.questions.get(question_id)
+        return self.sets[question.set_id] if question and question.set_id else []
+
+    def draft_calls(self, source_id: str) -> set[str | None]:
+        """The calls in which the writer drafted from the source's events, or passed them over."""
+        ids = [each.question_id for each in self.drafted[source_id]]
+        worded = {row.call_id for each in ids for row in self.revisions[each] if row.origin == "draft"}
+        return worded | {
+            row.call_id for each in ids for row in self.decisions[each] if row.check_name == CHOSEN
+        }
+
+    def has_small(self, role: str) -> bool:
+        return is_small(self.manifest.models.get(role, ""))
+
+    def clip_checksum(self, question: QuestionEntry) -> str | None:
+        return self.manifest.files.get(question.file_name or "")
+
+    def is_repair_of(self, other: "Records") -> bool:
+        return self.manifest.origin.split()[:2] == ["repair", other.name]
+
+
+def _flattened(name: str, value: JsonValue) -> Iterator[tuple[str, JsonValue]]:
+    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+        value = {str(each.get("name")): each for each in value if isinstance(each, dict)}
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _flattened(f"{name}.{key}" if name else key, each)
+    elif value is not None:
+        yield name, value
 
 
 @dataclass(frozen=True)
@@ -77,7 +154,7 @@ class ReleasePair:
         )
 
     def settings(self, *names: str) -> list[Cause]:
-        """For those that differ. A section's name stands for all its keys."""
+        """A cause for each of these settings that differs. A section's name stands for all its keys."""
         old, new = self.old.settings, self.new.settings
         keys = [key for key in {**old, **new} if any(f"{key}.".startswith(f"{name}.") for name in names)]
         return [
@@ -100,7 +177,7 @@ class ReleasePair:
     def step(
         self, step: RecordedStep, old_calls: Iterable[str | None], new_calls: Iterable[str | None]
     ) -> list[Cause]:
-        """A call's id is a hash of the model and the request, so it tells whether either had a part."""
+        """Why a step went otherwise. If the calls were the same, only its settings can be the cause."""
         if set(old_calls) == set(new_calls):
             return self.settings(*step.settings)
         return self.asked_otherwise(step)

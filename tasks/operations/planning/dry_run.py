@@ -1,4 +1,4 @@
-"""Runs the build's own stages on a store that takes nothing in and a gateway that sends nothing out."""
+"""A dry run: the build's own stages, with a store that writes nothing and a gateway that sends nothing."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,7 +23,7 @@ from sonoforge.tasks.operations.planning.trial import TrialBuild
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store, T
 
-# Made in passing, because they say which video a file is and how long it lasts.
+# These results are computed all the same, because they say which video a file is and how long it lasts.
 _QUICK = ("checksums", "probes")
 _CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_PICTURE = 800
@@ -101,7 +101,7 @@ class _SilentGateway(Gateway):
 
 
 @dataclass
-class Rehearsal:
+class DryRun:
     build: TrialBuild
     unasked: Mapping[str, Usage]
     """One per request that has no stored reply."""
@@ -122,7 +122,7 @@ class Rehearsal:
             build.gate()
 
     def _follow(self, work: SourceWork) -> SourceWork:
-        """Takes one source as far as the store does."""
+        """Takes one source through the stages whose results are stored."""
         row, lacking, name = work.row, set[Stage](), shown(work.row.uri)
         for stage in self.build.per_source:
             if stage is Stage.CLIPS and row.is_transcript:
@@ -151,10 +151,10 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsed(project: Project, until: Stage) -> Iterator[Rehearsal]:
+def run_dry(project: Project, until: Stage) -> Iterator[DryRun]:
     project = _ReadOnlyProject(project.root, project.retry_failed)
     gateway = _SilentGateway(project)
     with open_toolkit(project) as kit:
-        rehearsal = Rehearsal(TrialBuild(replace(kit, gateway=gateway), until), gateway.unasked)
-        rehearsal.run()
-        yield rehearsal
+        dry_run = DryRun(TrialBuild(replace(kit, gateway=gateway), until), gateway.unasked)
+        dry_run.run()
+        yield dry_run

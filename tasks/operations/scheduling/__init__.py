@@ -1,1 +1,0 @@
-"""What a scheduled run tells people."""

@@ -36,7 +36,6 @@ from sonoforge.tasks.models.calls import transport
 from sonoforge.tasks.models.calls.replies import schema_of
 from sonoforge.tasks.models.calls.requests import Request, vote_among
 
-pytestmark = pytest.mark.slow
 litellm = transport._litellm()
 # Tokenizers are downloaded by compiled code, which the hook does not see.
 litellm.utils.tokenizer_dispatch.from_pretrained = refuse
@@ -55,6 +54,7 @@ print(json.dumps(others))
 """
 
 
+@pytest.mark.slow
 def test_no_call_reaches_anything_but_its_server(model):
     environment = {
         name: value

@@ -72,7 +72,6 @@ def constants(tree):
     return found
 
 
-@pytest.mark.slow
 def test_every_check_in_the_source_has_its_sentences():
     recorded = set(recorded_checks())
     assert {"clip_moves", "answer_supported", "plausible_index", "rib_count"} < {name for name, _ in recorded}

@@ -28,9 +28,8 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Scene
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import SourceWork, Video
 from sonoforge.tasks.images.collections import ListedCollection
-from sonoforge.tasks.images.image_record import Credit, ImageRecord, examine
+from sonoforge.tasks.images.image_record import Credit, ImageRecord
 from sonoforge.tasks.images.masking import find_masks
-from sonoforge.tasks.images.stored import loader
 from sonoforge.tasks.media.clips.cutting import crop_of
 from sonoforge.tasks.media.clips.masking import masked_clip
 from sonoforge.tasks.media.decoding.probe import probe
@@ -132,11 +131,10 @@ def masked(frames, suffix):
             composing.write(path, frames, frames[0].shape[1::-1], _FPS)
             return _masked_clip(project, row, path)
         cv2.imwrite(str(path), frames[0][..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85] * (suffix == ".jpg"))
-        image = ImageRecord(
-            ListedCollection("any", row, path), Credit("any"), path.name, path, look=examine(path)[1]
-        )
+        image = ImageRecord(ListedCollection("any", row, path), Credit("any"), path.name, path)
+        image.take_facts(image.read_facts())
         started_s = cpu_s()
-        masking = find_masks(project, image, loader(image))
+        masking = find_masks(project, image, image.loader())
         return _outcome(project, masking.masks, WHOLE_FRAME, masking.findings), cpu_s() - started_s
 
 

@@ -1,7 +1,8 @@
-"""Labelled fetal images, as their collections give them."""
+"""The fetal tasks, their vocabulary, and labelled images as their collections give them."""
 
 from enum import StrEnum
 
+from sonoforge.schemas.labels import Label, TaskTerms
 from sonoforge.schemas.record import Record
 
 
@@ -13,25 +14,12 @@ class FetalTask(StrEnum):
     DIAGNOSIS = "diagnosis"
 
 
-class Region(Record):
-    """Where a structure lies: in a supplied box, or wherever a mask or outline is set."""
+class FetalVocabulary(Record):
+    """vocabulary.yaml."""
 
-    corners: tuple[float, float, float, float] | None = None
-    """Left, top, right and bottom, in pixels."""
-    frame: tuple[int, int] | None = None
-    """The width and height that the corners refer to, if the collection says."""
-    mask: str | None = None
-    """A picture or an array file, relative to the collection's folder."""
-    part: str | None = None
-    """Which of the file's masks it is, if it holds several: a structure's name, or a pixel value."""
-
-
-class Label(Record):
-    task: FetalTask
-    text: str
-    """As the collection has it. The vocabulary says what it means."""
-    region: Region | None = None
-    """Of a structure."""
+    format: int = 1
+    tasks: dict[FetalTask, TaskTerms]
+    """A task that is left out is not built."""
 
 
 class LabelledImage(Record):

@@ -3,10 +3,11 @@
 A new kind is a subclass of `BuildableKind` (tasks/pipeline/kind.py), and one line in `KINDS`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import core_schema
 
@@ -15,6 +16,11 @@ from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.work import Stage
 
+if TYPE_CHECKING:
+    from sonoforge.schemas.labels import TaskTerms
+
+DefinitionReader = Callable[[str, type[Record]], Any]
+"""Reads one of a kind's `definitions`, from the project or from a release's manifest."""
 KINDS = {
     "video": "sonoforge.tasks.video.kind:VideoKind",
     "fetal": "sonoforge.tasks.fetal.kind:FetalKind",
@@ -92,6 +98,8 @@ class Kind(str):
     # Its files.
     definitions: Mapping[str, type[Record]] = {}
     """The project's files that say what is asked. A new project gets them from warehouse/templates/NAME/."""
+    labels_file = "vocabulary.yaml"
+    """Where messages send the user to change its `labels`."""
     sections: frozenset[str] = frozenset()
     """The sections of sonoforge.yaml that it reads, beside those that every kind reads."""
     default_splits: Mapping[str, float] = {"test": 1.0}
@@ -113,7 +121,7 @@ class Kind(str):
     has_lessons: bool = False
     """Its sources are narrated videos. It then has events, free response, pilots, imports and repairs."""
     has_labels: bool = False
-    """Its answers are labels from vocabulary.yaml, and a reviewer's edit chooses another label."""
+    """Its answers are among its `labels`, and a reviewer's edit chooses another."""
     is_measured: bool = False
     """Its answers follow from measurements, so a reviewer cannot edit them."""
     has_cases: bool = False
@@ -124,6 +132,10 @@ class Kind(str):
     @property
     def stages(self) -> tuple[Stage, ...]:
         return (*self.per_source, *self.across_sources, Stage.PUBLISH)
+
+    def labels(self, read: DefinitionReader) -> Mapping[str, "TaskTerms"]:
+        """By task, its question and the labels that its answers may have. Empty unless it `has_labels`."""
+        return {}
 
     def is_public_check(self, check_name: str, revision: str | None) -> bool:
         return check_name in self.public_checks

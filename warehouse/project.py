@@ -24,7 +24,7 @@ from sonoforge.warehouse.sources.sources_csv import read_sources
 from sonoforge.warehouse.store import Store
 
 if TYPE_CHECKING:
-    from sonoforge.schemas.fetal_vocabulary import TaskTerms
+    from sonoforge.schemas.labels import TaskTerms
 
 SETTINGS_FILE = "sonoforge.yaml"
 T = TypeVar("T", bound=Record)
@@ -93,10 +93,7 @@ class Project:
     @cached_property
     def labels(self) -> dict[str, "TaskTerms"]:
         """By task, the labels that its answers may have. Empty for a kind whose answers are no labels."""
-        from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
-
-        tasks = self.read("vocabulary.yaml", FetalVocabulary).tasks if self.kind.has_labels else {}
-        return {str(task): terms for task, terms in tasks.items()}
+        return dict(self.kind.labels(self.read))
 
     def require_video(self, what: str) -> None:
         if not self.kind.has_lessons:

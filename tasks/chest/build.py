@@ -1,41 +1,46 @@
 """The stages of a chest build: fetch > measure > match."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 
+from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.chest_wording import ChestWording
+from sonoforge.schemas.gate import GateReport, Verdict
+from sonoforge.schemas.questions import Finding, Reason, Status
 from sonoforge.schemas.release import Screening
+from sonoforge.schemas.settings import Settings
+from sonoforge.schemas.tables import MeasurementEntry
 from sonoforge.schemas.work import Stage
-from sonoforge.tasks.chest.conclusion import conclude
-from sonoforge.tasks.chest.drafting import CaseDraft, draft_cases, skipped_tasks
+from sonoforge.tasks.chest.cases.gating import gate_cases
+from sonoforge.tasks.chest.cases.subjects import Case
+from sonoforge.tasks.chest.drafting import CaseDraft, check_case, draft_cases, skipped_tasks
+from sonoforge.tasks.chest.radiographs import ChestImage, measure_all
 from sonoforge.tasks.chest.staging import Staged, stage_cases
-from sonoforge.tasks.chest.survey import Film, measure_all, survey
-from sonoforge.tasks.core.ledger import Ledger
-from sonoforge.tasks.images.candidates import image_ledger
-from sonoforge.tasks.images.decided_copies import keep_looks
-from sonoforge.tasks.images.image_record import ImageRecord
+from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.decisions.applying import credit_acceptances
+from sonoforge.tasks.images.build import ImageBuild
+from sonoforge.tasks.images.duplicates import reject_duplicates
 from sonoforge.tasks.images.splitting import settle_splits
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.pipeline.build import Build
+from sonoforge.tasks.screening.conclusion import apply_gate
 
 
-class ChestBuild(Build):
+class ChestBuild(ImageBuild):
     def __init__(self, kit: Toolkit, until: Stage) -> None:
         super().__init__(kit, until)
         self.thresholds = self.project.read("thresholds.yaml", Thresholds)
         self.wording = self.project.read("questions.yaml", ChestWording)
         self.published = self.earlier.questions() if self.earlier else []
-        self.images: Sequence[ImageRecord] = ()
-        self.films: Sequence[Film] = ()
         self.staged: Sequence[Staged] = ()
 
-    def fetch(self) -> None:
-        keep_looks(self.project)
-        self.images, self.films = survey(self.project, self.kit.progress)
+    @property
+    def radiographs(self) -> list[ChestImage]:
+        """The images, without the records that stand for collections that are gone."""
+        return [each for each in self.images if isinstance(each, ChestImage)]
 
     def measure(self) -> None:
-        measure_all(self.project, self.films, self.thresholds, self.kit.progress)
+        measure_all(self.project, self.radiographs, self.thresholds, self.kit.progress)
 
     def match(self) -> None:
         self.staged = stage_cases(
@@ -47,15 +52,56 @@ class ChestBuild(Build):
     def drafts(self) -> list[CaseDraft]:
         """One for each measurement. A build that ends before `match` has them too."""
         settle_splits(self.project, self.images)
-        published = {each.question_id for each in self.published}
-        drafts = draft_cases(self.project, self.films, self.wording, published)
-        self.candidates = [each.opening for each in drafts]
+        drafts = [
+            one for each in self.radiographs if each.measured for one in draft_cases(each, each.measured)
+        ]
+        decisions = self.admit([each.opening for each in drafts])
+        for each in drafts:
+            check_case(each, self.wording, decisions)
+        reject_duplicates(self.candidates, {}, {each.question_id for each in self.published})
         return drafts
 
     def conclude(self) -> Screening:
-        return conclude(self.project, self.staged)
+        """Each case's later turns are kept or rejected with its opening question."""
+        cases = {each.opening: each.case for each in self.staged}
+        screening = apply_gate(self.project, list(cases), partial(_judge_tasks, cases))
+        credit_acceptances(list(cases))
+        for each in self.staged:
+            if each.opening.status is not Status.KEPT and (verdict := each.opening.verdict):
+                for turn in each.later:
+                    turn.require([verdict])
+        return screening
 
-    @cached_property
-    def ledger(self) -> Ledger:
-        rows = [each.row for each in self.drafts]
-        return image_ledger(self.images, self.candidates, skipped_tasks(self.drafts), rows)
+    def notes(self) -> Iterable[str]:
+        return skipped_tasks(self.drafts)
+
+    def measurements(self) -> Iterable[MeasurementEntry]:
+        return (each.row for each in self.drafts)
+
+
+def _judge_tasks(
+    cases: Mapping[Candidate, Case], openings: Sequence[Candidate], settings: Settings
+) -> GateReport:
+    """A task that fails is withheld whole."""
+    kept = [each for each in openings if each.status is Status.KEPT]
+    gated = gate_cases([cases[each] for each in kept], settings.gate, settings.seed)
+    is_withholding = bool(gated.failed) and not settings.gate.publish_failed
+    report = _without(gated.rest, gated.failed) if is_withholding and gated.rest.groups else gated.report
+    for each in kept:
+        leak = gated.failed.get(cases[each].subject.task)
+        finding = Finding(
+            check_name="gate",
+            passed=False if leak else report.verdict is Verdict.PASS or None,
+            detail=leak or f"The gate says {report.verdict}.",
+            reason=Reason.GATE_FAILED if leak and is_withholding else None,
+        )
+        each.require([finding])
+    return report
+
+
+def _without(report: GateReport, failed: Mapping[ChestTask, str]) -> GateReport:
+    notes = [f"{task} failed, and is withheld whole. {leak}" for task, leak in failed.items()]
+    *others, last = report.groups
+    return report.model_copy(
+        update={"groups": (*others, last.model_copy(update={"notes": (*notes, *last.notes)}))}
+    )

@@ -1,6 +1,6 @@
 """Each measurement as a row of `chest_measurements`, and as a case that may be chosen."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sonoforge.schemas.chest import ChestTask, Measurement, RadiographMeasurements
@@ -8,22 +8,18 @@ from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.questions import Finding, Reason, Wording
 from sonoforge.schemas.tables import MeasurementEntry
 from sonoforge.tasks.chest.cases.subjects import MeasuredTask, case_id_of
-from sonoforge.tasks.chest.survey import Film
+from sonoforge.tasks.chest.radiographs import ChestImage
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
-from sonoforge.tasks.core.decisions.loading import load_decisions
-from sonoforge.tasks.images.candidates import image_candidate, image_faults, source_entry
-from sonoforge.tasks.images.decided_copies import trace_pictures
-from sonoforge.tasks.images.duplicates import reject_duplicates
-from sonoforge.tasks.images.public_ids import name_questions
-from sonoforge.warehouse.project import Project
+from sonoforge.tasks.core.decisions.loading import Decisions
+from sonoforge.tasks.images.build import image_candidate, image_faults
 
 _MIN_PICTURE = 200
 """Pixels on the long side. A smaller radiograph can be measured, but not read."""
 
 
 class CaseDraft(NamedTuple):
-    film: Film
+    image: ChestImage
     subject: MeasuredTask
     opening: Candidate
     """It stands for the whole case."""
@@ -34,7 +30,7 @@ class CaseDraft(NamedTuple):
         not_run = (step.check_name for step in found.steps if step.passed is None)
         return MeasurementEntry(
             source_id=self.opening.source.source_id,
-            image_id=self.film.radiograph.image_id,
+            image_id=self.image.radiograph.image_id,
             task=found.task,
             value=found.value,
             label=found.label,
@@ -46,49 +42,41 @@ class CaseDraft(NamedTuple):
         )
 
 
-def draft_cases(
-    project: Project, films: Sequence[Film], wording: ChestWording, published: Collection[str]
-) -> list[CaseDraft]:
-    trace_pictures(project, (film.image.look for film in films))
-    drafts = [draft for film in films if film.reading for draft in _drafts(film, film.reading)]
-    name_questions(project, [draft.opening for draft in drafts])
-    reviews = load_decisions(project)
-    for film, subject, opening in drafts:
-        found = subject.measurement
-        opening.require(_steps(found))
-        if found.label:
-            opening.revise(Wording(stem=wording.tasks[found.task].question, answer=found.label), "draft")
-            apply_reviews(opening, reviews, 0)
-            opening.require(image_faults(opening.source) or _too_small(film))
-    reject_duplicates([draft.opening for draft in drafts], {}, published)
-    return drafts
-
-
-def _drafts(film: Film, reading: RadiographMeasurements) -> Iterator[CaseDraft]:
-    source = source_entry(film.image)
-    for found in reading.measurements:
+def draft_cases(image: ChestImage, measured: RadiographMeasurements) -> Iterator[CaseDraft]:
+    source = image.source_entry()
+    for found in measured.measurements:
         subject = MeasuredTask(
-            source_id=film.image.tie_break,
+            source_id=image.tie_break,
             split=source.split or "",
             task=found.task,
             measurement=found,
-            view=reading.view,
-            overlays=reading.overlays,
+            view=measured.view,
+            overlays=measured.overlays,
         )
-        told = _finding(found) or ("" if found.value is None else f"{found.value:g}")
-        plain_id = case_id_of(film.image.plain_id, found.task)
-        yield CaseDraft(film, subject, image_candidate(plain_id, found.task, source, told))
+        evidence = _finding(found) or ("" if found.value is None else f"{found.value:g}")
+        plain_id = case_id_of(image.plain_id, found.task)
+        yield CaseDraft(image, subject, image_candidate(plain_id, found.task, source, evidence))
 
 
-def _too_small(film: Film) -> list[Finding]:
-    if film.reading is None or (side := max(film.reading.width, film.reading.height)) >= _MIN_PICTURE:
+def check_case(draft: CaseDraft, wording: ChestWording, decisions: Decisions) -> None:
+    """Records the steps of its measurement. With a label, it gets its question and people's decisions."""
+    found, opening = draft.subject.measurement, draft.opening
+    opening.require(_steps(found))
+    if found.label:
+        opening.revise(Wording(stem=wording.tasks[found.task].question, answer=found.label), "draft")
+        apply_reviews(opening, decisions, 0)
+        opening.require(image_faults(opening.source) or _too_small(draft.image))
+
+
+def _too_small(image: ChestImage) -> list[Finding]:
+    if image.measured is None or (side := max(image.measured.width, image.measured.height)) >= _MIN_PICTURE:
         return []
     detail = f"The radiograph's long side is {side} px, and a question needs {_MIN_PICTURE}."
     return [Finding.of("image", Reason.IMAGE_UNUSABLE, detail)]
 
 
 def _steps(found: Measurement) -> list[Finding]:
-    """The step that left it without a label gets the reason."""
+    """The steps of a measurement as checks. If it has no label, the step that failed says why."""
     steps = list(found.steps)
     if found.label is None:
         name = found.qc_reason or "label"

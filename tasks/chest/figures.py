@@ -15,10 +15,9 @@ from sonoforge.schemas.record import Record, digest
 from sonoforge.tasks.chest.cases.subjects import Case
 from sonoforge.tasks.chest.cases.writing import GUIDE
 from sonoforge.tasks.chest.drawing import draw
-from sonoforge.tasks.chest.survey import Film
+from sonoforge.tasks.chest.radiographs import ChestImage
+from sonoforge.tasks.images.figures import PLAIN, keep_picture
 from sonoforge.tasks.images.masking import find_masks
-from sonoforge.tasks.images.originals import PLAIN
-from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
 from sonoforge.tasks.media.pictures.pixels import Pixels, jpeg_of, png_of
 from sonoforge.tasks.media.text.masks import check_hidden
 from sonoforge.warehouse.project import Project
@@ -46,22 +45,24 @@ class _Drawn(Record):
     paths: dict[str, str] = {}
 
 
-def make_figures(project: Project, film: Film, cases: Sequence[Case], thresholds: Thresholds) -> Figures:
-    masks, _, findings = find_masks(project, film.image, loader(film.image))
+def make_figures(
+    project: Project, image: ChestImage, cases: Sequence[Case], thresholds: Thresholds
+) -> Figures:
+    masks, _, findings = find_masks(project, image, image.loader())
     if masks:
         findings += (check_hidden(masks, WHOLE_FRAME, project.settings.masks.max_hidden),)
     if any(finding.reason in FINAL_REASONS for finding in findings):
         return Figures(masks, findings, {})
     side = project.settings.chest.picture_side
-    key = digest(_VERSION, film.radiograph, film.stamps, thresholds, side, masks)
+    key = digest(_VERSION, image.radiograph, image.stamps, thresholds, side, masks)
     stored = (project.store.get("figures", key, _Drawn) or _Drawn()).paths
     paths = {name: path for name, path in stored.items() if (project.root / path).exists()}
     shown = {picture for case in cases for asked in case.turns for picture in asked.turn.pictures}
     overlays = [overlay for overlay in Overlay if overlay in shown and overlay not in paths]
     guides = [case.subject.task for case in cases if case.subject.task not in paths]
     if overlays or guides or PLAIN not in paths:
-        unchanged_bytes(film.image)
-        drawn = draw(film.collection, film.radiograph, thresholds, overlays, guides, side, masks)
+        image.unchanged_bytes()
+        drawn = draw(image.found_in, image.radiograph, thresholds, overlays, guides, side, masks)
         is_grey = not np.ptp(drawn.plain, axis=2).any()
         paths[PLAIN] = _keep(project, drawn.plain[..., 0] if is_grey else drawn.plain, ".png")
         # Ten lossless copies of each radiograph would make a release of many gigabytes.

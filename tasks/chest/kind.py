@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING
 from sonoforge.schemas.chest_thresholds import Thresholds
 from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.work import Stage
+from sonoforge.tasks.images.collections import FoundCollection, ListedCollection
 from sonoforge.tasks.images.kind import ImageKind
 from sonoforge.warehouse.project import Project
 
 if TYPE_CHECKING:
     from sonoforge.schemas.tables import CandidateEntry
-    from sonoforge.tasks.images.collections import FoundCollection
-    from sonoforge.tasks.images.originals import Original, Preview
+    from sonoforge.tasks.images.figures import Preview
+    from sonoforge.tasks.images.image_record import CollectionContents, ImageRecord
     from sonoforge.tasks.models.toolkit import Toolkit
     from sonoforge.tasks.pipeline.build import Build
+    from sonoforge.warehouse.columns.choices import Choices
     from sonoforge.warehouse.snapshot import Snapshot
 
 
@@ -30,6 +32,8 @@ class ChestKind(ImageKind):
     card_template = "cards/chest.md.jinja"
     eval_prompt = "eval_turn"
 
+    # Each step of each measurement is held in memory until it is published.
+    max_images = 10_000
     is_measured = True
     has_cases = True
     # Its pictures are drawn from its makers' masks and thresholds.
@@ -40,22 +44,21 @@ class ChestKind(ImageKind):
         # quotes a table's cell.
         return super().is_public_check(check_name, revision) or (revision is None and check_name != "view")
 
-    def find_collections(self, project: Project, path: Path) -> list["FoundCollection"]:
+    def find_collections(self, project: Project, path: Path) -> list[FoundCollection]:
         from sonoforge.tasks.chest.inputs.finding import find_collections
-        from sonoforge.tasks.images.collections import FoundCollection
 
         return [FoundCollection(path=each) for each in find_collections(path)]
 
-    def originals(self, collection: Path) -> dict[str, "Original"]:
-        from sonoforge.tasks.chest.previews import original_films
+    def read_collection(self, collection: ListedCollection, choices: "Choices") -> "CollectionContents":
+        from sonoforge.tasks.chest.radiographs import chest_images
 
-        return original_films(collection)
+        return chest_images(collection, choices)
 
     def preview(
         self,
         project: Project,
         snapshot: "Snapshot",
-        original: "Original",
+        original: "ImageRecord",
         candidate: "CandidateEntry",
         hide_text: bool,
     ) -> "Preview":

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.schemas.fetal import Region
+from sonoforge.schemas.labels import Region
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceError
 from sonoforge.tasks.fetal.mask_files import Masks, read_masks

@@ -1,1 +1,1 @@
-"""What the fetal and chest benchmarks share."""
+"""What all image kinds share. Start at kind.py, and then build.py."""

@@ -19,43 +19,46 @@ logger = logging.getLogger(__name__)
 In = TypeVar("In")
 Out = TypeVar("Out")
 R = TypeVar("R", bound=Record)
-_BATCH = 4
+_IMAGES_PER_TURN = 4
 
 
-class _Shelf(Record):
+class _StoredBatch(Record):
     results: dict[str, tuple[str, str]] = {}
     """By an image's name: the key of all that decided its result, and the result as JSON."""
 
 
-def side_by_side(
+def map_images(
     project: Project, work: Callable[[In], Out], items: Sequence[In], tick: Callable[[int], None]
 ) -> list[Out | SourceFault]:
-    """One item's fault stops no other."""
+    """The result of `work` for each item, or its fault, which stops no other item."""
 
     def counted(item: In) -> Out | SourceFault:
         done = _guarded(work, item)
         tick(1)
         return done
 
-    return on_threads(counted, items, _threads(project), _BATCH)
+    return on_threads(counted, items, _threads(project), _IMAGES_PER_TURN)
 
 
-def shelved(
+def stored_results(
     project: Project,
-    kind: str,
+    folder: str,
     record: type[R],
     keys: Mapping[str, str],
     make: Callable[[str], R],
     tick: Callable[[int], None],
 ) -> dict[str, R | SourceFault]:
-    """The result for each name in `keys`, made if its key is new. Faults are quick, and are not stored."""
-    shelves = grouped(keys, lambda name: digest(name, length=2))
+    """For each name in `keys`, the result in this store folder, or a new one if its key has changed.
 
-    def fill(shelf: str) -> dict[str, R | SourceFault]:
-        stored = (project.store.get(kind, shelf, _Shelf) or _Shelf()).results
+    A fault is not stored, since it is quick to find again.
+    """
+    batches = grouped(keys, lambda name: digest(name, length=2))
+
+    def complete(batch: str) -> dict[str, R | SourceFault]:
+        stored = (project.store.get(folder, batch, _StoredBatch) or _StoredBatch()).results
         found: dict[str, R | SourceFault] = {}
         new = {}
-        for name in shelves[shelf]:
+        for name in batches[batch]:
             key, text = stored.get(name, ("", ""))
             if key == keys[name]:
                 found[name] = record.model_validate_json(text)
@@ -64,21 +67,21 @@ def shelved(
             if not isinstance(made, SourceFault):
                 new[name] = keys[name], made.model_dump_json()
         if new:
-            project.store.put(kind, shelf, _Shelf(results=stored | new))
+            project.store.put(folder, batch, _StoredBatch(results=stored | new))
         tick(len(found))
         return found
 
-    filled = on_threads(fill, list(shelves), _threads(project), batch=1)
-    return {name: each for found in filled for name, each in found.items()}
+    completed = on_threads(complete, list(batches), _threads(project), batch=1)
+    return {name: each for found in completed for name, each in found.items()}
 
 
-def ever_shelved(project: Project, kind: str, record: type[R]) -> Iterator[R]:
+def all_stored_results(project: Project, folder: str, record: type[R]) -> Iterator[R]:
     """The last result under each name, also of images that are no longer listed."""
-    for shelf in project.store.every(kind, _Shelf):
-        yield from (record.model_validate_json(text) for _, text in shelf.results.values())
+    for batch in project.store.every(folder, _StoredBatch):
+        yield from (record.model_validate_json(text) for _, text in batch.results.values())
 
 
-def counter(progress: Progress, label: str, total: int) -> Callable[[int], None]:
+def progress_counter(progress: Progress, label: str, total: int) -> Callable[[int], None]:
     """Gives a function that counts work as done, from any thread."""
     lock, done = threading.Lock(), 0
 

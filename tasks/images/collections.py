@@ -1,14 +1,19 @@
-"""The collections that sources.csv lists, and the images in them."""
+"""The collections that sources.csv lists, and whether their files have changed."""
 
+import hashlib
+import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.fetal_mapping import CollectionMapping
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.core.addresses import is_url
-from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.project import SETTINGS_FILE, Project
+from sonoforge.warehouse.reading.yaml_files import read_yaml
 
 _FOR_VIDEO = ("start", "end", "roi", "subtitles", "language", "cuts", "scans")
 
@@ -21,7 +26,7 @@ class FoundCollection(Record):
     draft: str | None = None
     """The text of a mapping file, if the collection needs one and has none."""
     notes: tuple[str, ...] = ()
-    """What was guessed. The first find also tells what was passed over."""
+    """What was guessed. The first collection that is found also tells what was passed over."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,12 @@ class ListedCollection:
     """A line of sources.csv."""
 
     name: str
-    """Ids and splits hang on it, so that a collection may move, or change its category."""
+    """Its folder's name. Ids and splits depend on this alone, so it may move or change its category."""
     row: SourceRow
     path: Path
 
 
-def listings(project: Project) -> list[ListedCollection]:
+def listed_collections(project: Project) -> list[ListedCollection]:
     """A collection that is listed twice counts once."""
     found: dict[Path, ListedCollection] = {}
     names: Counter[str] = Counter()
@@ -56,3 +61,30 @@ def listings(project: Project) -> list[ListedCollection]:
 def name_of(path: Path) -> str:
     name = path.resolve().name if path.name in ("", "..") else path.name
     return Path(name).stem if path.suffix.lower() in (".yaml", ".yml", ".csv", ".xml") else name
+
+
+def collection_stamp(path: Path) -> object:
+    """A value that changes when any file of the collection is touched. No image is read for it."""
+    if not path.is_file():
+        return _tree_stamp(path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return _tree_stamp(path.parent)
+    mapping = read_yaml(path, CollectionMapping, str(path))
+    return mapping, _tree_stamp(path.parent / Path(mapping.folder).expanduser())
+
+
+def _tree_stamp(root: Path) -> str:
+    """A linked folder is entered once. What a project in it writes is left out."""
+    stamp, seen = hashlib.sha256(), set()
+    for folder, children, files in os.walk(root, followlinks=True):
+        seen.add(os.path.realpath(folder))
+        if SETTINGS_FILE in files:
+            children[:] = set(children) - {"store", "releases", "evals", "reports"}
+            files = [name for name in files if not name.startswith(("warehouse.duckdb", "splits.csv"))]
+        children[:] = sorted(name for name in children if os.path.realpath(f"{folder}/{name}") not in seen)
+        stamp.update(os.fsencode(folder))
+        for name in sorted(files):
+            with suppress(OSError):
+                stat = os.stat(f"{folder}/{name}")  # noqa: PTH116 (Path takes three times as long)
+                stamp.update(ascii((name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
+    return stamp.hexdigest()

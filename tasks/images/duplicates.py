@@ -1,9 +1,9 @@
-"""Checks the questions that ask the same about one picture, be they from one collection or several."""
+"""Rejects questions that ask the same about one picture, or whose labels for it contradict each other."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from sonoforge.schemas.fetal_vocabulary import Ancestors, exclude
+from sonoforge.schemas.labels import Ancestors, exclude
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.tasks.core.candidate import Candidate
@@ -22,30 +22,34 @@ def reject_duplicates(
             pictures[each.source.duplicate_of or each.source.source_id, each.question_type].append(each)
     # A copy that is left out for its split still casts doubt on the label of the one that stays.
     originals = {each.source.source_id: each.source.duplicate_of for each in candidates}
-    witnesses: defaultdict[tuple[str, str], list[Candidate]] = defaultdict(list)
+    left_out: defaultdict[tuple[str, str], list[Candidate]] = defaultdict(list)
     for each in candidates:
         labels = ancestors.get(each.question_type)
-        is_claim = each.revisions and (labels is None or each.answer in labels) and not each.reviews.rejection
-        if is_claim and each.source.reason is SourceReason.DUPLICATE and (stays := each.source.duplicate_of):
-            witnesses[originals.get(stays) or stays, each.question_type].append(each)
-    for key, rivals in pictures.items():
-        if len(rivals) > 1 or key in witnesses:
+        has_label = (
+            each.revisions and (labels is None or each.answer in labels) and not each.reviews.rejection
+        )
+        if has_label and each.source.reason is SourceReason.DUPLICATE and (stays := each.source.duplicate_of):
+            left_out[originals.get(stays) or stays, each.question_type].append(each)
+    for key, alike in pictures.items():
+        if len(alike) > 1 or key in left_out:
             placed = [
-                each for each in witnesses[key] if each.image.box or not any(one.image.box for one in rivals)
+                each for each in left_out[key] if each.image.box or not any(one.image.box for one in alike)
             ]
-            _settle(rivals, placed, ancestors.get(key[1], {}), published)
+            _settle(alike, placed, ancestors.get(key[1], {}), published)
 
 
 def _settle(
-    rivals: list[Candidate], witnesses: list[Candidate], ancestors: Ancestors, published: Collection[str]
+    alike: list[Candidate], left_out: list[Candidate], ancestors: Ancestors, published: Collection[str]
 ) -> None:
     """A rejection by a person also holds for the copies, and ends a conflict."""
     # One for each answer and place, so that thousands of frames of a resting probe are quick.
-    claims = {(each.answer, each.image.box): each for each in witnesses}
-    claims |= {(each.answer, each.image.box): each for each in reversed(rivals) if each.is_open}
-    for each in rivals:
+    distinct = {(each.answer, each.image.box): each for each in left_out}
+    distinct |= {(each.answer, each.image.box): each for each in reversed(alike) if each.is_open}
+    for each in alike:
         against = (
-            one for one in claims.values() if _meet(one, each) and exclude(ancestors, one.answer, each.answer)
+            one
+            for one in distinct.values()
+            if _same_place(one, each) and exclude(ancestors, one.answer, each.answer)
         )
         if each.is_open and (other := next(against, None)):
             problem = f'It is "{each.answer}" here, and "{other.answer}" in {_named(other)}.'
@@ -56,8 +60,8 @@ def _settle(
         return each.is_open, each.question_id not in published, -depth
 
     kept: list[Candidate] = []
-    for each in sorted((one for one in rivals if one.is_open or one.reviews.rejection), key=rank):
-        twins = (one for one in kept if _meet(one, each) and _says_as_much(one, each, ancestors))
+    for each in sorted((one for one in alike if one.is_open or one.reviews.rejection), key=rank):
+        twins = (one for one in kept if _same_place(one, each) and _says_as_much(one, each, ancestors))
         if each.is_open and (twin := next(twins, None)):
             problem = f"{_named(twin)} asks the same about the same picture."
             each.require([Finding.of("duplicate_question", Reason.DUPLICATE_QUESTION, problem)])
@@ -65,7 +69,7 @@ def _settle(
             kept.append(each)
 
 
-def _meet(one: Candidate, other: Candidate) -> bool:
+def _same_place(one: Candidate, other: Candidate) -> bool:
     return (
         one.image.box is None or other.image.box is None or one.image.box.iou(other.image.box) >= _SAME_PLACE
     )

@@ -7,6 +7,7 @@ a change to the file.
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from sonoforge.schemas.names import held_out_rank
 from sonoforge.schemas.record import grouped
@@ -41,7 +42,9 @@ class SplitRecord:
         for line in made_safe(project, self._lines):
             self._splits[line.video_id] = line.split
             self._ids[line.alias].append(line.video_id)
-        groups = {self._keyed(group): members for group, members in grouped(images, _group).items()}
+        groups = {
+            self._keyed(group): members for group, members in grouped(images, attrgetter("group")).items()
+        }
         taken = set(groups)
         for keyed, members in groups.items():
             earlier = (
@@ -77,8 +80,8 @@ class SplitRecord:
         return group_id(self._secret, unkeyed_group_id(group))
 
     def _earlier_ids(self, keyed: str, members: Sequence[ImageRecord]) -> list[str]:
-        """Those that it had under another name or secret: of all its known files, or of today's id."""
-        known = [ids for each in members if each.look and (ids := self._ids[_file(each)])]
+        """The ids that a group had under another name or secret, found by its files or by today's id."""
+        known = [ids for each in members if each.signature and (ids := self._ids[_file(each)])]
         common = [group_id for group_id in known[0] if all(group_id in ids for ids in known)] if known else []
         if keyed in self._splits and keyed not in common:
             return []
@@ -94,7 +97,7 @@ class SplitRecord:
         return self._splits.get(self._keyed(image.uri)) or self._splits.get(image.group_id)
 
     def _published(self, image: ImageRecord) -> str | None:
-        checksum = image.look.checksum if image.look else None
+        checksum = image.checksum
         ids = (image.group_id, unkeyed_group_id(image.group))
         keys = (*((each, checksum) for each in ids), (None, checksum), *((each, None) for each in ids))
         return next(filter(None, map(self._released.get, keys)), None)
@@ -110,8 +113,4 @@ class SplitRecord:
 
 
 def _file(image: ImageRecord) -> str:
-    return CONTENT + (image.look.checksum[:_CHECKSUM_DIGITS] if image.look else "")
-
-
-def _group(image: ImageRecord) -> str:
-    return image.group
+    return CONTENT + (image.checksum or "")[:_CHECKSUM_DIGITS]

@@ -1,29 +1,41 @@
 """The picture that a question shows: its text hidden, and its structure in a red box."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 import cv2
 
+from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import WHOLE_FRAME, Rect
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.core.candidate import Candidate
-from sonoforge.tasks.images.batches import counter, side_by_side
-from sonoforge.tasks.images.candidates import lose_image
+from sonoforge.tasks.images.batches import map_images, progress_counter
+from sonoforge.tasks.images.build import lose_image
 from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.masking import Masking, find_masks
-from sonoforge.tasks.images.stored import keep_picture, loader, unchanged_bytes
 from sonoforge.tasks.media.pictures.pixels import Pixels, bare_png, hidden, in_colour, png_of
+from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.tasks.media.text.masks import check_hidden, check_legible
+from sonoforge.warehouse.clips import picture_path
+from sonoforge.warehouse.files import write_bytes
 from sonoforge.warehouse.project import Project
 
 # Raise it when the same input would give another picture.
 _VERSION = 1
 _RED = (255, 0, 0)
 _PIXELS_PER_LINE = 300
+PLAIN = "plain"
+"""The picture without any overlay."""
+Preview = dict[str, bytes]
+"""PNG files by what each shows: `PLAIN`, and whatever else the kind draws."""
+
+
+class NoOriginalError(SonoforgeError):
+    """The image is not on this machine as it was built from."""
 
 
 def make_figures(
@@ -34,25 +46,25 @@ def make_figures(
 ) -> None:
     """`images` is by source id. Rejects the candidates whose pictures will not do."""
     asked = grouped(candidates, lambda each: images[each.source.source_id])
-    tick = counter(progress, f"  {candidates[0].question_type} pictures", len(asked))
-    made = side_by_side(project, lambda each: _make(project, each, asked[each]), list(asked), tick)
+    tick = progress_counter(progress, f"  {candidates[0].question_type} pictures", len(asked))
+    made = map_images(project, lambda each: _make(project, each, asked[each]), list(asked), tick)
     for (image, own), fault in zip(asked.items(), made, strict=True):
         if isinstance(fault, SourceFault):
             lose_image(image, fault, own)
 
 
 def _make(project: Project, image: ImageRecord, candidates: Sequence[Candidate]) -> None:
-    load = loader(image)
+    load = image.loader()
     masking = find_masks(project, image, load)
 
     def encode(box: Rect | None) -> bytes:
-        as_it_is = None if box or masking.masks else bare_png(unchanged_bytes(image))
+        as_it_is = None if box or masking.masks else bare_png(image.unchanged_bytes())
         return as_it_is or png_of(figure(load().pixels, masking.masks, box))
 
     for each in candidates:
         each.image.masks = masking.masks
         if each.require(_checks(each, masking, project.settings.masks.max_hidden)):
-            key = digest(_VERSION, image.look and image.look.pixels, masking.masks, each.image.box)
+            key = digest(_VERSION, image.signature and image.signature.pixels, masking.masks, each.image.box)
             each.image.path = keep_picture(project, f"{key}.png", partial(encode, each.image.box))
 
 
@@ -64,6 +76,10 @@ def _checks(candidate: Candidate, masking: Masking, limit: float) -> list[Findin
         lines = (line.text for line in masking.legible)
         findings.append(check_legible(lines, f"{candidate.answer} {candidate.evidence}"))
     return findings
+
+
+def plain_preview(file: Path, masks: Sequence[Rect], box: Rect | None) -> Preview:
+    return {PLAIN: png_of(figure(read_picture(file).pixels, masks, box))}
 
 
 def figure(pixels: Pixels, masks: Sequence[Rect], box: Rect | None) -> Pixels:
@@ -82,3 +98,11 @@ def figure(pixels: Pixels, masks: Sequence[Rect], box: Rect | None) -> Pixels:
     for step in range(line):
         cv2.rectangle(picture, (left + step, top + step), (right - step, bottom - step), _RED)
     return picture
+
+
+def keep_picture(project: Project, name: str, encode: Callable[[], bytes]) -> str:
+    """Its path in store/images/. `name` is a hash of all that the picture depends on, and a suffix."""
+    path = picture_path(name)
+    if not (project.root / path).exists():
+        write_bytes(project.root / path, encode())
+    return path

@@ -1,10 +1,19 @@
-"""What the declarations of all image kinds share."""
+"""What the declarations of all image kinds share, and of those whose answers are labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import IMAGES, Kind
+from sonoforge.schemas.settings import Settings
+from sonoforge.schemas.work import Stage
+from sonoforge.tasks.images.collections import (
+    FoundCollection,
+    ListedCollection,
+    collection_stamp,
+    listed_collections,
+)
 from sonoforge.tasks.pipeline.kind import BuildableKind
 from sonoforge.warehouse.project import Project
 
@@ -12,8 +21,11 @@ if TYPE_CHECKING:
     from sonoforge.prompts.loader import Prompts
     from sonoforge.schemas.results import AddResult
     from sonoforge.schemas.tables import CandidateEntry
-    from sonoforge.tasks.images.collections import FoundCollection
-    from sonoforge.tasks.images.originals import Original, Preview
+    from sonoforge.tasks.images.figures import Preview
+    from sonoforge.tasks.images.image_record import CollectionContents, ImageRecord
+    from sonoforge.tasks.models.toolkit import Toolkit
+    from sonoforge.tasks.pipeline.build import Build
+    from sonoforge.warehouse.columns.choices import Choices
     from sonoforge.warehouse.snapshot import Snapshot
 
 
@@ -27,26 +39,34 @@ class ImageKind(BuildableKind):
     card_template = "cards/images.md.jinja"
     eval_prompt = "eval_image"
 
-    def find_collections(self, project: Project, path: Path) -> list["FoundCollection"]:
-        """Those in a path that the user adds."""
+    max_images = 100_000
+
+    def find_collections(self, project: Project, path: Path) -> list[FoundCollection]:
+        """The collections in a path that the user adds. By default, the folder is one."""
+        if not path.is_dir():
+            raise InputError(f"{path} is not a folder. Add the folder of a collection.")
+        return [FoundCollection(path=path.absolute())]
+
+    def read_collection(self, collection: ListedCollection, choices: "Choices") -> "CollectionContents":
+        """Lists its images without opening one. `choices` says what the user has made of tables' columns."""
         raise NotImplementedError
 
-    def originals(self, collection: Path) -> dict[str, "Original"]:
-        """The files of a listed collection, by their names within it."""
-        raise NotImplementedError
+    def originals(self, collection: ListedCollection) -> dict[str, "ImageRecord"]:
+        """The images that have a file, by their names within the collection."""
+        return {each.name: each for each in self.read_collection(collection, {}).images if each.file}
 
     def preview(
         self,
         project: Project,
         snapshot: "Snapshot",
-        original: "Original",
+        original: "ImageRecord",
         candidate: "CandidateEntry",
         hide_text: bool,
     ) -> "Preview":
         """What the review app shows of a question whose picture no release holds."""
-        from sonoforge.tasks.images.originals import plain_preview
+        from sonoforge.tasks.images.figures import plain_preview
 
-        return plain_preview(original, candidate, hide_text)
+        return plain_preview(original.found, candidate.masks if hide_text else (), candidate.box)
 
     def add(self, project: Project, sources: Sequence[str], category: str | None) -> "AddResult":
         from sonoforge.tasks.images.adding import add_collections, local_path
@@ -57,13 +77,28 @@ class ImageKind(BuildableKind):
         return add_collections(project, finds, category)
 
     def inputs(self, project: Project, prompts: "Prompts") -> dict[str, object]:
-        from sonoforge.tasks.images.collections import listings
-        from sonoforge.tasks.images.stamps import collection_stamp
-
         return {
             f"the collection {each.name}": (each.row, collection_stamp(each.path))
-            for each in listings(project)
+            for each in listed_collections(project)
         }
+
+
+class LabelledKind(ImageKind):
+    """Asks which label an image has. A subclass gives `field`, `labels` and `read_collection`."""
+
+    across_sources = (Stage.FETCH, Stage.DRAFT, Stage.MATCH)
+    has_labels = True
+    boxed_tasks: tuple[str, ...] = ()
+    """Those that ask about a structure, which a red box must mark."""
+
+    def mixes_collections(self, settings: Settings) -> bool:
+        """Whether images that fit no set within their collection may form sets with those of others."""
+        return True
+
+    def start(self, kit: "Toolkit", until: Stage) -> "Build":
+        from sonoforge.tasks.images.labelled_build import LabelledBuild
+
+        return LabelledBuild(kit, until, self)
 
 
 def image_kind(kind: Kind) -> ImageKind:

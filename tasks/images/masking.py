@@ -45,8 +45,7 @@ class _Found(Record):
 
 
 def find_masks(project: Project, image: ImageRecord, load: Callable[[], DecodedPicture]) -> Masking:
-    checksum = image.look.checksum if image.look else None
-    return masks_of(project, checksum, image.listing.row.masks, load)
+    return masks_of(project, image.checksum, image.collection.row.masks, load)
 
 
 def masks_of(
@@ -67,8 +66,8 @@ def masks_of(
     return Masking(merged((*given, *found.rects)), found.legible, tuple(findings))
 
 
-def _search(still: DecodedPicture, given: tuple[Rect, ...], reread: bool) -> _Found:
-    picture = in_colour(still.pixels)
+def _search(decoded: DecodedPicture, given: tuple[Rect, ...], reread: bool) -> _Found:
+    picture = in_colour(decoded.pixels)
     lines = find_text(picture)
     lines += find_turned_text(picture, [line.rect for line in lines if not line.is_precaution])
 
@@ -82,10 +81,10 @@ def _search(still: DecodedPicture, given: tuple[Rect, ...], reread: bool) -> _Fo
         lines += left
         left = leftovers() if reread else ()
     lines += find_traces(picture, (*given, *(line.rect for line in lines)))
-    is_patient_found = any(identifies_patient(line.text, still.patient) for line in lines)
+    is_patient_found = any(identifies_patient(line.text, decoded.patient) for line in lines)
     return _Found(
         rects=tuple(line.rect for line in lines),
         faint=tuple(line.rect for line in lines if line.is_faint),
         legible=left if reread else None,
-        is_patient_found=is_patient_found if still.has_annotation else None,
+        is_patient_found=is_patient_found if decoded.has_annotation else None,
     )

@@ -26,39 +26,41 @@ _LOST_DIGITS = (
 def settle_splits(project: Project, images: Sequence[ImageRecord]) -> None:
     """Sets `group_id`, and `split` and `original` or a fault. What is new is added to splits.csv."""
     for each in images:
-        each.patient = each.listing.row.patient or each.patient
+        each.patient = each.collection.row.patient or each.patient
         if each.patient and has_lost_digits(each.patient):
             each.fault = each.fault or SourceFault(reason=SourceReason.BAD_ENTRY, detail=_LOST_DIGITS)
-    usable = [each for each in images if each.look and not each.fault]
-    copies = find_copies([each.look for each in usable if each.look])
+    usable = [each for each in images if each.signature and not each.fault]
+    copies = find_copies([each.signature for each in usable if each.signature])
     for each, original in zip(usable, copies.original.tolist(), strict=True):
         each.original = None if usable[original] is each else usable[original]
     families = dict(zip(usable, copies.family.tolist(), strict=True))
 
     for each in usable:
-        if listed := each.listing.row.split:
+        if listed := each.collection.row.split:
             each.split, each.split_given_by = listed, "sources.csv"
         elif each.split:
-            each.split_given_by = f"a table, folder or mapping of {each.listing.name}"
+            each.split_given_by = f"a table, folder or mapping of {each.collection.name}"
     record = SplitRecord(project, images)
     record.recall(usable)
-    blocks = _blocks(families)
-    _deal(blocks, families, project.settings)
+    tied_groups = _tied_groups(families)
+    _assign(tied_groups, families, project.settings)
     record.keep(usable)
 
     pictures = grouped(usable, families.__getitem__).values()
     patients = grouped(usable, lambda each: each.person).values()
     _keep_apart(pictures, SourceReason.DUPLICATE, "The same picture, {}, is in {}.")
     _keep_apart(patients, SourceReason.SPLIT_CONFLICT, "{}, of the same patient, is in {}.")
-    _keep_apart(blocks, SourceReason.SPLIT_CONFLICT, "{} is in {}, and a copy ties it to the same patient.")
-    heirs: dict[ImageRecord, ImageRecord] = {}
+    _keep_apart(
+        tied_groups, SourceReason.SPLIT_CONFLICT, "{} is in {}, and a copy ties it to the same patient."
+    )
+    new_originals: dict[ImageRecord, ImageRecord] = {}
     for each in usable:
         if not each.fault and each.original and each.original.fault:
-            heir = heirs.setdefault(each.original, each)
-            each.original = None if heir is each else heir
+            first = new_originals.setdefault(each.original, each)
+            each.original = None if first is each else first
 
 
-def _blocks(families: Mapping[ImageRecord, int]) -> list[list[ImageRecord]]:
+def _tied_groups(families: Mapping[ImageRecord, int]) -> list[list[ImageRecord]]:
     """Images that a patient or a copy ties together."""
     if not families:
         return []
@@ -70,29 +72,29 @@ def _blocks(families: Mapping[ImageRecord, int]) -> list[list[ImageRecord]]:
     return list(grouped(families, labels.__getitem__).values())
 
 
-def _deal(
-    blocks: Iterable[list[ImageRecord]], families: Mapping[ImageRecord, int], settings: Settings
+def _assign(
+    tied_groups: Iterable[list[ImageRecord]], families: Mapping[ImageRecord, int], settings: Settings
 ) -> None:
-    """Each block goes where its collection and its strata are most behind their share."""
-    sizes = Counter(each.listing.name for each in families)
+    """Each group goes where its collection and its strata are most behind their share."""
+    sizes = Counter(each.collection.name for each in families)
     held: Counter[tuple[object, str | None]] = Counter()
     namesakes: defaultdict[str | None, dict[str, ImageRecord]] = defaultdict(dict)
 
-    def hold(block: Sequence[ImageRecord]) -> None:
-        held.update((part, split) for each in block for part in _parts(each) for split in (each.split, None))
-        for each in block:
+    def hold(tied: Sequence[ImageRecord]) -> None:
+        held.update((part, split) for each in tied for part in _parts(each) for split in (each.split, None))
+        for each in tied:
             if name := _shared_name(each):
                 namesakes[name][each.person] = each
 
     waiting = []
-    for block in blocks:
-        if any(each.split for each in block):
-            _inherit(block, families)
-            hold(block)
+    for tied in tied_groups:
+        if any(each.split for each in tied):
+            _inherit(tied, families)
+            hold(tied)
         else:
-            waiting.append(block)
-    for block in sorted(waiting, key=lambda block: digest(settings.seed, min(each.group for each in block))):
-        parts = Counter(part for each in block for part in _parts(each))
+            waiting.append(tied)
+    for tied in sorted(waiting, key=lambda tied: digest(settings.seed, min(each.group for each in tied))):
+        parts = Counter(part for each in tied for part in _parts(each))
         behind = {
             split: sum(
                 count * (share * (held[part, None] + count) - held[part, split])
@@ -101,39 +103,39 @@ def _deal(
             for split, share in sorted(settings.splits.items())
             if share
         }
-        is_small = all(sizes[each.listing.name] <= settings.images.small_collection for each in block)
+        is_small = all(sizes[each.collection.name] <= settings.images.small_collection for each in tied)
         # It costs nothing to put a patient where another collection has one who may be the same.
         beside = {
             other.split
-            for each in block
+            for each in tied
             for other in namesakes[_shared_name(each)].values()
             if _may_be_one(each, other)
         }
         chosen = TEST if is_small else max(behind, key=lambda split: (split in beside, behind[split]))
-        for each in block:
+        for each in tied:
             each.split = chosen
-        hold(block)
+        hold(tied)
 
 
-def _inherit(block: Sequence[ImageRecord], families: Mapping[ImageRecord, int]) -> None:
-    """From the nearest relative, since a block may reach into several published splits."""
-    while not all(each.split for each in block):
-        known = sorted((each for each in block if each.split), key=_rank, reverse=True)
+def _inherit(tied: Sequence[ImageRecord], families: Mapping[ImageRecord, int]) -> None:
+    """Gives an image the split of its patient, or else of a copy. A group may span published splits."""
+    while not all(each.split for each in tied):
+        known = sorted((each for each in tied if each.split), key=_rank, reverse=True)
         by_family = {families[each]: each for each in known}
-        copies = [(each, by_family[families[each]]) for each in block if families[each] in by_family]
+        copies = [(each, by_family[families[each]]) for each in tied if families[each] in by_family]
         copies.sort(key=lambda pair: _rank(pair[1]), reverse=True)
         splits = {each.person: copy.split for each, copy in copies}
         splits |= {each.person: each.split for each in known}
-        for each in block:
+        for each in tied:
             each.split = each.split or splits.get(each.person)
 
 
 def _parts(image: ImageRecord) -> tuple[object, object]:
-    return image.listing.name, (image.listing.name, image.stratum)
+    return image.collection.name, (image.collection.name, image.stratum)
 
 
 def _keep_apart(ties: Iterable[Sequence[ImageRecord]], reason: SourceReason, detail: str) -> None:
-    """No image moves. The held-out one is left out, since models may have been trained on the other."""
+    """Of tied images in two splits it leaves out the held-out one, as models may have seen the other."""
     for tied in ties:
         left = sorted((each for each in tied if not each.fault), key=_rank)
         for each in left:
@@ -147,12 +149,12 @@ def _rank(image: ImageRecord) -> tuple[int, str]:
 
 
 def _shared_name(image: ImageRecord) -> str | None:
-    """By which its patient may be in another collection too."""
+    """The name under which its patient may be in another collection too."""
     return patient_key(image.patient) if image.patient and not image.is_public else None
 
 
 def _may_be_one(one: ImageRecord, namesake: ImageRecord) -> bool:
-    return not (one.listing.row.numbering and namesake.listing.row.numbering)
+    return not (one.collection.row.numbering and namesake.collection.row.numbering)
 
 
 def split_notes(images: Sequence[ImageRecord]) -> Iterator[str]:
@@ -162,22 +164,22 @@ def split_notes(images: Sequence[ImageRecord]) -> Iterator[str]:
     for name, namesakes in grouped({each.person: each for each in usable}.values(), _shared_name).items():
         for one, other in combinations(namesakes if name else (), 2):
             if one.split != other.split and _may_be_one(one, other):
-                pairs[one.listing.name, other.listing.name] += 1
+                pairs[one.collection.name, other.collection.name] += 1
     for (first, second), count in pairs.items():
         yield (
             f"{first} and {second} have {count} patients' names or numbers in common that are in different "
             'splits, and are taken for different people. In a column "numbering" of sources.csv, give both '
             "lines one word if they are the same people, and else two different words."
         )
-    for collection, own in grouped(usable, lambda each: each.listing.name).items():
-        dealt = sum(not each.split_given_by for each in own)
-        if 0 < dealt < len(own):
+    for collection, own in grouped(usable, lambda each: each.collection.name).items():
+        chosen = sum(not each.split_given_by for each in own)
+        if 0 < chosen < len(own):
             yield (
-                f"{collection} gives no split for {dealt} of its {len(own)} images, so sonoforge has "
+                f"{collection} gives no split for {chosen} of its {len(own)} images, so sonoforge has "
                 "chosen theirs. If they are held out, write that into its table."
             )
         nameless = sum(not each.patient for each in own)
-        if nameless and (dealt or nameless < len(own)) and len({each.split for each in own}) > 1:
+        if nameless and (chosen or nameless < len(own)) and len({each.split for each in own}) > 1:
             yield (
                 f"{collection} names no patient for {nameless} of its {len(own)} images, so each is split "
                 "by itself. Name their patients in its table."

@@ -15,9 +15,10 @@ from sonoforge.schemas.sources import Origin, is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SourceEntry
 from sonoforge.schemas.work import Video
 from sonoforge.tasks.core.addresses import is_url
-from sonoforge.tasks.images.collections import listings
+from sonoforge.tasks.images.collections import listed_collections
+from sonoforge.tasks.images.figures import NoOriginalError, Preview
+from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.kind import image_kind
-from sonoforge.tasks.images.originals import NoOriginalError, Original, Preview
 from sonoforge.tasks.media.clips.cutting import cut_clip, cut_excerpt, cut_still
 from sonoforge.tasks.video.sources.local import described, readable
 from sonoforge.tasks.video.sources.remote import RemoteVideo
@@ -157,7 +158,7 @@ class Originals:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._collections: dict[Path, dict[str, Original]] = {}
+        self._collections: dict[Path, dict[str, ImageRecord]] = {}
         self._reading = threading.Lock()
 
     def preview(self, project: Project, candidate: CandidateEntry, hide_text: bool = True) -> Preview:
@@ -165,22 +166,22 @@ class Originals:
         original = self.find(project, self.snapshot.sources[candidate.source_id])
         return image_kind(project.kind).preview(project, self.snapshot, original, candidate, hide_text)
 
-    def find(self, project: Project, source: SourceEntry) -> Original:
+    def find(self, project: Project, source: SourceEntry) -> ImageRecord:
         if source.checksum is None:
             raise NoOriginalError(f"The last build had no picture of {source.uri}. {source.detail}")
         collection, _, name = source.uri.partition("/")
         try:
-            path = next((each.path for each in listings(project) if each.name == collection), None)
-            if path is None:
+            listed = next((each for each in listed_collections(project) if each.name == collection), None)
+            if listed is None:
                 raise NoOriginalError(f"sources.csv no longer lists {collection}. Add it again.")
             with self._reading:
-                if path not in self._collections:
-                    self._collections[path] = image_kind(project.kind).originals(path)
+                if listed.path not in self._collections:
+                    self._collections[listed.path] = image_kind(project.kind).originals(listed)
         except InputError as error:
             raise NoOriginalError(f"The original of {source.uri} cannot be found. {error}") from error
-        original = self._collections[path].get(name)
-        if original is None or not original.file.is_file():
+        original = self._collections[listed.path].get(name)
+        if original is None or not original.found.is_file():
             raise NoOriginalError(f"{name} is no longer in {collection}. Restore it, or build again.")
-        if checksum(original.file) != source.checksum:
+        if checksum(original.found) != source.checksum:
             raise NoOriginalError(f"{source.uri} has changed since the last build. Build again.")
         return original

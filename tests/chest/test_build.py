@@ -12,7 +12,7 @@ from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.turns import TurnStage
-from sonoforge.tasks.chest import conclusion
+from sonoforge.tasks.chest import build as chest_build
 from sonoforge.tasks.images.masking import Masking
 from sonoforge.tasks.operations.run_outcome import of_result
 from sonoforge.tasks.operations.summaries import outcome_markdown
@@ -188,7 +188,7 @@ def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
 @pytest.mark.slow
 def test_a_case_with_large_masks_is_published_once_a_reviewer_accepts_it(tmp_path, monkeypatch):
     def find_masks(project, image, load):
-        is_large = image.look.checksum == checksum(next(data.rglob("heart1.png")))
+        is_large = image.signature.checksum == checksum(next(data.rglob("heart1.png")))
         return Masking((Rect(x=0, y=0, w=1, h=0.25),) * is_large)
 
     data = hearts(tmp_path / "data", 0.42, 0.58)
@@ -246,14 +246,14 @@ def test_a_case_waits_whole_until_both_of_its_pair_are_accepted(tmp_path):
 
 @pytest.mark.slow
 def test_a_task_whose_positions_leak_is_withheld_alone(tmp_path, monkeypatch):
-    gate = conclusion.gate_cases
+    gate = chest_build.gate_cases
 
     def gate_on_planted_cases(cases, *settings):
         """Forty copies of each case repeat its positions, as a leak would."""
         leaky = [case for case in cases if case.subject.task is ChestTask.CARDIOMEGALY]
         return gate([*cases, *(_copy(case, number) for case in leaky for number in range(40))], *settings)
 
-    monkeypatch.setattr(conclusion, "gate_cases", gate_on_planted_cases)
+    monkeypatch.setattr(chest_build, "gate_cases", gate_on_planted_cases)
     hearts(tmp_path / "data", 0.42, 0.58)
     write_case(tmp_path / "data", "cut", only=HEART_AND_LUNGS[1:], apex=0.0)
     root = image_project(tmp_path / "project", "chest", tmp_path / "data")

@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.fetal import FetalTask, Region
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
+from sonoforge.schemas.fetal import FetalTask, FetalVocabulary
+from sonoforge.schemas.labels import Region
 from sonoforge.tasks.fetal.layouts.finding import find_collections, read_collection
 from tests.fetal import collections as made
 from tests.fetal.collections import MAKERS, write

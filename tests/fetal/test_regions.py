@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.lib import format as npy
 
-from sonoforge.schemas.fetal import Region
+from sonoforge.schemas.labels import Region
 from sonoforge.tasks.fetal.regions import boxes_of
 from tests.fetal.collections import HEIGHT, WIDTH, block, save
 

@@ -3,8 +3,7 @@ from itertools import combinations
 import pytest
 
 from sonoforge import api
-from sonoforge.schemas.fetal import FetalTask
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
+from sonoforge.schemas.fetal import FetalTask, FetalVocabulary
 from sonoforge.tasks.fetal.layouts.finding import read_collection
 from sonoforge.warehouse.project import Project
 from tests.fetal.collections import MAKERS

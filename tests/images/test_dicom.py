@@ -10,7 +10,7 @@ import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from sonoforge.schemas.fetal import Region
+from sonoforge.schemas.labels import Region
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceError, SourceReason
 from sonoforge.tasks.chest.inputs.chest import Chest

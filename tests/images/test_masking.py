@@ -10,8 +10,7 @@ from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.tasks.images import masking
 from sonoforge.tasks.images.collections import ListedCollection
-from sonoforge.tasks.images.image_record import Credit, ImageRecord, examine
-from sonoforge.tasks.images.stored import loader
+from sonoforge.tasks.images.image_record import Credit, ImageRecord
 from sonoforge.tasks.media.pictures.pixels import hidden
 from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.tasks.media.text import in_picture
@@ -45,8 +44,9 @@ def mask(project, tmp_path):
     def find(data, given=()):
         (file := tmp_path / "picture").write_bytes(data if isinstance(data, bytes) else encoded(data))
         listing = ListedCollection("own", SourceRow(uri="own", category="own", masks=given), tmp_path)
-        image = ImageRecord(listing, Credit("own"), file.name, file, look=examine(file)[1])
-        return masking.find_masks(Project.open(project), image, loader(image))
+        image = ImageRecord(listing, Credit("own"), file.name, file)
+        image.take_facts(image.read_facts())
+        return masking.find_masks(Project.open(project), image, image.loader())
 
     return find
 

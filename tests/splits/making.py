@@ -1,9 +1,8 @@
 """Collections with chosen columns, and their splits without a whole build."""
 
 from sonoforge.schemas.progress import no_progress
-from sonoforge.tasks.chest import survey as chest
-from sonoforge.tasks.fetal import survey as fetal
 from sonoforge.tasks.images.splitting import settle_splits
+from sonoforge.tasks.images.survey import survey
 from sonoforge.warehouse.project import Project
 from tests.fetal.collections import DIAGNOSES, save, speckle, write
 from tests.images.projects import image_project
@@ -32,10 +31,7 @@ def project_of(kind, root, *folders):
 
 def settled(root):
     project = Project.open(root)
-    if project.kind == "chest":
-        images, _ = chest.survey(project, no_progress)
-    else:
-        images = [scan.image for scan in fetal.survey(project, no_progress)]
+    images = survey(project, no_progress)
     settle_splits(project, images)
     return images
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import FileResponse, Response
 
-from sonoforge.tasks.images.originals import PLAIN
+from sonoforge.tasks.images.figures import PLAIN
 from sonoforge.tasks.media.pictures.pixels import png_of
 from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.warehouse.history import history
@@ -57,7 +57,7 @@ def drawn(
 
 @routes.get("/{source_id}/original.png", dependencies=_IMAGES)
 def original(app: App, source_id: str) -> Response:
-    file = app.originals.find(app.project, app.source(source_id)).file
+    file = app.originals.find(app.project, app.source(source_id)).found
     return Response(png_of(read_picture(file).pixels), media_type="image/png")
 
 

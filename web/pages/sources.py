@@ -11,7 +11,7 @@ from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceRow, is_transcript
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, SceneEntry, SourceEntry
 from sonoforge.tasks.core.source_list import editing, shown
-from sonoforge.tasks.images.originals import NoOriginalError
+from sonoforge.tasks.images.figures import NoOriginalError
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.selection import select_sources
 from sonoforge.warehouse.snapshot import among, records

@@ -10,7 +10,7 @@ from sonoforge.schemas.chest_thresholds import LabelThresholds, Thresholds
 from sonoforge.schemas.chest_wording import SLOTS, ChestWording, TaskWording
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.chest.cases.cutoffs import is_borderline
-from sonoforge.tasks.chest.cases.ranges import ladders
+from sonoforge.tasks.chest.cases.findings import ranges_by_position
 from sonoforge.tasks.chest.cases.subjects import BY_VIEW, MeasuredTask, Pair, random_number
 
 
@@ -34,8 +34,8 @@ class CaseSelection(Record):
     """By case id: every subject that is in no pair."""
 
 
-class _Kind(NamedTuple):
-    """Subjects of one kind are equally welcome."""
+class _Profile(NamedTuple):
+    """What decides how much a subject is preferred."""
 
     drawbacks: tuple[bool, bool, bool]
     """Gravest first: it is not published yet; it is borderline; its label contradicts the recorded view."""
@@ -44,8 +44,8 @@ class _Kind(NamedTuple):
 
 
 _Stratum = tuple[str, str]
-_Queues = defaultdict[_Kind, list[tuple[float, str]]]
-"""Lots and case ids, the next to be taken last."""
+_Queues = defaultdict[_Profile, list[tuple[float, str]]]
+"""Random numbers and case ids. The last is taken next."""
 
 
 def choose_cases(
@@ -90,7 +90,7 @@ def _unfit(subject: MeasuredTask, text: TaskWording) -> LeftOut | None:
             LeftOutCause.NO_LABEL, f"It has no label: {found.qc_reason or 'its finding is incomplete'}."
         )
     for value in subject.values:
-        if scale and not ladders(task, scale, value):
+        if scale and not ranges_by_position(task, scale, value):
             limits = f"{scale.low} to {scale.high}"
             return LeftOut(
                 LeftOutCause.OUTSIDE_LIMITS, f"Its value, {value:g}, is outside the ranges' {limits}."
@@ -120,7 +120,9 @@ class _Pool:
         seed: int,
     ) -> None:
         self.members, self.earlier, self.seed = members, earlier, seed
-        self.kinds = {key: _kind(each, text, decisions, key in earlier) for key, each in members.items()}
+        self.profiles = {
+            key: _profile(each, text, decisions, key in earlier) for key, each in members.items()
+        }
         self.sizes = Counter((_stratum(each), each.measurement.abnormal) for each in members.values())
         self.taken: Counter[_Stratum] = Counter()
         self.used: Counter[tuple[int, int]] = Counter()
@@ -136,7 +138,7 @@ class _Pool:
             if key not in paired:
                 subject = self.members[key]
                 side = waiting[_stratum(subject)][bool(subject.measurement.abnormal)]
-                side[self.kinds[key]].append((draw, key))
+                side[self.profiles[key]].append((draw, key))
         while len(pairs) < count and (strata := [name for name, sides in waiting.items() if all(sides)]):
             stratum = min(strata, key=lambda name: self._rank(name, waiting[name]))
             pairs.append(self._take(*(self._pop(side) for side in waiting[stratum])))
@@ -157,35 +159,39 @@ class _Pool:
         share = (self.taken[stratum] + 0.5) / min(self.sizes[stratum, False], self.sizes[stratum, True])
         return drawbacks, share, random_number(self.seed, *stratum)
 
-    def _best(self, side: _Queues) -> _Kind:
-        def crowding(kind: _Kind) -> int:
-            return sum(self.used[place] for place in self._emptiest(kind))
+    def _best(self, side: _Queues) -> _Profile:
+        def crowding(profile: _Profile) -> int:
+            return sum(self.used[place] for place in self._emptiest(profile))
 
-        return min(side, key=lambda kind: (kind.drawbacks, crowding(kind), side[kind][-1]))
+        return min(side, key=lambda profile: (profile.drawbacks, crowding(profile), side[profile][-1]))
 
-    def _emptiest(self, kind: _Kind) -> list[tuple[int, int]]:
-        rounds = enumerate(kind.positions)
+    def _emptiest(self, profile: _Profile) -> list[tuple[int, int]]:
+        rounds = enumerate(profile.positions)
         return [min(((index, each) for each in free), key=self.used.__getitem__) for index, free in rounds]
 
     def _pop(self, side: _Queues) -> str:
-        kind = self._best(side)
-        _, key = side[kind].pop()
-        if not side[kind]:
-            del side[kind]
+        profile = self._best(side)
+        _, key = side[profile].pop()
+        if not side[profile]:
+            del side[profile]
         return key
 
     def _take(self, normal: str, abnormal: str) -> Pair:
         self.taken[_stratum(self.members[normal])] += 1
         for key in (normal, abnormal):
-            self.used.update(self._emptiest(self.kinds[key]))
+            self.used.update(self._emptiest(self.profiles[key]))
         return Pair(normal=self.members[normal], abnormal=self.members[abnormal])
 
 
-def _kind(subject: MeasuredTask, text: TaskWording, decisions: LabelThresholds, published: bool) -> _Kind:
+def _profile(
+    subject: MeasuredTask, text: TaskWording, decisions: LabelThresholds, published: bool
+) -> _Profile:
     other_view = "PA" if subject.measurement.abnormal else "AP"
     contradicts = subject.task is ChestTask.PROJECTION and subject.view == other_view
-    positions = [tuple(ladders(subject.task, text.scale, value)) for value in subject.values if text.scale]
-    return _Kind((not published, is_borderline(subject, text, decisions), contradicts), tuple(positions))
+    positions = [
+        tuple(ranges_by_position(subject.task, text.scale, value)) for value in subject.values if text.scale
+    ]
+    return _Profile((not published, is_borderline(subject, text, decisions), contradicts), tuple(positions))
 
 
 def _leftovers(members: dict[str, MeasuredTask], pairs: list[Pair], limit: int) -> dict[str, LeftOut]:

@@ -1,12 +1,13 @@
 """The options of the measurement stage: ranges, or findings that are named."""
 
+from decimal import Decimal
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
 from sonoforge.schemas.chest import LUNG_PARTS, ChestTask
-from sonoforge.schemas.chest_wording import RANGES, ChestWording, Findings
+from sonoforge.schemas.chest_wording import RANGES, ChestWording, Findings, Scale, resolution
 from sonoforge.schemas.turns import Range
-from sonoforge.tasks.chest.cases.ranges import ladders
 from sonoforge.tasks.chest.cases.subjects import MeasuredTask, random_number, shuffled
 
 FIRST_RIB, LAST_RIB = 5, 11
@@ -21,16 +22,41 @@ class Offer(NamedTuple):
     clipped: int = 0
 
 
+class RangeOptions(NamedTuple):
+    """Ascending ranges, one of which is the value plus and minus the tolerance."""
+
+    ends: tuple[tuple[Decimal, Decimal], ...]
+    clipped: int
+    """How many of them a limit cuts short."""
+
+
+@lru_cache(maxsize=4096)
+def ranges_by_position(task: ChestTask, scale: Scale, value: float) -> dict[int, RangeOptions]:
+    """By the position of the right range: all that the limits leave room for. None outside the limits."""
+    step = resolution(task)
+    middle, reach, pitch = Decimal(str(value)).quantize(step), scale.reach(step), scale.pitch(step)
+    low, high = scale.low.quantize(step), scale.high.quantize(step)
+    found = {}
+    for position in range(RANGES) if low <= middle <= high else ():
+        middles = [middle + (index - position) * pitch for index in range(RANGES)]
+        ends = tuple((max(low, each - reach), min(high, each + reach)) for each in middles)
+        if all(start < end for start, end in ends):
+            found[position] = RangeOptions(ends, sum(end - start < 2 * reach for start, end in ends))
+    return found
+
+
 def offers(subject: MeasuredTask, wording: ChestWording, round_: int, *purpose: object) -> dict[int, Offer]:
     """The options for each position that the right one can take."""
     if scale := wording.tasks[subject.task].scale:
         return {
             position: Offer(
-                tuple(f"{low:f}{scale.unit} to {high:f}{scale.unit}" for low, high in ladder.ends),
-                tuple(Range(low=float(low), high=float(high)) for low, high in ladder.ends),
-                ladder.clipped,
+                tuple(f"{low:f}{scale.unit} to {high:f}{scale.unit}" for low, high in ranges.ends),
+                tuple(Range(low=float(low), high=float(high)) for low, high in ranges.ends),
+                ranges.clipped,
             )
-            for position, ladder in ladders(subject.task, scale, subject.values[round_ - 1]).items()
+            for position, ranges in ranges_by_position(
+                subject.task, scale, subject.values[round_ - 1]
+            ).items()
         }
     right, options = _named(subject, wording.findings, *purpose, subject.case_id)
     wrong = shuffled((option for option in options if option != right), *purpose, subject.case_id)

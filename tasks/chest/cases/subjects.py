@@ -18,7 +18,7 @@ class MeasuredTask(Record):
     """One radiograph, measured for one task."""
 
     source_id: str
-    """The radiograph's `tie_break`, and not its public id. Cases get their public ids when they are staged."""
+    """The radiograph's `tie_break`, not its public id. Cases get their public ids when they are staged."""
     split: str
     task: ChestTask
     measurement: Measurement

@@ -1,4 +1,4 @@
-"""Every turn of every case. A stage is written for all cases of a task at once, since it deals among them."""
+"""Every turn of every case. A stage is written for all cases of a task at once, to spread their answers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,10 +12,10 @@ from sonoforge.schemas.chest_wording import SLOTS, ChestWording, resolution
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.turns import NEW_OPTIONS, NONE_OF_THESE, UNSURE, Turn, TurnStage
 from sonoforge.tasks.chest.cases.cutoffs import convention, decision_rule, is_borderline, is_common_knowledge
-from sonoforge.tasks.chest.cases.dealing import CaseNeeds, deal
 from sonoforge.tasks.chest.cases.findings import offers
+from sonoforge.tasks.chest.cases.spreading import CaseNeeds, spread
 from sonoforge.tasks.chest.cases.subjects import BY_VIEW, Asked, Case, MeasuredTask, Pair, shuffled
-from sonoforge.tasks.images.originals import PLAIN
+from sonoforge.tasks.images.figures import PLAIN
 
 GUIDE = "guide"
 """With `PLAIN` and the values of `Overlay`, the keys in `Turn.pictures`."""
@@ -166,7 +166,7 @@ class _Writer:
         stage = TurnStage.GUIDED_ANATOMY
         layouts: list[dict[int, Overlay]] = [{} for _ in drafts]
         for round_, overlay in enumerate(self.needed, 1):
-            claims = [
+            needs = [
                 CaseNeeds(
                     draft.case_id,
                     {slot: 0 for slot in range(SLOTS) if slot not in layout},
@@ -174,7 +174,7 @@ class _Writer:
                 )
                 for draft, layout in zip(drafts, layouts, strict=True)
             ]
-            for layout, slot in zip(layouts, deal(claims, self.seed, stage, round_), strict=True):
+            for layout, slot in zip(layouts, spread(needs, self.seed, stage, round_), strict=True):
                 layout[slot] = overlay
         for draft, layout in zip(drafts, layouts, strict=True):
             for round_, (slot, overlay) in enumerate(layout.items(), 1):
@@ -194,7 +194,7 @@ class _Writer:
         for round_, question in enumerate([text.finding] if text.finding else questions, 1):
             guided = stage is TurnStage.GUIDED_MEASUREMENT and round_ == 1
             offered = [offers(draft.subject, self.wording, round_, self.seed, stage) for draft in drafts]
-            claims = [
+            needs = [
                 CaseNeeds(
                     draft.case_id,
                     {position: offer.clipped for position, offer in by_position.items()},
@@ -202,7 +202,7 @@ class _Writer:
                 )
                 for draft, by_position in zip(drafts, offered, strict=True)
             ]
-            positions = deal(claims, self.seed, stage, round_)
+            positions = spread(needs, self.seed, stage, round_)
             for draft, by_position, at in zip(drafts, offered, positions, strict=True):
                 lead = (
                     (stems.guided_measurement, draft.subject.measurement.guide, text.method) if guided else ()
@@ -221,14 +221,14 @@ class _Writer:
         self, stage: TurnStage, possible: list[tuple[_Draft, list[int]]]
     ) -> dict[int, list[_Draft]]:
         """The drafts by how much of what is right their first round offers."""
-        claims = []
+        needs = []
         for draft, counts in possible:
             slots = draft.earlier_slots(stage, 1)
-            claims.append(
+            needs.append(
                 CaseNeeds(draft.case_id, dict.fromkeys(counts, 0), None if slots is None else len(slots))
             )
         groups = defaultdict(list)
-        for (draft, _), early in zip(possible, deal(claims, self.seed, stage, "variant"), strict=True):
+        for (draft, _), early in zip(possible, spread(needs, self.seed, stage, "variant"), strict=True):
             groups[early].append(draft)
         return groups
 
@@ -236,9 +236,9 @@ class _Writer:
         self, drafts: list[_Draft], stage: TurnStage, round_: int, count: int
     ) -> Iterable[tuple[_Draft, tuple[int, ...]]]:
         """Where each draft has its `count` right criteria or pictures."""
-        cards = dict.fromkeys(combinations(range(SLOTS), count), 0)
-        claims = [CaseNeeds(draft.case_id, cards, draft.earlier_slots(stage, round_)) for draft in drafts]
-        return zip(drafts, deal(claims, self.seed, stage, round_), strict=True)
+        choices = dict.fromkeys(combinations(range(SLOTS), count), 0)
+        needs = [CaseNeeds(draft.case_id, choices, draft.earlier_slots(stage, round_)) for draft in drafts]
+        return zip(drafts, spread(needs, self.seed, stage, round_), strict=True)
 
     def _closed(self, stem: str, more: str | None = None) -> tuple[str, str]:
         """The whole stem of a round, and its fifth option. `more` ends a round that another follows."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cached_property
 from typing import TypeVar
 
-from sonoforge.schemas.fetal_vocabulary import TaskTerms
 from sonoforge.schemas.kinds import Medium
+from sonoforge.schemas.labels import TaskTerms
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Decision, Footage, FoundCopy, Review, ReviewState, SpotMark
 from sonoforge.tasks.core.decisions.footage import FootageLookup, find_footage

@@ -10,7 +10,7 @@ from sonoforge.schemas.exports import ClipRecipe, MaterializeResult, SourceOutco
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.sources import SourceError
-from sonoforge.tasks.images.collections import listings
+from sonoforge.tasks.images.collections import listed_collections
 from sonoforge.tasks.images.figures import figure
 from sonoforge.tasks.images.kind import image_kind
 from sonoforge.tasks.media.pictures.pixels import png_of
@@ -122,10 +122,10 @@ def _files(places: Sequence[Path], names: Collection[str]) -> Iterator[Path]:
 
 
 def _listed(project: Project | None) -> Iterator[Path]:
-    for listing in listings(project) if project else ():
+    for listing in listed_collections(project) if project else ():
         if project and listing.path.exists():
-            originals = image_kind(project.kind).originals(listing.path).values()
-            yield from (each.file for each in originals if each.file.is_file())
+            originals = image_kind(project.kind).originals(listing).values()
+            yield from (each.found for each in originals if each.found.is_file())
 
 
 def _name(source: SourceRecipe) -> str:

@@ -10,8 +10,7 @@ from operator import gt
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.fetal import FetalTask
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
+from sonoforge.schemas.fetal import FetalTask, FetalVocabulary
 from sonoforge.schemas.names import fold, is_surely_split, plain, split_named, split_words, usual_split
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import Folder, is_picture, stem_of

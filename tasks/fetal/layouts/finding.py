@@ -8,8 +8,7 @@ from pathlib import Path
 import yaml
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.fetal import FetalCollection, FetalTask
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
+from sonoforge.schemas.fetal import FetalCollection, FetalTask, FetalVocabulary
 from sonoforge.tasks.fetal.layouts import african_planes, fass, fetal_planes_db, focus, fpus23, hc18, natalia
 from sonoforge.tasks.fetal.layouts.drafts import MappingDraft, draft_for_folders, draft_for_table
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture

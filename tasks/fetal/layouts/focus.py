@@ -3,7 +3,8 @@
 import posixpath
 from collections.abc import Iterator
 
-from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage, Region
+from sonoforge.schemas.fetal import FetalTask, LabelledImage
+from sonoforge.schemas.labels import Label, Region
 from sonoforge.schemas.names import usual_split
 from sonoforge.tasks.fetal.layouts.folders import Folder, stem_of
 from sonoforge.tasks.fetal.layouts.layout import Layout

@@ -8,7 +8,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage, Region
+from sonoforge.schemas.fetal import FetalTask, LabelledImage
+from sonoforge.schemas.labels import Label, Region
 from sonoforge.schemas.names import fold
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, is_picture
 from sonoforge.tasks.fetal.layouts.layout import Layout, with_unlisted

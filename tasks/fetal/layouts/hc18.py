@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage, Region
+from sonoforge.schemas.fetal import FetalTask, LabelledImage
+from sonoforge.schemas.labels import Label, Region
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import Folder, stem_of
 from sonoforge.tasks.fetal.layouts.layout import Layout

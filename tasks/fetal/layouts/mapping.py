@@ -10,8 +10,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError, did_you_mean
-from sonoforge.schemas.fetal import FetalCollection, FetalTask, Label, LabelledImage, Region
+from sonoforge.schemas.fetal import FetalCollection, FetalTask, LabelledImage
 from sonoforge.schemas.fetal_mapping import CollectionMapping, Structure, Value
+from sonoforge.schemas.labels import Label, Region
 from sonoforge.schemas.names import fold, is_blank, plain, split_named
 from sonoforge.tasks.fetal.layouts import rows
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder, stem_of

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.fetal import FetalTask, Label, LabelledImage
+from sonoforge.schemas.fetal import FetalTask, LabelledImage
+from sonoforge.schemas.labels import Label
 from sonoforge.schemas.names import fold, plain
 from sonoforge.tasks.fetal.layouts.folders import EntryError, Folder
 from sonoforge.warehouse.reading.csv_files import Table, read_table

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from sonoforge.schemas.exports import PUBLISHED_RECORD
-from sonoforge.schemas.fetal_vocabulary import FetalVocabulary
 from sonoforge.schemas.kinds import Kind
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.release import Contents, Manifest
@@ -92,8 +92,9 @@ def _label_test(manifest: Manifest) -> _IsLabel:
     """A collection's column of labels may hold anything. Only what the vocabulary knows is a label."""
     if not manifest.kind.has_labels:
         return lambda task, text: True
-    vocabulary = FetalVocabulary.model_validate(manifest.settings["vocabulary"])
-    terms = {str(task): each for task, each in vocabulary.tasks.items()}
+    terms = manifest.kind.labels(
+        lambda file, record: record.model_validate(manifest.settings[Path(file).stem])
+    )
     return cache(
         lambda task, text: task in terms and bool(terms[task].meaning(text) or terms[task].drops(text))
     )

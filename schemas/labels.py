@@ -1,4 +1,4 @@
-"""A fetal project's vocabulary.yaml: what each task asks, and what its labels mean."""
+"""The labels that collections give to images, and the terms that say what a task asks and a label means."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,11 +8,31 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from sonoforge.schemas.errors import did_you_mean
-from sonoforge.schemas.fetal import FetalTask
 from sonoforge.schemas.record import Record
 
 Ancestors = Mapping[str, frozenset[str]]
 """Each label's parents, and theirs."""
+
+
+class Region(Record):
+    """Where a structure lies: in a supplied box, or wherever a mask or outline is set."""
+
+    corners: tuple[float, float, float, float] | None = None
+    """Left, top, right and bottom, in pixels."""
+    frame: tuple[int, int] | None = None
+    """The width and height that the corners refer to, if the collection says."""
+    mask: str | None = None
+    """A picture or an array file, relative to the collection's folder."""
+    part: str | None = None
+    """Which of the file's masks it is, if it holds several: a structure's name, or a pixel value."""
+
+
+class Label(Record):
+    task: str
+    text: str
+    """As the collection has it. The vocabulary says what it means."""
+    region: Region | None = None
+    """Where the structure lies, if the label names one."""
 
 
 def exclude(ancestors: Ancestors, one: str, other: str) -> bool:
@@ -41,6 +61,8 @@ class Term(Record):
 
 
 class TaskTerms(Record):
+    """A task's question, how many options it offers, and the labels that they are drawn from."""
+
     question: str = Field(pattern=r"\S")
     options: int = Field(default=4, ge=2, le=8)
     labels: tuple[Term, ...]
@@ -92,9 +114,3 @@ class TaskTerms(Record):
     @cached_property
     def _names(self) -> dict[str, str]:
         return {plain(text): term.name for term in self.labels for text in (term.name, *term.synonyms)}
-
-
-class FetalVocabulary(Record):
-    format: int = 1
-    tasks: dict[FetalTask, TaskTerms]
-    """A task that is left out is not built."""

@@ -1,0 +1,103 @@
+"""The fetch stage: reads every listed image once, and gives it its public id."""
+
+from collections.abc import Iterable, Sequence
+
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.progress import Progress
+from sonoforge.schemas.record import digest
+from sonoforge.schemas.sources import SourceReason
+from sonoforge.schemas.work import SourceFault, Stage
+from sonoforge.tasks.core.decisions.loading import add_copies, decided_footage
+from sonoforge.tasks.images.batches import all_stored_results, progress_counter, stored_results
+from sonoforge.tasks.images.collections import listed_collections
+from sonoforge.tasks.images.image_record import Credit, FileFacts, ImageRecord
+from sonoforge.tasks.images.kind import image_kind
+from sonoforge.tasks.media.pictures.signature import PictureSignature, copies_among
+from sonoforge.warehouse.columns.choices import read_choices, refuse_unsettled
+from sonoforge.warehouse.former_ids import newest_with_public_ids, of_first_format
+from sonoforge.warehouse.ids import PublicIds, Unnamed
+from sonoforge.warehouse.parquet import read_table
+from sonoforge.warehouse.project import Project
+from sonoforge.warehouse.secret import load_secret
+
+# Raise it when the same files would give other facts.
+_VERSION = 3
+# Folders of the store.
+_FACTS, _DECIDED_SIGNATURES = "looks", "decided_looks"
+
+
+def survey(project: Project, progress: Progress) -> list[ImageRecord]:
+    _keep_decided_signatures(project)
+    images = _listed_images(project)
+    due = {each.uri: each for each in images if not each.fault}
+    keys = {uri: digest(_VERSION, *each.facts_depend_on(), length=16) for uri, each in due.items()}
+    tick = progress_counter(progress, Stage.FETCH, len(due))
+    results = stored_results(project, _FACTS, FileFacts, keys, lambda uri: due[uri].read_facts(), tick)
+    for uri, facts in results.items():
+        if isinstance(facts, SourceFault):
+            due[uri].fault = facts
+        else:
+            due[uri].take_facts(facts)
+    _name_images(project, images)
+    return images
+
+
+def _listed_images(project: Project) -> list[ImageRecord]:
+    kind, choices = image_kind(project.kind), read_choices(project.root)
+    images: list[ImageRecord] = []
+    questions: list[str] = []
+    for collection in listed_collections(project):
+        if collection.path.exists():
+            contents = kind.read_collection(collection, choices)
+            images += contents.images
+            questions += contents.column_questions
+        else:
+            # The fault may pass: a disk that is not mounted may be back tomorrow.
+            detail = f"{collection.path} does not exist. Restore it, or correct sources.csv."
+            fault = SourceFault(reason=SourceReason.MISSING, detail=detail, passing=True)
+            images.append(ImageRecord(collection, Credit(collection.name), "", fault=fault))
+    count = sum(not each.fault or each.fault.reason is SourceReason.NO_IMAGE for each in images)
+    if count > kind.max_images:
+        raise InputError(
+            f"The collections hold {count:,} images, and a project of this kind takes {kind.max_images:,}. "
+            "List fewer in sources.csv, or cut their tables down to a sample."
+        )
+    refuse_unsettled(questions)
+    return images
+
+
+def _name_images(project: Project, images: Sequence[ImageRecord]) -> None:
+    ids = PublicIds(project.root, load_secret(project.root))
+    if release := newest_with_public_ids(project.root):
+        ids.learn(release)
+    unnamed = [Unnamed.image(each.plain_id, each.checksum) for each in images]
+    tables = (release.audit / "sources.parquet" for release in of_first_format(project.root))
+    published = {name for table in tables for name in read_table(table)["source_id"].to_pylist()}
+    source_ids, tie_breaks = ids.assign(unnamed, published), ids.tie_breaks()
+    for each, source_id in zip(images, source_ids, strict=True):
+        each.source_id, each.tie_break = source_id, tie_breaks.get(source_id, source_id) or each.plain_id
+    ids.save()
+
+
+def _keep_decided_signatures(project: Project) -> None:
+    """Saves those of the images that people have decided on, before a changed file replaces them."""
+    decided = {checksum for checksum, _ in decided_footage(project)}
+    if lacking := {each for each in decided if not project.store.path(_DECIDED_SIGNATURES, each).exists()}:
+        for each in all_stored_results(project, _FACTS, FileFacts):
+            if each.look.checksum in lacking:
+                project.store.put(_DECIDED_SIGNATURES, each.look.checksum, each.look)
+
+
+def find_decided_copies(project: Project, images: Iterable[ImageRecord]) -> None:
+    """Records which images show what people have decided on in another file, so that the decision holds."""
+    present = {each.signature.checksum: each.signature for each in images if each.signature}
+    originals = [
+        signature
+        for checksum in dict.fromkeys(checksum for checksum, _ in decided_footage(project))
+        if (
+            signature := present.get(checksum)
+            or project.store.get(_DECIDED_SIGNATURES, checksum, PictureSignature)
+        )
+    ]
+    pairs = copies_among(originals, list(present.values()))
+    add_copies(project, ((original.checksum, copy.checksum) for original, copy in pairs))

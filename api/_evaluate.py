@@ -58,8 +58,11 @@ def evaluate(
     With `person` in place of `model`, the judge marks what that person wrote in the review app.
     A chest release is asked case by case, `limit` counts cases, and the scores are in `reasoning`.
     """
-    from sonoforge.tasks.evaluation import asking, runs
+    from sonoforge.tasks.evaluation.asking import sample
+    from sonoforge.tasks.evaluation.conversation.cases import cases_of
     from sonoforge.tasks.evaluation.conversation.running import run_cases
+    from sonoforge.tasks.evaluation.runs import Evaluation
+    from sonoforge.tasks.evaluation.tested_model import best_mode, open_run
     from sonoforge.tasks.models.toolkit import open_toolkit
     from sonoforge.warehouse.releases import find_release
 
@@ -76,22 +79,18 @@ def evaluate(
         for (flag, reason), value in zip(_NOT_FOR_CASES.items(), flags, strict=True):
             if value is not None:
                 raise InputError(f"{flag} does not go with a {kind} release: {reason}. Leave it out.")
-        if model is None:
-            raise InputError("Name a model with --model.")
-        subject = _subject(opened, model)
-        with open_toolkit(opened, progress, subject) as kit:
-            return run_cases(kit, found, subject, given, split, limit, judge)
     questions = chosen_questions(found, split, format)
     if person is not None:
         if (model, predictions, frames, limit) != (None,) * 4 or rotations or not judge:
             raise InputError("--person goes with --mode, --split and --format only. Leave out the others.")
         with open_toolkit(opened, progress) as kit:
-            return runs.mark_person(kit, found, questions, person.strip(), given)
+            return Evaluation(kit, found, judge).mark_person(person.strip(), questions, given)
     if model is None and predictions is not None:
         model = Path(predictions).stem
     if model is None:
-        raise InputError("Name a model with --model, or a file of answers with --predictions.")
-    subject = _subject(opened, model, is_asked=predictions is None)
+        other_way = "" if kind.has_cases else ", or a file of answers with --predictions"
+        raise InputError(f"Name a model with --model{other_way}.")
+    settings = _model_settings(opened, model, is_asked=predictions is None)
     if predictions is not None and (frames is not None or rotations or limit is not None):
         raise InputError(
             "--frames, --rotations and --limit steer the asking. Leave them out with --predictions."
@@ -102,20 +101,23 @@ def evaluate(
         raise InputError(f"--frames takes 2 to {MAX_FRAMES}, in the modes frames and shuffled.")
     if given is not Mode.BLIND:
         questions = _with_pictures(found, questions)
-    if limit is not None:
-        questions = asking.sample(questions, limit, opened.settings.seed)
-    with open_toolkit(opened, progress, None if predictions is not None else subject) as kit:
+    with open_toolkit(opened, progress, None if predictions is not None else settings) as kit:
+        evaluation = Evaluation(kit, found, judge)
         if predictions is not None:
-            return runs.score_file(
-                kit, found, questions, subject, given, Path(predictions).expanduser(), judge
-            )
+            return evaluation.score_file(Path(predictions).expanduser(), questions, settings, given)
         if mode is None and given is Mode.VIDEO:
-            given = Mode.FRAMES if frames else asking.best_mode(subject)
-        return runs.run_model(kit, found, questions, subject, given, frames, fps, rotations, judge)
+            given = Mode.FRAMES if frames else best_mode(settings)
+        tested = open_run(kit, found, settings, given, frames, fps)
+        if kind.has_cases:
+            cases, evaluation.notes = cases_of(found, questions, split)
+            return run_cases(evaluation, tested, cases, limit)
+        if limit is not None:
+            questions = sample(questions, limit, opened.settings.seed)
+        return evaluation.ask_model(tested, questions, rotations)
 
 
 def _mode(release: "Release", mode: str | None, frames: int | None) -> Mode:
-    """By default, the one that shows all there is."""
+    """The mode that was asked for, or else the one that shows all there is."""
     modes = release.manifest.kind.medium.modes
     holds = f"{release.name} holds {release.manifest.kind.medium.noun}s"
     if mode is not None and mode not in list(Mode):
@@ -128,7 +130,7 @@ def _mode(release: "Release", mode: str | None, frames: int | None) -> Mode:
 
 
 def _with_pictures(release: "Release", questions: list[QuestionEntry]) -> list[QuestionEntry]:
-    """Without those from transcripts, which could only be asked blind."""
+    """The questions without those from transcripts, which could only be asked blind."""
     shown = [each for each in questions if not is_transcript(each.source_uri)]
     if not shown:
         raise InputError(
@@ -140,22 +142,22 @@ def _with_pictures(release: "Release", questions: list[QuestionEntry]) -> list[Q
     return shown
 
 
-def _subject(project: Project, model: str | Mapping[str, Any], is_asked: bool = True) -> ModelSettings:
+def _model_settings(project: Project, model: str | Mapping[str, Any], is_asked: bool = True) -> ModelSettings:
     """A bare name that sonoforge.yaml uses too stands for the same server, key and price."""
     try:
-        subject = ModelSettings.model_validate(model.strip() if isinstance(model, str) else dict(model))
+        given = ModelSettings.model_validate(model.strip() if isinstance(model, str) else dict(model))
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"--model {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
-    if subject.is_batch and is_asked:
+    if given.is_batch and is_asked:
         raise InputError(
-            f'--model: "{subject.name}" is a batch model, which can build and judge but cannot be evaluated. '
+            f'--model: "{given.name}" is a batch model, which can build and judge but cannot be evaluated. '
             'Leave out "batch/", or score its answers from a file with --predictions.'
         )
-    known = (each for _, each in project.settings.models if each and each.name == subject.name)
+    known = (each for _, each in project.settings.models if each and each.name == given.name)
     if isinstance(model, str) and (configured := next(known, None)):
         return ModelSettings.model_validate(configured.model_dump(exclude={"options"}))
-    return subject
+    return given
 
 
 def chosen_questions(release: "Release", split: str | None, format: str | None) -> list[QuestionEntry]:
@@ -166,10 +168,8 @@ def chosen_questions(release: "Release", split: str | None, format: str | None) 
         )
     if format is not None and format not in list(Format):
         raise InputError(f'There is no format "{format}". {did_you_mean(format, Format)}')
-    if chosen := [
-        each for each in questions if split in (None, each.split) and format in (None, each.format)
-    ]:
-        return chosen
-    raise InputError(
-        f"{release.name} has no {format} question{f' in {split}' if split else ''}. Leave out --format."
-    )
+    chosen = [each for each in questions if split in (None, each.split) and format in (None, each.format)]
+    if not chosen:
+        kind, fix = (f"{format} question", "Leave out --format") if format else ("question", "Name another")
+        raise InputError(f"{release.name} has no {kind}{f' in {split}' if split else ''}. {fix}.")
+    return chosen

@@ -24,13 +24,15 @@ def report(
 
     `cutoffs` gives models' last day of training data, as 2025-01-31 or 2025-01.
     """
-    from sonoforge.tasks.evaluation.conversation.reporting import report_cases
+    from sonoforge.tasks.evaluation.conversation.cases import cases_of
+    from sonoforge.tasks.evaluation.conversation.findings import reasoning_of
     from sonoforge.tasks.evaluation.report.caveats import caveats
-    from sonoforge.tasks.evaluation.report.score_matrix import entrants_of
-    from sonoforge.tasks.evaluation.report.sections import full_section, sheets_of
-    from sonoforge.tasks.evaluation.report.writing import PAGE, unanswered_error, write_report
+    from sonoforge.tasks.evaluation.report.score_matrix import matrices_of, scored_runs
+    from sonoforge.tasks.evaluation.report.sections import full_section, people_sections
+    from sonoforge.tasks.evaluation.report.writing import PAGE, write_report
     from sonoforge.tasks.release.disclosure.contents import public_runs, shareable
     from sonoforge.tasks.release.disclosure.settings import public_model
+    from sonoforge.warehouse.evals import people_runs
     from sonoforge.warehouse.releases import find_release
 
     opened = Project.open(project)
@@ -45,28 +47,34 @@ def report(
         raise InputError(
             f"{folder} is a file, or lies among the releases. Name another folder for the report."
         )
-    title = opened.settings.name or "Benchmark"
+    questions, reasoning = chosen_questions(found, split, None), None
     if found.manifest.kind.has_cases:
-        return report_cases(opened.root, found, public_runs(opened), split, folder / PAGE, title)
-    splits = {each.split for each in chosen_questions(found, split, None)}
-    questions = [each for each in shareable(found, opened).questions if each.split in splits]
-    entrants = entrants_of(public_runs(opened), questions)
-    if not entrants:
-        raise unanswered_error(found.name)
-    cutoffs = {public_model(model, opened): day for model, day in (cutoffs or {}).items()}
-    days, box_sizes = (
-        _cutoffs(cutoffs, [each.run.model for each in entrants if each.run.kind == "model"]),
-        opened.settings.fetal.box_sizes,
-    )
-    sections = tuple(full_section(found, sheet, days, box_sizes) for sheet in sheets_of(questions, entrants))
+        cases, left_out = cases_of(found, questions, split)
+        reasoning, case_notes = reasoning_of(found, public_runs(opened), cases, cases)
+        openings = {case.opening.question_id for case in cases}
+        questions = [each for each in questions if each.question_id in openings]
+        sections = tuple(people_sections(found, people_runs(opened.root), questions))
+        notes = (*left_out, *case_notes)
+    else:
+        splits = {each.split for each in questions}
+        questions = [each for each in shareable(found, opened).questions if each.split in splits]
+        runs = scored_runs(public_runs(opened), questions)
+        cutoffs = {public_model(model, opened): day for model, day in (cutoffs or {}).items()}
+        days = (
+            _cutoffs(cutoffs, [run.about.model for run in runs if run.about.kind == "model"]) if runs else {}
+        )
+        box_sizes = opened.settings.fetal.box_sizes
+        sections = tuple(full_section(found, each, days, box_sizes) for each in matrices_of(questions, runs))
+        notes = caveats(found, questions, runs, sections)
+    if not (any(section.leaderboard for section in sections) or (reasoning and reasoning.runs)):
+        raise InputError(
+            f"No model has answered these questions. Run `sonoforge eval {found.name} --model NAME`."
+        )
+    page = str(folder / PAGE)
     result = Report(
-        release=found.name,
-        split=split,
-        page=str(folder / PAGE),
-        notes=caveats(found, questions, entrants, sections),
-        sections=sections,
+        release=found.name, split=split, page=page, notes=notes, sections=sections, reasoning=reasoning
     )
-    write_report(result, title)
+    write_report(result, opened.settings.name or "Benchmark")
     return result
 
 

@@ -13,6 +13,7 @@ from sonoforge.schemas.errors import InputError
 if TYPE_CHECKING:
     from sonoforge.schemas.conversations import Reasoning
     from sonoforge.schemas.report import EvalResult, Report, Section
+    from sonoforge.tasks.evaluation.report.text_tables import TextTable
 
 commands = typer.Typer()
 Split = Annotated[str | None, typer.Option(help="Only this split.")]
@@ -162,13 +163,10 @@ def _show(result: "EvalResult | Report") -> None:
 
 
 def _show_reasoning(reasoning: "Reasoning") -> None:
-    from sonoforge.tasks.evaluation.conversation import layout
+    from sonoforge.tasks.evaluation.report import case_layout
 
-    say(layout.summary(reasoning), "bold")
-    for table in (layout.openings(reasoning), *layout.brief(reasoning)):
-        if table.rows:
-            print_table(list(map(str, table.columns)), table.rows)
-            say()
+    say(case_layout.summary(reasoning), "bold")
+    _show_tables(case_layout.openings(reasoning), *case_layout.brief(reasoning))
     for row in reasoning.runs:
         if row.read_by_judge:
             say(f"{row.run}: {row.read_by_judge} replies were read by the judge.")
@@ -176,26 +174,31 @@ def _show_reasoning(reasoning: "Reasoning") -> None:
 
 
 def _show_sections(sections: Sequence["Section"]) -> None:
-    from sonoforge.tasks.evaluation.report import layout, run_tables
+    from sonoforge.tasks.evaluation.report import layout
 
     for section in sections:
         if section.leaderboard:
             say(layout.section_title(section), "bold")
-            for sentence in (layout.section_summary(section), *run_tables.lapses(section)):
+            for sentence in (layout.section_summary(section), *layout.reply_counts(section)):
                 say(sentence)
-            for table in (
-                layout.brief_leaderboard(section),
-                layout.people(section),
-                layout.set_sizes(section),
-                layout.gains(section),
-                layout.rotations(section),
-            ):
-                if table.rows:
-                    print_table(list(map(str, table.columns)), table.rows)
-                    say()
+            tables = (
+                layout.brief_leaderboard,
+                layout.people,
+                layout.set_sizes,
+                layout.gains,
+                layout.rotations,
+            )
+            _show_tables(*(make(section) for make in tables))
     say("Intervals are 95%. Unparsed replies, which choose no option, and refusals score 0.")
     say("Errors and unread, unjudged and cut-off replies are left out of the score.")
     if any(row.unread or row.cut_off for section in sections for row in section.models):
         say(layout.AT_LEAST)
     if any(section.models and section.chance for section in sections):
         say(layout.CORRECTED)
+
+
+def _show_tables(*tables: "TextTable") -> None:
+    for table in tables:
+        if table.rows:
+            print_table(list(map(str, table.columns)), table.rows)
+            say()

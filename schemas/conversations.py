@@ -9,6 +9,9 @@ from sonoforge.schemas.evals import Mode, Outcome
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.turns import TurnStage
 
+OVERALL = "overall"
+"""The `task` of a row that sums up all tasks."""
+
 
 class Route(StrEnum):
     DIRECT = "path_1"
@@ -37,12 +40,12 @@ class Said(Record):
     consistent: bool | None = None
     """Each number lies in the range that the model chose. None if no number was asked for."""
     explanation: str | None = None
-    """Of a wrong "None of the above"."""
+    """The model's own answer, which it is asked for after a wrong "None of the above"."""
     judge: str | None = None
     """Who read the choice, if code could not."""
     judge_setup: str | None = None
     reader: int = 1
-    """As in `Answer`, like `is_read_anew`."""
+    """This and `is_read_anew` mean what they do in `Answer`."""
     is_read_anew: bool = Field(default=False, exclude=True)
 
 
@@ -54,7 +57,7 @@ class Conversation(Record):
     revision: str
     """A hash of all the case's turns, asked or not."""
     after: str | None = None
-    """Of a re-evaluation: the `name` of the guided conversation that it continues."""
+    """In a re-evaluation, the `name` of the guided conversation that it continues."""
     route: Route
     turns: tuple[Said, ...]
     error: str | None = None
@@ -69,6 +72,12 @@ class Conversation(Record):
     def stopped_by(self) -> Outcome | None:
         """`unread` or `cut_off`, if it broke off at such a reply."""
         return self.turns[-1].status if self.turns and not self.turns[-1].status.has_score else None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every stage was passed. The first failure ends a path, so the last turn tells."""
+        decisions = (TurnStage.DECISION, TurnStage.GUIDED_DECISION)
+        return not self.error and self.turns[-1].right and self.turns[-1].stage in decisions
 
     @property
     def name(self) -> str:
@@ -87,13 +96,13 @@ class Coverage(Record):
     errors: int
     unasked: int
     re_evaluations_due: int
-    """Earned on Path 2, but broken off or not yet begun."""
+    """Re-evaluations that were earned on Path 2, but have broken off or not yet begun."""
     unparsed: int
-    """Replies, like `refused` and `read_by_judge`."""
+    """This, `refused` and `read_by_judge` count replies."""
     refused: int
     read_by_judge: int = 0
     unread: int = 0
-    """Conversations that broke off at such a reply, like `cut_off`."""
+    """This and `cut_off` count the conversations that broke off at such a reply."""
     cut_off: int = 0
     sent: str = ""
     """The settings that its requests really carried, in words. Empty where they were not seen."""

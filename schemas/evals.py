@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 from sonoforge.schemas.record import FORMAT_VERSION, Record
 
 MAX_FRAMES = 64
-"""Within every provider's limit on pictures in a request."""
+"""So many are within every provider's limit on pictures in a request."""
 READER = 2
 """The version of the rules by which code reads replies. Answers stored under earlier ones are read again."""
 
@@ -77,14 +77,14 @@ class Run(Record):
     fps: float | None = None
     """The frames a second that the provider was told to take from a clip."""
     context: int | None = None
-    """In tokens, for a server that is told its context with each request."""
+    """The context in tokens, for a server that is told it with each request."""
     options: dict[str, JsonValue] = {}
     setup: str = ""
     """A hash of what else decides the replies: the server's address, the weights and the prompt."""
     sent: dict[str, JsonValue] | None = None
     """The settings that all its requests really carried. None where they were not seen."""
     dropped_options: dict[str, JsonValue] = {}
-    """Those that were asked for but not sent. They are not in `options`."""
+    """The options that were asked for but not sent. They are not in `options`."""
 
 
 class Answer(Record):
@@ -95,13 +95,13 @@ class Answer(Record):
     rotation: int = Field(default=0, ge=0)
     """How many places the options were moved up. Scores are of rotation 0, the published order."""
     order: tuple[int, ...] = ()
-    """Of an answer made elsewhere with shuffled options: the published index of each, as they were shown."""
+    """If the options were shuffled outside sonoforge, the published index of each as it was shown."""
     status: Outcome
     score: int | None = Field(default=None, ge=0, le=2)
     """Out of 1 for multiple choice, and out of 2 for free response."""
     reply: str | None = None
     chosen_index: int | None = None
-    """In the published order, whatever the rotation."""
+    """The chosen option's index in the published order, whatever the rotation."""
     error_type: ErrorType | None = None
     judge: str | None = None
     """Who marked a free response, or read a choice that code could not."""

@@ -14,9 +14,9 @@ class Estimate(Record):
     run: str
     """The model and the mode, and whatever else tells two runs apart."""
     questions: int
-    """Those that the score is the mean of."""
+    """The number of questions that the score is the mean of."""
     videos: int
-    """Of images: the patients or recordings."""
+    """In a release of images, the number of patients or recordings."""
     score: float | None
     low: float | None
     """With `high`, the 95% interval. None if all questions come from one video."""
@@ -111,7 +111,7 @@ class Difficulty(Record):
 
 
 class Agreement(Record):
-    """Of two people in one mode, on the option picked or on the judge's mark."""
+    """How far two people in one mode agree, on the option picked or on the judge's mark."""
 
     run: str
     other: str
@@ -134,12 +134,12 @@ class Section(Record):
     """The accuracy of the gate's best probe, which sees no clip."""
     shortcut_name: str | None
     shortcut_chance: float | None = None
-    """Of the questions that the gate judged, which are those of every split."""
+    """The chance on the questions that the gate judged, which are those of every split."""
     shortcut_by_type: dict[str, float] = {}
     leaderboard: tuple[Standing, ...]
     slices: tuple[Slice, ...] = ()
     gains: tuple[PairedDifference, ...] = ()
-    """Of a model over its own controls."""
+    """Each model's score minus its score in a control mode."""
     comparisons: tuple[PairedDifference, ...] = ()
     sets: tuple[SetScore, ...] = ()
     """By scope."""
@@ -167,10 +167,6 @@ class Section(Record):
         """False if a split or a sample has another chance than the questions that the shortcut is from."""
         return self.shortcut is not None and self.shortcut_chance == self.chance
 
-    @property
-    def max_score(self) -> int:
-        return 1 if self.format is Format.MCQ else 2
-
 
 class Report(Record):
     release: str
@@ -180,7 +176,7 @@ class Report(Record):
     notes: tuple[str, ...]
     sections: tuple[Section, ...]
     reasoning: Reasoning | None = None
-    """Of a chest release, whose sections hold only people's answers to the opening questions."""
+    """The scores on a chest release, whose sections hold only people's answers to the opening questions."""
 
 
 class EvalResult(Record):
@@ -190,11 +186,11 @@ class EvalResult(Record):
     model: str
     mode: Mode
     questions: int
-    """Of a chest release, this, `reused` and `pending` count cases."""
+    """In a chest release, this, `reused` and `pending` count cases."""
     reused: int
     """Questions whose answers evals/ held already."""
     model_calls: int
-    """New ones, the judge's and failed attempts included."""
+    """The new calls, the judge's and failed attempts included."""
     dollars: float | None
     """None if a price is unknown."""
     pending: int
@@ -203,6 +199,6 @@ class EvalResult(Record):
     sections: tuple[Section, ...]
     """With this run's line of the leaderboard, its whole sets by size, and its rotations."""
     reasoning: Reasoning | None = None
-    """Of a chest release, which has no sections."""
+    """The scores on a chest release, which has no sections."""
     awaiting: Awaiting | None = None
     """The requests to a judge that is a batch model."""

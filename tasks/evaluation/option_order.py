@@ -1,4 +1,4 @@
-"""The order in which an answerer elsewhere was shown a question's options, told by their text."""
+"""Works out from their text in which order a question's options were shown outside sonoforge."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def order_of(shown: Sequence[str], options: Sequence[str]) -> tuple[int, ...] | 
 
 
 def shuffled_order(row: BenchmarkRow, question: QuestionEntry) -> tuple[int, ...]:
-    """Empty unless the row gives the options, and in another order than the release."""
+    """The order of the row's options. Empty if it gives none, or gives them in the release's order."""
     cells = {plain(name): value for name, value in row.cells.items() if not is_blank(value)}
     lettered = {found[1]: value for name, value in cells.items() if (found := _COLUMN.fullmatch(name))}
     listed = next((cells[name] for name in _LISTS if name in cells), None)
@@ -72,6 +72,6 @@ def _plain(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    """Without the marks that a list's spelling adds or escapes."""
+    """The text's words, without the quotes, brackets and escapes that printing a list adds."""
     unescaped = re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text).replace("\\n", " ")
     return " ".join(re.findall(r"[^\W_]+|[<>]", unescaped))

@@ -19,9 +19,9 @@ from sonoforge.warehouse.releases import Release
 _IDS = ("questionid", "qid", "id")
 # The first of these that the file has is read. "answer" comes last, since it may be the key.
 _REPLIES = ("prediction", "modelprediction", "pred", "reply", "response", "output", "modelanswer", "answer")
-# Beside any other column, which might hold the replies, "answer" is not taken for one.
+# "answer" is taken for the replies only if the file has no other column than these and the id.
 _ABOUT_THE_QUESTION = "revision model split format questiontype category question options filename"
-# As a spreadsheet saves an id that it took for a large number.
+# A spreadsheet saves an id in this form if it took it for a large number.
 _ROUNDED = re.compile(r"(?![0-9a-f]{12}$)[\d.,]+e\+?\d+")
 _ENDINGS = ("finishreason", "stopreason", "donereason")
 _CUT_OFF = ("length", "maxtokens", "modellength")
@@ -34,18 +34,12 @@ class Prediction:
     question: QuestionEntry
     reply: str
     order: tuple[int, ...]
-    """As in `Answer`."""
+    """The published index of each option as it was shown. Empty if they were in the published order."""
     is_cut_off: bool
 
 
-@dataclass(frozen=True)
-class Predictions:
-    predictions: list[Prediction]
-    notes: list[str]
-
-
-def read_predictions(path: Path, answered: Release) -> Predictions:
-    """A question is found by its id in any format."""
+def read_predictions(path: Path, answered: Release) -> tuple[list[Prediction], list[str]]:
+    """The answers in the file, and notes on how it was read. An id of any stored format is recognised."""
     rows, release = _rows(path), answered.name
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     id_column, reply_column = _column(path, names, _IDS), _column(path, names, _REPLIES)
@@ -88,12 +82,14 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
             )
     if not found:
         raise InputError(f"{path.name} answers no question as {release} words it. Name the right release.")
-    if not any(each.reply or each.is_cut_off for each, _ in found.values()):
+    predictions = [each for each, _ in found.values()]
+    empty = sum(not (each.reply or each.is_cut_off) for each in predictions)
+    if empty == len(found):
         raise InputError(f'{path.name}: "{reply_column}" is empty in every row. Put the replies there.')
     notes = [f'Read {len(found)} answers from "{reply_column}" in {path.name}.']
-    if shuffled := sum(bool(each.order) for each, _ in found.values()):
+    if shuffled := sum(bool(each.order) for each in predictions):
         notes.append(f"{shuffled} of them give the options in another order, and are read in that order.")
-    if empty := sum(not (each.reply or each.is_cut_off) for each, _ in found.values()):
+    if empty:
         notes.append(f"{empty} of them are empty, and score 0.")
     if lacking:
         notes.append(f'Left out {lacking} rows that have no "{reply_column}".')
@@ -101,7 +97,7 @@ def read_predictions(path: Path, answered: Release) -> Predictions:
         notes.append(f"Left out {stale} rows about revisions that {release} does not hold.")
     if "revision" not in by_plain:
         notes.append(f'There is no "revision" column, so the questions are taken to be as in {release}.')
-    return Predictions([each for each, _ in found.values()], notes)
+    return predictions, notes
 
 
 def _rows(path: Path) -> list[BenchmarkRow]:
@@ -157,7 +153,7 @@ def _column(path: Path, names: Sequence[str], wanted: Sequence[str]) -> str:
 
 
 def _hex(row: BenchmarkRow, column: str) -> str:
-    """A spreadsheet takes the odd id for a number, and drops its leading zeros or rounds it."""
+    """An id or revision, with the leading zeros that a spreadsheet drops if it takes it for a number."""
     text = text_of(row.cells.get(column)).strip().lstrip("'").lower()
     if _ROUNDED.fullmatch(text):
         raise InputError(

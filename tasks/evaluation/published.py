@@ -54,7 +54,7 @@ class PublishedScore:
 
 
 def read_scores(folders: Sequence[Path], segments: Sequence[RexSegment]) -> list[PublishedScore]:
-    """Of kept questions, from the score files in these folders or in the folders just below them."""
+    """The scores of kept questions, from the files in these folders or in the folders just below them."""
     files = dict.fromkeys(file.resolve() for folder in folders for file in _files(folder))
     named = {_plain(segment.name): segment for segment in segments}
     found: dict[str, tuple[PublishedScore, str]] = {}
@@ -75,13 +75,13 @@ def read_scores(folders: Sequence[Path], segments: Sequence[RexSegment]) -> list
 def store_scores(root: Path, release: Release, model: str, scores: Sequence[PublishedScore]) -> None:
     sources, questions = read_rows(release.audit / "sources.parquet", SourceEntry), release.questions()
     titles = {source.source_id: source.title for source in sources}
-    twins: defaultdict[object, list[QuestionEntry]] = defaultdict(list)
+    identical: defaultdict[object, list[QuestionEntry]] = defaultdict(list)
     for each in questions:
-        twins[titles[each.source_id], each.question, each.options, each.answer].append(each)
+        identical[titles[each.source_id], each.question, each.options, each.answer].append(each)
     answers = []
     for score in scores:
         asked, start_s = score.question, score.segment.published.start_time + score.row.time_start
-        fitting = twins[score.segment.name, asked.stem, asked.options, asked.answer]
+        fitting = identical[score.segment.name, asked.stem, asked.options, asked.answer]
         answers.append(_answer(min(fitting, key=lambda each: abs(each.start_s - start_s)), score))
     folder_of(root, Run(model=model, mode=Mode.VIDEO, origin=release.manifest.origin)).update(answers)
 
@@ -97,7 +97,7 @@ def _plain(name: str) -> str:
 
 
 def _match(place: str, row: _Row, segment: RexSegment) -> PublishedScore | None:
-    """A score belongs to the very wording, key and clip that was scored. Its options may be in any order."""
+    """The row with the question that has its very wording, key and clip. The options may be in any order."""
     for question in segment.questions:
         given = question.published
         is_same_clip = abs(row.time_start - given.time_start) + abs(row.time_end - given.time_end) < 0.001
@@ -114,7 +114,7 @@ def _match(place: str, row: _Row, segment: RexSegment) -> PublishedScore | None:
 
 
 def _order(row: _Row, question: RexQuestion) -> tuple[int, ...] | None:
-    """None unless the row is about this question. Free response has an empty one."""
+    """The order of the row's options, empty for free response. None if it is about another question."""
     text = re.sub(r"^\s*\[(MCQ|FREE)\]", "", row.question)
     if not question.options:
         return (
@@ -134,7 +134,7 @@ def _order(row: _Row, question: RexQuestion) -> tuple[int, ...] | None:
 
 
 def _index_of(letter: str | None, order: Sequence[int]) -> int | None:
-    """Of the benchmark's option that the model was shown under this letter."""
+    """The benchmark's index of the option that the model was shown under this letter."""
     return dict(zip(ascii_uppercase, order, strict=False)).get((letter or "").strip(" \n.()*").upper())
 
 

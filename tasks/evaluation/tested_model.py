@@ -1,22 +1,30 @@
-"""The model under evaluation: its replies, and the settings that they were really asked with."""
+"""The model under evaluation: its run, its replies, and the settings that they were really asked with."""
 
 import json
 from dataclasses import dataclass, replace
 
 from sonoforge.schemas.calls import CallStatus, ModelCall, ModelFaultError, ModelRefusalError, Prompt, Role
 from sonoforge.schemas.conversations import Said
-from sonoforge.schemas.evals import READER, Answer, Outcome
+from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.evals import READER, Answer, Mode, Outcome, Run
 from sonoforge.schemas.settings import ModelSettings
+from sonoforge.tasks.evaluation.marking import setup_of
+from sonoforge.tasks.models.calls import ollama
 from sonoforge.tasks.models.calls.context import context_tokens, reply_tokens, token_limit
-from sonoforge.tasks.models.calls.media import media_of
+from sonoforge.tasks.models.calls.media import VIDEO_TERMS, media_of
 from sonoforge.tasks.models.calls.provider_errors import TransportError
 from sonoforge.tasks.models.calls.replies import reads_as_refusal
 from sonoforge.tasks.models.calls.sent_settings import Sent, dropped_options
+from sonoforge.tasks.models.calls.transport import provider_of, require_sight
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.warehouse.evals import RunFolder
+from sonoforge.warehouse.evals import RunFolder, folder_of
+from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.replies.thinking import ends_in_thinking
 
-# In tokens: at first, and for a reply that was cut off.
+DEFAULT_FRAMES = 8
+DEFAULT_FPS = 4
+"""A clip of 2 s then gives as many frames as other models are shown."""
+# The tokens allowed for a reply: at first, and after it was cut off.
 _LOCAL_ROOMS = 300, 2048
 _HOSTED_ROOMS = 4096, 16_384
 _VARYING = ("frames", "max_tokens")
@@ -29,21 +37,32 @@ class TestedReply:
     sent: Sent
     declined: bool = False
     is_cut_off: bool = False
-    """Even with more room."""
+    """It ran out of tokens, even when it was given more."""
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class TestedModel:
     kit: Toolkit
-    model: ModelSettings
+    release: Release
+    settings: ModelSettings
     folder: RunFolder
 
+    @property
+    def mode(self) -> Mode:
+        return self.folder.run.mode
+
+    def require_sight(self) -> None:
+        """Raises unless the model can take what its mode shows."""
+        if self.mode is not Mode.BLIND:
+            _provider(self.settings)
+            require_sight(self.settings, video=self.mode is Mode.VIDEO)
+
     def reply_to(self, prompt: Prompt) -> TestedReply:
-        """Asks once more, with more room, if the reply is cut off. Raises ModelFaultError."""
+        """Asks once more, with more tokens, if the reply is cut off. Raises ModelFaultError."""
         first, more = self._rooms
         reply = self._say(prompt, first)
-        if not reply.is_cut_off or token_limit(self.model, more) <= token_limit(self.model, first):
+        if not reply.is_cut_off or token_limit(self.settings, more) <= token_limit(self.settings, first):
             return reply
         try:
             return self._say(prompt, more, "more room")
@@ -65,12 +84,12 @@ class TestedModel:
 
     @property
     def _rooms(self) -> tuple[int, int]:
-        first, more = _LOCAL_ROOMS if self.model.is_local else _HOSTED_ROOMS
-        return first, reply_tokens(self.model, more)
+        first, more = _LOCAL_ROOMS if self.settings.is_local else _HOSTED_ROOMS
+        return first, reply_tokens(self.settings, more)
 
     def _filled_its_room(self, call: ModelCall) -> bool:
-        """The first release kept no finish reason, but it kept the count of tokens."""
-        return call.sent is None and call.completion_tokens == token_limit(self.model, self._rooms[0])
+        """Whether a call of the first release was cut off. Those kept no finish reason, only a count."""
+        return call.sent is None and call.completion_tokens == token_limit(self.settings, self._rooms[0])
 
     def _say(self, prompt: Prompt, room: int, *variant: object) -> TestedReply:
         # Replies from another context may be to a prompt that was cut.
@@ -82,8 +101,8 @@ class TestedModel:
                 return TestedReply("", error.call_id, {}, declined=True)
             call = refusal
         text = call.reply or ""
-        # A local model that stays silent has not declined, though it is not asked again either.
-        is_refusal = call.status is CallStatus.REFUSED and not (call.error or "").startswith("the reply")
+        # A local model that stays silent has not declined, but is stored as refused, with an error.
+        is_refusal = call.status is CallStatus.REFUSED and not (self.settings.is_local and call.error)
         is_cut_off = (
             call.status is CallStatus.CUT_OFF or self._filled_its_room(call) or ends_in_thinking(text)
         )
@@ -92,14 +111,53 @@ class TestedModel:
         )
 
     def _sent(self, prompt: Prompt, call: ModelCall) -> Sent:
-        """Also notes it in the run's description."""
+        """The settings that the call carried. They are also noted in the run's description."""
         if call.sent is None:
             return {}
         sent: Sent = json.loads(call.sent)
-        if self.model.is_local:
-            sent["context"] = context_tokens(self.model)
+        if self.settings.is_local:
+            sent["context"] = context_tokens(self.settings)
         if self.folder.run.frames:
             sent["frames"] = len(media_of(prompt.messages))
         constant = {name: value for name, value in sent.items() if name not in _VARYING}
-        self.folder.note_sent(constant, dropped_options(self.model.options, sent))
+        self.folder.note_sent(constant, dropped_options(self.settings.options, sent))
         return sent
+
+
+def open_run(
+    kit: Toolkit, release: Release, model: ModelSettings, mode: Mode, frames: int | None, fps: float | None
+) -> TestedModel:
+    """The model with the folder of its run under these conditions, which may hold answers already."""
+    is_ollama = model.name.partition("/")[0] in ollama.PROVIDERS
+    run = Run(
+        model=model.public_name,
+        mode=mode,
+        origin="eval",
+        frames=frames or DEFAULT_FRAMES if mode in (Mode.FRAMES, Mode.SHUFFLED) else None,
+        fps=_frame_rate(model, mode, fps),
+        context=ollama.context_arguments(model)["num_ctx"] if is_ollama else None,
+        options=model.options,
+        setup=setup_of(kit, Role.SUBJECT, model, release.manifest.kind.eval_prompt),
+    )
+    return TestedModel(kit, release, model, folder_of(kit.project.root, run))
+
+
+def best_mode(model: ModelSettings) -> Mode:
+    return Mode.VIDEO if _provider(model) in VIDEO_TERMS else Mode.FRAMES
+
+
+def _frame_rate(model: ModelSettings, mode: Mode, fps: float | None) -> float | None:
+    """The frames a second that the provider is told to take. None if it takes no such setting."""
+    terms = VIDEO_TERMS.get(_provider(model)) if mode is Mode.VIDEO else None
+    most = terms.max_fps if terms else None
+    if fps is not None and not (most and 0 < fps <= most):
+        known = (f"{each.max_fps:g} for {name}/" for name, each in VIDEO_TERMS.items() if each.max_fps)
+        raise InputError(f"--fps goes with the mode video, and takes up to {' and '.join(known)} models.")
+    return float(fps or DEFAULT_FPS) if most else None
+
+
+def _provider(model: ModelSettings) -> str:
+    try:
+        return provider_of(model)
+    except TransportError as error:
+        raise InputError(f'--model "{model.name}": {error}.') from error

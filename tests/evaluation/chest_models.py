@@ -9,7 +9,7 @@ from string import ascii_uppercase
 
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import UNSURE
-from sonoforge.tasks.evaluation.stills import IN_CONVERSATION, still_of
+from sonoforge.tasks.evaluation.media import IN_CONVERSATION, still_of
 from tests.evaluation.providers import pictures_of, text_of
 
 EXPLANATION = "I would have gone by the shape."

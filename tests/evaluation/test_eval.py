@@ -9,7 +9,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.cost import BudgetError
-from sonoforge.tasks.evaluation.showing import video_for
+from sonoforge.tasks.evaluation.media import video_for
 from sonoforge.tasks.media.decoding.probe import probe
 from sonoforge.tasks.models.calls.media import VideoTerms
 from tests.evaluation.providers import parts, pictures_of, text_of

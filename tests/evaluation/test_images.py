@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from sonoforge import api
 from sonoforge.schemas.media import Rect
-from sonoforge.tasks.evaluation.stills import ALONE, IN_CONVERSATION, still_of
+from sonoforge.tasks.evaluation.media import ALONE, IN_CONVERSATION, still_of
 from tests.evaluation.providers import pictures_of, text_of
 from tests.evaluation.releases import OPTIONS, add_run, publish, question
 from tests.projects import configure

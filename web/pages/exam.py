@@ -10,7 +10,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.evals import Mode
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.tables import QuestionEntry
-from sonoforge.tasks.evaluation.report import layout, people
+from sonoforge.tasks.evaluation.report import layout
 from sonoforge.tasks.evaluation.report.text_tables import TextTable
 from sonoforge.tasks.review.exam import ExamQuestions, finished_sections
 from sonoforge.tasks.review.examinee import Examinee
@@ -163,7 +163,7 @@ def _start_page(request: Request, examinee: Examinee | None, error: str | None =
         exam=last.exam if last else Exam(mode=app.kind.medium.modes[0]),
         progress=progress,
         is_going_on=going_on is not None,
-        result=people.result_of(progress.done) if progress and not going_on else "",
+        result=layout.result_of(progress.done) if progress and not going_on else "",
         tables=[] if going_on or questions is None else _results(app, questions),
     )
 

@@ -1,11 +1,11 @@
 """A release's rows as cases, and which of them are asked."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sonoforge.schemas.errors import InputError, did_you_mean
+from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import NEW_OPTIONS, Turn, TurnStage, case_revision
@@ -13,13 +13,13 @@ from sonoforge.warehouse.releases import Release
 
 DIRECT = (TurnStage.CRITERION, TurnStage.ANATOMY, TurnStage.MEASUREMENT, TurnStage.DECISION)
 GUIDED = (TurnStage.GUIDED_ANATOMY, TurnStage.GUIDED_MEASUREMENT, TurnStage.GUIDED_DECISION)
-"""Like `DIRECT`, the stages that count towards depth."""
+"""The stages that count towards depth, on Path 1 and on Path 2."""
 
 
 @dataclass(frozen=True, eq=False)
 class PublishedCase:
     rows: Sequence[QuestionEntry]
-    """By round."""
+    """Its questions, sorted by round."""
 
     def rounds(self, stage: TurnStage) -> list[QuestionEntry]:
         return [row for row in self.rows if turn_of(row).stage is stage]
@@ -42,7 +42,7 @@ class PublishedCase:
 
     @property
     def is_whole(self) -> bool:
-        """Otherwise a missing question would pass for a stage that the model got through."""
+        """Whether it has all its questions. A missing one would count as a stage that was passed."""
         for stage in (TurnStage.OPENING, *DIRECT, *GUIDED):
             rounds = self.rounds(stage)
             if not rounds or [turn_of(row).round for row in rounds] != list(range(1, len(rounds) + 1)):
@@ -61,21 +61,16 @@ def turn_of(row: QuestionEntry) -> Turn:
     return row.turn
 
 
-def cases_of(release: Release, split: str | None) -> tuple[list[PublishedCase], list[str]]:
-    """With a note on those that are left out."""
-    if split is not None and split not in release.manifest.questions:
-        known = did_you_mean(split, release.manifest.questions)
-        raise InputError(f'{release.name} has no split "{split}". {known}')
-    rows: defaultdict[str, list[QuestionEntry]] = defaultdict(list)
-    for row in sorted(release.questions(), key=lambda row: turn_of(row).round):
-        if split in (None, row.split):
-            rows[turn_of(row).case_id].append(row)
-    found = [PublishedCase(rows[name]) for name in sorted(rows)]
+def cases_of(
+    release: Release, rows: Sequence[QuestionEntry], split: str | None
+) -> tuple[list[PublishedCase], list[str]]:
+    """The whole cases among the rows of this split, and a note on those that are left out."""
+    by_case = grouped(sorted(rows, key=lambda row: turn_of(row).round), lambda row: turn_of(row).case_id)
+    found = [PublishedCase(by_case[name]) for name in sorted(by_case)]
     cases, broken = [case for case in found if case.is_whole], [case for case in found if not case.is_whole]
     if not cases:
-        raise InputError(
-            f"{release.name} has no whole case{f' in {split}' if split else ''}. Build it again."
-        )
+        where = f" in {split}" if split else ""
+        raise InputError(f"{release.name} has no whole case{where}. Build it again.")
     return cases, [
         f"{len(broken)} of {len(found)} cases lack one of their questions, and are left out. "
         f"The first is {case.case_id}."
@@ -83,8 +78,8 @@ def cases_of(release: Release, split: str | None) -> tuple[list[PublishedCase], 
     ]
 
 
-def sample(cases: Sequence[PublishedCase], limit: int, seed: int) -> list[PublishedCase]:
-    """Whole pairs, from each task in turn. A larger sample holds every smaller one."""
+def sample_cases(cases: Sequence[PublishedCase], limit: int, seed: int) -> list[PublishedCase]:
+    """At least `limit` cases: whole pairs, from each task in turn. A larger sample holds every smaller."""
     pairs = grouped(cases, lambda case: case.opening.set_id or case.case_id)
     taken: Counter[str] = Counter()
     place = {}

@@ -10,10 +10,9 @@ from sonoforge.schemas.evals import READER, Mode, Outcome
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import NONE_OF_THESE, TurnStage
 from sonoforge.tasks.evaluation.conversation.cases import PublishedCase, turn_of
-from sonoforge.tasks.evaluation.conversation.course import Course, is_to, with_reading
-from sonoforge.tasks.evaluation.stills import IN_CONVERSATION, still_of
+from sonoforge.tasks.evaluation.conversation.course import Course, is_reply_to, with_reading
+from sonoforge.tasks.evaluation.media import IN_CONVERSATION, still_of
 from sonoforge.tasks.evaluation.tested_model import TestedModel, TestedReply
-from sonoforge.warehouse.releases import Release
 from sonoforge.warehouse.replies.scoring import choice_in
 from sonoforge.warehouse.replies.thinking import without_thinking
 
@@ -22,8 +21,7 @@ _PROMPT = "eval_turn"
 
 @dataclass
 class Dialogue:
-    subject: TestedModel
-    release: Release
+    tested: TestedModel
     case: PublishedCase
     earlier: Conversation | None
     """The guided conversation that a re-evaluation continues."""
@@ -37,7 +35,7 @@ class Dialogue:
         return Course(self.case, self.earlier.name if self.earlier else None, self._answer).follow()
 
     def _answer(self, row: QuestionEntry) -> Said:
-        if self.stored and is_to(self.stored[0], row):
+        if self.stored and is_reply_to(self.stored[0], row):
             said, self.stored = self.stored[0], self.stored[1:]
             self._history.append(said)
             return said
@@ -46,7 +44,7 @@ class Dialogue:
 
     def _ask(self, row: QuestionEntry) -> Said:
         turn = turn_of(row)
-        pictures = () if self._is_blind else turn.pictures
+        pictures = () if self.tested.mode is Mode.BLIND else turn.pictures
         prompt = self._prompt(row, "all" if turn.pick_all else "one")
         reply = self._say(prompt, pictures)
         said = Said(
@@ -66,22 +64,17 @@ class Dialogue:
             said = with_reading(said, row, *choice_in(reply.text, row.options, turn.pick_all, reply.declined))
         self._history.append(said)
         if not said.right and NONE_OF_THESE in (row.options[index] for index in said.chosen):
-            return said.model_copy(
-                update={"explanation": self._say(self._prompt(row, "explanation"), ()).text}
-            )
+            explanation = self._say(self._prompt(row, "explanation"), ()).text
+            return said.model_copy(update={"explanation": explanation})
         return said
-
-    @property
-    def _is_blind(self) -> bool:
-        return self.subject.folder.run.mode is Mode.BLIND
 
     def _prompt(self, row: QuestionEntry, form: str) -> Prompt:
         turn = turn_of(row)
-        return self.subject.kit.prompt(
+        return self.tested.kit.prompt(
             _PROMPT,
             form=form,
             is_new_case=self.earlier is not None and turn.stage is TurnStage.OPENING,
-            blind=self._is_blind,
+            blind=self.tested.mode is Mode.BLIND,
             pictures=len(turn.pictures),
             stem=row.question,
             options=list(zip(ascii_uppercase, row.options, strict=False)),
@@ -95,10 +88,10 @@ class Dialogue:
             own_words = Message(role="assistant", content=without_thinking(each.reply) or "…")
             messages += [self._shown(each.asked, each.pictures), own_words]
         messages.append(self._shown(last.content, pictures))
-        return self.subject.reply_to(Prompt(name=prompt.name, messages=tuple(messages)))
+        return self.tested.reply_to(Prompt(name=prompt.name, messages=tuple(messages)))
 
     def _shown(self, text: str, pictures: Sequence[str]) -> Message:
         for name in pictures:
             if name not in self._stills:
-                self._stills[name] = still_of(self.release.folder / name, IN_CONVERSATION)
+                self._stills[name] = still_of(self.tested.release.folder / name, IN_CONVERSATION)
         return Message(role="user", content=text, media=tuple(self._stills[name] for name in pictures))

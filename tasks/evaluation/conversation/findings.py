@@ -1,96 +1,80 @@
-"""From a chest release and its runs to the figures of the report, and what must be said of them."""
+"""From a chest release and its runs to the figures of the report and their caveats."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.conversations import (
     Conversation,
     Coverage,
-    OpeningScore,
-    PathScore,
     Reasoning,
-    StageCount,
 )
-from sonoforge.schemas.evals import READER, Outcome
 from sonoforge.tasks.evaluation.conversation import metrics
 from sonoforge.tasks.evaluation.conversation.cases import PublishedCase
-from sonoforge.tasks.evaluation.conversation.course import replayed
-from sonoforge.tasks.evaluation.conversation.transcript import StoredConversations
+from sonoforge.tasks.evaluation.conversation.course import StoredConversations
 from sonoforge.tasks.evaluation.report.caveats import run_notes, unscored_notes
-from sonoforge.tasks.evaluation.report.conditions import sent_in_words
-from sonoforge.tasks.evaluation.report.score_matrix import run_labels
+from sonoforge.tasks.evaluation.report.score_matrix import run_labels, sent_in_words
 from sonoforge.tasks.release.disclosure.settings import public_model
 from sonoforge.warehouse.evals import RunFolder
 from sonoforge.warehouse.releases import Release
 
 _FEW_CASES = 20
-_COUNTED = ("finished", "errors", "unasked", "re_evaluations_due", "read_by_judge", "unread", "cut_off")
-
-
-def transcript_of(release: Release, folder: RunFolder, cases: Sequence[PublishedCase]) -> StoredConversations:
-    """The seed is the release's, so that its report does not change with the project's settings."""
-    known = {(case.case_id, case.revision): case for case in cases}
-    stored = {
-        key: replayed(case, held) if any(each.reader < READER for each in held.turns) else held
-        for key, held in folder.conversations().items()
-        if (case := known.get(key[:2]))
-    }
-    return StoredConversations(stored, cases, int(str(release.manifest.settings.get("seed", 0))))
 
 
 def reasoning_of(
-    transcripts: Sequence[tuple[RunFolder, StoredConversations]], cases: Sequence[PublishedCase]
-) -> Reasoning:
-    """Of the runs that have begun any of these cases."""
-    begun = [(folder, each) for folder, each in transcripts if any(map(each.first_pass, cases))]
+    release: Release,
+    folders: Sequence[RunFolder],
+    cases: Sequence[PublishedCase],
+    every: Sequence[PublishedCase],
+) -> tuple[Reasoning, list[str]]:
+    """The figures and caveats of the runs that have begun any of `cases`, which are some of `every`."""
+    stored = [StoredConversations(release, folder, every) for folder in folders]
+    begun = [run for run in stored if any(run.first_pass(case).stored for case in cases)]
+    runs = dict(zip(run_labels([run.folder for run in begun]), begun, strict=True))
     names = {case.task for case in cases}
     tasks = [task.value for task in ChestTask if task in names] + sorted(names - set(ChestTask))
-    runs = []
-    openings: list[OpeningScore] = []
-    scores: list[PathScore] = []
-    stages: list[StageCount] = []
-    labels = run_labels([folder for folder, _ in begun])
-    for label, (folder, transcript) in sorted(zip(labels, begun, strict=True), key=lambda each: each[0]):
-        held: dict[str, list[Conversation]] = {task: [] for task in tasks}
-        counts: Counter[str] = Counter()
-        for case in cases:
-            first, sequel = transcript.first_pass(case), transcript.sequel(case)
-            counts[
-                "unasked" if first is None else first.stopped_by or ("errors" if first.error else "finished")
-            ] += 1
-            if sequel and (not sequel.held or sequel.held.error):
-                counts[(sequel.held and sequel.held.stopped_by) or "re_evaluations_due"] += 1
-            begun_here = [each for each in (first, sequel.held if sequel else None) if each]
-            counts["read_by_judge"] += sum(bool(said.judge) for each in begun_here for said in each.turns)
-            held[case.task] += [each for each in begun_here if not each.error]
-        every = [each for own in held.values() for each in own]
-        statuses = Counter(said.status for each in every for said in each.turns)
-        runs.append(
-            Coverage(
-                run=label,
-                model=folder.run.model,
-                mode=folder.run.mode,
-                unparsed=statuses[Outcome.UNPARSED],
-                refused=statuses[Outcome.REFUSED],
-                sent=sent_in_words(folder.run),
-                **{name: counts[name] for name in _COUNTED},
-            )
-        )
-        openings += metrics.opening_scores(label, held)
-        scores += metrics.path_scores(label, held)
-        stages += metrics.stage_counts(label, every)
-    return Reasoning(
-        cases=len(cases),
-        tasks=tuple(tasks),
-        runs=tuple(runs),
-        openings=tuple(openings),
-        scores=tuple(scores),
-        stages=tuple(stages),
-    )
+    rows: dict[str, list[Any]] = {"runs": [], "openings": [], "scores": [], "stages": []}
+    for label in sorted(runs):
+        coverage, finished = _coverage(label, runs[label], cases, tasks)
+        rows["runs"].append(coverage)
+        rows["openings"] += metrics.opening_scores(label, finished)
+        rows["scores"] += metrics.path_scores(label, finished)
+        rows["stages"] += metrics.stage_counts(label, chain(*finished.values()))
+    reasoning = Reasoning(cases=len(cases), tasks=tuple(tasks), **rows)
+    notes = list(_caveats(release, cases, reasoning))
+    for label, run in runs.items():
+        turns = [said for each in run.stored.values() for said in each.turns]
+        readers = {public_model(said.judge, None) for said in turns if said.judge}
+        notes += run_notes(label, run.folder.run, sum(said.is_read_anew for said in turns), readers)
+    return reasoning, notes
 
 
-def caveats(release: Release, cases: Sequence[PublishedCase], reasoning: Reasoning) -> Iterator[str]:
+def _coverage(
+    label: str, run: StoredConversations, cases: Sequence[PublishedCase], tasks: Sequence[str]
+) -> tuple[Coverage, metrics.ByTask]:
+    """How far the run has got, and its finished conversations."""
+    finished: dict[str, list[Conversation]] = {task: [] for task in tasks}
+    counts: Counter[str] = Counter()
+    for case in cases:
+        first, again = run.first_pass(case).stored, run.re_evaluation(case)
+        counts[(first.stopped_by or ("errors" if first.error else "finished")) if first else "unasked"] += 1
+        if again and (not again.stored or again.stored.error):
+            counts[(again.stored and again.stored.stopped_by) or "re_evaluations_due"] += 1
+        for each in filter(None, (first, again.stored if again else None)):
+            counts["read_by_judge"] += sum(bool(said.judge) for said in each.turns)
+            if not each.error:
+                finished[case.task].append(each)
+                counts.update(said.status for said in each.turns)
+    about = run.folder.run
+    figures = {name: counts[name] for name, field in Coverage.model_fields.items() if field.annotation is int}
+    return Coverage(
+        run=label, model=about.model, mode=about.mode, sent=sent_in_words(about), **figures
+    ), finished
+
+
+def _caveats(release: Release, cases: Sequence[PublishedCase], reasoning: Reasoning) -> Iterator[str]:
     yield "The keys are measured on masks, not read by a radiologist. None of this is for diagnosis."
     if doubtful := sum(not all(row.headline for row in case.rows) for case in cases):
         verdicts = {str(group.verdict) for group in release.manifest.screening.gate.groups} - {"pass"}
@@ -101,14 +85,13 @@ def caveats(release: Release, cases: Sequence[PublishedCase], reasoning: Reasoni
         )
     sizes = Counter(case.task for case in cases)
     if few := sum(size < _FEW_CASES for size in sizes.values()):
+        least = min(sizes.values())
         yield (
             f"{few} of {len(sizes)} tasks have fewer than {_FEW_CASES} cases, which lowers their adjusted "
-            f"scores: {min(sizes.values())} of {min(sizes.values())} right gives "
-            f"{metrics.adjusted(min(sizes.values()), min(sizes.values())):.1f}."
+            f"scores: {least} of {least} right gives {metrics.adjusted(least, least):.1f}."
         )
-    if alone := sum(
-        size == 1 for size in Counter((case.task, case.opening.split) for case in cases).values()
-    ):
+    pools = Counter((case.task, case.opening.split) for case in cases)
+    if alone := sum(size == 1 for size in pools.values()):
         yield f"{alone} cases are alone in their task and split here, and may get no re-evaluation."
     for row in reasoning.runs:
         if row.finished < len(cases):
@@ -121,13 +104,3 @@ def caveats(release: Release, cases: Sequence[PublishedCase], reasoning: Reasoni
         yield from unscored_notes(row.run, row.unread, row.cut_off)
         if (lost := row.unparsed + row.refused) > row.finished / 10:
             yield f"{row.run} refused or chose no option {lost} times, each of which fails its stage."
-
-
-def run_caveats(
-    transcripts: Sequence[tuple[RunFolder, StoredConversations]], cases: Sequence[PublishedCase]
-) -> Iterator[str]:
-    begun = [(folder, each) for folder, each in transcripts if any(map(each.first_pass, cases))]
-    for label, (folder, transcript) in zip(run_labels([folder for folder, _ in begun]), begun, strict=True):
-        said = [each for held in transcript.stored.values() for each in held.turns]
-        readers = {public_model(each.judge, None) for each in said if each.judge}
-        yield from run_notes(label, folder.run, sum(each.is_read_anew for each in said), readers)

@@ -6,14 +6,20 @@ from math import sqrt
 from statistics import fmean
 from typing import Any, TypeVar
 
-from sonoforge.schemas.conversations import Conversation, OpeningScore, PathScore, Route, Said, StageCount
+from sonoforge.schemas.conversations import (
+    OVERALL,
+    Conversation,
+    OpeningScore,
+    PathScore,
+    Route,
+    Said,
+    StageCount,
+)
 from sonoforge.schemas.evals import Outcome
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.evaluation.conversation.cases import DIRECT, GUIDED
-from sonoforge.tasks.evaluation.conversation.transcript import is_complete
 
-OVERALL = "overall"
 ByTask = Mapping[str, Sequence[Conversation]]
 Row = TypeVar("Row", bound=Record)
 _Z = 1.96
@@ -34,9 +40,9 @@ def adjusted(k: int, n: int) -> float | None:
     return 100 * centre * (1 - half)
 
 
-def opening_scores(run: str, held: ByTask) -> list[OpeningScore]:
+def opening_scores(run: str, by_task: ByTask) -> list[OpeningScore]:
     rows = []
-    for task, conversations in held.items():
+    for task, conversations in by_task.items():
         if said := [each.turns[0] for each in conversations if each.route is not Route.AGAIN]:
             right, unsure = sum(each.right for each in said), sum(each.unsure for each in said)
             shares = {"accuracy": 100 * right / len(said), "unsure_share": 100 * unsure / len(said)}
@@ -46,21 +52,21 @@ def opening_scores(run: str, held: ByTask) -> list[OpeningScore]:
     return _with_overall(rows)
 
 
-def path_scores(run: str, held: ByTask) -> Iterator[PathScore]:
+def path_scores(run: str, by_task: ByTask) -> Iterator[PathScore]:
     for route in Route:
-        attempts = {task: [each for each in own if _is_attempt(each, route)] for task, own in held.items()}
+        attempts = {task: [each for each in own if _is_attempt(each, route)] for task, own in by_task.items()}
         yield from _with_overall([_score(run, route, task, own) for task, own in attempts.items() if own])
 
 
 def stage_counts(run: str, conversations: Iterable[Conversation]) -> Iterator[StageCount]:
-    fates: dict[tuple[Route, TurnStage], Counter[str]] = {
+    outcomes: dict[tuple[Route, TurnStage], Counter[str]] = {
         (route, stage): Counter() for route, stages in _ASKED.items() for stage in stages
     }
     for each in conversations:
         for stage, said in {_stage(said): said for said in each.turns}.items():
             route = Route.AGAIN if each.after else Route.GUIDED if stage in GUIDED else Route.DIRECT
-            fates[route, stage][_fate(route, said)] += 1
-    for (route, stage), counts in fates.items():
+            outcomes[route, stage][_outcome(route, said)] += 1
+    for (route, stage), counts in outcomes.items():
         if counts:
             ends = {name: counts[name] for name in ("passed", "to_path_2", "wrong", "unparsed", "refused")}
             yield StageCount(run=run, path=route, stage=stage, reached=counts.total(), **ends)
@@ -70,7 +76,7 @@ def _stage(said: Said) -> TurnStage:
     return TurnStage.CRITERION if said.stage is TurnStage.REFINED_CRITERION else said.stage
 
 
-def _fate(route: Route, last_round: Said) -> str:
+def _outcome(route: Route, last_round: Said) -> str:
     is_first_opening = route is Route.DIRECT and last_round.stage is TurnStage.OPENING
     if (is_first_opening and last_round.unsure) or (
         last_round.stage is TurnStage.RULE and not last_round.right
@@ -87,15 +93,15 @@ def _is_attempt(conversation: Conversation, route: Route) -> bool:
 
 def _depth(conversation: Conversation) -> int:
     stages, last = GUIDED if conversation.route is Route.GUIDED else DIRECT, _stage(conversation.turns[-1])
-    return stages.index(last) + is_complete(conversation) if last in stages else 0
+    return stages.index(last) + conversation.is_complete if last in stages else 0
 
 
 def _score(run: str, route: Route, task: str, attempts: Sequence[Conversation]) -> PathScore:
     at_measurement = len(GUIDED if route is Route.GUIDED else DIRECT) - 2
-    completed = sum(map(is_complete, attempts))
+    completed = sum(each.is_complete for each in attempts)
     measured = [each for each in attempts if _depth(each) > at_measurement]
     decided = [] if route is Route.GUIDED else measured
-    aligned = sum(each.turns[0].right and is_complete(each) for each in decided)
+    aligned = sum(each.turns[0].right and each.is_complete for each in decided)
     checked = [each.turns[-1].consistent for each in measured if each.turns[-1].consistent is not None]
     share = fmean(checked) if checked else 1
     completion, alignment = adjusted(completed, len(attempts)) or 0, adjusted(aligned, len(decided))

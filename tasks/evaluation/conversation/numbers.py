@@ -31,7 +31,7 @@ _SIDES = ("right", "left")
 
 
 def numbers_in(reply: str, names: Sequence[str]) -> tuple[float | None, ...]:
-    """Each from its last line `NAME: NUMBER`, or else from the prose. None unless just one could be it."""
+    """The value of each name, from its last line `NAME: NUMBER` or else the prose. None if in doubt."""
     text = _POWER.sub(r"e\1", unadorned(reply)[-LONGEST_READ:].replace("\u2212", "-"))
     text = re.sub(r"\b(?:px|pixels?)\^?-1\b", "per pixel", text)
     keys = [_key(name, names) for name in names]
@@ -39,7 +39,7 @@ def numbers_in(reply: str, names: Sequence[str]) -> tuple[float | None, ...]:
 
 
 def _key(name: str, names: Sequence[str]) -> str:
-    """What tells it from the other names."""
+    """The word that tells this name from the others: its side, or else the whole name."""
     sides = [side for side in _SIDES if len(names) > 1 and re.search(rf"\b{side}\b", name, re.I)]
     return sides[0] if len(sides) == 1 else name.lower()
 
@@ -70,7 +70,7 @@ def _only(values: Sequence[float]) -> float | None:
 
 
 def _values(text: str) -> list[float]:
-    """Without thresholds, lengths, and the ends of ranges and fractions."""
+    """The numbers in the text, without thresholds, lengths, and the ends of ranges and fractions."""
     text = re.sub(r"(?<=[\d%\u00b0]) ?-(?= ?[\d.])", "\u2013", text)
     found = list(_NUMBER.finditer(text))
     joined = set()

@@ -10,7 +10,7 @@ from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.evaluation.report.layout import origins
-from sonoforge.tasks.evaluation.report.score_matrix import Entrant
+from sonoforge.tasks.evaluation.report.score_matrix import ScoredRun
 from sonoforge.tasks.release.disclosure.settings import public_model
 from sonoforge.warehouse.releases import Release
 
@@ -24,7 +24,7 @@ _VARIANT = re.compile(r"(-gguf)?([:.-](i?q\d\w*|b?f16|latest|20\d\d-?\d\d-?\d\d)
 
 
 def same_model(one: str, other: str) -> bool:
-    """Whichever provider serves it."""
+    """Whether two names stand for one model, whichever provider serves it."""
     return len({_VARIANT.sub("", name.lower().rpartition("/")[2]) for name in (one, other)}) == 1
 
 
@@ -39,7 +39,7 @@ def conflicts(release: Release, model: str, judges: Sequence[str]) -> Iterator[s
 def caveats(
     release: Release,
     questions: Sequence[QuestionEntry],
-    entrants: Sequence[Entrant],
+    runs: Sequence[ScoredRun],
     sections: Sequence[Section],
 ) -> tuple[str, ...]:
     notes = [note for section in sections if section.leaderboard for note in _about(release, section)]
@@ -49,21 +49,14 @@ def caveats(
             "can only be asked blind."
         )
     every_judge: set[str] = set()
-    for entrant in entrants:
-        answered = [(each, answer) for each in questions if (answer := entrant.answer_to(each))]
-        judges, readers = (
-            {
-                public_model(answer.judge, None)
-                for each, answer in answered
-                if answer.judge and bool(each.options) == kind
-            }
-            for kind in (False, True)
-        )
-        if entrant.run.kind == "model":
-            notes += conflicts(release, entrant.run.model, sorted(judges))
-        notes += run_notes(
-            entrant.label, entrant.run, sum(each.is_read_anew for _, each in answered), readers
-        )
+    for run in runs:
+        answered = [(each, answer) for each, answer in zip(questions, run.answers, strict=True) if answer]
+        judged = [(each, public_model(answer.judge, None)) for each, answer in answered if answer.judge]
+        judges = {judge for each, judge in judged if not each.options}
+        readers = {judge for each, judge in judged if each.options}
+        if run.about.kind == "model":
+            notes += conflicts(release, run.about.model, sorted(judges))
+        notes += run_notes(run.label, run.about, sum(each.is_read_anew for _, each in answered), readers)
         every_judge |= judges
     if len(every_judge) > 1:
         notes.append(
@@ -79,7 +72,7 @@ def caveats(
 
 
 def run_notes(label: str, run: Run, read_anew: int, readers: Iterable[str]) -> Iterator[str]:
-    """`readers` are the judges that have read some of its choices."""
+    """Notes on how a run was asked and read. `readers` are the judges that read some of its choices."""
     if run.dropped_options:
         names = " and ".join(run.dropped_options)
         yield f"{label} was asked without {names}, which that model does not take, according to litellm."

@@ -1,35 +1,39 @@
-"""The report's figures as tables of text."""
+"""Lays out a section's figures as tables of text."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from sonoforge.schemas.evals import Answer
 from sonoforge.schemas.questions import Format
-from sonoforge.schemas.report import PairedDifference, Section, SetScore, Slice, Standing
-from sonoforge.tasks.evaluation.report.run_tables import lapses, replies, settings_sent
-from sonoforge.tasks.evaluation.report.score_cells import corrected_cell, number, score_cell
-from sonoforge.tasks.evaluation.report.slices import in_order
-from sonoforge.tasks.evaluation.report.text_tables import NONE, Cell, TextTable
+from sonoforge.schemas.report import PairedDifference, Section, SetScore, Standing
+from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.tasks.evaluation.report.score_matrix import chance_of
+from sonoforge.tasks.evaluation.report.slices import slice_tables
+from sonoforge.tasks.evaluation.report.text_tables import (
+    NONE,
+    Cell,
+    TextTable,
+    corrected_cell,
+    number,
+    score_cell,
+    settings_sent,
+    unit,
+    with_asides,
+)
 
-SLICE_TITLES = {
-    "type": "By question type",
-    "category": "By category",
-    "length": "By clip length",
-    "split": "By split",
-    "size": "By size of set",
-    "scope": "By scope of set",
-    "cutoff": "By upload date",
-}
-IMAGE_SLICE_TITLES = {
-    "type": "By task",
-    "phantom": "Phantom against clinical",
-    "box": "Grounding by the box's share of the image",
-    "category": "By collection",
-    "split": "By split",
-    "scope": "By scope of set",
-}
 CORRECTED = "Corrected for chance, guessing scores 0 and no mistake scores 100."
 AT_LEAST = '"At least" counts unread and cut-off replies as wrong, and so do the ranks, comparisons and sets.'
+_COUNT_NAMES = {"read_by_judge": "read by the judge", "cut_off": "cut off"}
+_COUNTED = {
+    Format.MCQ: ("read_by_judge", "unparsed", "refused", "unread", "cut_off", "errors"),
+    Format.FREE: ("unparsed", "refused", "unjudged", "cut_off", "errors"),
+}
+_COUNT_CAPTIONS = {
+    Format.MCQ: "The judge reads what code cannot. Unparsed replies choose no option, and like refusals "
+    "score 0. Unread and cut-off replies and failed calls have no score.",
+    Format.FREE: "Unparsed replies are empty, and like refusals score 0. The others have no score.",
+}
 _SET_COLUMNS = ("Sets", "All right, %", "Chance, %")
 
 
@@ -39,7 +43,7 @@ def section_title(section: Section) -> str:
 
 
 def origins(section: Section) -> str:
-    """What `videos` counts."""
+    """The word for what `section.videos` counts, such as videos or patients."""
     return section.medium.group if section.videos == 1 else section.medium.groups
 
 
@@ -54,35 +58,56 @@ def section_summary(section: Section) -> str:
     return f"{size} Chance is {section.chance:.1%}, and {shortcut}."
 
 
-def unit(section: Section) -> str:
-    return "Accuracy, %" if section.format is Format.MCQ else "Mean score, 0 to 2"
-
-
 def leaderboard(section: Section) -> TextTable:
     is_mcq = section.format is Format.MCQ
-    is_open = any(row.unread or row.cut_off for row in section.models)
+    has_undecided = any(row.unread or row.cut_off for row in section.models)
     rows: list[list[str | int | Cell]] = [
         [
             row.run,
             score_cell(section, row),
-            *[number(section, row.at_least)] * is_open,
+            *[number(section, row.at_least)] * has_undecided,
             *((number(section, row.chance), corrected_cell(section, row)) if is_mcq else ()),
             f"{row.questions}/{section.questions}",
         ]
         for row in section.models
     ]
-    columns = ["Run", unit(section), *["At least"] * is_open, *["Chance, %", "Corrected"] * is_mcq, "Scored"]
-    caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq + f" {AT_LEAST}" * is_open
+    columns = [
+        "Run",
+        unit(section),
+        *["At least"] * has_undecided,
+        *["Chance, %", "Corrected"] * is_mcq,
+        "Scored",
+    ]
+    caption = "With 95% intervals." + f" {CORRECTED}" * is_mcq + f" {AT_LEAST}" * has_undecided
     return TextTable("leaderboard", "Leaderboard", columns, rows, caption)
 
 
 def brief_leaderboard(section: Section) -> TextTable:
-    """For a terminal's width: only the score has its interval, and the counts are in the caption."""
+    """The leaderboard for a terminal, in which only the score has its interval."""
     full = leaderboard(section)
     rows = [
         (*row[:2], *(each.text if isinstance(each, Cell) else each for each in row[2:])) for row in full.rows
     ]
-    return replace(full, rows=rows, caption=" ".join([full.caption, *lapses(section)]))
+    return replace(full, rows=rows)
+
+
+def replies(section: Section) -> TextTable:
+    names = _COUNTED[section.format]
+    return TextTable(
+        "replies",
+        "Replies that are counted apart",
+        ("Run", *(_COUNT_NAMES.get(name, name).capitalize() for name in names)),
+        [(row.run, *(getattr(row, name) for name in names)) for row in section.models],
+        _COUNT_CAPTIONS[section.format],
+    )
+
+
+def reply_counts(section: Section) -> Iterator[str]:
+    """The table `replies` as a sentence for each run that has such replies."""
+    for row in section.models:
+        counts = ((getattr(row, name), _COUNT_NAMES.get(name, name)) for name in _COUNTED[section.format])
+        if said := [f"{count} {words}" for count, words in counts if count]:
+            yield f"{row.run}: {', '.join(said)}."
 
 
 def people(section: Section) -> TextTable:
@@ -98,10 +123,26 @@ def people(section: Section) -> TextTable:
 
 def _result(section: Section, row: Standing) -> str:
     points = round((row.score or 0) * row.questions)
-    if section.format is Format.MCQ:
-        return f"{points} of {row.questions} right"
-    marked = f"{points} of {2 * row.questions} points" if row.questions else ""
+    marked = _out_of(points, row.questions, section.format)
+    if section.format is Format.FREE and not row.questions:
+        marked = ""
     return "; ".join(filter(None, (marked, f"{row.unjudged} not marked yet" * (row.unjudged > 0))))
+
+
+def result_of(done: Sequence[tuple[QuestionEntry, Answer]]) -> str:
+    """A person's result on a test in one format, as a sentence. Empty if no answer has a score yet."""
+    if not (scored := [(question, answer.score) for question, answer in done if answer.score is not None]):
+        return ""
+    form = scored[0][0].format
+    result = f"{_out_of(sum(score for _, score in scored), len(scored), form)}."
+    if form is Format.MCQ:
+        guessed = sum(chance_of(question) for question, _ in scored)
+        result += f" Guessing would get {round(guessed, 1):g} on average."
+    return result
+
+
+def _out_of(points: int, questions: int, form: Format) -> str:
+    return f"{points} of {questions} right" if form is Format.MCQ else f"{points} of {2 * questions} points"
 
 
 def set_sizes(section: Section) -> TextTable:
@@ -118,7 +159,7 @@ def set_sizes(section: Section) -> TextTable:
 
 def rotations(section: Section) -> TextTable:
     def with_chance(cell: Cell, chance: float) -> Cell:
-        return _with_asides(cell, f"chance {number(section, chance)}")
+        return with_asides(cell, f"chance {number(section, chance)}")
 
     return TextTable(
         "rotations",
@@ -158,7 +199,7 @@ def gains(section: Section) -> TextTable:
 
 
 def tables_of(section: Section) -> list[TextTable]:
-    """Only those that have rows."""
+    """The section's tables that have rows, in the page's order."""
     labels = {row.run for row in section.people}
     by_people = [row for row in section.comparisons if row.run in labels]
     by_models = [row for row in section.comparisons if row.run not in labels]
@@ -175,7 +216,7 @@ def tables_of(section: Section) -> list[TextTable]:
             section, "people_and_models", "People against models", by_people,
             "Paired, on the questions that the person has answered.",
         ),
-        *_slices(section),
+        *slice_tables(section),
         set_sizes(section),
         TextTable(
             "sets",
@@ -203,10 +244,6 @@ def _set_cells(section: Section, row: SetScore) -> tuple[int, Cell, str]:
     return row.sets, score_cell(section, row), number(section, row.chance)
 
 
-def _with_asides(cell: Cell, *asides: str) -> Cell:
-    return Cell(cell.text, "; ".join(filter(None, (cell.aside, *asides))))
-
-
 def _differences(
     section: Section, name: str, title: str, rows: Sequence[PairedDifference], caption: str
 ) -> TextTable:
@@ -223,44 +260,6 @@ def _differences(
         [(row.run, against(row), score_cell(section, row, "+"), row.questions, p(row)) for row in rows],
         f"{caption} The p-values are corrected for the number of rows, and the intervals are not.",
         text_columns=2,
-    )
-
-
-def _slices(section: Section) -> Iterator[TextTable]:
-    for by, title in (IMAGE_SLICE_TITLES if section.of_images else SLICE_TITLES).items():
-        found = {(row.run, row.level): row for row in section.slices if row.by == by}
-        fullest = fullest_slices(section, by)
-        rows: list[tuple[str | Cell, ...]] = [
-            (run, *(_slice_cell(section, found.get((run, each.level)), each) for each in fullest))
-            for run in dict.fromkeys(run for run, _ in found)
-        ]
-        if rows and section.format is Format.MCQ:
-            rows.append(("Chance", *(number(section, each.chance) for each in fullest)))
-        columns: tuple[str | Cell, ...] = (
-            unit(section),
-            *(Cell(level_name(section, each), f"n = {each.questions}") for each in fullest),
-        )
-        yield TextTable(f"by_{by}", title, columns, rows)
-
-
-def fullest_slices(section: Section, by: str) -> list[Slice]:
-    """For each level in order, the row of the run that has answered most of it."""
-    rows = sorted((row for row in section.slices if row.by == by), key=lambda row: row.questions)
-    fullest = {row.level: row for row in rows}
-    return [fullest[level] for level in in_order(by, set(fullest))]
-
-
-def level_name(section: Section, row: Slice) -> str:
-    return row.level.replace("_", " ") if section.of_images and row.by == "type" else row.level
-
-
-def _slice_cell(section: Section, row: Slice | None, fullest: Slice) -> Cell:
-    if row is None:
-        return Cell(NONE)
-    return _with_asides(
-        score_cell(section, row),
-        f"n = {row.questions}" * (row.questions != fullest.questions),
-        f"chance {number(section, row.chance)}" * (row.chance != fullest.chance),
     )
 
 

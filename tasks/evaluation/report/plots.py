@@ -3,6 +3,7 @@
 import io
 import textwrap
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,17 +12,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from sonoforge.schemas.conversations import Reasoning, Route
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.report import Estimate, Score, Section, Slice
-from sonoforge.tasks.evaluation.report.layout import fullest_slices, level_name, unit
-from sonoforge.tasks.evaluation.report.text_tables import TextTable
+from sonoforge.schemas.turns import TurnStage
+from sonoforge.tasks.evaluation.report.case_layout import PATHS, words
+from sonoforge.tasks.evaluation.report.slices import fullest_slices, level_name
+from sonoforge.tasks.evaluation.report.text_tables import TextTable, unit
 
 # Okabe and Ito's, which stay apart for the colour-blind. Vermilion is kept for the shortcut.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#222222")
 _MARKERS = "osD^vP"
 _SHORTCUT, _GREY = "#d55e00", "#6b7280"
 MOST_RUNS = len(_COLOURS)
-"""In a plot with a row per level. The tables hold them all."""
+"""The most runs in a plot that has a row per level. The tables hold them all."""
 _STYLE: Any = {
     "font.size": 9.5,
     "font.family": "sans-serif",
@@ -36,14 +40,32 @@ _STYLE: Any = {
 
 _Point = tuple[str, Estimate]
 """The row's label, and what is drawn in it."""
+_COMPLETED, _DIVERTED = "completed", "went to Path 2"
+# From light to dark as the failure comes earlier, so that the order shows in any colour vision.
+_ENDINGS = {
+    _COMPLETED: "#0072b2",
+    "failed decision": "#fee391",
+    "failed measurement": "#feb44b",
+    "failed anatomy": "#ec7014",
+    "failed criterion": "#b0400a",
+    "failed opening": "#552006",
+    _DIVERTED: "#d1d5db",
+}
+_DARK_ENDINGS = (_COMPLETED, "failed criterion", "failed opening")
+_NARROWEST_LABELLED = 8
 
 
 def plot_of(section: Section, table: TextTable) -> str | None:
     """The plot that goes with the table, if it has one."""
-    return as_svg(lambda: _draw(section, table))
+    return _as_svg(lambda: _draw(section, table))
 
 
-def as_svg(draw: Callable[[], Axes | None], legend_columns: int = 1) -> str | None:
+def drop_out_plot(reasoning: Reasoning) -> str | None:
+    """A bar for each run and path of a chest release, split by where its conversations ended."""
+    return _as_svg(lambda: _drop_outs(reasoning), legend_columns=3)
+
+
+def _as_svg(draw: Callable[[], Axes | None], legend_columns: int = 1) -> str | None:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the letters, with fonts that matplotlib may lack.
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -83,7 +105,7 @@ def _draw(section: Section, table: TextTable) -> Axes | None:
 
 
 def _scores(section: Section, points: Sequence[_Point], levels: Sequence[Slice] = ()) -> Axes | None:
-    """`levels` has one slice for each row of the plot, unless the rows are runs."""
+    """Scores with the best shortcut. `levels` has a slice for each row, unless the rows are runs."""
     axes = _dots(section, points, by_run=bool(levels))
     if axes is None:
         return None
@@ -115,32 +137,32 @@ def _dots(section: Section, points: Sequence[_Point], by_run: bool) -> Axes | No
     names = list(dict.fromkeys(label for label, _ in points))
     if not names:
         return None
-    ticks = [wrapped(name, 20 if by_run else 26) for name in names]
+    ticks = [_wrapped(name, 20 if by_run else 26) for name in names]
     row_inches = max(0.16 * len(runs) * by_run, 0.16 * max(tick.count("\n") + 1 for tick in ticks)) + 0.16
-    legend = [wrapped(run, 60) for run in runs] if by_run else []
+    legend = [_wrapped(run, 60) for run in runs] if by_run else []
     legend_lines = sum(each.count("\n") + 1 for each in legend) + 2 * (section.chance is not None)
-    axes = new_axes(0.75 + row_inches * len(names) + 0.19 * legend_lines)
+    axes = _new_axes(0.75 + row_inches * len(names) + 0.19 * legend_lines)
     scale = 100 if section.format is Format.MCQ else 1
-    lanes = len(runs) if by_run else 1
-    edges = [-0.5, *(0.7 * (lane / lanes - 0.5) for lane in range(1, lanes)), 0.5]
+    bands = len(runs) if by_run else 1
+    edges = [-0.5, *(0.7 * (band / bands - 0.5) for band in range(1, bands)), 0.5]
     chances: list[tuple[float, float, float]] = []
     for place, run in enumerate(runs):
-        look = (ranks[run] if len(ranks) <= MOST_RUNS else place) % MOST_RUNS
-        lane = place % lanes
-        shift = 0.7 * ((lane + 0.5) / lanes - 0.5)
+        style = (ranks[run] if len(ranks) <= MOST_RUNS else place) % MOST_RUNS
+        band = place % bands
+        shift = 0.7 * ((band + 0.5) / bands - 0.5)
         own = [(names.index(label) + shift, row) for label, row in points if row.run == run]
         for height, row in own:
             if isinstance(row, Score) and row.chance is not None:
                 chances.append(
-                    (scale * row.chance, round(height) + edges[lane], round(height) + edges[lane + 1])
+                    (scale * row.chance, round(height) + edges[band], round(height) + edges[band + 1])
                 )
             if row.low is not None and row.high is not None:
-                axes.hlines(height, scale * row.low, scale * row.high, color=_COLOURS[look], linewidth=1.5)
+                axes.hlines(height, scale * row.low, scale * row.high, color=_COLOURS[style], linewidth=1.5)
         axes.scatter(
             [scale * (row.score or 0) for _, row in own],
             [height for height, _ in own],
-            color=_COLOURS[look],
-            marker=_MARKERS[look],
+            color=_COLOURS[style],
+            marker=_MARKERS[style],
             s=26,
             zorder=3,
             # matplotlib would hide a label that starts with an underscore.
@@ -157,7 +179,7 @@ def _dots(section: Section, points: Sequence[_Point], by_run: bool) -> Axes | No
 
 
 def _histogram(table: TextTable) -> Axes:
-    axes = new_axes(2.1)
+    axes = _new_axes(2.1)
     axes.bar(range(len(table.rows)), [int(str(row[1])) for row in table.rows], color=_COLOURS[0], width=0.6)
     axes.set(xlabel="Models with full marks", ylabel="Questions")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -165,11 +187,48 @@ def _histogram(table: TextTable) -> Axes:
     return axes
 
 
-def new_axes(height: float) -> Axes:
+def _new_axes(height: float) -> Axes:
     return Figure(figsize=(4.8, height), layout="constrained").add_subplot()
 
 
-def wrapped(label: str, width: int) -> str:
-    """Without control characters, which XML cannot hold, and broken after slashes before within words."""
+def _wrapped(label: str, width: int) -> str:
+    """The label in lines, broken at slashes if possible. XML cannot hold its control characters."""
     text = "".join(each if each.isprintable() else " " for each in label).replace("/", "/ ")
     return "\n".join(textwrap.wrap(text, width, max_lines=5, placeholder="…")).replace("/ ", "/")
+
+
+def _drop_outs(reasoning: Reasoning) -> Axes | None:
+    ends: dict[tuple[Route, str], Counter[str]] = {}
+    for row in sorted(reasoning.stages, key=lambda row: list(Route).index(row.path)):
+        own = ends.setdefault((row.path, row.run), Counter())
+        own[f"failed {words(row.stage)}"] += row.wrong + row.unparsed + row.refused
+        own[_DIVERTED] += row.to_path_2
+        own[_COMPLETED] += row.passed * (words(row.stage) == TurnStage.DECISION)
+    if not ends:
+        return None
+    # Each path's name takes a row of its own.
+    paths = list(dict.fromkeys(path for path, _ in ends))
+    heights = [place + paths.index(path) + 1 for place, (path, _) in enumerate(ends)]
+    ticks = [_wrapped(run, 26) for _, run in ends]
+    row_inches = 0.14 + 0.15 * max(tick.count("\n") + 1 for tick in ticks)
+    axes = _new_axes(1.25 + row_inches * (heights[-1] + 1))
+    starts = [0.0] * len(ends)
+    for name, colour in _ENDINGS.items():
+        shares = [100 * own[name] / own.total() for own in ends.values()]
+        if any(shares):
+            bars = axes.barh(heights, shares, left=starts, height=0.75, color=colour, label=name)
+            counts = [
+                own[name] if share >= _NARROWEST_LABELLED else ""
+                for own, share in zip(ends.values(), shares, strict=True)
+            ]
+            ink = "white" if name in _DARK_ENDINGS else "#1f2937"
+            axes.bar_label(bars, list(map(str, counts)), label_type="center", color=ink, fontsize=8)
+            starts = [start + share for start, share in zip(starts, shares, strict=True)]
+    for path in paths:
+        top = next(height for height, (own, _) in zip(heights, ends, strict=True) if own is path)
+        axes.text(0, top - 0.6, PATHS[path], fontweight="bold", va="bottom")
+    axes.set_yticks(heights, ticks)
+    axes.set(xlim=(0, 100), ylim=(heights[-1] + 0.6, -0.4), xlabel="Conversations, %")
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    return axes

@@ -1,60 +1,77 @@
-"""Runs' scores laid against one section's questions, from which every table is read."""
+"""The scores of all runs on one section's questions, from which every table is worked out."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import JsonValue
 
-from sonoforge.schemas.evals import Answer, Run
+from sonoforge.schemas.evals import Answer, Mode, Run
+from sonoforge.schemas.questions import Format
+from sonoforge.schemas.record import grouped
 from sonoforge.schemas.report import Estimate, PairedDifference, Score
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.schemas.turns import UNSURE
-from sonoforge.tasks.evaluation.report.intervals import (
-    Floats,
-    Ints,
-    difference_interval,
-    labels,
-    mean_interval,
-)
+from sonoforge.tasks.evaluation.report.intervals import Floats, difference_interval, labels, mean_interval
 from sonoforge.warehouse.evals import Answers, RunFolder
 
 Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, eq=False)
-class Entrant:
-    label: str
-    run: Run
-    answers: Answers
+class ScoredRun:
+    """A run's answer to each of some questions, and its scores, which are NaN where it has none."""
 
-    def answer_to(self, question: QuestionEntry) -> Answer | None:
-        return self.answers.get((question.question_id, question.revision, 0))
+    def __init__(self, label: str, about: Run, stored: Answers, questions: Sequence[QuestionEntry]) -> None:
+        self.label, self.about, self.stored = label, about, stored
+        self.answers = [stored.get((each.question_id, each.revision, 0)) for each in questions]
+        self.scores: Floats = np.array([each.score if each else None for each in self.answers], float)
+        self.has_score: Mask = ~np.isnan(self.scores)
+        undecided = [bool(each and each.status.is_undecided) for each in self.answers]
+        self.at_least = np.where(undecided, 0, self.scores)
+        """The scores, with 0 for unread and cut-off replies. Left out, they would flatter a run."""
+        self.at_most = np.where(undecided, [1 if each.options else 2 for each in questions], self.scores)
+
+    @property
+    def mean_at_least(self) -> float | None:
+        return None if np.isnan(self.at_least).all() else round(float(np.nanmean(self.at_least)), 6)
+
+    def rank(self) -> tuple[bool, bool, float, str]:
+        """Sorts the best first, and models before people.
+
+        A model with gaps may have skipped the hard questions, so it ranks below every one without.
+        Unread and cut-off replies are no gaps, and earn nothing.
+        """
+        is_person, mean = self.about.kind == "person", self.mean_at_least
+        has_gaps = not is_person and bool(np.isnan(self.at_least).any())
+        return is_person, has_gaps, 1 if mean is None else -mean, self.label
 
 
-def entrants_of(folders: Sequence[RunFolder], questions: Sequence[QuestionEntry]) -> list[Entrant]:
+def scored_runs(folders: Sequence[RunFolder], questions: Sequence[QuestionEntry]) -> list[ScoredRun]:
     """The runs that have answered any of these revisions."""
     keys = {(question.question_id, question.revision, 0) for question in questions}
     found = [
         (each, answers) for each in folders if not keys.isdisjoint(answers := each.answers_to(questions))
     ]
     names = run_labels([folder for folder, _ in found])
-    return [Entrant(name, folder.run, answers) for name, (folder, answers) in zip(names, found, strict=True)]
+    return [
+        ScoredRun(name, folder.run, answers, questions)
+        for name, (folder, answers) in zip(names, found, strict=True)
+    ]
 
 
 def run_labels(folders: Sequence[RunFolder]) -> list[str]:
-    """For each, the shortest that is its own."""
+    """For each run, the shortest label that tells it from the others."""
     endings = Counter(model.rpartition("/")[2] for model in {folder.run.model for folder in folders})
     details = [_details(folder, endings) for folder in folders]
     names = []
     for own in details:
-        rivals, said = [each for each in details if each is not own and each[0] == own[0]], [own[0]]
+        alike, said = [each for each in details if each is not own and each[0] == own[0]], [own[0]]
         for index, detail in enumerate(own):
-            said += [detail] if detail and any(each[index] != detail for each in rivals) else []
-            rivals = [each for each in rivals if each[index] == detail]
+            said += [detail] if detail and any(each[index] != detail for each in alike) else []
+            alike = [each for each in alike if each[index] == detail]
         names.append(", ".join(said))
     return names
 
@@ -72,75 +89,64 @@ def _details(folder: RunFolder, endings: Counter[str]) -> tuple[str, ...]:
     )
 
 
+def sent_in_words(run: Run, answers: Iterable[Answer | None] = ()) -> str:
+    """The settings that a run's requests really carried. Empty if sonoforge did not record them."""
+    if run.sent is None:
+        return ""
+    pairs = [*run.sent.items(), *(pair for answer in answers if answer for pair in answer.sent.items())]
+    own = grouped(pairs, lambda pair: pair[0])
+    said = [f"{name} {_in_words([value for _, value in each])}" for name, each in own.items()]
+    said += ["the provider's own temperature"] * ("temperature" not in own)
+    said += ["the server's own frame rate"] * (run.mode is Mode.VIDEO and "fps" not in own)
+    return ", ".join(said)
+
+
+def _in_words(values: Sequence[JsonValue]) -> str:
+    numbers = sorted(
+        {each for each in values if isinstance(each, int | float) and not isinstance(each, bool)}
+    )
+    if numbers:
+        return " to ".join(dict.fromkeys(f"{each:.10g}" for each in (numbers[0], numbers[-1])))
+    return " or ".join(dict.fromkeys(each if isinstance(each, str) else json.dumps(each) for each in values))
+
+
 def chance_of(question: QuestionEntry) -> float:
-    """At a chest case, "I don't know" is no guess, and near a threshold either diagnosis counts."""
+    """The chance of a right guess. "I don't know" is no guess, and near a threshold two options are right."""
     if turn := question.turn:
         return len(turn.right) / sum(option != UNSURE for option in question.options)
     return 1 / len(question.options)
 
 
 class ScoreMatrix:
-    def __init__(self, questions: Sequence[QuestionEntry], entrants: Sequence[Entrant]) -> None:
+    def __init__(self, questions: Sequence[QuestionEntry], runs: Sequence[ScoredRun]) -> None:
         self.questions = questions
-        self.max_score = 1 if questions[0].options else 2
-        answers = {each: [each.answer_to(question) for question in questions] for each in entrants}
-        self.answers = {each: found for each, found in answers.items() if any(found)}
-        self.scores: dict[Entrant, Floats] = {
-            each: np.array([np.nan if not one or one.score is None else one.score for one in found], float)
-            for each, found in self.answers.items()
-        }
-        """NaN where there is none."""
-        undecided = {
-            each: np.array([bool(one and one.status.is_undecided) for one in found])
-            for each, found in self.answers.items()
-        }
-        self.at_least = {each: np.where(mask, 0, self.scores[each]) for each, mask in undecided.items()}
-        """The scores, with 0 for unread and cut-off replies. Left out, they would flatter a run."""
-        self.at_most = {
-            each: np.where(mask, self.max_score, self.scores[each]) for each, mask in undecided.items()
-        }
-
-    @cached_property
-    def videos(self) -> Ints:
-        return labels([question.video_id for question in self.questions])
-
-    @cached_property
-    def sets(self) -> Ints:
-        return labels([question.set_id or question.question_id for question in self.questions])
-
-    @cached_property
-    def chances(self) -> Floats:
-        """Of multiple choice."""
-        return np.array([chance_of(question) for question in self.questions], float)
-
-    def scored(self, entrant: Entrant) -> Mask:
-        return np.asarray(~np.isnan(self.scores[entrant]))
-
-    def mean_at_least(self, entrant: Entrant) -> float | None:
-        scores = self.at_least[entrant]
-        return None if np.isnan(scores).all() else round(float(np.nanmean(scores)), 6)
-
-    def statuses(self, entrant: Entrant) -> Counter[str | None]:
-        return Counter(answer.status if answer else None for answer in self.answers[entrant])
+        self.is_mcq = bool(questions[0].options)
+        self.max_score = 1 if self.is_mcq else 2
+        self.videos = labels([question.video_id for question in questions])
+        self.sets = labels([question.set_id or question.question_id for question in questions])
+        self.chances = np.array([chance_of(each) for each in questions if self.is_mcq], float)
+        here = (ScoredRun(run.label, run.about, run.stored, questions) for run in runs)
+        self.runs = [run for run in here if any(run.answers)]
+        self.ranked = sorted(self.runs, key=ScoredRun.rank)
 
     def estimate(self, label: str, scores: Floats, within: Mask | bool = True) -> Estimate:
         used = ~np.isnan(scores) & within
         bounds = mean_interval(scores[used] / self.max_score, self.videos[used], self.sets[used])
         return Estimate(**self._figures(label, scores, used, bounds[:2] if bounds else None))
 
-    def score(self, entrant: Entrant, within: Mask | bool = True) -> Score:
-        """Its chance is that of the very questions that the run has a score for.
+    def score(self, run: ScoredRun, within: Mask | bool = True) -> Score:
+        """The run's mean, beside the chance of the very questions that it has a score for.
 
-        Its interval holds whether unread and cut-off replies are right or wrong.
+        The interval holds whether unread and cut-off replies are right or wrong.
         """
-        estimate = self.estimate(entrant.label, self.scores[entrant], within)
-        if estimate.score is not None and (self.at_least[entrant] < self.at_most[entrant]).any():
-            low = self.estimate("", self.at_least[entrant], within).low
-            high = self.estimate("", self.at_most[entrant], within).high
+        estimate = self.estimate(run.label, run.scores, within)
+        if estimate.score is not None and (run.at_least < run.at_most).any():
+            low = self.estimate("", run.at_least, within).low
+            high = self.estimate("", run.at_most, within).high
             estimate = estimate.model_copy(update={"low": low, "high": high})
-        if estimate.score is None or not self.questions[0].options:
+        if estimate.score is None or not self.is_mcq:
             return Score(**dict(estimate))
-        chance = round(float(self.chances[self.scored(entrant) & within].mean()), 6)
+        chance = round(float(self.chances[run.has_score & within].mean()), 6)
         corrected, low, high = (
             None if each is None or chance == 1 else round((each - chance) / (1 - chance), 6)
             for each in (estimate.score, estimate.low, estimate.high)
@@ -149,12 +155,12 @@ class ScoreMatrix:
             **dict(estimate), chance=chance, corrected=corrected, corrected_low=low, corrected_high=high
         )
 
-    def difference(self, entrant: Entrant, against: Entrant) -> PairedDifference:
+    def difference(self, run: ScoredRun, against: ScoredRun) -> PairedDifference:
         """Unread and cut-off replies earn 0. The interval and p hold whether they are right or wrong."""
-        gaps = self.at_least[entrant] - self.at_least[against]
+        gaps = run.at_least - against.at_least
         used = ~np.isnan(gaps)
-        least = (self.at_least[entrant] - self.at_most[against])[used] / self.max_score
-        most = (self.at_most[entrant] - self.at_least[against])[used] / self.max_score
+        least = (run.at_least - against.at_most)[used] / self.max_score
+        most = (run.at_most - against.at_least)[used] / self.max_score
         lower, upper = (
             difference_interval(each, self.videos[used], self.sets[used]) for each in (least, most)
         )
@@ -162,9 +168,7 @@ class ScoreMatrix:
         if lower and upper:
             bounds = lower.low, upper.high
             p = lower.p if least.sum() > 0 else upper.p if most.sum() < 0 else 1
-        return PairedDifference(
-            **self._figures(entrant.label, gaps, used, bounds), against=against.label, p=p
-        )
+        return PairedDifference(**self._figures(run.label, gaps, used, bounds), against=against.label, p=p)
 
     def _figures(
         self, label: str, values: Floats, used: Mask, bounds: tuple[float, float] | None
@@ -178,3 +182,11 @@ class ScoreMatrix:
             "low": low,
             "high": high,
         }
+
+
+def matrices_of(questions: Sequence[QuestionEntry], runs: Sequence[ScoredRun]) -> Iterator[ScoreMatrix]:
+    """A matrix for each section: the headline first, and each format apart."""
+    for headline in (True, False):
+        for form in Format:
+            if own := [each for each in questions if (each.headline, each.format) == (headline, form)]:
+                yield ScoreMatrix(own, runs)

@@ -5,34 +5,35 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
 
 from sonoforge.schemas.evals import ErrorType, Outcome
 from sonoforge.schemas.gate import GateTable
-from sonoforge.schemas.questions import Format
-from sonoforge.schemas.report import JudgeErrors, RotationScore, Section, Standing
-from sonoforge.schemas.tables import QuestionEntry, SourceEntry
-from sonoforge.tasks.evaluation.report import comparisons, whole_sets
-from sonoforge.tasks.evaluation.report.agreement import agreements
-from sonoforge.tasks.evaluation.report.conditions import sent_in_words
-from sonoforge.tasks.evaluation.report.score_matrix import Entrant, ScoreMatrix, entrants_of
-from sonoforge.tasks.evaluation.report.slices import image_slices, video_slices
+from sonoforge.schemas.questions import SetScope
+from sonoforge.schemas.record import grouped
+from sonoforge.schemas.report import JudgeErrors, RotationScore, Section, SetScore, Standing
+from sonoforge.schemas.tables import QuestionEntry
+from sonoforge.tasks.evaluation.report.comparisons import agreements, comparisons_of, difficulty_of, gains_of
+from sonoforge.tasks.evaluation.report.intervals import mean_interval
+from sonoforge.tasks.evaluation.report.score_matrix import (
+    ScoredRun,
+    ScoreMatrix,
+    matrices_of,
+    scored_runs,
+    sent_in_words,
+)
+from sonoforge.tasks.evaluation.report.slices import slices_of
 from sonoforge.tasks.release.disclosure.settings import public_model
 from sonoforge.warehouse.evals import RunFolder, rotations_of
-from sonoforge.warehouse.parquet import read_rows
 from sonoforge.warehouse.releases import Release
 
-
-def sheets_of(questions: Sequence[QuestionEntry], entrants: Sequence[Entrant]) -> Iterator[ScoreMatrix]:
-    for headline in (True, False):
-        for form in Format:
-            if own := [each for each in questions if (each.headline, each.format) == (headline, form)]:
-                yield ScoreMatrix(own, entrants)
+_Members = list[int]
+"""The places of one set's questions in the matrix."""
 
 
-def brief_section(release: Release, sheet: ScoreMatrix) -> Section:
-    """The leaderboard, and what it is to be held against."""
-    questions = sheet.questions
-    is_mcq = questions[0].format is Format.MCQ
+def brief_section(release: Release, matrix: ScoreMatrix) -> Section:
+    """The leaderboard, with the chance and the best shortcut that it is to be compared with."""
+    questions, is_mcq = matrix.questions, matrix.is_mcq
     names = {"sets" if each.set_id else "singles" for each in questions}
     groups = [each for each in release.manifest.screening.gate.groups if is_mcq and each.name in names]
     name, shortcut = _best_probe([group.overall for group in groups]) if groups else (None, None)
@@ -42,7 +43,7 @@ def brief_section(release: Release, sheet: ScoreMatrix) -> Section:
         of_images=not release.manifest.kind.medium.is_timed,
         questions=len(questions),
         videos=len({each.video_id for each in questions}),
-        chance=round(float(sheet.chances.mean()), 6) if is_mcq else None,
+        chance=round(float(matrix.chances.mean()), 6) if is_mcq else None,
         shortcut=shortcut,
         shortcut_name=name,
         shortcut_chance=_gate_chance([group.overall for group in groups]) if groups else None,
@@ -50,75 +51,54 @@ def brief_section(release: Release, sheet: ScoreMatrix) -> Section:
             kind: _best_probe([group.by_type[kind] for group in groups if kind in group.by_type])[1]
             for kind in sorted({kind for group in groups for kind in group.by_type})
         },
-        leaderboard=tuple(_standing(sheet, each) for each in _ranked(sheet)),
-        set_sizes=tuple(row for each in _ranked(sheet) for row in whole_sets.by_size(sheet, each)),
-        rotations=tuple(row for each in _ranked(sheet) if (row := _rotations(sheet, each))),
-        agreement=tuple(agreements(sheet)),
+        leaderboard=tuple(_leaderboard_row(matrix, each) for each in matrix.ranked),
+        set_sizes=tuple(row for each in matrix.ranked for row in _sets_by_size(matrix, each)),
+        rotations=tuple(row for each in matrix.ranked if (row := _rotation_score(matrix, each))),
+        agreement=tuple(agreements(matrix)),
     )
 
 
 def people_sections(
     release: Release, people: Sequence[RunFolder], questions: Sequence[QuestionEntry]
 ) -> list[Section]:
-    sheets = sheets_of(questions, entrants_of(people, questions))
-    return [brief_section(release, sheet) for sheet in sheets if sheet.scores]
+    matrices = matrices_of(questions, scored_runs(people, questions))
+    return [brief_section(release, matrix) for matrix in matrices if matrix.runs]
 
 
 def full_section(
-    release: Release, sheet: ScoreMatrix, cutoffs: Mapping[str, date], box_sizes: tuple[float, float]
+    release: Release, matrix: ScoreMatrix, cutoffs: Mapping[str, date], box_sizes: tuple[float, float]
 ) -> Section:
-    """A person's sample is too small to slice."""
-    ranked = _ranked(sheet)
-    models = [each for each in ranked if each.run.kind == "model"]
-    if release.manifest.kind.has_lessons:
-        sources = read_rows(release.audit / "sources.parquet", SourceEntry)
-        slices = video_slices(sheet, models, {each.source_id: each.upload_date for each in sources}, cutoffs)
-    else:
-        slices = image_slices(sheet, models, box_sizes)
-    return brief_section(release, sheet).model_copy(
+    """The section with all its tables."""
+    models = [each for each in matrix.ranked if each.about.kind == "model"]
+    return brief_section(release, matrix).model_copy(
         update={
-            "slices": tuple(slices),
-            "gains": comparisons.gains(sheet, ranked),
-            "comparisons": comparisons.comparisons(sheet, ranked),
-            "sets": tuple(row for each in models for row in whole_sets.by_scope(sheet, each)),
-            "judge_errors": tuple(row for each in ranked for row in _judge_errors(sheet, each)),
-            "difficulty": tuple(comparisons.difficulty(sheet, ranked)),
+            "slices": tuple(slices_of(release, matrix, cutoffs, box_sizes)),
+            "gains": gains_of(matrix),
+            "comparisons": comparisons_of(matrix),
+            "sets": tuple(row for each in models for row in _sets_by_scope(matrix, each)),
+            "judge_errors": tuple(row for each in matrix.ranked for row in _judge_errors(each)),
+            "difficulty": tuple(difficulty_of(matrix)),
         }
     )
 
 
-def _ranked(sheet: ScoreMatrix) -> list[Entrant]:
-    """A run with gaps may have skipped the hard questions, so it ranks below every whole one.
-
-    Unread and cut-off replies are no gaps, and earn nothing. People come after the models, and a sample is
-    no gap either.
-    """
-
-    def rank(entrant: Entrant) -> tuple[bool, bool, float, str]:
-        mean, has_gaps = sheet.mean_at_least(entrant), bool(np.isnan(sheet.at_least[entrant]).any())
-        is_person = entrant.run.kind == "person"
-        return is_person, has_gaps and not is_person, 1 if mean is None else -mean, entrant.label
-
-    return sorted(sheet.scores, key=rank)
-
-
-def _standing(sheet: ScoreMatrix, entrant: Entrant) -> Standing:
-    counts, answers = sheet.statuses(entrant), sheet.answers[entrant]
+def _leaderboard_row(matrix: ScoreMatrix, run: ScoredRun) -> Standing:
+    counts = Counter(answer.status if answer else None for answer in run.answers)
     return Standing(
-        **dict(sheet.score(entrant)),
-        model=entrant.run.model,
-        mode=entrant.run.mode,
+        **dict(matrix.score(run)),
+        model=run.about.model,
+        mode=run.about.mode,
         unparsed=counts[Outcome.UNPARSED],
         refused=counts[Outcome.REFUSED],
         errors=counts[Outcome.ERROR],
         unjudged=counts[Outcome.UNJUDGED],
-        unasked=counts[None] if entrant.run.kind == "model" else 0,
-        kind=entrant.run.kind,
+        unasked=counts[None] if run.about.kind == "model" else 0,
+        kind=run.about.kind,
         unread=counts[Outcome.UNREAD],
         cut_off=counts[Outcome.CUT_OFF],
-        at_least=sheet.mean_at_least(entrant),
-        read_by_judge=sum(bool(each and each.judge) for each in answers) if sheet.questions[0].options else 0,
-        sent=sent_in_words(entrant.run, answers),
+        at_least=run.mean_at_least,
+        read_by_judge=sum(bool(each and each.judge) for each in run.answers) if matrix.is_mcq else 0,
+        sent=sent_in_words(run.about, run.answers),
     )
 
 
@@ -128,7 +108,7 @@ def _gate_chance(tables: Sequence[GateTable]) -> float:
 
 
 def _best_probe(tables: Sequence[GateTable]) -> tuple[str, float]:
-    """A probe that could not run on one group is taken to score chance there."""
+    """The name and accuracy of the best probe. One that could not run on a group scores chance there."""
     total = sum(table.questions for table in tables)
     accuracy = {
         name: sum(
@@ -142,25 +122,80 @@ def _best_probe(tables: Sequence[GateTable]) -> tuple[str, float]:
     return best, round(accuracy[best], 6)
 
 
-def _rotations(sheet: ScoreMatrix, entrant: Entrant) -> RotationScore | None:
-    turns = [rotations_of(entrant.answers, question, undecided=0) for question in sheet.questions]
+def _rotation_score(matrix: ScoreMatrix, run: ScoredRun) -> RotationScore | None:
+    turns = [rotations_of(run.stored, question, undecided=0) for question in matrix.questions]
     if not any(turns):
         return None
     always = np.array([all(each) if each else np.nan for each in turns], float)
     mean = float(np.mean([np.mean(each) for each in turns if each]))
     sizes = np.array([len(each) for each in turns if each], float)
     return RotationScore(
-        **dict(sheet.estimate(entrant.label, always)),
+        **dict(matrix.estimate(run.label, always)),
         mean_accuracy=round(mean, 6),
         chance=round(float(np.mean(sizes**-sizes)), 6),
         mean_chance=round(float(np.mean(1 / sizes)), 6),
     )
 
 
-def _judge_errors(sheet: ScoreMatrix, entrant: Entrant) -> Iterator[JudgeErrors]:
-    counts = Counter(
-        (each.judge, each.error_type) for each in sheet.answers[entrant] if each and each.error_type
-    )
+def _judge_errors(run: ScoredRun) -> Iterator[JudgeErrors]:
+    counts = Counter((each.judge, each.error_type) for each in run.answers if each and each.error_type)
     for judge in sorted({judge or "" for judge, _ in counts}):
         kinds = {kind.value: counts[judge or None, kind] for kind in ErrorType}
-        yield JudgeErrors(run=entrant.label, judge=public_model(judge, None), **kinds)
+        yield JudgeErrors(run=run.label, judge=public_model(judge, None), **kinds)
+
+
+def _sets_by_scope(matrix: ScoreMatrix, run: ScoredRun) -> Iterator[SetScore]:
+    found = grouped(_scored_sets(matrix, run), lambda members: matrix.questions[members[0]].set_scope)
+    for scope in SetScope:
+        if scope in found:
+            yield _set_score(matrix, run, found[scope], scope=scope)
+
+
+def _sets_by_size(matrix: ScoreMatrix, run: ScoredRun) -> Iterator[SetScore]:
+    sets = _scored_sets(matrix, run)
+    found = grouped(sets, len)
+    for size in sorted(found):
+        yield _set_score(matrix, run, found[size], size=size)
+    if len(found) > 1:
+        yield _set_score(matrix, run, sets)
+
+
+def _scored_sets(matrix: ScoreMatrix, run: ScoredRun) -> list[_Members]:
+    """The sets with a reply to every member. People are asked one member of a set, and so have none."""
+    questions = matrix.questions
+    scored = np.flatnonzero(~np.isnan(run.at_least)).tolist()
+    return [
+        members
+        for set_id, members in grouped(scored, lambda place: questions[place].set_id).items()
+        if set_id and len(members) == len(questions[members[0]].options)
+    ]
+
+
+def _set_score(
+    matrix: ScoreMatrix,
+    run: ScoredRun,
+    sets: Sequence[_Members],
+    scope: str | None = None,
+    size: int | None = None,
+) -> SetScore:
+    """The share of these sets in which the run has every member right."""
+    right = np.array([run.at_least[each].all() for each in sets], float)
+    # Sets that share a video, directly or through others, are one cluster.
+    links = np.array([(matrix.videos[each[0]], video) for each in sets for video in matrix.videos[each]]).T
+    videos = int(matrix.videos.max()) + 1
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(videos, videos))
+    _, cluster_of_video = csgraph.connected_components(graph, directed=False)
+    clusters = cluster_of_video[[matrix.videos[each[0]] for each in sets]]
+    bounds = mean_interval(right, clusters, np.arange(len(sets)))
+    return SetScore(
+        run=run.label,
+        scope=scope,
+        size=size,
+        sets=len(sets),
+        questions=links.shape[1],
+        videos=len(np.unique(links)),
+        score=round(float(right.mean()), 6),
+        low=round(bounds.low, 6) if bounds else None,
+        high=round(bounds.high, 6) if bounds else None,
+        chance=round(float(np.mean([len(each) ** -len(each) for each in sets])), 6),
+    )

@@ -1,7 +1,11 @@
-"""Tables of text, which the terminal, the page and LaTeX all show."""
+"""Tables and scores as text, which the terminal, the page and LaTeX all show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from sonoforge.schemas.conversations import Coverage
+from sonoforge.schemas.questions import Format
+from sonoforge.schemas.report import Estimate, Score, Section, Standing
 
 NONE = "\u2013"
 
@@ -26,15 +30,32 @@ class TextTable:
     text_columns: int = 1
 
 
-@dataclass(frozen=True)
-class ReportPart:
-    """What lies under one heading of the page."""
+def unit(section: Section) -> str:
+    return "Accuracy, %" if section.format is Format.MCQ else "Mean score, 0 to 2"
 
-    title: str
-    summary: str
-    tables: Sequence[TextTable]
-    plots: Mapping[str, str | None]
-    """SVG, by the name of the table that it goes with."""
-    apart: bool = False
-    remark: str = ""
-    """On the plots."""
+
+def number(section: Section, value: float | None, sign: str = "") -> str:
+    """A score in per cent for multiple choice, and in points for free response."""
+    if value is None:
+        return NONE
+    text = f"{100 * value:{sign}z.1f}" if section.format is Format.MCQ else f"{value:{sign}z.3f}"
+    return text.replace("-", "\u2212")
+
+
+def score_cell(section: Section, row: Estimate, sign: str = "") -> Cell:
+    bounds = [number(section, each, sign) for each in (row.low, row.high) if each is not None]
+    return Cell(number(section, row.score, sign), " to ".join(bounds))
+
+
+def corrected_cell(section: Section, row: Score) -> Cell:
+    bounds = [number(section, each) for each in (row.corrected_low, row.corrected_high) if each is not None]
+    return Cell(number(section, row.corrected), " to ".join(bounds))
+
+
+def with_asides(cell: Cell, *asides: str) -> Cell:
+    return Cell(cell.text, "; ".join(filter(None, (cell.aside, *asides))))
+
+
+def settings_sent(runs: Sequence[Standing] | Sequence[Coverage]) -> TextTable:
+    rows = [(row.run, row.sent) for row in runs if row.sent]
+    return TextTable("sent", "Settings that were sent", ("Run", "Its requests carried"), rows, text_columns=2)

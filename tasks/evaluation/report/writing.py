@@ -5,27 +5,29 @@ import io
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from sonoforge.schemas.conversations import Reasoning
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.record import Record
 from sonoforge.schemas.report import Report, Section
-from sonoforge.tasks.evaluation.report import layout
-from sonoforge.tasks.evaluation.report.people import without_names
-from sonoforge.tasks.evaluation.report.plots import MOST_RUNS, plot_of
-from sonoforge.tasks.evaluation.report.text_tables import Cell, ReportPart
+from sonoforge.tasks.evaluation.report import case_layout, layout
+from sonoforge.tasks.evaluation.report.plots import MOST_RUNS, drop_out_plot, plot_of
+from sonoforge.tasks.evaluation.report.text_tables import Cell, TextTable
 from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.templating import TEMPLATES
 
 PAGE = "report.html"
 _LATEX_FILE = "tables.tex"
-_CSV_TABLES = (
+_SECTION_TABLES = (
     *("leaderboard", "people", "slices", "gains", "comparisons"),
     *("sets", "set_sizes", "rotations", "judge_errors", "difficulty", "agreement"),
 )
+_CASE_TABLES = ("runs", "openings", "scores", "stages")
+_LABELS = ("run", "other", "against")
 _MARK = '<meta name="generator" content="sonoforge">'
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _LATEX = {
@@ -44,47 +46,38 @@ _LATEX = {
 }
 
 
-def unanswered_error(release: str) -> InputError:
-    return InputError(f"No model has answered these questions. Run `sonoforge eval {release} --model NAME`.")
+@dataclass(frozen=True)
+class _Part:
+    """What lies under one heading of the page."""
+
+    title: str
+    summary: str
+    tables: Sequence[TextTable]
+    plots: Mapping[str, str | None]
+    """SVG, by the name of the table that it goes with."""
+    apart: bool = False
+    """It is not in the headline, and is marked so."""
+    plot_note: str = ""
 
 
 def write_report(report: Report, title: str) -> None:
-    """Of a release whose questions stand alone."""
-    report = without_names(report)
-    models = [row.model for section in report.sections for row in section.models]
-    parts = [part_of(section) for section in report.sections]
-    method: Literal["images", "videos"] = "images" if report.sections[0].of_images else "videos"
-    write_folder(report, title, parts, csv_rows(report.sections), models, method)
-
-
-def csv_rows(sections: Sequence[Section]) -> dict[str, list[dict[str, object]]]:
-    """By the name of their file."""
-    return {
-        name: [
-            {"format": section.format, "headline": section.headline, **_columns(section, row)}
-            for section in sections
-            for row in getattr(section, "models" if name == "leaderboard" else name)
-        ]
-        for name in _CSV_TABLES
-    }
-
-
-def write_folder(
-    report: Report,
-    title: str,
-    parts: Sequence[ReportPart],
-    rows: Mapping[str, Sequence[Mapping[str, object]]],
-    models: Sequence[str],
-    method: Literal["videos", "images", "conversations"],
-) -> None:
-    """`rows` are those of each CSV file. `method` picks the page's notes on how to read it."""
-    page = Path(report.page)
+    report, page = _without_names(report), Path(report.page)
+    parts = [_section_part(section) for section in report.sections]
+    if reasoning := report.reasoning:
+        people = [replace(each, title="Opening questions, answered by people") for each in parts]
+        parts = [*_case_parts(reasoning), *people]
+        models = [row.model for row in reasoning.runs]
+        rows = {name: [dict(row) for row in getattr(reasoning, name)] for name in _CASE_TABLES}
+        rows |= {name: _rows_of(report.sections, name) for name in ("people", "agreement")}
+    else:
+        models = [row.model for section in report.sections for row in section.models]
+        rows = {name: _rows_of(report.sections, name) for name in _SECTION_TABLES}
     files = {f"{name}.csv": _csv(own) for name, own in rows.items()}
     files[_LATEX_FILE] = "".join(_latex(report.release, parts))
     is_ours = page.is_file() and _MARK.encode() in page.read_bytes()
     if not is_ours and (taken := [name for name in (PAGE, *files) if page.with_name(name).exists()]):
         raise InputError(f"{page.with_name(taken[0])} is not part of an earlier report. Name another folder.")
-    write_text(page, _html(report=report, title=title, parts=parts, models=models, method=method))
+    write_text(page, _html(report=report, title=title, parts=parts, models=models))
     for name, text in files.items():
         if text:
             write_text(page.with_name(name), text)
@@ -92,21 +85,61 @@ def write_folder(
             page.with_name(name).unlink(missing_ok=True)
 
 
-def part_of(section: Section) -> ReportPart:
+def _without_names(report: Report) -> Report:
+    """The report with people numbered in the order of their first rows, since its files are passed on."""
+    rows = [row for section in report.sections for row in section.people]
+    names = {
+        name: f"Person {number}" for number, name in enumerate(dict.fromkeys(row.model for row in rows), 1)
+    }
+    labels = {row.run: names[row.model] + row.run.removeprefix(f"{row.model} (person)") for row in rows}
+
+    def renamed(row: Any) -> Any:
+        changes = {
+            field: labels[label] for field in _LABELS if (label := getattr(row, field, None)) in labels
+        }
+        if changes and hasattr(row, "model"):
+            changes["model"] = names[row.model]
+        return row.model_copy(update=changes) if changes else row
+
+    sections = tuple(
+        section.model_copy(
+            update={field: tuple(map(renamed, value)) for field, value in section if isinstance(value, tuple)}
+        )
+        for section in report.sections
+    )
+    return report.model_copy(update={"sections": sections})
+
+
+def _section_part(section: Section) -> _Part:
     tables = layout.tables_of(section)
-    return ReportPart(
+    return _Part(
         layout.section_title(section),
         layout.section_summary(section),
         tables,
         {table.name: plot_of(section, table) for table in tables},
         apart=not section.headline,
-        remark=f" Plots with a legend show the first {MOST_RUNS} runs." * (len(section.models) > MOST_RUNS),
+        plot_note=f" Plots with a legend show the first {MOST_RUNS} runs."
+        * (len(section.models) > MOST_RUNS),
     )
 
 
-def _columns(section: Section, row: Record) -> dict[str, object]:
-    renamed = {"videos": section.medium.groups.replace(" ", "_")}
-    return {renamed.get(name, name): value for name, value in row}
+def _case_parts(reasoning: Reasoning) -> Iterator[_Part]:
+    plots = {"stages": drop_out_plot(reasoning)}
+    yield _Part("All tasks", case_layout.summary(reasoning), case_layout.all_tasks(reasoning), plots)
+    for row in reasoning.runs:
+        if row.finished:
+            yield _Part(row.run, "By task.", case_layout.by_task(reasoning, row.run), {})
+
+
+def _rows_of(sections: Sequence[Section], table: str) -> list[dict[str, object]]:
+    """The rows of one CSV file. The column `videos` is named after what it counts."""
+    rows = []
+    for section in sections:
+        renamed = {"videos": section.medium.groups.replace(" ", "_")}
+        for row in getattr(section, "models" if table == "leaderboard" else table):
+            cells = {renamed.get(name, name): value for name, value in row}
+            rows.append({"format": section.format, "headline": section.headline, **cells})
+    return rows
 
 
 def _html(**values: object) -> str:
@@ -122,7 +155,7 @@ def _html(**values: object) -> str:
 
 
 def _csv(rows: Sequence[Mapping[str, object]]) -> str:
-    """Unrounded. The mark at the start makes Excel read it as UTF-8."""
+    """The rows with unrounded figures. The byte order mark makes Excel read them as UTF-8."""
     if not rows:
         return ""
     text = io.StringIO()
@@ -140,7 +173,7 @@ def _as_text(value: object) -> object:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _latex(release: str, parts: Sequence[ReportPart]) -> Iterator[str]:
+def _latex(release: str, parts: Sequence[_Part]) -> Iterator[str]:
     yield f"% sonoforge report on release {release}. It needs \\usepackage{{booktabs}}.\n"
     for part in parts:
         for table in part.tables:

@@ -1,15 +1,14 @@
-"""The figures of a chest report as tables of text, which the terminal, the page and LaTeX all show."""
+"""Lays out the figures of a chest report as tables of text."""
 
 from collections.abc import Iterator, Sequence
 
-from sonoforge.schemas.conversations import OpeningScore, PathScore, Reasoning, Route
-from sonoforge.schemas.turns import TurnStage
-from sonoforge.tasks.evaluation.conversation.cases import DIRECT
-from sonoforge.tasks.evaluation.conversation.metrics import OVERALL
-from sonoforge.tasks.evaluation.report.text_tables import NONE, Cell, TextTable
+from sonoforge.schemas.conversations import OVERALL, OpeningScore, PathScore, Reasoning, Route
+from sonoforge.tasks.evaluation.report.text_tables import NONE, Cell, TextTable, settings_sent
 
 PATHS = {Route.DIRECT: "Path 1", Route.GUIDED: "Path 2", Route.AGAIN: "Re-evaluation"}
+_STAGES = ("opening", "criterion", "rule", "anatomy", "measurement", "decision")
 _ADJUSTED = "Scores are Wilson-adjusted, from 0 to 100, with k/n."
+_SHARES = ("Right, %", "\u201cI don't know\u201d, %")
 _METRICS = ("Completion", "Depth", "Alignment", "Consistency")
 _REFINED = ("Refined completion", "Refined depth", "Refined alignment")
 _COVERAGE = {
@@ -30,7 +29,13 @@ def summary(reasoning: Reasoning) -> str:
     return f"{cases} case{'s' * (cases != 1)} of {tasks} task{'s' * (tasks != 1)}."
 
 
-def overall(reasoning: Reasoning) -> TextTable:
+def all_tasks(reasoning: Reasoning) -> list[TextTable]:
+    """The tables over all tasks that have rows."""
+    tables = [make(reasoning) for make in (_overall, _stages, openings, _coverage)]
+    return [table for table in (*tables, settings_sent(reasoning.runs)) if table.rows]
+
+
+def _overall(reasoning: Reasoning) -> TextTable:
     rows = sorted(
         (row for row in reasoning.scores if row.task == OVERALL),
         key=lambda row: (list(Route).index(row.path), -row.completion),
@@ -47,40 +52,37 @@ def overall(reasoning: Reasoning) -> TextTable:
 
 
 def brief(reasoning: Reasoning) -> Iterator[TextTable]:
-    """For a terminal's width: a table for each path, without the refined figures."""
-    full = overall(reasoning)
+    """The overall scores for a terminal: a table for each path, without the refined figures."""
+    full = _overall(reasoning)
     for title in PATHS.values():
         rows = [(row[0], *row[2 : 2 + len(_METRICS)]) for row in full.rows if row[1] == title]
         yield TextTable(full.name, title, (title, *_METRICS), rows)
 
 
 def openings(reasoning: Reasoning) -> TextTable:
-    return TextTable(
-        "openings",
-        "The opening question",
-        ("Run", "Right, %", "\u201cI don't know\u201d, %"),
-        [(row.run, *_shares(row)) for row in reasoning.openings if row.task == OVERALL],
+    rows = [(row.run, *_shares(row)) for row in reasoning.openings if row.task == OVERALL]
+    caption = (
         "Not adjusted, and the mean of the tasks. Cases are balanced, so a guess gets 50%, "
-        "or more where both answers count.",
+        "or more where both answers count."
     )
+    return TextTable("openings", "The opening question", ("Run", *_SHARES), rows, caption)
 
 
-def stages(reasoning: Reasoning) -> TextTable:
-    names = [stage.value for stage in (TurnStage.OPENING, DIRECT[0], TurnStage.RULE, *DIRECT[1:])]
+def _stages(reasoning: Reasoning) -> TextTable:
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for row in sorted(reasoning.stages, key=lambda row: list(Route).index(row.path)):
         cells.setdefault((row.run, PATHS[row.path]), {})[words(row.stage)] = f"{row.passed}/{row.reached}"
     return TextTable(
         "stages",
         "Where models drop out",
-        ("Run", *map(str.capitalize, names)),
-        [(Cell(*key), *(own.get(name, NONE) for name in names)) for key, own in cells.items()],
+        ("Run", *map(str.capitalize, _STAGES)),
+        [(Cell(*key), *(own.get(name, NONE) for name in _STAGES)) for key, own in cells.items()],
         "Passed, of those who reached the stage. On Path 1 any definite opening answer passes, and only some "
         "tasks have a rule. stages.csv tells wrong answers from unparsed ones and refusals.",
     )
 
 
-def coverage(reasoning: Reasoning) -> TextTable:
+def _coverage(reasoning: Reasoning) -> TextTable:
     return TextTable(
         "runs",
         "Runs",
@@ -91,16 +93,9 @@ def coverage(reasoning: Reasoning) -> TextTable:
 
 
 def by_task(reasoning: Reasoning, run: str) -> list[TextTable]:
-    """Only those that have rows."""
-    own = [row for row in reasoning.openings if row.run == run]
-    tables = [
-        TextTable(
-            "openings_by_task",
-            "The opening question",
-            ("Task", "Right, %", "\u201cI don't know\u201d, %"),
-            [(words(row.task), *_shares(row)) for row in own],
-        )
-    ]
+    """One run's tables by task that have rows."""
+    shares = [(words(row.task), *_shares(row)) for row in reasoning.openings if row.run == run]
+    tables = [TextTable("openings_by_task", "The opening question", ("Task", *_SHARES), shares)]
     for path, title in PATHS.items():
         scores = [row for row in reasoning.scores if (row.run, row.path) == (run, path)]
         rows = [(words(row.task), *_figures(row)) for row in scores]

@@ -7,6 +7,7 @@ import sys
 
 import cv2
 import numpy as np
+import pytest
 
 from tests.llm.provider_errors import CLAUDE, GEMINI, GPT, OLLAMA, VLLM
 

@@ -62,7 +62,7 @@ class ChestKind(ImageKind):
         candidate: "CandidateEntry",
         hide_text: bool,
     ) -> "Preview":
-        from sonoforge.tasks.chest.previews import preview_case
+        from sonoforge.tasks.chest.figures import preview_case
 
         return preview_case(project, snapshot, original, candidate, hide_text)
 

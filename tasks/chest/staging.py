@@ -52,7 +52,7 @@ def stage_cases(
     earlier: Sequence[QuestionEntry],
     progress: Progress,
 ) -> list[Staged]:
-    """Closes every draft. A radiograph whose pictures cannot be made or shown gives way to another."""
+    """Keeps or rejects every draft. A radiograph whose pictures cannot be made or shown is replaced."""
     settings, by_id = project.settings, {draft.subject.case_id: draft for draft in drafts}
     own = {draft.opening.question_id: case_id for case_id, draft in by_id.items()}
     sets = {own[each.question_id]: each.set_id for each in earlier if each.set_id and each.question_id in own}
@@ -88,6 +88,7 @@ def _draw(
     thresholds: Thresholds,
     progress: Progress,
 ) -> dict[ChestImage, Figures] | None:
+    """None if a case was rejected for its pictures, so that the cases must be chosen again."""
     images = grouped(cases, lambda case: drafts[case.subject.case_id].image)
     tick = progress_counter(progress, "  pictures", len(images))
     made = map_images(

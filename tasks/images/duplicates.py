@@ -25,10 +25,8 @@ def reject_duplicates(
     left_out: defaultdict[tuple[str, str], list[Candidate]] = defaultdict(list)
     for each in candidates:
         labels = ancestors.get(each.question_type)
-        has_label = (
-            each.revisions and (labels is None or each.answer in labels) and not each.reviews.rejection
-        )
-        if has_label and each.source.reason is SourceReason.DUPLICATE and (stays := each.source.duplicate_of):
+        counts = each.revisions and (labels is None or each.answer in labels) and not each.reviews.rejection
+        if counts and each.source.reason is SourceReason.DUPLICATE and (stays := each.source.duplicate_of):
             left_out[originals.get(stays) or stays, each.question_type].append(each)
     for key, alike in pictures.items():
         if len(alike) > 1 or key in left_out:

@@ -1,6 +1,6 @@
 """The kinds of benchmark. Each declares in one place what it is and supports, and shared code asks that.
 
-A new kind is a subclass of `BuildableKind` (tasks/pipeline/kind.py), and one line in `KINDS`.
+A new kind is a subclass of `BuildableKind`, and one line in `KINDS`. tests/kinds/toy.py is a whole one.
 """
 
 from collections.abc import Callable, Mapping

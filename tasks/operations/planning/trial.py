@@ -56,16 +56,15 @@ def pilot_rows(project: Project, category: str) -> list[SourceRow]:
 
 
 def _pilot_report(project: Project, category: str, ledger: Ledger) -> Pilot:
-    candidates = {each.question_id: each for each in ledger.candidates}
-    entries = rows.trail(ledger.candidates, ()).candidates
-    questions = tuple(
+    questions = [
         PilotQuestion(
-            **dict(entry),
-            uri=candidates[entry.question_id].source.uri,
-            options=candidates[entry.question_id].wording.options if entry.revision else (),
-            clip=candidates[entry.question_id].clip.path,
+            **dict(rows.candidate_row(each)),
+            uri=each.source.uri,
+            options=each.wording.options if each.revision else (),
+            clip=each.clip.path,
         )
-        for entry in sorted(entries, key=lambda entry: (entry.source_id, entry.start_s, entry.format))
-    )
+        for each in ledger.candidates
+    ]
+    questions.sort(key=lambda each: (each.source_id, each.start_s, each.format, each.question_id))
     listed = sum(row.category == category for row in project.sources)
-    return Pilot(category=category, tried=len(ledger.log.sources), listed=listed, questions=questions)
+    return Pilot(category=category, tried=len(ledger.log.sources), listed=listed, questions=tuple(questions))

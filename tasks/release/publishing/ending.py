@@ -26,11 +26,7 @@ from sonoforge.warehouse import database
 from sonoforge.warehouse.former_ids import latest_of
 from sonoforge.warehouse.last_build import write_last_build
 from sonoforge.warehouse.parquet import read_rows
-from sonoforge.warehouse.releases import (
-    BUILD,
-    Release,
-    list_releases,
-)
+from sonoforge.warehouse.releases import BUILD, Release, list_releases
 
 
 def publish_build(build: Build, allow_loss: bool) -> None:

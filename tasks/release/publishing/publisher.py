@@ -17,12 +17,7 @@ from sonoforge.tasks.release.disclosure.contents import public_contents
 from sonoforge.tasks.release.publishing import rows
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.former_ids import latest_of
-from sonoforge.warehouse.releases import (
-    Release,
-    keep_private_tables,
-    next_name,
-    write_release,
-)
+from sonoforge.warehouse.releases import Release, keep_private_tables, next_name, write_release
 
 
 def publish(kit: Toolkit, ledger: Ledger, screening: Screening, origin: str) -> Release | None:

@@ -86,7 +86,7 @@ def _scene(candidate: Candidate) -> str:
 def trail(candidates: Sequence[Candidate], pairs: Sequence[PairEntry]) -> Trail:
     candidates = sorted(candidates, key=lambda each: each.question_id)
     return Trail(
-        candidates=tuple(map(_candidate_row, candidates)),
+        candidates=tuple(map(candidate_row, candidates)),
         revisions=tuple(revision for each in candidates for revision in each.revisions),
         decisions=tuple(decision for each in candidates for decision in each.decisions),
         pairs=tuple(pairs),
@@ -120,7 +120,7 @@ def without_later_turns(candidates: Sequence[Candidate]) -> list[Candidate]:
     return [each for each in candidates if is_opening(each.turn)]
 
 
-def _candidate_row(candidate: Candidate) -> CandidateEntry:
+def candidate_row(candidate: Candidate) -> CandidateEntry:
     verdict = candidate.verdict or _UNFINISHED
     return CandidateEntry(
         question_id=candidate.question_id,

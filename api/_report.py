@@ -60,9 +60,8 @@ def report(
         questions = [each for each in shareable(found, opened).questions if each.split in splits]
         runs = scored_runs(public_runs(opened), questions)
         cutoffs = {public_model(model, opened): day for model, day in (cutoffs or {}).items()}
-        days = (
-            _cutoffs(cutoffs, [run.about.model for run in runs if run.about.kind == "model"]) if runs else {}
-        )
+        models = [run.about.model for run in runs if run.about.kind == "model"]
+        days = _cutoffs(cutoffs, models) if runs else {}
         box_sizes = opened.settings.fetal.box_sizes
         sections = tuple(full_section(found, each, days, box_sizes) for each in matrices_of(questions, runs))
         notes = caveats(found, questions, runs, sections)

@@ -111,7 +111,7 @@ class ReplyJudge:
             verdict = _verdict(self.kit, question, answer.reply or "")
             folder.add([answer.model_copy(update=verdict | signature)])
 
-        def read(pair: tuple[QuestionEntry, Answer]) -> None:
+        def read_choice(pair: tuple[QuestionEntry, Answer]) -> None:
             question, answer = pair
             options = [question.options[index] for index in shown_order(question, answer)]
             if choice := self.read(question, options, answer.reply or ""):
@@ -128,7 +128,8 @@ class ReplyJudge:
         ]
         faults = self.kit.gateway.map(lambda pair: _fault_in(mark, pair, "marks"), unmarked, "judge")
         self.faults += filter(None, faults)
-        self.read_all(read, [pair for pair in answered if pair[0].options and self.has_to_read(pair[1])])
+        unread = [(each, answer) for each, answer in answered if each.options and self.has_to_read(answer)]
+        self.read_all(read_choice, unread)
 
     def read_all(self, work: Callable[[Item], None], items: Sequence[Item]) -> None:
         """Does work that calls `read`. If no judge is available, the replies stay unread."""

@@ -6,11 +6,14 @@ from pathlib import Path
 import pytest
 
 from sonoforge import api
+from sonoforge.schemas.calls import ModelCall
+from sonoforge.schemas.settings import ModelSettings
+from sonoforge.tasks.evaluation import tested_model
 from sonoforge.tasks.evaluation.report import writing
 from sonoforge.tasks.models.gateway import Gateway, ModelChoice
 from tests.evaluation import chest_models as models
 from tests.evaluation.chest_releases import chest_rows, publish_chest
-from tests.evaluation.releases import OPTIONS, add_run, publish, question
+from tests.evaluation.releases import NOW, OPTIONS, add_run, publish, question
 from tests.evaluation.test_eval import by_case, standing
 from tests.loopback import Finish, Http
 from tests.projects import configure
@@ -249,3 +252,20 @@ def test_a_refusal_that_the_judge_found_is_asked_again_only_once(play, provider)
 
     assert play(script).reasoning.runs[0].refused == 2
     assert (play(script, retry_failed=True).reasoning.runs[0].refused, len(provider.bodies)) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "declined"),
+    [
+        ("local/m.gguf", "it said nothing", False),
+        ("local/m.gguf", None, True),
+        ("openai/m", "filtered", True),
+    ],
+)
+def test_a_local_model_that_stays_silent_has_not_declined(kit, monkeypatch, name, error, declined):
+    about = {"call_id": "c", "role": "subject", "prompt": "p", "model": name, "request": "[]", "seconds": 0}
+    call = ModelCall(**about, status="refused", error=error, created_at=NOW)
+    monkeypatch.setattr(Gateway, "say", lambda *_: call)
+    folder = add_run(kit.project.root, name, "blind", [])
+    tested = tested_model.TestedModel(kit, None, ModelSettings(name=name), folder)
+    assert tested.reply_to(None).declined is declined

@@ -122,11 +122,11 @@ def people(section: Section) -> TextTable:
 
 
 def _result(section: Section, row: Standing) -> str:
-    points = round((row.score or 0) * row.questions)
-    marked = _out_of(points, row.questions, section.format)
-    if section.format is Format.FREE and not row.questions:
-        marked = ""
-    return "; ".join(filter(None, (marked, f"{row.unjudged} not marked yet" * (row.unjudged > 0))))
+    marked = _out_of(round((row.score or 0) * row.questions), row.questions, section.format)
+    if section.format is Format.MCQ:
+        return marked
+    waiting = f"{row.unjudged} not marked yet"
+    return "; ".join(text for text, count in ((marked, row.questions), (waiting, row.unjudged)) if count)
 
 
 def result_of(done: Sequence[tuple[QuestionEntry, Answer]]) -> str:

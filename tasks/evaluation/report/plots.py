@@ -52,6 +52,7 @@ _ENDINGS = {
     _DIVERTED: "#d1d5db",
 }
 _DARK_ENDINGS = (_COMPLETED, "failed criterion", "failed opening")
+# In per cent. A narrower part of a bar has no room for its count.
 _NARROWEST_LABELLED = 8
 
 

@@ -112,14 +112,14 @@ def _without_names(report: Report) -> Report:
 
 def _section_part(section: Section) -> _Part:
     tables = layout.tables_of(section)
+    is_crowded = len(section.models) > MOST_RUNS
     return _Part(
         layout.section_title(section),
         layout.section_summary(section),
         tables,
         {table.name: plot_of(section, table) for table in tables},
         apart=not section.headline,
-        plot_note=f" Plots with a legend show the first {MOST_RUNS} runs."
-        * (len(section.models) > MOST_RUNS),
+        plot_note=f" Plots with a legend show the first {MOST_RUNS} runs." if is_crowded else "",
     )
 
 

@@ -170,6 +170,6 @@ def chosen_questions(release: "Release", split: str | None, format: str | None) 
         raise InputError(f'There is no format "{format}". {did_you_mean(format, Format)}')
     chosen = [each for each in questions if split in (None, each.split) and format in (None, each.format)]
     if not chosen:
-        kind, fix = (f"{format} question", "Leave out --format") if format else ("question", "Name another")
-        raise InputError(f"{release.name} has no {kind}{f' in {split}' if split else ''}. {fix}.")
+        where = f" in {split}" if split else ""
+        raise InputError(f"{release.name} has no {format} question{where}. Leave out --format.")
     return chosen

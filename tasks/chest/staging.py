@@ -18,8 +18,8 @@ from sonoforge.tasks.chest.figures import Figures, make_figures
 from sonoforge.tasks.chest.radiographs import ChestImage
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.images.batches import map_images, progress_counter
-from sonoforge.tasks.images.build import SET_CHECK, image_candidate, keep_in_set, lose_image, scope_of
-from sonoforge.tasks.images.figures import PLAIN
+from sonoforge.tasks.images.build import SET_CHECK, image_candidate, keep_in_set, scope_of
+from sonoforge.tasks.images.figures import PLAIN, lose_image
 from sonoforge.warehouse.clips import published_name
 from sonoforge.warehouse.former_ids import image_set_id
 from sonoforge.warehouse.project import Project

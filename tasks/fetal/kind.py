@@ -9,7 +9,7 @@ from sonoforge.schemas.kinds import DefinitionReader
 from sonoforge.schemas.labels import TaskTerms
 from sonoforge.schemas.settings import Settings
 from sonoforge.tasks.images.collections import FoundCollection, ListedCollection
-from sonoforge.tasks.images.kind import LabelledKind
+from sonoforge.tasks.images.labelled_kind import LabelledKind
 from sonoforge.warehouse.project import Project
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from functools import cached_property
 from sonoforge.schemas.questions import Finding, Format, Reason, SetScope, Wording
 from sonoforge.schemas.sources import SourceReason, collection_name
 from sonoforge.schemas.tables import Log, MeasurementEntry, SourceEntry
-from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.core.about import Image
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
@@ -87,13 +86,6 @@ def image_faults(source: SourceEntry) -> list[Finding]:
     if source.reason in _IN_ANOTHER_SPLIT:
         return [Finding.of("one_split", Reason.STRADDLES_SPLITS, detail)]
     return [Finding.of("image", Reason.IMAGE_UNUSABLE, detail)] if source.reason else []
-
-
-def lose_image(image: ImageRecord, fault: SourceFault, candidates: Iterable[Candidate]) -> None:
-    """Rejects the candidates of an image that has failed while its pictures were made."""
-    image.fault = fault
-    for each in candidates:
-        each.require([Finding.of("image", Reason.IMAGE_UNUSABLE, without_folders(fault.detail))])
 
 
 def collection_of(candidate: Candidate) -> str:

@@ -1,6 +1,6 @@
 """The picture that a question shows: its text hidden, and its structure in a red box."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +9,12 @@ import cv2
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import WHOLE_FRAME, Rect
 from sonoforge.schemas.progress import Progress
-from sonoforge.schemas.questions import Finding
+from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import digest, grouped
 from sonoforge.schemas.work import SourceFault
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.images.batches import map_images, progress_counter
-from sonoforge.tasks.images.build import lose_image
 from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.masking import Masking, find_masks
 from sonoforge.tasks.media.pictures.pixels import Pixels, bare_png, hidden, in_colour, png_of
@@ -51,6 +51,13 @@ def make_figures(
     for (image, own), fault in zip(asked.items(), made, strict=True):
         if isinstance(fault, SourceFault):
             lose_image(image, fault, own)
+
+
+def lose_image(image: ImageRecord, fault: SourceFault, candidates: Iterable[Candidate]) -> None:
+    """Rejects the candidates of an image that has failed while its pictures were made."""
+    image.fault = fault
+    for each in candidates:
+        each.require([Finding.of("image", Reason.IMAGE_UNUSABLE, without_folders(fault.detail))])
 
 
 def _make(project: Project, image: ImageRecord, candidates: Sequence[Candidate]) -> None:

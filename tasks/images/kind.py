@@ -1,4 +1,4 @@
-"""What the declarations of all image kinds share, and of those whose answers are labels."""
+"""What the declarations of all image kinds share."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.kinds import IMAGES, Kind
-from sonoforge.schemas.settings import Settings
-from sonoforge.schemas.work import Stage
 from sonoforge.tasks.images.collections import (
     FoundCollection,
     ListedCollection,
@@ -23,8 +21,6 @@ if TYPE_CHECKING:
     from sonoforge.schemas.tables import CandidateEntry
     from sonoforge.tasks.images.figures import Preview
     from sonoforge.tasks.images.image_record import CollectionContents, ImageRecord
-    from sonoforge.tasks.models.toolkit import Toolkit
-    from sonoforge.tasks.pipeline.build import Build
     from sonoforge.warehouse.columns.choices import Choices
     from sonoforge.warehouse.snapshot import Snapshot
 
@@ -81,24 +77,6 @@ class ImageKind(BuildableKind):
             f"the collection {each.name}": (each.row, collection_stamp(each.path))
             for each in listed_collections(project)
         }
-
-
-class LabelledKind(ImageKind):
-    """Asks which label an image has. A subclass gives `field`, `labels` and `read_collection`."""
-
-    across_sources = (Stage.FETCH, Stage.DRAFT, Stage.MATCH)
-    has_labels = True
-    boxed_tasks: tuple[str, ...] = ()
-    """Those that ask about a structure, which a red box must mark."""
-
-    def mixes_collections(self, settings: Settings) -> bool:
-        """Whether images that fit no set within their collection may form sets with those of others."""
-        return True
-
-    def start(self, kit: "Toolkit", until: Stage) -> "Build":
-        from sonoforge.tasks.images.labelled_build import LabelledBuild
-
-        return LabelledBuild(kit, until, self)
 
 
 def image_kind(kind: Kind) -> ImageKind:

@@ -19,7 +19,6 @@ from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.images.build import UNBALANCED, ImageBuild, image_candidate, image_faults
 from sonoforge.tasks.images.duplicates import reject_duplicates
 from sonoforge.tasks.images.figures import make_figures
-from sonoforge.tasks.images.kind import LabelledKind
 from sonoforge.tasks.images.label_sets import SetMaker
 from sonoforge.tasks.images.splitting import settle_splits
 from sonoforge.tasks.models.toolkit import Toolkit
@@ -28,9 +27,12 @@ _LABELS_NAMED = 10
 
 
 class LabelledBuild(ImageBuild):
-    def __init__(self, kit: Toolkit, until: Stage, kind: LabelledKind) -> None:
+    def __init__(
+        self, kit: Toolkit, until: Stage, boxed_tasks: Sequence[str], mixes_collections: bool
+    ) -> None:
         super().__init__(kit, until)
-        self.kind, self.tasks = kind, self.project.labels
+        self.boxed_tasks, self.mixes_collections = boxed_tasks, mixes_collections
+        self.tasks, self.labels_file = self.project.labels, self.project.kind.labels_file
         self.earlier_sets = self.earlier.sets() if self.earlier else []
 
     def fetch(self) -> None:
@@ -55,9 +57,7 @@ class LabelledBuild(ImageBuild):
             make_figures(self.project, images, self.kit.progress, candidates)
 
         for task, terms in self.tasks.items():
-            maker = SetMaker(
-                terms, settings.seed, self.kind.mixes_collections(settings), self.kind.labels_file
-            )
+            maker = SetMaker(terms, settings.seed, self.mixes_collections, self.labels_file)
             maker.match(
                 [each for each in self.candidates if each.question_type == task], self.earlier_sets, draw
             )
@@ -86,7 +86,7 @@ class LabelledBuild(ImageBuild):
                     candidate.image.box = box if isinstance(box, Rect) else None
                     if image.tie_break != image.plain_id:
                         candidate.tie_break = digest(image.tie_break, label.task, place)
-                    needs_box = label.task in self.kind.boxed_tasks and image.signature
+                    needs_box = label.task in self.boxed_tasks and image.signature
                     yield candidate, [_check_region(label, box)] if needs_box else []
 
     def _word(self, candidate: Candidate, decisions: Decisions) -> None:
@@ -97,7 +97,7 @@ class LabelledBuild(ImageBuild):
             candidate.revise(Wording(stem=terms.question, answer=name), "edit")
 
     def _check_label(self, candidate: Candidate) -> Finding:
-        terms, label, file = self.tasks[candidate.question_type], candidate.answer, self.kind.labels_file
+        terms, label, file = self.tasks[candidate.question_type], candidate.answer, self.labels_file
         if terms.drops(label):
             return Finding.of("label", Reason.DROPPED_LABEL, f'{file} drops "{label}".')
         if terms.meaning(label) is None:
@@ -122,7 +122,7 @@ class LabelledBuild(ImageBuild):
 
     def notes(self) -> Iterator[str]:
         """Sentences on the labels that give no questions until the user acts."""
-        file = self.kind.labels_file
+        file = self.labels_file
         labels = Counter((label.task, label.text) for image in self.images for label in image.labels)
         for task in sorted({task for task, _ in labels} - self.tasks.keys()):
             yield f"There are labels for {task}, which is not built, because {file} leaves it out."

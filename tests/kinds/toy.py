@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.labels import Label, TaskTerms
 from sonoforge.tasks.images.image_record import CollectionContents, Credit, ImageRecord
-from sonoforge.tasks.images.kind import LabelledKind
+from sonoforge.tasks.images.labelled_kind import LabelledKind
 
 SHAPES = TaskTerms(
     question="Which shape does the picture show?",

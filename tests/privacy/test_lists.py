@@ -3,6 +3,7 @@
 import pytest
 
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.kinds import kind_named
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.tables import Log, QuestionEntry, SourceEntry, Trail
 from sonoforge.tasks.fetal.layouts.finding import read_collection
@@ -56,7 +57,8 @@ def test_every_published_field_has_been_decided_on():
 )
 def test_only_a_public_video_keeps_its_address_and_credits(project, uri, is_public):
     list_source(project, "https://videos.example.org/signed.mp4?X-Amz-Signature=abc")
-    [named] = SourceNames(Project.open(project)).of_videos([source(uri, title="Jane", uploader="Ana")])
+    names = SourceNames(Project.open(project))
+    [named] = names.of(kind_named("video"), [source(uri, title="Jane", uploader="Ana")])
     expected = (uri, "Jane", "Ana") if is_public else ("local/v1", None, None)
     assert (named.uri, named.title, named.uploader) == expected
 
@@ -65,7 +67,7 @@ def test_only_a_public_video_keeps_its_address_and_credits(project, uri, is_publ
 def test_a_known_collection_keeps_its_names_and_credits(layout, tmp_path):
     read = read_collection(MAKERS[layout](tmp_path / layout))
     own = [source(f"{layout}/{each.path}", title=read.title, uploader=read.credit) for each in read.images]
-    assert SourceNames(None).of_images(own) == own
+    assert SourceNames(None).of(kind_named("fetal"), own) == own
 
 
 def test_a_model_on_a_disk_goes_by_its_last_name(project):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.output import AsJson, print_json, print_table, program, say, warn
 
 if TYPE_CHECKING:
@@ -24,8 +25,6 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Store the replies from an OpenAI batch's output and error files, or from vllm run-batch."""
-    from sonoforge import api
-
     result = api.batch_import(context.obj, *files)
     _show_import(result, as_json)
     raise typer.Exit(3 if result.unreadable else 0)
@@ -34,8 +33,6 @@ def import_(
 @batch.command()
 def submit(context: typer.Context, as_json: AsJson = False) -> None:
     """Send the requests that wait to OpenAI or Azure. This costs money."""
-    from sonoforge import api
-
     result = api.batch_submit(context.obj)
     for note in result.notes:
         warn(note)
@@ -57,8 +54,6 @@ def submit(context: typer.Context, as_json: AsJson = False) -> None:
 @batch.command()
 def fetch(context: typer.Context, as_json: AsJson = False) -> None:
     """Store the replies of the submitted batches that have ended."""
-    from sonoforge import api
-
     result = api.batch_fetch(context.obj)
     if not as_json:
         _show_batches(result.batches)
@@ -72,7 +67,6 @@ def fetch(context: typer.Context, as_json: AsJson = False) -> None:
 @batch.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """List the rounds and their files, and what still waits."""
-    from sonoforge import api
     from sonoforge.schemas.cost import in_dollars
 
     result = api.batch_status(context.obj)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.outcome import exit_status, show, show_plan
 from sonoforge.cli.output import AsJson, program, say, warn
 from sonoforge.schemas.errors import InputError
@@ -26,7 +27,6 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Build a sample project from two simulated lessons."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
 
     root = context.obj / folder
@@ -77,7 +77,6 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Turn the sources into a release, doing only what is not stored yet."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
 
     if plan:
@@ -111,8 +110,6 @@ def schedule(
     ] = None,
 ) -> None:
     """Refresh and build on a schedule, as a Prefect deployment, until stopped."""
-    from sonoforge import api
-
     api.schedule(context.obj, cron=cron, timezone=timezone, port=port, on_ready=_announce)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.batches import show_next_steps
 from sonoforge.cli.output import AsJson, Release, print_json, print_table, program, say, warn
 from sonoforge.schemas.errors import InputError
@@ -62,7 +63,6 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a release, asking only what it has not answered yet."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
     from sonoforge.schemas.cost import in_dollars
 
@@ -122,8 +122,6 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Print the leaderboard, and write a page with plots, and tables as CSV and LaTeX."""
-    from sonoforge import api
-
     cutoffs = dict(named("--cutoff", "DATE", cutoff or ()))
     result = api.report(context.obj, release, split=split, cutoffs=cutoffs, out=out)
     if as_json:

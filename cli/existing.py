@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.evaluating import named
 from sonoforge.cli.outcome import exit_status, show
 from sonoforge.cli.output import AsJson, Release, print_json, print_table, program, say
@@ -41,7 +42,6 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Find out whether a benchmark can be answered without looking."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
 
     with progress_bars() as progress:
@@ -114,8 +114,6 @@ def rexsonovqa(
     as_json: AsJson = False,
 ) -> None:
     """Load ReXSonoVQA's sources, event logs and questions, exactly as published."""
-    from sonoforge import api
-
     show(api.import_rexsonovqa(context.obj, folder, scores=named("--scores", "DIR", scores or ())), as_json)
     if scores and not as_json:
         say(f"The published scores are in evals/, and `{program(context.obj)} report` shows them.")
@@ -135,7 +133,6 @@ def repair(
     as_json: AsJson = False,
 ) -> None:
     """Screen a release again, and publish what passes as a new one."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
 
     with progress_bars() as progress:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.output import AsJson, Release, print_json, say, warn
 from sonoforge.tasks.export.formats import FORMATS
 
@@ -33,7 +34,6 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a release in the format of another tool, by default without clips or images."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
 
     with progress_bars() as progress:
@@ -74,7 +74,6 @@ def materialize(
     as_json: AsJson = False,
 ) -> None:
     """Remake the clips or images of an export or an import, and report sources that are gone or changed."""
-    from sonoforge import api
     from sonoforge.cli.bars import progress_bars
 
     with progress_bars() as progress:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.output import AsJson, print_json, print_table, program, say
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Show why a question was kept or rejected."""
-    from sonoforge import api
     from sonoforge.cli.history import show_history
 
     history = api.why(context.obj, question_id, release=release)
@@ -41,8 +41,6 @@ def rejected(
     as_json: AsJson = False,
 ) -> None:
     """List the rejected questions by reason."""
-    from sonoforge import api
-
     groups = api.rejected(context.obj, release=release, reason=reason)
     if as_json:
         return print_json(groups)
@@ -68,8 +66,6 @@ def _rejection(question: "CandidateEntry", group: "Rejections") -> tuple[str, st
 @commands.command()
 def sql(context: typer.Context, query: str, as_json: AsJson = False) -> None:
     """Run a read-only DuckDB query. "SHOW TABLES" lists the tables."""
-    from sonoforge import api
-
     rows = api.sql(context.obj, query)
     if as_json:
         return print_json(_with_numbers(rows))
@@ -79,8 +75,6 @@ def sql(context: typer.Context, query: str, as_json: AsJson = False) -> None:
 @commands.command()
 def releases(context: typer.Context, as_json: AsJson = False) -> None:
     """List the releases."""
-    from sonoforge import api
-
     found = api.releases(context.obj)
     if as_json:
         return print_json(found)
@@ -126,8 +120,6 @@ def decide(
     as_json: AsJson = False,
 ) -> None:
     """Accept, reject or edit a question, or undo the last decision on it."""
-    from sonoforge import api
-
     made = api.decide(
         context.obj,
         question_id,

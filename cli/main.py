@@ -1,4 +1,4 @@
-"""The `sonoforge` command. Commands import the API only when they run, which keeps `--help` quick."""
+"""The `sonoforge` command. The API imports each function at its first use, which keeps `--help` quick."""
 
 import atexit
 import gc

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.output import AsJson, print_json, print_table, program, say, warn
 
 commands = typer.Typer()
@@ -25,8 +26,6 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented, working project."""
-    from sonoforge import api
-
     root = context.obj / folder
     result = api.init(root, kind=kind, model=model)
     if as_json:
@@ -55,8 +54,6 @@ def add_category(
     as_json: AsJson = False,
 ) -> None:
     """Define a category."""
-    from sonoforge import api
-
     result = api.add_category(context.obj, name, description=description, glossary=glossary)
     if as_json:
         return print_json(result)
@@ -68,8 +65,6 @@ def add_category(
 @category.command("list")
 def list_categories(context: typer.Context, as_json: AsJson = False) -> None:
     """List the categories."""
-    from sonoforge import api
-
     found = api.categories(context.obj)
     if as_json:
         return print_json(found)
@@ -94,8 +89,6 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """List videos, transcripts or image collections in sources.csv."""
-    from sonoforge import api
-
     result = api.add(context.obj, *sources, category=category)
     if as_json:
         return print_json(result)
@@ -119,7 +112,6 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the machine and the project. Exits with 1 if a build would fail."""
-    from sonoforge import api
     from sonoforge.schemas.cost import in_dollars
 
     health = api.doctor(context.obj, live=live)

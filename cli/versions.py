@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sonoforge import api
 from sonoforge.cli.output import AsJson, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -24,8 +25,6 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """List the questions that were added, removed and changed, with their causes."""
-    from sonoforge import api
-
     found = api.diff(context.obj, before, after)
     if as_json:
         return print_json(found)
@@ -68,8 +67,6 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check a release's files and contents. Exits with 1 if it is damaged."""
-    from sonoforge import api
-
     found = api.verify(context.obj, release)
     if as_json:
         print_json(found)
@@ -115,8 +112,6 @@ def gc(
 ) -> None:
     """Delete the clips, pictures and downloads that no release and no current build needs."""
     from rich.filesize import decimal
-
-    from sonoforge import api
 
     result = api.gc(context.obj, dry_run=dry_run)
     if as_json:

@@ -38,7 +38,7 @@ run_log.handlers, run_log.propagate = [APILogHandler()], False
 run_log.setLevel(logging.INFO)
 
 
-class Run:
+class BuildRun:
     """A build as its tasks share it. They take only ids, since Prefect would walk through a whole record."""
 
     def __init__(self, build: Build) -> None:
@@ -55,10 +55,10 @@ class Run:
         self.locks = {key: videos[canonical_url(uri) if is_url(uri) else uri] for key, uri in uris.items()}
 
 
-_run: ContextVar[Run] = ContextVar("run")
+_run: ContextVar[BuildRun] = ContextVar("run")
 
 
-def current_run() -> Run:
+def current_run() -> BuildRun:
     """A function, since Dask pickles the globals that a task names, and cannot pickle a ContextVar."""
     return _run.get()
 
@@ -120,7 +120,7 @@ def opened(folder: str, retry_failed: bool = False) -> Iterator[Toolkit]:
 @contextmanager
 def recorded(build: B) -> Iterator[B]:
     """Makes it the build that tasks work on, and leaves its funnel as an artifact, also after an error."""
-    token = _run.set(run := Run(build))
+    token = _run.set(run := BuildRun(build))
     try:
         yield build
     except Exception:
@@ -134,5 +134,5 @@ def recorded(build: B) -> Iterator[B]:
         _run.reset(token)
 
 
-def _leave_funnel(run: Run) -> None:
+def _leave_funnel(run: BuildRun) -> None:
     create_markdown_artifact(funnel_markdown(run.tallies, run.build.candidates), description="The funnel")

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import sqrt
+from math import erf, sqrt
 from statistics import fmean
 from typing import Any, TypeVar
+
+from scipy.stats import binomtest
 
 from sonoforge.schemas.conversations import (
     OVERALL,
@@ -22,7 +24,8 @@ from sonoforge.tasks.evaluation.conversation.cases import DIRECT, GUIDED
 
 ByTask = Mapping[str, Sequence[Conversation]]
 Row = TypeVar("Row", bound=Record)
-_Z = 1.96
+# CXReasonBench rounds z to 1.96.
+_CONFIDENCE = erf(1.96 / sqrt(2))
 _ASKED = {
     Route.DIRECT: (TurnStage.OPENING, DIRECT[0], TurnStage.RULE, *DIRECT[1:]),
     Route.GUIDED: GUIDED,
@@ -34,10 +37,8 @@ def adjusted(k: int, n: int) -> float | None:
     """The centre of the Wilson interval, lowered by its half-width, from 0 to 100."""
     if not k:
         return 0.0 if n else None
-    p, spread = k / n, 1 + _Z**2 / n
-    centre = (p + _Z**2 / (2 * n)) / spread
-    half = _Z * sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2)) / spread
-    return 100 * centre * (1 - half)
+    low, high = binomtest(k, n).proportion_ci(_CONFIDENCE, method="wilson")
+    return float(100 * (low + high) / 2 * (1 - (high - low) / 2))
 
 
 def opening_scores(run: str, by_task: ByTask) -> list[OpeningScore]:

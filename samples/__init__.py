@@ -1,1 +1,1 @@
-"""The simulated lessons that `sonoforge demo` builds, and the script that makes them."""
+"""The simulated lessons that `sonoforge demo` builds."""

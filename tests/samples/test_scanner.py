@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sonoforge.samples import liver, neck
-from sonoforge.samples.scanner import ScannerState, scan
+from tools.sample_lessons import liver, neck
+from tools.sample_lessons.scanner import ScannerState, scan
 
 WIDTH, HEIGHT = SIZE = (250, 200)
 MIDDLE = WIDTH // 2

@@ -4,9 +4,9 @@ import av
 import numpy as np
 import pytest
 
-from sonoforge.samples.make import FPS, STAGING
-from sonoforge.samples.screen import LABEL_COLOUR
 from sonoforge.samples.script import LESSONS, Timeline
+from tools.sample_lessons.make import FPS, STAGING
+from tools.sample_lessons.screen import LABEL_COLOUR
 
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sonoforge.samples.scanner import Examination, ScannerState, Transducer
-from sonoforge.samples.tissue import Array, Plane, TissueSlice, ellipse, scatterers, texture
+from tools.sample_lessons.scanner import Examination, ScannerState, Transducer
+from tools.sample_lessons.tissue import Array, Plane, TissueSlice, ellipse, scatterers, texture
 
 Point = tuple[float, float, float]
 

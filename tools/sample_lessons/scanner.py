@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sonoforge.samples.tissue import Array, Plane, TissueSlice, texture
+from tools.sample_lessons.tissue import Array, Plane, TissueSlice, texture
 
 _DYNAMIC_RANGE_DB = 54
 _WHITE_DB = 21

@@ -1,4 +1,4 @@
-"""Remakes the shipped lessons: `python -m sonoforge.samples.make [NAME...]`."""
+"""Remakes the shipped lessons: `python -m tools.sample_lessons.make [NAME...]`."""
 
 import argparse
 import math
@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import imageio_ffmpeg
 import numpy as np
 
-from sonoforge.samples import liver, neck
-from sonoforge.samples.scanner import Examination, scan
-from sonoforge.samples.screen import SIDE_PANEL, TOP_BANNER, Screen
 from sonoforge.samples.script import LESSONS, LIVER_PICTURE, NECK_VESSELS, SampleLesson, Timeline, TrueScene
-from sonoforge.samples.tissue import Array
 from sonoforge.schemas.media import Span
+from tools.sample_lessons import liver, neck
+from tools.sample_lessons.scanner import Examination, scan
+from tools.sample_lessons.screen import SIDE_PANEL, TOP_BANNER, Screen
+from tools.sample_lessons.tissue import Array
 
 FPS = 20
 STAGING = {

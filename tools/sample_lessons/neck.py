@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sonoforge.samples.scanner import Examination, ScannerState, Transducer
-from sonoforge.samples.tissue import Plane, TissueSlice, ellipse, scatterers, texture
+from tools.sample_lessons.scanner import Examination, ScannerState, Transducer
+from tools.sample_lessons.tissue import Plane, TissueSlice, ellipse, scatterers, texture
 
 ARTERY_DEPTH = 20.0
 VEIN_X, VEIN_DEPTH = -10.6, 15.8

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sonoforge.samples.tissue import Array
 from sonoforge.schemas.media import Rect
+from tools.sample_lessons.tissue import Array
 
 Colour = tuple[int, int, int]
 

@@ -170,16 +170,17 @@ def _relabelled(
     project: Project, task: str, old: Wording, question: str | None, answer: str | None, wrong: Sequence[str]
 ) -> Wording:
     """The wording with another label. It has no options, so the build finds a new set for it."""
+    file = project.kind.labels_file
     if answer is None or wrong or question not in (None, old.stem):
         raise InputError(
-            "An edit of a fetal question gives a new answer, and nothing else. Its stem is in "
-            "vocabulary.yaml, and its options are the answers of its set."
+            f"An edit of a {project.kind} question gives a new answer, and nothing else. Its stem is in "
+            f"{file}, and its options are the answers of its set."
         )
     if (terms := project.labels.get(task)) is None:
-        raise InputError(f"vocabulary.yaml no longer has the task {task}. Restore it, or build again.")
+        raise InputError(f"{file} no longer has the task {task}. Restore it, or build again.")
     if (label := terms.meaning(answer)) is None:
         hint = did_you_mean(answer, [term.name for term in terms.labels])
-        raise InputError(f'"{answer}" is not a label of {task} in vocabulary.yaml. {hint}')
+        raise InputError(f'"{answer}" is not a label of {task} in {file}. {hint}')
     if label == old.answer:
         raise InputError(f'The edit changes nothing: the answer is "{label}" already.')
     return Wording(stem=terms.question, answer=label)

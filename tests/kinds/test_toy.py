@@ -94,7 +94,7 @@ def test_decisions_and_new_pictures_reach_the_next_release(toy):
     rejected = next(row for row in questions(toy) if row["answer"] == "Circle")
     api.decide(toy, rejected["question_id"], "reject", reviewer="Ana", reason="It is an oval.")
     diamond = api.why(toy, "diamond/0.png").candidate.question_id
-    with pytest.raises(InputError, match=r'"Oval" is not a label of shape'):
+    with pytest.raises(InputError, match=r'"Oval" is not a label of shape in toy\.py'):
         api.decide(toy, diamond, "edit", reviewer="Ana", answer="Oval")
     api.decide(toy, diamond, "edit", reviewer="Ana", answer="square")
     for shape, number in (("circle", 6), ("circle", 7), ("cross", 6), ("triangle", 6)):

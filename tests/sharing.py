@@ -24,13 +24,11 @@ _MEDIA_RESULTS = ("scenes", "signatures", "masks", "rereads", "clips")
 
 
 def once(make, *key):
-    """What `make` returns. It is given a path of its own, at which it may leave a file or a folder."""
+    """What `make` returns. It is given a path of its own, at which it may leave a file."""
     place = Path(os.environ[FOLDER_VARIABLE]) / sha256(pickle.dumps(key)).hexdigest()[:24]
     result = place.with_suffix(".pickle")
     with FileLock(place.with_suffix(".lock"), timeout=600):
         if not result.exists():
-            # An earlier try may have failed half way.
-            shutil.rmtree(place, ignore_errors=True)
             result.write_bytes(pickle.dumps(make(place)))
         return pickle.loads(result.read_bytes())
 

@@ -96,6 +96,7 @@ def test_a_set_whose_text_cannot_be_hidden_is_left_out_whole(tmp_path, monkeypat
     assert not list((tmp_path / "out").rglob(file.name))
 
 
+@pytest.mark.slow
 def test_a_repair_hides_a_header_that_the_release_shows(tmp_path):
     root, [file] = old_project("video", tmp_path)
     with open_toolkit(Project.open(root), no_progress) as kit:

@@ -78,8 +78,8 @@ def show_history(history: History) -> None:
     out.print(grid)
 
 
-def _who(remark: Decision) -> str:
-    return f"{remark.reviewer}, {remark.created_at:%Y-%m-%d}"
+def _who(decision: Decision) -> str:
+    return f"{decision.reviewer}, {decision.created_at:%Y-%m-%d}"
 
 
 def _undone(undo: Decision | None) -> str:

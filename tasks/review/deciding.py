@@ -56,8 +56,9 @@ def decide(
     seen_revision: str | None = None,
     decisions: Decisions | None = None,
 ) -> Review:
-    """`seen_revision` tells what was on the page, so that nobody decides on a wording that they did not see.
+    """Stores a review of the question, or raises `InputError` if it cannot be made.
 
+    `seen_revision` tells what was on the page, so that nobody decides on a wording that they did not see.
     `undoes` names the decision that an undo takes back, which is otherwise the last one.
     `decisions` saves reading them again, for a caller that has them up to date.
     """

@@ -89,13 +89,13 @@ def _matches(project: Project, decisions: Sequence[Decision]) -> Iterator[tuple[
 
 
 def _seen_key(
-    decision: Decision, candidate: CandidateEntry, trail: Sequence[RevisionEntry]
+    decision: Decision, candidate: CandidateEntry, revisions: Sequence[RevisionEntry]
 ) -> tuple[int, str]:
-    for count, revision in enumerate(trail, 1):
+    for count, revision in enumerate(revisions, 1):
         if revision.revision == decision.revision:
-            return 2, key_of(trail[:count])
-    basis = basis_of(trail[0].answer, candidate.start_s, candidate.end_s) if trail else None
+            return 2, key_of(revisions[:count])
+    basis = basis_of(revisions[0].answer, candidate.start_s, candidate.end_s) if revisions else None
     if isinstance(decision, Review) and decision.basis == basis:
-        return 1, trail[0].answer
+        return 1, revisions[0].answer
     # An id derives from the video, the narration's times and the type, so it gives all but the key.
     return 0, ""

@@ -26,6 +26,8 @@ D = TypeVar("D", Review, SpotMark)
 
 
 class Decisions:
+    """A project's reviews and spot-check marks. `state_of` says what they come to for one question."""
+
     def __init__(
         self,
         reviews: Sequence[Review],

@@ -86,6 +86,7 @@ def _wording(
 
 
 def _objects_to(related: RelatedDecision, key: str, is_corrected: bool, question: DraftedQuestion) -> bool:
+    """Whether the decision speaks against publishing the question with this key."""
     if related.action is None:
         # A key marked wrong is not mended by a model's rewording. A new label mends it, since people gave it.
         is_relabelled = question.footage.is_image and bool(related.key)
@@ -133,6 +134,7 @@ def _acceptances(current: Sequence[RelatedDecision]) -> list[RelatedDecision]:
 
 
 def _is_shown(related: RelatedDecision, question: DraftedQuestion) -> bool:
+    """Whether the question's history lists the decision."""
     return related.is_own or related.objects or related.decision.question_id == question.question_id
 
 

@@ -103,7 +103,7 @@ _MEANINGS = {
     Reason.TOO_MUCH_MASKED: "Hiding the text hides too much of the scan",
     Reason.NOT_SHOWN: "A model that watched the clip did not see the answer in it",
     Reason.MENTIONS_NARRATION: "It refers to the narration, and clips are muted",
-    Reason.READS_SCREEN: "It asks for text or numbers on the screen",
+    Reason.READS_SCREEN: "Its question or answer needs text or a number that is read off the screen",
     Reason.ANSWER_IN_STEM: "The question gives its own answer away",
     Reason.UNSUPPORTED_ANSWER: "The narration does not support the answer",
     Reason.DOUBTFUL_NARRATION: "The answer rests on a word that may be misheard",

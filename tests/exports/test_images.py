@@ -9,10 +9,11 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.errors import InputError, SonoforgeError
+from sonoforge.tasks.export.formats import FORMATS
 from tests.exports.releases import contents, pixels_of, questions_of, republish
 from tests.fetal.collections import save, speckle
 
-FOR_FETAL = ["hf", "croissant", "inspect", "lmms-eval"]
+FOR_FETAL = [name for name in FORMATS if name != "rexsonovqa"]
 
 
 def exported(root, format="hf", **options):

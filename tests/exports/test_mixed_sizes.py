@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sonoforge import api
+from sonoforge.tasks.export.formats import FORMATS
 from tests.evaluation.mixed_sizes import MIXED, PAIR, SETS, publish_mixed
 from tests.exports.releases import questions_of
 
@@ -16,7 +17,7 @@ def export(project):
     return lambda format, **options: Path(api.export(project, format=format, **options).folder)
 
 
-@pytest.mark.parametrize("format", ["hf", "croissant", "inspect", "lmms-eval"])
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "rexsonovqa"])
 def test_no_option_is_lost_or_padded_and_the_chance_is_stated(export, format):
     folder = export(format)
     rows = [row for file in folder.rglob("*.parquet") for row in pq.read_table(file).to_pylist()]

@@ -59,7 +59,8 @@ def test_no_shipped_stem_breaks_a_rule(kit):
     assert [stem for stem in stems for answer in answers if failed(kit, stem, answer, (), answer)] == []
 
 
-def test_the_manual_explains_the_reason_of_every_rule():
+def test_the_manual_explains_the_reason_of_every_rule_in_the_programs_words():
     manual = (Path(__file__).parents[2] / "docs/screening.md").read_text()
-    lacking = [rule.reason.value for rule in rules.RULES if f"| `{rule.reason}` |" not in manual]
+    rows = {rule.reason.value: f"| `{rule.reason}` | {rule.reason.meaning} |" for rule in rules.RULES}
+    lacking = [reason for reason, row in rows.items() if row not in manual]
     assert lacking == [], "Add them to the table of reasons in docs/screening.md."

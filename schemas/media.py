@@ -104,12 +104,24 @@ class MediaInfo(Record):
     """Index among all the container's streams; None when there is no sound."""
 
 
+class Panel(Record):
+    """One of the pictures that a scanner shows together."""
+
+    rect: Rect
+    is_trace: bool = False
+    """Whether it is a spectral Doppler or M-mode trace, and not a section through tissue."""
+
+
 class Scene(Span):
     """The time between two cuts."""
 
     is_scan: bool
     roi: Rect | None
     """The scan's rectangle; None when the scene shows no scan."""
+    panels: tuple[Panel, ...] = ()
+    """The pictures inside `roi`, the largest first. Empty where the scan was not found, but given."""
+    hand: Rect | None = None
+    """A camera picture beside the scan. None if there is none, or if a clip of both might show a face."""
 
 
 UNCLEAR = "[unclear]"

@@ -36,7 +36,7 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
     log = Log(
         sources=tuple(sources),
         scenes=tuple(
-            SceneEntry(source_id=source.source_id, **dict(scene))
+            SceneEntry(source_id=source.source_id, **scene.model_dump(exclude={"panels", "hand"}))
             for source, work in distinct
             for scene in work.scenes
         ),

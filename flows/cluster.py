@@ -22,6 +22,7 @@ from sonoforge.warehouse.files import write_text
 from sonoforge.warehouse.project import SETTINGS_FILE, Project
 
 # Fetching stays with the build, which holds the cookies and the pace that a site allows.
+# So does `observe`, which only reads what the worker has measured while it decoded the scenes.
 _STAGES = (Stage.SCENES, Stage.TRANSCRIBE, Stage.CLIPS)
 _CONNECT_S = 15
 _WORKERLESS_S = 120

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Correction, EventKind
 from sonoforge.schemas.media import Rect
+from sonoforge.schemas.observations import Change
 from sonoforge.schemas.questions import Format, Reason, SetScope, Status, Verified
 from sonoforge.schemas.record import Record, TableRow
 from sonoforge.schemas.sources import SourceReason
@@ -49,6 +50,14 @@ class SceneEntry(TableRow):
     end_s: float
     is_scan: bool
     roi: Rect | None
+
+
+class ObservationEntry(TableRow):
+    source_id: str
+    start_s: float
+    end_s: float
+    change: Change
+    strength: float
 
 
 class WordEntry(TableRow):
@@ -236,6 +245,7 @@ class Log(Record):
 
     sources: tuple[SourceEntry, ...] = ()
     scenes: tuple[SceneEntry, ...] = ()
+    observations: tuple[ObservationEntry, ...] = ()
     events: tuple[EventEntry, ...] = ()
     chest_measurements: tuple[MeasurementEntry, ...] = ()
 

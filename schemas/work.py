@@ -6,6 +6,7 @@ from pydantic import Field
 
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Scene, Span, Transcript
+from sonoforge.schemas.observations import Change, Coverage, Observation
 from sonoforge.schemas.questions import Finding, Wording
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason, SourceRow
@@ -17,6 +18,7 @@ class Stage(StrEnum):
     FETCH = "fetch"
     MEASURE = "measure"
     SCENES = "scenes"
+    OBSERVE = "observe"
     TRANSCRIBE = "transcribe"
     EVENTS = "events"
     DRAFT = "draft"
@@ -112,6 +114,10 @@ class SourceWork(Record):
     row: SourceRow
     video: Video | None = None
     scenes: tuple[Scene, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    """In order of their starts."""
+    coverage: tuple[Coverage, ...] = ()
+    """Outside these, the lack of an observation says nothing. Those of one change never touch."""
     transcript: Transcript | None = None
     events: tuple[Event, ...] = ()
     drafts: tuple[Draft, ...] = ()
@@ -123,6 +129,13 @@ class SourceWork(Record):
         passing = isinstance(error, PassingSourceError)
         fault = SourceFault(reason=error.reason, detail=error.detail, passing=passing)
         return self.model_copy(update={"fault": fault})
+
+    def would_observe(self, change: Change, span: Span) -> bool:
+        """Whether the change would be among the observations, had it happened at any time in the span."""
+        return any(
+            each.change is change and each.start_s <= span.start_s and span.end_s <= each.end_s
+            for each in self.coverage
+        )
 
     @property
     def counts(self) -> str:

@@ -16,6 +16,7 @@ from sonoforge.warehouse.files import DamagedError
 
 T = TypeVar("T", bound=BaseModel)
 _PART = 5000
+_LATER_TABLES = {"observations"}
 # In this order, because a bool is an int and a datetime is a date.
 _SCALARS = {
     bool: pa.bool_(),
@@ -70,9 +71,17 @@ def read_table(path: Path, where: Any = None) -> Any:
         raise DamagedError(path, str(error)) from error
 
 
+def predates_table(path: Path) -> bool:
+    """Whether the file is absent because its release or build is older than the table."""
+    if path.stem not in _LATER_TABLES or path.exists():
+        return False
+    manifest = path.parent.parent / "manifest.json"
+    return not (manifest.is_file() and f'"{path.parent.name}/{path.name}"'.encode() in manifest.read_bytes())
+
+
 def read_columns(path: Path, record: type[BaseModel]) -> Any:
     """A table with all the record's columns. Those that are newer than the file hold their defaults."""
-    rows = read_table(path)
+    rows = table(record, []) if predates_table(path) else read_table(path)
     for column in schema(record):
         if column.name not in rows.column_names:
             if record.model_fields[column.name].is_required():
@@ -84,7 +93,7 @@ def read_columns(path: Path, record: type[BaseModel]) -> Any:
 
 
 def read_rows(path: Path, record: type[T], where: Any = None) -> tuple[T, ...]:
-    return records_of(path, read_table(path, where), record)
+    return () if predates_table(path) else records_of(path, read_table(path, where), record)
 
 
 def records_of(path: Path, rows: Any, record: type[T]) -> tuple[T, ...]:

@@ -1,6 +1,6 @@
 """The stages of a video build.
 
-per source:      fetch > scenes > transcribe > events > draft > clips
+per source:      fetch > scenes > observe > transcribe > events > draft > clips
 across sources:  match > screen <> refine
 """
 
@@ -26,7 +26,7 @@ from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.tasks.video.speech.stage import transcribe_narration
 from sonoforge.tasks.video.speech.transcribe import release_models
-from sonoforge.tasks.video.stages import cut_clips, detect_scenes
+from sonoforge.tasks.video.stages import cut_clips, detect_scenes, observe_changes
 
 
 @contextmanager
@@ -48,6 +48,9 @@ class VideoBuild(Build):
 
     def scenes(self, work: SourceWork) -> SourceWork:
         return detect_scenes(self.project, work, self.kit.progress)
+
+    def observe(self, work: SourceWork) -> SourceWork:
+        return observe_changes(self.project, work, self.kit.progress)
 
     def transcribe(self, work: SourceWork) -> SourceWork:
         return transcribe_narration(self.project, work, self.kit.progress)

@@ -10,7 +10,7 @@ from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span, Word
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
-from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
+from sonoforge.schemas.tables import EventEntry, Log, ObservationEntry, SceneEntry, SourceEntry, WordEntry
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
@@ -39,6 +39,11 @@ def open_ledger(project: Project, works: Sequence[SourceWork]) -> Ledger:
             SceneEntry(source_id=source.source_id, **scene.model_dump(exclude={"panels", "hand"}))
             for source, work in distinct
             for scene in work.scenes
+        ),
+        observations=tuple(
+            ObservationEntry(source_id=source.source_id, **dict(observation))
+            for source, work in distinct
+            for observation in work.observations
         ),
         events=tuple(event_entry(source, event) for source, work in distinct for event in work.events),
     )

@@ -30,7 +30,15 @@ _PUBLIC_CHECKS = (
 
 class VideoKind(BuildableKind):
     medium = CLIPS
-    per_source = (Stage.FETCH, Stage.SCENES, Stage.TRANSCRIBE, Stage.EVENTS, Stage.DRAFT, Stage.CLIPS)
+    per_source = (
+        Stage.FETCH,
+        Stage.SCENES,
+        Stage.OBSERVE,
+        Stage.TRANSCRIBE,
+        Stage.EVENTS,
+        Stage.DRAFT,
+        Stage.CLIPS,
+    )
     across_sources = (Stage.MATCH, Stage.SCREEN, Stage.REFINE)
     public_checks = BuildableKind.public_checks.union(_PUBLIC_CHECKS.split())
 

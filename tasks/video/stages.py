@@ -1,4 +1,4 @@
-"""The scenes and clips stages of one source."""
+"""The scenes, observe and clips stages of one source."""
 
 from collections.abc import Callable
 from functools import cache, partial, reduce
@@ -17,8 +17,10 @@ from sonoforge.tasks.video.sources.signature import keep_signature, signed_frame
 from sonoforge.tasks.video.sources.transcripts import assumed_scenes
 from sonoforge.warehouse.project import Project
 
-# Raise it when the stage would give another result for the same input.
+# Raise a number when its stage would give another result for the same input.
+# The two stages share one decoding, and so one entry in the store.
 _SCENES_VERSION = 2
+_OBSERVE_VERSION = 1
 
 
 def _shots(project: Project, work: SourceWork, progress: Progress) -> Shots:
@@ -33,7 +35,7 @@ def _shots(project: Project, work: SourceWork, progress: Progress) -> Shots:
             path, video.info, roi=row.roi, cuts=row.cuts, scans=row.scans, progress=report, frames=frames
         )
 
-    key = digest("scenes", _SCENES_VERSION, video.key, row.roi, row.cuts, row.scans)
+    key = digest("scenes", _SCENES_VERSION, _OBSERVE_VERSION, video.key, row.roi, row.cuts, row.scans)
     return project.store.result("scenes", key, Shots, make)
 
 
@@ -63,6 +65,14 @@ def detect_scenes(project: Project, work: SourceWork, progress: Progress) -> Sou
         whole = {"is_scan": True, "roi": work.row.roi or WHOLE_FRAME}
         scenes = tuple(scene.model_copy(update=whole) for scene in scenes)
     return work.model_copy(update={"scenes": scenes})
+
+
+def observe_changes(project: Project, work: SourceWork, progress: Progress) -> SourceWork:
+    """Takes up what was measured while the scenes were found, for the part that the line asks for."""
+    if work.row.is_transcript or work.fetched.info.picture is None:
+        return work
+    changes = _shots(project, work, progress).changes.within([work.span])
+    return work.model_copy(update=dict(changes))
 
 
 def cut_clips(project: Project, work: SourceWork, progress: Progress) -> SourceWork:

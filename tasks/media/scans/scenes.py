@@ -1,4 +1,4 @@
-"""Splits a video into scenes, and finds the scan in each."""
+"""Splits a video into scenes, and finds the scan and its changes in each."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +10,7 @@ from scenedetect.common import Timecode
 
 from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Rect, Scene, Span
 from sonoforge.schemas.record import Record
+from sonoforge.tasks.media.changes.observer import Changes, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
 from sonoforge.tasks.media.scans.rectangle import Placement, SceneSurvey, share_layouts
@@ -27,6 +28,8 @@ class Shots(Record):
     """They tile the whole duration."""
     blends: tuple[Span, ...]
     """The dissolves, in which a scene shows through its neighbour."""
+    changes: Changes
+    """What the scan does in the scenes that show one."""
 
 
 def find_shots(
@@ -48,16 +51,24 @@ def find_shots(
     survey = SceneSurvey()
     detector = ViewDetector()
     due_s = 0.0
+
+    def scan_so_far() -> Rect | None:
+        found = survey.placement()
+        return roi or (found.roi if found else WHOLE_FRAME if scans else None)
+
+    observer = Observer(scan_so_far)
     marked = _with_cuts(frames or read_frames(path, info), picture_of(path, info).fps, detector)
     for frame, is_cut in _with_given_cuts(marked, cuts, scans):
         if is_cut and frame.time_s < info.duration_s:
             placements.append(survey.placement())
+            observer.cut(frame.time_s)
             starts.append(round(frame.time_s, 6))
             survey, due_s = SceneSurvey(), 0
         if frame.time_s >= due_s:
             survey.add(frame.image)
             due_s = frame.time_s + _survey_step_s(frame.time_s - starts[-1])
             progress(min(frame.time_s, info.duration_s))
+        observer.add(frame)
     placements.append(survey.placement())
     progress(info.duration_s)
 
@@ -70,7 +81,8 @@ def find_shots(
         scenes.append(Scene(start_s=start, end_s=end, is_scan=is_scan, roi=rect))
     # What looked like a dissolve is none, unless the given cuts have one there.
     blends = [b for b in detector.blends if not cuts or any(b.start_s <= cut <= b.end_s for cut in cuts)]
-    return Shots(scenes=tuple(scenes), blends=tuple(blends))
+    changes = observer.finish(info.duration_s).within([scene for scene in scenes if scene.is_scan])
+    return Shots(scenes=tuple(scenes), blends=tuple(blends), changes=changes)
 
 
 def _with_given_cuts(

@@ -12,6 +12,7 @@ _LISTED = {
     "SourceEntry": "source_id video_id uri category status reason split title uploader upload_date licence "
     "language checksum start_s end_s phantom duplicate_of",
     "SceneEntry": "source_id start_s end_s is_scan roi",
+    "ObservationEntry": "source_id start_s end_s change strength",
     "EventEntry": "event_id source_id start_s end_s action interpretation quote manoeuvre direction organ "
     "seen call_id kind target question_type episode corrections",
     "Correction": "heard meant",
@@ -25,7 +26,7 @@ _LISTED = {
     "RevisionEntry": "question_id revision number round origin question options answer_index answer call_id",
     "DecisionEntry": "question_id revision number round check_name passed reason detail call_id",
     "PairEntry": "question_id option_of exclusive by_tags probability call_id proposal attempt",
-    "Log": "sources scenes events chest_measurements",
+    "Log": "sources scenes observations events chest_measurements",
     "Trail": "candidates revisions decisions pairs",
     "Manifest": "format_version release created_at sonoforge_version origin settings models prompts "
     "questions funnel screening content files",

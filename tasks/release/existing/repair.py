@@ -20,8 +20,8 @@ class Repair(VideoBuild):
         super().__init__(kit)
         self.sets_only, self.redrafts = sets_only, redrafts
         self.earlier = self.earlier or (None if redrafts else self.original)
-        # The videos and their scenes are needed only to cut new clips.
-        self.per_source = (Stage.FETCH, Stage.SCENES)
+        # The videos, with their scenes and observations, are needed only to cut new clips.
+        self.per_source = (Stage.FETCH, Stage.SCENES, Stage.OBSERVE)
         needs_videos = redrafts and has_clips(self.original)
         self.works = {
             key: each for key, each in self.works.items() if needs_videos and not each.row.is_transcript

@@ -12,7 +12,7 @@ from sonoforge.schemas.versions import Fault, ReleaseCheck
 from sonoforge.tasks.release.disclosure.exposure import exposures
 from sonoforge.tasks.release.versions.coherence import ReadableContents, incoherences
 from sonoforge.warehouse.files import DamagedError, checksum, on_threads
-from sonoforge.warehouse.parquet import read_rows, read_table, tables_of
+from sonoforge.warehouse.parquet import predates_table, read_rows, read_table, tables_of
 from sonoforge.warehouse.releases import Release
 
 T = TypeVar("T", bound=BaseModel)
@@ -110,7 +110,8 @@ class _Inspection:
         try:
             if record:
                 return read_rows(file, record)
-            read_table(file)
+            if not predates_table(file):
+                read_table(file)
         except DamagedError as error:
             self._unreadable(file.relative_to(self._folder).as_posix(), error.cause)
         return None

@@ -1,0 +1,1 @@
+"""Measures what changes in a scan: its knobs, its modes and the probe."""

@@ -1,0 +1,142 @@
+"""Follows a video as it is decoded, and measures its changes a few minutes at a time."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from sonoforge.schemas.media import Rect, Span
+from sonoforge.schemas.observations import Change, Coverage, Observation
+from sonoforge.schemas.record import Record
+from sonoforge.tasks.media.changes.footage import Sample, sample_of
+from sonoforge.tasks.media.changes.measuring import ScanScene, measure
+from sonoforge.tasks.media.changes.series import RATE, Flags, runs
+from sonoforge.tasks.media.decoding.frames import Frame
+
+# The samples that are held: a part that is measured, and on each side enough to tell what went on there.
+_PART = 120 * RATE
+_CONTEXT = 12 * RATE
+_LASTING = (Change.PROBE_MOVES, Change.PROBE_STILL)
+_ROUNDING_S = 1e-3
+
+Timed = TypeVar("Timed", Observation, Coverage)
+
+
+class Changes(Record):
+    observations: tuple[Observation, ...] = ()
+    coverage: tuple[Coverage, ...] = ()
+
+    def within(self, spans: Sequence[Span]) -> "Changes":
+        """What lies in these spans, which are in order. A knob's turn has to lie there whole."""
+        parts: list[tuple[float, float]] = []
+        for span in spans:
+            start_s = parts.pop()[0] if parts and parts[-1][1] >= span.start_s else span.start_s
+            parts.append((start_s, span.end_s))
+        observations = (
+            part
+            for each in self.observations
+            for part in _trimmed(each, parts)
+            if part == each or each.change in _LASTING
+        )
+        # What is left of a change that has lost an end must not pass for a time in which nothing happened.
+        coverage = [part for each in self.coverage for part in _trimmed(each, parts)]
+        for lost in self.observations:
+            if lost.change not in _LASTING and _trimmed(lost, parts) not in ([], [lost]):
+                outside = [(0, lost.start_s), (lost.end_s, math.inf)]
+                coverage = [
+                    part
+                    for each in coverage
+                    for part in (_trimmed(each, outside) if each.change is lost.change else [each])
+                ]
+        return Changes(observations=tuple(observations), coverage=tuple(coverage))
+
+
+def _trimmed(timed: Timed, parts: Iterable[tuple[float, float]]) -> list[Timed]:
+    return [
+        timed.model_copy(update={"start_s": max(timed.start_s, start_s), "end_s": min(timed.end_s, end_s)})
+        for start_s, end_s in parts
+        if start_s < timed.end_s and timed.start_s < end_s
+    ]
+
+
+class Observer:
+    """`scan` says where the scan is in the scene under way, as far as that is known. None means no scan."""
+
+    def __init__(self, scan: Callable[[], Rect | None]) -> None:
+        self._scan = scan
+        self._samples: list[Sample] = []
+        self._origin = 0
+        """The tick of the first sample that is held."""
+        self._measured = 0
+        """The first tick that is still to be measured."""
+        self._scenes: list[ScanScene] = []
+        self._scene_start = 0
+        self._shown: Frame | None = None
+        self._observations: list[Observation] = []
+        self._covered: dict[Change, list[Flags]] = {change: [] for change in Change}
+
+    @property
+    def _now(self) -> int:
+        return self._origin + len(self._samples)
+
+    def add(self, frame: Frame) -> None:
+        self._show_until(frame.time_s)
+        self._shown = frame
+
+    def cut(self, time_s: float) -> None:
+        """Ends the scene under way."""
+        self._show_until(time_s)
+        self._scenes += self._open_scene()
+        self._scene_start = self._now
+
+    def finish(self, duration_s: float) -> Changes:
+        self._show_until(duration_s)
+        self._measure(self._now)
+        coverage = (
+            Coverage(start_s=start / RATE, end_s=(stop - 1) / RATE, change=change)
+            for change, parts in self._covered.items()
+            for start, stop in runs(np.concatenate(parts))
+            if stop - start > 1
+        )
+        observations = sorted(self._observations, key=lambda each: (each.start_s, each.change))
+        return Changes(observations=tuple(observations), coverage=tuple(coverage))
+
+    def _show_until(self, time_s: float) -> None:
+        # Ticks, not frames, are counted: at a variable rate a frozen picture is a single frame.
+        while self._shown and self._now / RATE < time_s - _ROUNDING_S:
+            self._samples.append(sample_of(self._shown.image, self._now))
+            if self._now >= self._measured + _PART + _CONTEXT:
+                self._measure(self._measured + _PART)
+
+    def _open_scene(self) -> list[ScanScene]:
+        roi = self._scan()
+        return [ScanScene(self._scene_start, self._now, roi)] if roi else []
+
+    def _measure(self, until: int) -> None:
+        origin = self._origin
+        scenes = [
+            ScanScene(max(start - origin, 0), stop - origin, roi)
+            for start, stop, roi in (*self._scenes, *self._open_scene())
+        ]
+        verdicts = measure(self._samples, scenes)
+        for change, unsure in verdicts.unsure.items():
+            self._covered[change].append(~unsure[self._measured - origin : until - origin])
+        for change, first, last, size in verdicts.found:
+            first, last = first + origin, last + origin
+            if change in _LASTING:
+                first, last = max(first, self._measured), min(last, until)
+            if first < last and self._measured <= first < until:
+                self._keep(change, first / RATE, last / RATE, round(min(size / 2, 1), 2))
+        self._measured, self._origin = until, max(until - _CONTEXT, 0)
+        del self._samples[: self._origin - origin]
+        self._scenes = [scene for scene in self._scenes if scene.stop > self._origin]
+
+    def _keep(self, change: Change, start_s: float, end_s: float, strength: float) -> None:
+        """Joins it to its beginning, if the part before has that."""
+        for each in self._observations if start_s <= (self._measured + _CONTEXT) / RATE else ():
+            if each.change is change and each.end_s >= start_s and each.start_s < self._measured / RATE:
+                self._observations.remove(each)
+                start_s, end_s, strength = each.start_s, max(each.end_s, end_s), max(each.strength, strength)
+                break
+        self._observations.append(Observation(start_s=start_s, end_s=end_s, change=change, strength=strength))

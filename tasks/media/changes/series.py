@@ -1,0 +1,89 @@
+"""Series with one value for each tick of the observer's clock, and what is found in them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sonoforge.schemas.observations import Change
+
+RATE = 5
+"""Ticks a second. Every length of time in this package is in ticks, unless its name ends in `_s`."""
+
+Flags = NDArray[np.bool_]
+Values = NDArray[Any]
+
+
+class Found(NamedTuple):
+    change: Change
+    first: int
+    """The last tick before it."""
+    last: int
+    """The first tick after it."""
+    size: float
+    """As a multiple of the least that is reported."""
+
+
+class Verdicts:
+    """What the detectors have found in a run of ticks, and where they could not tell."""
+
+    def __init__(self, ticks: int) -> None:
+        self.found: list[Found] = []
+        self.unsure = {change: np.zeros(ticks, np.bool_) for change in Change}
+
+    def doubt(self, changes: Iterable[Change], where: Flags | slice) -> None:
+        for change in changes:
+            self.unsure[change][where] = True
+
+    def withdraw(self, changes: Iterable[Change], where: Flags) -> None:
+        """Something else explains what these changes seem to do there."""
+        for change in changes:
+            self.unsure[change] |= where
+            for each in [each for each in self.found if each.change is change]:
+                if where[each.first : each.last + 1].any():
+                    self.found.remove(each)
+                    self.unsure[change][each.first : each.last + 1] = True
+
+    def during(self, changes: Iterable[Change], margin: int = 0) -> Flags:
+        wanted, flags = set(changes), np.zeros_like(self.unsure[Change.FREEZE])
+        for each in self.found:
+            flags[around(each.first, each.last, margin)] |= each.change in wanted
+        return flags
+
+
+def around(first: int, last: int, margin: int = 0) -> slice:
+    return slice(max(first - margin, 0), last + margin + 1)
+
+
+def runs(flags: Flags) -> list[tuple[int, int]]:
+    """The start and stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def widened(flags: Flags, margin: int) -> Flags:
+    return cv2.dilate(flags.astype(np.uint8)[None], np.ones((1, 2 * margin + 1), np.uint8))[0] > 0
+
+
+def bridged(flags: Flags, gap: int) -> Flags:
+    """With the gaps of at most this length filled, other than those at the ends."""
+    filled = flags.copy()
+    for start, stop in runs(~flags):
+        filled[start:stop] = start > 0 and stop < len(flags) and stop - start <= gap
+    return filled
+
+
+def lasting(flags: Flags, length: int) -> Flags:
+    """Without the runs that are shorter than this."""
+    kept = flags.copy()
+    for start, stop in runs(flags):
+        kept[start:stop] = stop - start >= length
+    return kept
+
+
+def windows(values: Values, reach: int) -> Values:
+    """For each tick, the values within reach of it, along a new last axis."""
+    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="reflect")
+    return np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0)

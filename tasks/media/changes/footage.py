@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Rect
-from sonoforge.tasks.media.changes.series import RATE, Flags, Values, lasting, windows
+from sonoforge.tasks.media.changes.series import RATE, Flags, Values, lasting, runs, windows
 from sonoforge.tasks.media.decoding.frames import Image
 
 SIDE = 80
@@ -69,6 +69,55 @@ class Footage:
     def __len__(self) -> int:
         return len(self.scans)
 
+    def bridging(self, steps: Flags) -> Flags:
+        """These steps from a tick to the next, with each that leads into a blank moved to its end."""
+        moved = steps & ~np.append(self.blank[1:], False)
+        for start, stop in runs(self.blank):
+            moved[stop - 1] = steps[max(start - 1, 0) : stop].any()
+        return moved
+
     @cached_property
     def lit(self) -> Flags:
         return self.scans > int(self.black + _ABOVE_BLACK)
+
+    @cached_property
+    def inside(self) -> Flags:
+        """The lit field without its outline, which stays where it is whatever the tissue does."""
+        gaps, rim = np.ones((3, 3), np.uint8), np.ones((7, 7), np.uint8)
+        inside = np.array([cv2.erode(cv2.dilate(lit, gaps), rim) for lit in self.lit.view(np.uint8)]) > 0
+        # In water or gel there are only lone echoes, of wires or a needle, and no outline.
+        for tick in np.flatnonzero(self.dark):
+            inside[tick] = cv2.dilate((self.lit[tick] & self.varying).view(np.uint8), rim) > 0
+        return inside
+
+    @cached_property
+    def varying(self) -> Flags:
+        """All but what is printed on the screen."""
+        return np.asarray(np.ptp(self.scans, axis=0) > 0.1 * self.scans.max(axis=0))
+
+    @cached_property
+    def rows(self) -> tuple[int, int]:
+        """The field's first row, where the probe is, and the row below its last."""
+        used = np.flatnonzero(self.inside[::RATE].mean(axis=(0, 2)) > 0.04)
+        return (max(int(used[0]) - 2, 0), int(used[-1]) + 3) if len(used) else (0, SIDE)
+
+    @cached_property
+    def patterns(self) -> Values:
+        """Structures larger than speckle, all at one contrast, so that the gain does not weigh."""
+        patterns = np.empty(self.scans.shape, np.float32)
+        for pattern, scan, inside in zip(patterns, self.scans, self.inside, strict=True):
+            grey = scan.astype(np.float32)
+            band = (cv2.GaussianBlur(grey, (3, 3), 0.8) - cv2.blur(grey, (7, 7))) * inside
+            cv2.divide(band, cv2.sqrt(cv2.blur(band * band, (11, 11)) + 0.5), pattern)
+        return patterns
+
+    @cached_property
+    def steadiness(self) -> Values:
+        """How well each pattern correlates with the next."""
+        return likeness(self.patterns, 1)
+
+
+def likeness(patterns: Values, lag: int) -> Values:
+    """The correlation of each pattern with the one so many ticks later."""
+    energy = np.sqrt(np.einsum("tyx,tyx->t", patterns, patterns)) + 1e-3
+    return np.asarray(np.einsum("tyx,tyx->t", patterns[:-lag], patterns[lag:]) / energy[:-lag] / energy[lag:])

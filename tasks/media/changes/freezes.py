@@ -24,7 +24,7 @@ def _changed(footage: Footage, first: int, second: int) -> float:
     return np.count_nonzero(changed & lit) / max(np.count_nonzero(lit), 1)
 
 
-def find_freezes(footage: Footage, verdicts: Verdicts) -> Flags:
+def find_freezes(footage: Footage, jumps: Flags, verdicts: Verdicts) -> Flags:
     """Gives the ticks at which the picture is frozen."""
     ticks = len(footage)
     steps = np.array([_changed(footage, tick, tick + 1) for tick in range(ticks - 1)])
@@ -47,11 +47,15 @@ def find_freezes(footage: Footage, verdicts: Verdicts) -> Flags:
             (Change.UNFREEZE, last, steps[last : last + RATE]),
         )
         is_live = [len(live) == RATE and np.sort(live)[-3] >= _LIVE for _, _, live in sides]
+        # A still image that takes the place of the scan is a slide, and so its end is no unfreezing.
+        if jumps[max(first - 2, 0) : first + 1].any():
+            is_live[0] = False
+        if jumps[last] and not is_live[0]:
+            is_live[1] = False
         for (change, tick, live), is_plain in zip(sides, is_live, strict=True):
             if is_plain:
-                # The last live frame may differ too little from the frozen one to be noticed.
-                end = tick + 1 + (change is Change.FREEZE)
-                verdicts.found.append(Found(change, end - 2, end, float(np.sort(live)[-3]) / _LIVE))
+                # An encoder goes on refining a frozen picture for a few frames.
+                verdicts.found.append(Found(change, tick - 1, tick + 2, float(np.sort(live)[-3]) / _LIVE))
             elif len(live):
                 verdicts.doubt([change], around(tick, tick, RATE))
         if not any(is_live):

@@ -1,15 +1,29 @@
 """Runs the detectors on a few minutes of video, and settles which of them explains what."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
+
+import numpy as np
 
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.observations import Change
+from sonoforge.tasks.media.changes.colour import COLOURS, find_colours
+from sonoforge.tasks.media.changes.depth import DEPTHS, find_depths
+from sonoforge.tasks.media.changes.drawings import find_calipers, find_drawings
 from sonoforge.tasks.media.changes.footage import Footage, Sample
 from sonoforge.tasks.media.changes.freezes import FREEZES, find_freezes
-from sonoforge.tasks.media.changes.series import RATE, Verdicts, widened
+from sonoforge.tasks.media.changes.gain import GAINS, find_gains
+from sonoforge.tasks.media.changes.probe import find_movement
+from sonoforge.tasks.media.changes.series import RATE, Flags, Verdicts, lasting, widened
+from sonoforge.tasks.media.changes.traces import TRACES, find_traces
+from sonoforge.tasks.media.changes.tracking import track
 
-_SHORTEST_SCENE = 2 * RATE
+KNOBS = (*GAINS, *DEPTHS, *COLOURS)
+"""These are seen in one and the same view, so a cut within one of them is none."""
+
+_SHORTEST = 2 * RATE
+_SAME_PLACE = 0.5
 
 
 class ScanScene(NamedTuple):
@@ -19,25 +33,61 @@ class ScanScene(NamedTuple):
 
 
 def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
-    verdicts = Verdicts(len(samples))
-    verdicts.doubt(Change, slice(None))
-    for start, stop, roi in scenes:
-        if stop - start < _SHORTEST_SCENE:
-            continue
-        own = _measure_scene(Footage(samples[start:stop], roi))
-        verdicts.found += [
-            each._replace(first=each.first + start, last=each.last + start) for each in own.found
-        ]
-        for change, unsure in own.unsure.items():
-            verdicts.unsure[change][start:stop] = unsure
+    verdicts, unseen = Verdicts(len(samples)), np.ones(len(samples), np.bool_)
+    cuts = np.isin(np.arange(1, len(samples) + 1), [side for each in scenes for side in each[:2]])
+    if stretches := [each for each in _joined(scenes) if each.stop - each.start >= _SHORTEST]:
+        tracing = find_traces(samples, verdicts)
+        rearranged = verdicts.during(TRACES, margin=2)
+        for start, stop, roi in stretches:
+            part = slice(start, stop)
+            found = _measure_scan(Footage(samples[part], roi), cuts[part], tracing[part], rearranged[part])
+            verdicts.take(found, start)
+            unseen[part] = False
+    verdicts.doubt(Change, unseen)
     return verdicts
 
 
-def _measure_scene(footage: Footage) -> Verdicts:
+def _joined(scenes: Sequence[ScanScene]) -> Iterator[ScanScene]:
+    """Scenes that follow each other with the scan in one place, since a knob may have caused their cuts."""
+    groups: list[list[ScanScene]] = []
+    for scene in scenes:
+        if (
+            groups
+            and scene.start - groups[-1][-1].stop <= RATE
+            and scene.roi.iou(groups[-1][0].roi) > _SAME_PLACE
+        ):
+            groups[-1].append(scene)
+        else:
+            groups.append([scene])
+    for group in groups:
+        yield ScanScene(group[0].start, group[-1].stop, reduce(Rect.hull, (each.roi for each in group)))
+
+
+def _measure_scan(footage: Footage, cuts: Flags, tracing: Flags, rearranged: Flags) -> Verdicts:
     verdicts = Verdicts(len(footage))
-    find_freezes(footage, verdicts)
-    verdicts.doubt(set(Change).difference(FREEZES), slice(None))
-    verdicts.withdraw(Change, widened(footage.dark, 2))
+    motion = track(footage, footage.bridging(cuts)[:-1])
+    jumps = np.append(motion.jumps, False) | np.append(False, motion.jumps)
+    frozen = find_freezes(footage, jumps, verdicts)
+    rescaled = find_depths(footage, motion, verdicts)
+    find_gains(footage, motion, verdicts)
+    find_colours(footage, frozen, find_drawings(footage), verdicts)
+    find_calipers(footage, frozen & ~tracing, verdicts)
+    find_movement(footage, motion, frozen | rescaled | jumps | rearranged | tracing, verdicts)
+
+    # A scanner also sets another brightness with another depth.
+    verdicts.withdraw(GAINS, rescaled | jumps)
+    # A scanner shrinks its scan to make room for a trace, and may hold it while the trace runs.
+    verdicts.withdraw(KNOBS, rearranged)
+    verdicts.withdraw(FREEZES, widened(lasting(frozen & tracing, RATE), 2 * RATE))
+    # A trace has a gain and a scale of its own, and most knobs do nothing to a frozen picture.
+    verdicts.doubt((*GAINS, *DEPTHS), tracing)
+    verdicts.doubt((*KNOBS, *TRACES), frozen)
+    verdicts.withdraw((*KNOBS, *FREEZES), widened(footage.dark, 2))
+    verdicts.doubt(TRACES, footage.dark)
+    # A change is known by the picture before and after it, and an editor may have cut it out.
+    edits = jumps & widened(cuts, RATE)
+    verdicts.withdraw(KNOBS, edits)
+    verdicts.doubt(Change, widened(edits | cuts, 2 * RATE))
     verdicts.doubt(Change, slice(RATE))
     verdicts.doubt(Change, slice(-2 * RATE, None))
     return verdicts

@@ -12,6 +12,8 @@ from sonoforge.schemas.observations import Change
 RATE = 5
 """Ticks a second. Every length of time in this package is in ticks, unless its name ends in `_s`."""
 
+_LONGEST_PAUSE = round(1.4 * RATE)
+
 Flags = NDArray[np.bool_]
 Values = NDArray[Any]
 
@@ -45,6 +47,14 @@ class Verdicts:
                 if where[each.first : each.last + 1].any():
                     self.found.remove(each)
                     self.unsure[change][each.first : each.last + 1] = True
+
+    def take(self, other: "Verdicts", start: int) -> None:
+        """Adds those on a part of these ticks."""
+        self.found += [
+            each._replace(first=each.first + start, last=each.last + start) for each in other.found
+        ]
+        for change, unsure in other.unsure.items():
+            self.unsure[change][start : start + len(unsure)] |= unsure
 
     def during(self, changes: Iterable[Change], margin: int = 0) -> Flags:
         wanted, flags = set(changes), np.zeros_like(self.unsure[Change.FREEZE])
@@ -87,3 +97,36 @@ def windows(values: Values, reach: int) -> Values:
     """For each tick, the values within reach of it, along a new last axis."""
     padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="reflect")
     return np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0)
+
+
+def climbs(steps: Values, toll: Values | float, least: float) -> list[tuple[int, int]]:
+    """The first and last tick of each stretch over which a level climbs by at least so much.
+
+    `steps` are its changes from tick to tick. Each pays a toll, so that drift adds up to nothing, while
+    a pause between two clicks of a knob is bridged.
+    """
+    level = np.concatenate([[0], np.cumsum(steps - toll)]).tolist()
+    found, foot, peak = [], 0, 0
+    for tick, height in enumerate([*level, -np.inf]):
+        if height > level[peak]:
+            peak = tick
+        elif height <= level[foot] or tick - peak > _LONGEST_PAUSE:
+            if steps[foot:peak].sum() >= least:
+                found.append(_without_drift(steps, foot, peak))
+            foot = peak = min(range(peak, min(tick + 1, len(level))), key=level.__getitem__)
+            peak = max(range(foot, min(tick + 1, len(level))), key=level.__getitem__)
+    return found
+
+
+def _without_drift(steps: Values, first: int, last: int) -> tuple[int, int]:
+    """The part of a climb that is steep for this climb."""
+    level = np.append(0, np.cumsum(steps[first:last] - 0.12 * steps[first:last].max()))
+    peak = int(np.argmax(level - np.minimum.accumulate(level)))
+    return first + int(np.argmin(level[:peak])), first + peak
+
+
+def padded(steps: Values, first: int, last: int) -> tuple[int, int]:
+    """A climb with its ends, which are lost in the noise where a knob is turned smoothly."""
+    is_smooth = np.abs(steps[first:last]).max() < 0.3 * abs(steps[first:last].sum())
+    margin = 3 if is_smooth else 1
+    return max(first - margin, 0), min(last + margin, len(steps))

@@ -10,6 +10,7 @@ from scenedetect.common import Timecode
 
 from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Rect, Scene, Span
 from sonoforge.schemas.record import Record
+from sonoforge.tasks.media.changes.measuring import KNOBS
 from sonoforge.tasks.media.changes.observer import Changes, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
@@ -81,8 +82,30 @@ def find_shots(
         scenes.append(Scene(start_s=start, end_s=end, is_scan=is_scan, roi=rect))
     # What looked like a dissolve is none, unless the given cuts have one there.
     blends = [b for b in detector.blends if not cuts or any(b.start_s <= cut <= b.end_s for cut in cuts)]
-    changes = observer.finish(info.duration_s).within([scene for scene in scenes if scene.is_scan])
+    changes = observer.finish(info.duration_s)
+    if not cuts and not scans:
+        scenes = _without_knob_cuts(scenes, changes)
+    changes = changes.within([scene for scene in scenes if scene.is_scan])
     return Shots(scenes=tuple(scenes), blends=tuple(blends), changes=changes)
+
+
+def _without_knob_cuts(scenes: Sequence[Scene], changes: Changes) -> list[Scene]:
+    """A scanner that blanks and redraws its picture for a knob has made no cut."""
+    turns = [each for each in changes.observations if each.change in KNOBS]
+    joined = [scenes[0]]
+    for scene in scenes[1:]:
+        last = joined[-1]
+        if last.roi and any(turn.start_s < scene.start_s <= turn.end_s for turn in turns):
+            longer = scene if scene.is_scan and scene.duration_s > last.duration_s else last
+            whole = {
+                "start_s": last.start_s,
+                "end_s": scene.end_s,
+                "roi": last.roi.hull(scene.roi or last.roi),
+            }
+            joined[-1] = longer.model_copy(update=whole)
+        else:
+            joined.append(scene)
+    return joined
 
 
 def _with_given_cuts(

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from filelock import FileLock
 
 from sonoforge.tasks.models.weights import hub
+from sonoforge.tasks.screening import embeddings
 from sonoforge.warehouse.files import checksum
 from sonoforge.warehouse.store import Store
 
@@ -23,13 +24,11 @@ _MEDIA_RESULTS = ("scenes", "signatures", "masks", "rereads", "clips")
 
 
 def once(make, *key):
-    """What `make` returns. It is given a path of its own, at which it may leave a file or a folder."""
+    """What `make` returns. It is given a path of its own, at which it may leave a file."""
     place = Path(os.environ[FOLDER_VARIABLE]) / sha256(pickle.dumps(key)).hexdigest()[:24]
     result = place.with_suffix(".pickle")
     with FileLock(place.with_suffix(".lock"), timeout=600):
         if not result.exists():
-            # An earlier try may have failed half way.
-            shutil.rmtree(place, ignore_errors=True)
             result.write_bytes(pickle.dumps(make(place)))
         return pickle.loads(result.read_bytes())
 
@@ -63,6 +62,17 @@ def share_media_results(patch):
         return stored(store, kind, key, record, make, limits)
 
     patch.setattr(Store, "result", result)
+
+
+def share_embeddings(patch):
+    compute, vectors = embeddings._computed, {}
+
+    def computed(folder, checksums, texts):
+        known = vectors.setdefault(checksums, {})
+        known.update(compute(folder, checksums, [text for text in texts if text not in known]))
+        return [(text, known[text]) for text in texts]
+
+    patch.setattr(embeddings, "_computed", computed)
 
 
 def read_once(patch):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sonoforge.schemas.events import Event, Narration
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect
+from sonoforge.schemas.observations import Observation
 
 
 @dataclass(slots=True)
@@ -21,6 +22,10 @@ class Clip:
     narration: Narration | None = None
     organ: str | None = None
     """What is being scanned, if the events say."""
+    observations: tuple[Observation, ...] = ()
+    """All that the picture was seen to do in it, spoken of or not."""
+    confirmed: Observation | None = None
+    """The one among them that shows what the key says."""
     path: str | None = None
     """Relative to the project folder. None until it is cut, and for a source without a video."""
 

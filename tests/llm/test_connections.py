@@ -7,6 +7,7 @@ import sys
 
 import cv2
 import numpy as np
+import pytest
 
 from tests.llm.provider_errors import CLAUDE, GEMINI, GPT, OLLAMA, VLLM
 
@@ -54,6 +55,7 @@ print(json.dumps(others))
 """
 
 
+@pytest.mark.slow
 def test_no_call_reaches_anything_but_its_server(model):
     environment = {
         name: value

@@ -6,10 +6,10 @@ import pytest
 
 from sonoforge import api
 from sonoforge.schemas.errors import InputError
+from sonoforge.schemas.kinds import kind_named
 from sonoforge.schemas.settings import ModelSettings
-from sonoforge.tasks.export.formats import FORMATS
-from sonoforge.tasks.operations.scheduling.outcome import of_error, of_result, without_cause
-from sonoforge.tasks.release.disclosure.outcome import public_outcome
+from sonoforge.tasks.export.formats import FORMATS, load_format
+from sonoforge.tasks.operations.run_outcome import of_error, of_result, public_outcome, without_cause
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.releases import find_release
 from sonoforge.warehouse.secret import VARIABLE
@@ -59,7 +59,8 @@ def score(root, kind):
 
 def test_the_name_is_in_nothing_that_leaves(built, kind):
     root, _ = built
-    for form in (name for name, each in FORMATS.items() if kind not in each.unfit):
+    objections = {name: load_format(name).objection for name in FORMATS}
+    for form in (name for name, each in objections.items() if not (each and each(kind_named(kind)))):
         api.export(root, format=form, with_clips=form == "hf")
         if kind != "chest":
             api.export(root, format=form, with_clips=form == "inspect", hide_answers=True)
@@ -81,6 +82,7 @@ def test_the_project_still_shows_it_even_without_its_store(built, tmp_path):
         assert api.sql(root, f"FROM {table} WHERE {column} ILIKE '%{NAME}%'")
 
 
+@pytest.mark.slow
 def test_no_id_can_be_recomputed_from_the_name(built, kind, model, tmp_path, monkeypatch):
     """What a stranger gets from the same files and names, they get from other names too."""
     monkeypatch.setenv(VARIABLE, "the secret of a stranger")
@@ -99,6 +101,7 @@ def test_no_id_can_be_recomputed_from_the_name(built, kind, model, tmp_path, mon
     assert found[0].isdisjoint(value.lstrip("ipsv") for row in ids for value in row.values() if value)
 
 
+@pytest.mark.slow
 def test_a_clone_without_the_secret_keeps_ids_splits_and_decisions(built, tmp_path):
     ignored = shutil.ignore_patterns("private", "store", "*.duckdb")
     root, rejected = shutil.copytree(built[0], tmp_path / "clone", ignore=ignored), built[1]

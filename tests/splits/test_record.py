@@ -11,7 +11,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.record import digest
 from sonoforge.tasks.release.publishing.guards import LossError
 from sonoforge.tasks.video.source_rows import identify
-from sonoforge.tasks.video.splits import VideoNames, register
+from sonoforge.tasks.video.splits import VideoNames, VideoRegistry
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.splits import read_lines
 from tests.compatibility.making import HERE
@@ -42,7 +42,7 @@ def identified(root):
     """The id and split of each line of sources.csv, whose files are known by their names' first letters."""
     project = Project.open(root)
     works = [video(row.uri[0]).model_copy(update={"row": row}) for row in project.sources]
-    return [(each.video_id, each.split) for each in identify(project, works)]
+    return [(each.video_id, each.split) for each in identify(VideoRegistry(project), works)]
 
 
 @pytest.mark.parametrize("kind", ["fetal", "chest"])
@@ -93,7 +93,7 @@ def test_format_1_keeps_its_splits_and_loses_its_names(tmp_path, kind, is_lost, 
     for _ in range(2):
         if kind == "video":
             names = tuple(line.rpartition(",")[2] for line in old.splitlines()[1:])
-            [(video_id, split)] = register(Project.open(root), [VideoNames(names, "abdominal")])
+            [(video_id, split)] = VideoRegistry(Project.open(root)).register([VideoNames(names, "abdominal")])
             assert video_id in old
         else:
             [split] = {each.split for each in settled(root)}
@@ -104,6 +104,7 @@ def test_format_1_keeps_its_splits_and_loses_its_names(tmp_path, kind, is_lost, 
     assert [each.read_text() for each in root.glob("private/splits-*.csv")] == [old] * (not is_lost)
 
 
+@pytest.mark.slow
 def test_lost_splits_come_back_from_the_releases_and_a_move_is_refused(tmp_path, monkeypatch):
     data = collection("fetal", tmp_path / "data", PATIENTS)
     root = project_of("fetal", tmp_path / "project", data)
@@ -135,6 +136,7 @@ def test_lost_splits_come_back_from_the_releases_and_a_move_is_refused(tmp_path,
     api.build(root)
 
 
+@pytest.mark.slow
 def test_a_copy_that_takes_a_test_images_place_in_train_is_a_move(tmp_path):
     data = collection("fetal", tmp_path / "data", {"split": lambda row: "test"}, 3)
     root = project_of("fetal", tmp_path / "project", data)
@@ -147,6 +149,7 @@ def test_a_copy_that_takes_a_test_images_place_in_train_is_a_move(tmp_path):
         api.build(root)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["sources.csv says so", "splits.csv now says so"])
 def test_a_video_that_leaves_the_split_of_a_format_1_release_is_refused(tmp_path, model, cause):
     root = shutil.copytree(HERE / "format-1/video", tmp_path / "project")
@@ -195,7 +198,7 @@ def test_a_folder_above_the_project_is_no_patient(tmp_path, model):
     works = [
         video(name).model_copy(update={"row": row}) for name, row in zip(names, opened.sources, strict=True)
     ]
-    assert [each.split for each in identify(opened, works)].count("dev") == 2
+    assert [each.split for each in identify(VideoRegistry(opened), works)].count("dev") == 2
 
 
 def test_videos_take_their_splits_and_patients_from_sources_csv(project, monkeypatch):
@@ -238,8 +241,8 @@ def test_git_merges_what_two_teammates_have_added(project, monkeypatch):
         subprocess.run(["git", *settings, *arguments], cwd=project, check=True, capture_output=True)
 
     def add(*names):
-        found = register(
-            Project.open(project), [VideoNames((f"sha256:{name}",), "abdominal") for name in names]
+        found = VideoRegistry(Project.open(project)).register(
+            [VideoNames((f"sha256:{name}",), "abdominal") for name in names]
         )
         git("add", "splits.csv", ".gitattributes")
         git("commit", "--allow-empty", "-m", "Build")

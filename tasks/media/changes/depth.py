@@ -4,7 +4,7 @@ import numpy as np
 
 from sonoforge.schemas.observations import Change
 from sonoforge.tasks.media.changes.footage import Footage
-from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Verdicts, around, climbs, padded
+from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Verdicts, around, climbs, padded, undone
 from sonoforge.tasks.media.changes.tracking import Motion
 
 DEPTHS = (Change.DEPTH_LESS, Change.DEPTH_MORE)
@@ -13,6 +13,7 @@ DEPTHS = (Change.DEPTH_LESS, Change.DEPTH_MORE)
 _LEAST = 0.08
 _SUSPECT = 0.04
 _DRIFT = 0.003
+_CLICKS_APART = 3
 # How far from the field's top the point that stays may be, as a share of the field's height.
 _AT_THE_PROBE = 0.27
 
@@ -23,6 +24,7 @@ def find_depths(footage: Footage, motion: Motion, verdicts: Verdicts) -> Flags:
     for step in np.flatnonzero(motion.is_lost):
         verdicts.doubt(DEPTHS, around(step, step + 1))
     top, bottom = footage.rows
+    unread = footage.blank | np.append(motion.jumps, False)
     scales = np.log(motion.warps[:, (0, 1), (0, 1)].clip(0.5, 2))
     sinking = motion.shift_at(top)[:, 1]
     for change, sign in zip(DEPTHS, (1, -1), strict=True):
@@ -33,9 +35,9 @@ def find_depths(footage: Footage, motion: Motion, verdicts: Verdicts) -> Flags:
             if wider < 0.3 * size and size < _LEAST:
                 continue
             # What a heart or a breath does is undone before long.
-            undone = -min(np.cumsum(way[:RATE]).min(initial=0) for way in (down[last:], down[:first][::-1]))
-            is_rescaled = size >= _LEAST and 0.55 * size < wider < 1.8 * size and undone < 0.4 * size
-            span = padded(down, first, last)
+            lasts = undone(down, first, last, RATE) < 0.4 * size
+            is_rescaled = lasts and size >= _LEAST and 0.55 * size < wider < 1.8 * size
+            span = _with_lost_clicks(padded(down, first, last), unread)
             rescaled[around(*span)] |= is_rescaled
             # A zoom holds a point within the tissue. People call it less depth too, so it refutes nothing.
             if is_rescaled and abs(sinking[first:last].sum()) < _AT_THE_PROBE * (bottom - top) * size:
@@ -43,3 +45,11 @@ def find_depths(footage: Footage, motion: Motion, verdicts: Verdicts) -> Flags:
             else:
                 verdicts.doubt([change], around(*span))
     return rescaled
+
+
+def _with_lost_clicks(span: tuple[int, int], unread: Flags) -> tuple[int, int]:
+    """A blank or a jump right beside a change of depth is one more click of the knob."""
+    first, last = span
+    near = [tick for tick in range(first - _CLICKS_APART, last + _CLICKS_APART) if 0 < tick < len(unread) - 2]
+    clicks = [tick for tick in near if unread[tick]]
+    return (min(first, clicks[0] - 1), max(last, clicks[-1] + 2)) if clicks else span

@@ -53,7 +53,7 @@ def find_drawings(footage: Footage) -> list[Drawing]:
 
 
 def _crosses(ink: Values) -> int:
-    """The number of marks like + or x that stand apart from lettering."""
+    """The number of marks like + or x that stand apart from lettering. Their centres may be open."""
     height, width = ink.shape
     wide = np.pad(ink, 4)
     centres = np.zeros(ink.shape, np.bool_)
@@ -64,8 +64,12 @@ def _crosses(ink: Values) -> int:
         )
         for arms, gaps in ((upright, slanted), (slanted, upright)):
             # The dotted line of a measurement may fill one gap.
-            centres |= np.minimum.reduce([ink, *arms]) > np.sort(gaps, axis=0)[-2].astype(int) + _INK // 2
-    centres &= cv2.blur((ink > _INK).astype(np.float32), (31, 9)) < 0.2
+            centres |= np.minimum.reduce(arms) > np.sort(gaps, axis=0)[-2].astype(int) + _INK // 2
+    own, around_it = (
+        cv2.boxFilter(ink * (ink > _INK), cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
+        for size in ((13, 13), (33, 23))
+    )
+    centres &= around_it < 1.5 * own
     return int(cv2.connectedComponents(cv2.dilate(centres.view(np.uint8), np.ones((3, 3), np.uint8)))[0]) - 1
 
 

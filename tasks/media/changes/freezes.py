@@ -24,8 +24,8 @@ def _changed(footage: Footage, first: int, second: int) -> float:
     return np.count_nonzero(changed & lit) / max(np.count_nonzero(lit), 1)
 
 
-def find_freezes(footage: Footage, jumps: Flags, verdicts: Verdicts) -> Flags:
-    """Gives the ticks at which the picture is frozen."""
+def find_freezes(footage: Footage, edits: Flags, verdicts: Verdicts) -> Flags:
+    """Gives the ticks at which the picture is frozen. `edits` are those beside a cut to another view."""
     ticks = len(footage)
     steps = np.array([_changed(footage, tick, tick + 1) for tick in range(ticks - 1)])
     rests = steps < _RESTING
@@ -48,9 +48,9 @@ def find_freezes(footage: Footage, jumps: Flags, verdicts: Verdicts) -> Flags:
         )
         is_live = [len(live) == RATE and np.sort(live)[-3] >= _LIVE for _, _, live in sides]
         # A still image that takes the place of the scan is a slide, and so its end is no unfreezing.
-        if jumps[max(first - 2, 0) : first + 1].any():
+        if edits[max(first - 2, 0) : first + 1].any():
             is_live[0] = False
-        if jumps[last] and not is_live[0]:
+        if edits[last] and not is_live[0]:
             is_live[1] = False
         for (change, tick, live), is_plain in zip(sides, is_live, strict=True):
             if is_plain:

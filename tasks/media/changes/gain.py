@@ -14,6 +14,7 @@ from sonoforge.tasks.media.changes.series import (
     around,
     climbs,
     padded,
+    undone,
     windows,
 )
 from sonoforge.tasks.media.changes.tracking import Motion
@@ -22,9 +23,9 @@ GAINS = (Change.GAIN_UP, Change.GAIN_DOWN)
 
 # Brightness is a natural logarithm of the grey level above black, to which this floor is added.
 _FLOOR = 10
-_LEAST = 0.11
-_SUSPECT = 0.06
-_DRIFT = 0.003
+_LEAST = 0.1
+_SUSPECT = 0.04
+_DRIFT = 0.002
 _BLOCKS = 10
 _MIN_BLOCKS = 10
 _WHITE = 240
@@ -72,34 +73,43 @@ def _median(values: Values, counted: Flags) -> Values:
 
 def find_gains(footage: Footage, motion: Motion, verdicts: Verdicts) -> None:
     rises, counted = _rises(footage, motion)
-    steps = _median(rises, counted)
     verdicts.doubt(GAINS, np.append(counted.sum(axis=1) < _MIN_BLOCKS, True))
-    toll = _DRIFT + 0.5 * np.median(windows(np.abs(steps), 3 * RATE), axis=1)
-    bands = _median(*(each.reshape(-1, _BLOCKS // 2, 2 * _BLOCKS) for each in (rises, counted))).T
     for change, sign in zip(GAINS, (1, -1), strict=True):
-        for first, last in climbs(sign * steps, toll, _SUSPECT):
-            span, size = padded(steps, first, last), abs(float(steps[first:last].sum()))
-            part = slice(first, last)
-            each = sign * (rises[part] * counted[part]).sum(axis=0)[counted[part].mean(axis=0) > 0.6] / size
-            undone = -min(
-                np.cumsum(sign * way[:_HELD]).min(initial=0) for way in (steps[last:], steps[:first][::-1])
-            )
-            if size >= _LEAST and last - first <= _SLOWEST and _is_the_knob(each, undone / size):
-                verdicts.found.append(Found(change, *span, size / _LEAST))
-            else:
-                verdicts.doubt([change], around(*span))
-        # A slider for one depth changes only some rows, and people call that gain too.
-        for band in bands:
-            for first, last in climbs(sign * band, 2 * toll, 2 * _LEAST):
-                verdicts.doubt([change], around(first, last))
+        _find(change, sign * rises, counted, motion.is_lost, verdicts)
 
 
-def _is_the_knob(rises: Values, undone: float) -> bool:
-    """Each block's rise, from the top down, and the fall just before or after, are shares of the whole rise.
+def _find(change: Change, rises: Values, counted: Flags, is_lost: Flags, verdicts: Verdicts) -> None:
+    usual = _median(rises, counted)
+    # A step counts in full only if most blocks take it together.
+    together = (counted & (rises * usual[:, None] > 0)).sum(axis=1) / counted.sum(axis=1).clip(1)
+    steps = usual * ((together - 0.5) / 0.4).clip(0, 1)
+    toll = _DRIFT + 0.5 * np.median(windows(np.abs(steps), 3 * RATE), axis=1)
+    for first, last in climbs(steps, toll, _SUSPECT):
+        part, span = slice(first, last), padded(steps, first, last)
+        size = float(usual[part].sum())
+        blocks = (rises[part] * counted[part]).sum(axis=0)[counted[part].mean(axis=0) > 0.6]
+        # When the probe is lifted or put down, the tissue comes or goes with the brightness.
+        is_followed = usual[part][is_lost[part]].sum() < 0.6 * size
+        is_plain = is_followed and size >= _LEAST and last - first <= _SLOWEST and len(blocks) >= _MIN_BLOCKS
+        if is_plain and _is_the_knob(blocks, size, undone(steps, first, last, _HELD)):
+            verdicts.found.append(Found(change, *span, size / _LEAST))
+        else:
+            verdicts.doubt([change], around(*span))
+    # A knob may be turned too slowly to stand out.
+    verdicts.doubt([change], np.append(windows(usual, _SLOWEST // 2).sum(axis=1) > 1.5 * _LEAST, False))
+    # A slider for one depth changes only some rows, and people call that gain too.
+    bands = (each.reshape(-1, _BLOCKS // 2, 2 * _BLOCKS) for each in (rises, counted))
+    for band in _median(*bands).T:
+        for first, last in climbs(band, 0.01 + 2 * toll, 2 * _LEAST):
+            verdicts.doubt([change], around(first, last))
 
-    A shadow that passes changes only a part, and better contact spares the layers next to the probe.
-    """
-    if len(rises) < _MIN_BLOCKS or np.median(rises[: len(rises) // 4]) < 0.4:
+
+def _is_the_knob(blocks: Values, size: float, fall: float) -> bool:
+    """`blocks` are their rises, from the top down. `fall` is how much of `size` does not last."""
+    # Better contact spares the layers next to the probe, and a shadow that passes changes only a part.
+    if np.median(blocks[: len(blocks) // 4]) < 0.4 * size:
         return False
-    agreeing = np.mean(rises > 0.25)
-    return bool((agreeing > 0.9 and undone < 0.55) or (agreeing > 0.77 and undone < 0.25))
+    agreeing = np.mean(blocks > 0.25 * size)
+    if agreeing > 0.86:
+        return fall < 0.5 * size
+    return bool(agreeing > 0.77 and fall < 0.22 * size and size > 1.5 * _LEAST)

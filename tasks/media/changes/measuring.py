@@ -1,4 +1,4 @@
-"""Runs the detectors on a few minutes of video, and settles which of them explains what."""
+"""Runs the detectors on a minute or two of video, and settles which of them explains what."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -19,8 +19,9 @@ from sonoforge.tasks.media.changes.series import RATE, Flags, Verdicts, lasting,
 from sonoforge.tasks.media.changes.traces import TRACES, find_traces
 from sonoforge.tasks.media.changes.tracking import track
 
-KNOBS = (*GAINS, *DEPTHS, *COLOURS)
-"""These are seen in one and the same view, so a cut within one of them is none."""
+_KNOBS = (*GAINS, *DEPTHS, *COLOURS)
+REDRAWN = (*DEPTHS, *COLOURS)
+"""A scanner may blank its picture for these. They are seen in one view, so a cut within them is none."""
 
 _SHORTEST = 2 * RATE
 _SAME_PLACE = 0.5
@@ -30,6 +31,8 @@ class ScanScene(NamedTuple):
     start: int
     stop: int
     roi: Rect
+    is_edited: bool = False
+    """Whether it begins with a dissolve, or with a cut that the user has given."""
 
 
 def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
@@ -38,7 +41,7 @@ def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
     if stretches := [each for each in _joined(scenes) if each.stop - each.start >= _SHORTEST]:
         tracing = find_traces(samples, verdicts)
         rearranged = verdicts.during(TRACES, margin=2)
-        for start, stop, roi in stretches:
+        for start, stop, roi, _ in stretches:
             part = slice(start, stop)
             found = _measure_scan(Footage(samples[part], roi), cuts[part], tracing[part], rearranged[part])
             verdicts.take(found, start)
@@ -51,11 +54,11 @@ def _joined(scenes: Sequence[ScanScene]) -> Iterator[ScanScene]:
     """Scenes that follow each other with the scan in one place, since a knob may have caused their cuts."""
     groups: list[list[ScanScene]] = []
     for scene in scenes:
-        if (
-            groups
-            and scene.start - groups[-1][-1].stop <= RATE
-            and scene.roi.iou(groups[-1][0].roi) > _SAME_PLACE
-        ):
+        # What is left between two blank frames is too short for its rectangle to mean much.
+        if scene.stop - scene.start < RATE and not scene.is_edited:
+            continue
+        follows = groups and not scene.is_edited and scene.start - groups[-1][-1].stop <= _SHORTEST
+        if follows and scene.roi.iou(groups[-1][0].roi) > _SAME_PLACE:
             groups[-1].append(scene)
         else:
             groups.append([scene])
@@ -67,26 +70,30 @@ def _measure_scan(footage: Footage, cuts: Flags, tracing: Flags, rearranged: Fla
     verdicts = Verdicts(len(footage))
     motion = track(footage, footage.bridging(cuts)[:-1])
     jumps = np.append(motion.jumps, False) | np.append(False, motion.jumps)
-    frozen = find_freezes(footage, jumps, verdicts)
+    edits = jumps & widened(cuts, RATE)
+    frozen = find_freezes(footage, edits, verdicts)
     rescaled = find_depths(footage, motion, verdicts)
     find_gains(footage, motion, verdicts)
     find_colours(footage, frozen, find_drawings(footage), verdicts)
     find_calipers(footage, frozen & ~tracing, verdicts)
     find_movement(footage, motion, frozen | rescaled | jumps | rearranged | tracing, verdicts)
 
-    # A scanner also sets another brightness with another depth.
+    # Another depth or view has another brightness.
     verdicts.withdraw(GAINS, rescaled | jumps)
+    # So has a fade.
+    ends = cuts.copy()
+    ends[[0, -1]] = True
+    verdicts.withdraw(GAINS, widened(ends, RATE))
     # A scanner shrinks its scan to make room for a trace, and may hold it while the trace runs.
-    verdicts.withdraw(KNOBS, rearranged)
+    verdicts.withdraw(_KNOBS, rearranged)
     verdicts.withdraw(FREEZES, widened(lasting(frozen & tracing, RATE), 2 * RATE))
     # A trace has a gain and a scale of its own, and most knobs do nothing to a frozen picture.
     verdicts.doubt((*GAINS, *DEPTHS), tracing)
-    verdicts.doubt((*KNOBS, *TRACES), frozen)
-    verdicts.withdraw((*KNOBS, *FREEZES), widened(footage.dark, 2))
+    verdicts.doubt((*_KNOBS, *TRACES), frozen)
+    verdicts.withdraw((*_KNOBS, *FREEZES), widened(footage.dark, 2))
     verdicts.doubt(TRACES, footage.dark)
     # A change is known by the picture before and after it, and an editor may have cut it out.
-    edits = jumps & widened(cuts, RATE)
-    verdicts.withdraw(KNOBS, edits)
+    verdicts.withdraw(_KNOBS, edits)
     verdicts.doubt(Change, widened(edits | cuts, 2 * RATE))
     verdicts.doubt(Change, slice(RATE))
     verdicts.doubt(Change, slice(-2 * RATE, None))

@@ -1,4 +1,4 @@
-"""Follows a video as it is decoded, and measures its changes a few minutes at a time."""
+"""Follows a video as it is decoded, and measures its changes a minute or two at a time."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +15,7 @@ from sonoforge.tasks.media.changes.series import RATE, Flags, runs
 from sonoforge.tasks.media.decoding.frames import Frame
 
 # The samples that are held: a part that is measured, and on each side enough to tell what went on there.
-_PART = 120 * RATE
+_PART = 90 * RATE
 _CONTEXT = 12 * RATE
 _LASTING = (Change.PROBE_MOVES, Change.PROBE_STILL)
 _ROUNDING_S = 1e-3
@@ -71,7 +71,7 @@ class Observer:
         self._measured = 0
         """The first tick that is still to be measured."""
         self._scenes: list[ScanScene] = []
-        self._scene_start = 0
+        self._scene_start, self._is_edited = 0, False
         self._shown: Frame | None = None
         self._observations: list[Observation] = []
         self._covered: dict[Change, list[Flags]] = {change: [] for change in Change}
@@ -84,11 +84,11 @@ class Observer:
         self._show_until(frame.time_s)
         self._shown = frame
 
-    def cut(self, time_s: float) -> None:
-        """Ends the scene under way."""
+    def cut(self, time_s: float, is_edit: bool) -> None:
+        """Ends the scene under way. `is_edit` is true where it is certain that no knob has done that."""
         self._show_until(time_s)
         self._scenes += self._open_scene()
-        self._scene_start = self._now
+        self._scene_start, self._is_edited = self._now, is_edit
 
     def finish(self, duration_s: float) -> Changes:
         self._show_until(duration_s)
@@ -111,13 +111,13 @@ class Observer:
 
     def _open_scene(self) -> list[ScanScene]:
         roi = self._scan()
-        return [ScanScene(self._scene_start, self._now, roi)] if roi else []
+        return [ScanScene(self._scene_start, self._now, roi, self._is_edited)] if roi else []
 
     def _measure(self, until: int) -> None:
         origin = self._origin
         scenes = [
-            ScanScene(max(start - origin, 0), stop - origin, roi)
-            for start, stop, roi in (*self._scenes, *self._open_scene())
+            each._replace(start=max(each.start - origin, 0), stop=each.stop - origin)
+            for each in (*self._scenes, *self._open_scene())
         ]
         verdicts = measure(self._samples, scenes)
         for change, unsure in verdicts.unsure.items():

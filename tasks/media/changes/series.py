@@ -127,6 +127,12 @@ def _without_drift(steps: Values, first: int, last: int) -> tuple[int, int]:
 
 def padded(steps: Values, first: int, last: int) -> tuple[int, int]:
     """A climb with its ends, which are lost in the noise where a knob is turned smoothly."""
-    is_smooth = np.abs(steps[first:last]).max() < 0.3 * abs(steps[first:last].sum())
-    margin = 3 if is_smooth else 1
+    climb = steps[first:last]
+    is_smooth = len(climb) > 2 and np.median(climb) > 0.4 * climb.mean()
+    margin = 4 if is_smooth else 1
     return max(first - margin, 0), min(last + margin, len(steps))
+
+
+def undone(steps: Values, first: int, last: int, reach: int) -> float:
+    """The most by which the level has just fallen before a climb, or falls soon after it."""
+    return -float(min(np.cumsum(way[:reach]).min(initial=0) for way in (steps[last:], steps[:first][::-1])))

@@ -32,7 +32,7 @@ _FASTEST = 1 / (2 * RATE)
 _LEAST_WAY = 0.25
 _SHORTEST = 2 * RATE
 # Of the frame, which turns from black to lit or back.
-_NEW_LAYOUT = 0.03
+_NEW_LAYOUT = 0.025
 _SETTLED = 3
 
 
@@ -84,51 +84,62 @@ def _scrolls(samples: Sequence[Sample]) -> Values:
     return np.append(np.zeros(count), fits * shifts[misfits.argmin(axis=0)] / width).reshape(-1, count)
 
 
-def _running(samples: Sequence[Sample]) -> Flags:
+def _running(samples: Sequence[Sample], layouts: Sequence[Found]) -> Flags:
+    """What has moved on the screen before a new layout does not count towards a trace after it."""
+    settled = np.ones(len(samples), np.bool_)
+    for each in layouts:
+        settled[each.first] = each.size < 2
     running = np.zeros(len(samples), np.bool_)
     for advances in (*_sweeps(samples).T, *_scrolls(samples).T):
-        for start, stop in runs(lasting(bridged(advances > 0, 3), _SHORTEST)):
+        for start, stop in runs(lasting(bridged(advances > 0, RATE - 1) & settled, _SHORTEST)):
             moves = advances[start:stop][advances[start:stop] > 0]
             speed = np.median(moves)
             # A sliding probe keeps up no even speed, nor for so long.
-            is_even = np.count_nonzero(abs(moves - speed) <= 0.5 * speed) >= 0.55 * (stop - start)
+            is_even = np.count_nonzero(abs(moves - speed) <= 0.5 * speed) >= 0.45 * (stop - start)
             running[start:stop] |= is_even and speed * (stop - start) >= _LEAST_WAY
     return bridged(running, 2 * RATE)
 
 
-def _new_layouts(samples: Sequence[Sample]) -> list[tuple[int, int, float]]:
-    """The ticks between which much of the screen lights up or goes black for good, and how much."""
+def _turning(samples: Sequence[Sample]) -> tuple[list[Found], list[Found]]:
+    """Where much of the screen goes black for good, as when the scan shrinks, and where it lights up."""
     small = np.array([sample.luma[2::4, 2::4] for sample in samples])
     black = min(np.quantile(small[::RATE], 0.05), 24)
     views = np.lib.stride_tricks.sliding_window_view(small, _SETTLED, axis=0)
     is_black, is_lit = views.max(axis=-1) <= black + 3, views.min(axis=-1) > black + 9
     # Two ticks are left out, in which the screen may be blank.
     lag = _SETTLED + 2
-    turned = ((is_black[:-lag] & is_lit[lag:]) | (is_lit[:-lag] & is_black[lag:])).mean(axis=(1, 2))
-    layouts = []
-    for start, stop in runs(turned >= _NEW_LAYOUT):
-        plain = start + np.flatnonzero(turned[start:stop] > 0.6 * turned[start:stop].max())
-        ends = int(plain[-1]) + _SETTLED - 1, int(plain[0]) + lag
-        layouts.append((min(ends) - 1, max(ends) + 1, float(turned[start:stop].max()) / _NEW_LAYOUT))
-    return layouts
+
+    def layouts(change: Change, before: Flags, after: Flags) -> list[Found]:
+        turned, found = (before[:-lag] & after[lag:]).mean(axis=(1, 2)), []
+        for start, stop in runs(turned >= _NEW_LAYOUT):
+            most = float(turned[start:stop].max())
+            plain = start + np.flatnonzero(turned[start:stop] > 0.6 * most)
+            ends = int(plain[-1]) + _SETTLED - 1, int(plain[0]) + lag
+            found.append(
+                Found(change, min(ends) - 1, min(max(ends) + 1, len(samples) - 1), most / _NEW_LAYOUT)
+            )
+        return found
+
+    return layouts(Change.TRACE_ON, is_lit, is_black), layouts(Change.TRACE_OFF, is_black, is_lit)
 
 
 def find_traces(samples: Sequence[Sample], verdicts: Verdicts) -> Flags:
     """Gives the ticks at which a trace runs."""
-    running, layouts = _running(samples), _new_layouts(samples)
-    for first, last, _ in layouts:
+    shrinking, growing = _turning(samples)
+    running = _running(samples, shrinking)
+    for each in (*shrinking, *growing):
         # It may be for a trace that has not been started.
-        verdicts.doubt(TRACES, around(first, last))
+        verdicts.doubt(TRACES, around(each.first, each.last))
     for start, stop in runs(running):
-        for change, earliest, latest in (
-            (Change.TRACE_ON, start - 2 * RATE, start + 1),
-            (Change.TRACE_OFF, stop - 2, stop + RATE),
+        # If the scan keeps its place, the trace has only been paused, or has lost its signal.
+        for change, layouts, earliest, latest in (
+            (Change.TRACE_ON, shrinking, start - 2 * RATE, start + 1),
+            (Change.TRACE_OFF, growing, stop - 2, stop + RATE),
         ):
-            # Without a new layout, the trace has only been paused or frozen.
-            near = [each for each in layouts if each[0] <= latest and earliest <= each[1]]
-            if near and start > 2 if change is Change.TRACE_ON else near:
-                first, last, size = max(near, key=lambda each: each[2])
-                verdicts.found.append(Found(change, first, max(last, start + RATE), size))
+            if near := [each for each in layouts if each.first <= latest and earliest <= each.last]:
+                layout = max(near, key=lambda each: each.size)
+                # A trace is on once a second of it can be seen.
+                verdicts.found.append(layout._replace(last=max(layout.last, start + RATE)))
             else:
                 verdicts.doubt([change], around(earliest, latest))
     return running

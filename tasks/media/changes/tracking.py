@@ -17,6 +17,7 @@ _ZOOMS = np.exp(np.arange(0.04, 0.6, 0.03))
 _SLACK = 8
 # Correlations of patterns.
 _REPEATED = 0.998
+_NO_MATCH = 0.25
 _MATCH = 0.4
 _MATCH_AT_A_CUT = 0.5
 
@@ -53,7 +54,7 @@ def track(footage: Footage, cuts: Flags) -> Motion:
         if best > max(shifted + 0.08, least):
             motion.warps[step] = smaller[1] if smaller[0] == best else cv2.invertAffineTransform(larger[1])
             motion.is_lost[step] = False
-        elif shifted < (least if cuts[step] else 0.5 * usual[step]):
+        elif shifted < (least if cuts[step] else min(0.5 * usual[step], _NO_MATCH)):
             motion.warps[step], motion.is_lost[step], motion.jumps[step] = np.eye(2, 3), True, True
     return motion
 

@@ -10,7 +10,7 @@ from scenedetect.common import Timecode
 
 from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Rect, Scene, Span
 from sonoforge.schemas.record import Record
-from sonoforge.tasks.media.changes.measuring import KNOBS
+from sonoforge.tasks.media.changes.measuring import REDRAWN
 from sonoforge.tasks.media.changes.observer import Changes, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
@@ -62,7 +62,8 @@ def find_shots(
     for frame, is_cut in _with_given_cuts(marked, cuts, scans):
         if is_cut and frame.time_s < info.duration_s:
             placements.append(survey.placement())
-            observer.cut(frame.time_s)
+            is_blend = any(each.start_s <= frame.time_s <= each.end_s for each in detector.blends[-2:])
+            observer.cut(frame.time_s, is_edit=bool(cuts or scans) or is_blend)
             starts.append(round(frame.time_s, 6))
             survey, due_s = SceneSurvey(), 0
         if frame.time_s >= due_s:
@@ -91,7 +92,7 @@ def find_shots(
 
 def _without_knob_cuts(scenes: Sequence[Scene], changes: Changes) -> list[Scene]:
     """A scanner that blanks and redraws its picture for a knob has made no cut."""
-    turns = [each for each in changes.observations if each.change in KNOBS]
+    turns = [each for each in changes.observations if each.change in REDRAWN]
     joined = [scenes[0]]
     for scene in scenes[1:]:
         last = joined[-1]

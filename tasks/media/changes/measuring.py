@@ -14,7 +14,7 @@ from sonoforge.tasks.media.changes.drawings import find_calipers, find_drawings
 from sonoforge.tasks.media.changes.footage import Footage, Sample
 from sonoforge.tasks.media.changes.freezes import FREEZES, find_freezes
 from sonoforge.tasks.media.changes.gain import GAINS, find_gains
-from sonoforge.tasks.media.changes.probe import find_movement
+from sonoforge.tasks.media.changes.probe import PROBE, find_movement
 from sonoforge.tasks.media.changes.series import RATE, Flags, Verdicts, lasting, widened
 from sonoforge.tasks.media.changes.traces import TRACES, find_traces
 from sonoforge.tasks.media.changes.tracking import track
@@ -33,6 +33,8 @@ class ScanScene(NamedTuple):
     roi: Rect
     is_edited: bool = False
     """Whether it begins with a dissolve, or with a cut that the user has given."""
+    is_split: bool = False
+    """Whether it shows several sections, of which a knob may change only one."""
 
 
 def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
@@ -41,12 +43,15 @@ def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
     if stretches := [each for each in _joined(scenes) if each.stop - each.start >= _SHORTEST]:
         tracing = find_traces(samples, verdicts)
         rearranged = verdicts.during(TRACES, margin=2)
-        for start, stop, roi, _ in stretches:
+        for start, stop, roi, *_ in stretches:
             part = slice(start, stop)
             found = _measure_scan(Footage(samples[part], roi), cuts[part], tracing[part], rearranged[part])
             verdicts.take(found, start)
             unseen[part] = False
     verdicts.doubt(Change, unseen)
+    for scene in scenes:
+        if scene.is_split:
+            verdicts.doubt((*GAINS, *DEPTHS, *FREEZES, *PROBE), slice(scene.start, scene.stop))
     return verdicts
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -61,9 +62,9 @@ def _trimmed(timed: Timed, parts: Iterable[tuple[float, float]]) -> list[Timed]:
 
 
 class Observer:
-    """`scan` says where the scan is in the scene under way, as far as that is known. None means no scan."""
+    """`scan` gives the rectangle of each section through tissue in the scene under way, as known so far."""
 
-    def __init__(self, scan: Callable[[], Rect | None]) -> None:
+    def __init__(self, scan: Callable[[], Sequence[Rect]]) -> None:
         self._scan = scan
         self._samples: list[Sample] = []
         self._origin = 0
@@ -110,8 +111,10 @@ class Observer:
                 self._measure(self._measured + _PART)
 
     def _open_scene(self) -> list[ScanScene]:
-        roi = self._scan()
-        return [ScanScene(self._scene_start, self._now, roi, self._is_edited)] if roi else []
+        if not (sections := self._scan()):
+            return []
+        roi = reduce(Rect.hull, sections)
+        return [ScanScene(self._scene_start, self._now, roi, self._is_edited, len(sections) > 1)]
 
     def _measure(self, until: int) -> None:
         origin = self._origin

@@ -53,11 +53,14 @@ def find_shots(
     detector = ViewDetector()
     due_s = 0.0
 
-    def scan_so_far() -> Rect | None:
-        found = survey.placement()
-        return roi or (found.roi if found else WHOLE_FRAME if scans else None)
+    def sections() -> list[Rect]:
+        if roi:
+            return [roi]
+        if found := survey.placement():
+            return [found.roi]
+        return [WHOLE_FRAME] if scans else []
 
-    observer = Observer(scan_so_far)
+    observer = Observer(sections)
     marked = _with_cuts(frames or read_frames(path, info), picture_of(path, info).fps, detector)
     for frame, is_cut in _with_given_cuts(marked, cuts, scans):
         if is_cut and frame.time_s < info.duration_s:

@@ -11,6 +11,7 @@ from sonoforge.schemas.questions import Format, Reason, SetScope, Status, Verifi
 from sonoforge.schemas.record import Record, TableRow
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.turns import Turn
+from sonoforge.schemas.twins import TWINS
 from sonoforge.schemas.work import SourceStatus
 
 
@@ -141,6 +142,12 @@ class QuestionEntry(TableRow):
     """What the red box of a grounding question encloses."""
     phantom: bool | None = None
     turn: Turn | None = None
+    reversed: bool = False
+    """Whether its clip runs backwards, as that of one twin does."""
+
+    @property
+    def is_twin(self) -> bool:
+        return self.question_type == TWINS
 
     @property
     def is_image(self) -> bool:
@@ -179,6 +186,12 @@ class CandidateEntry(TableRow):
     """The clip or image of a kept question."""
     box: Rect | None = None
     turn: Turn | None = None
+    reversed: bool = False
+    """Whether its clip runs backwards, as that of one twin does."""
+
+    @property
+    def is_twin(self) -> bool:
+        return self.question_type == TWINS
 
     @property
     def is_image(self) -> bool:

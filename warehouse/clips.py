@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from sonoforge.schemas.media import ClipSpec
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
+from sonoforge.schemas.twins import TwinSpec
 from sonoforge.warehouse.releases import Release
 
 MATERIALIZED = "materialized"
@@ -33,7 +34,8 @@ def remade_name(video_id: str, spec: ClipSpec) -> str:
 
 
 def spec_of(question: QuestionEntry | CandidateEntry) -> ClipSpec:
-    return ClipSpec(start_s=question.start_s, end_s=question.end_s, roi=question.roi, masks=question.masks)
+    spec = ClipSpec(start_s=question.start_s, end_s=question.end_s, roi=question.roi, masks=question.masks)
+    return TwinSpec(**dict(spec), reversed=question.reversed) if question.is_twin else spec
 
 
 def picture_path(name: str) -> str:

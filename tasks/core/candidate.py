@@ -22,6 +22,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.reviews import Review, ReviewState
 from sonoforge.schemas.tables import DecisionEntry, RevisionEntry, SourceEntry
 from sonoforge.schemas.turns import Turn
+from sonoforge.schemas.twins import TWINS
 from sonoforge.tasks.core.about import Clip, Image, as_stored
 
 REVIEW = "review"
@@ -79,6 +80,10 @@ class Candidate:
         if not isinstance(self.about, Image):
             raise LookupError(f"{self.question_id} is not about an image")
         return self.about
+
+    @property
+    def is_twin(self) -> bool:
+        return self.question_type == TWINS
 
     @property
     def is_open(self) -> bool:

@@ -49,6 +49,7 @@ _MEANINGS = {
     "masks": "Parts that are blacked out, in fractions of the source's frame.",
     "file_name": "The clip or image, relative to this file.",
     "headline": "False if the question's group did not pass the gate.",
+    "reversed": "True if the clip runs backwards, from end_s to start_s, as that of one twin does.",
     "box_x": "With y, w and h: what the red box encloses, in fractions of the image.",
     "turn_case_id": "The turns of one case are asked in one conversation.",
     "turn_pictures": "Shown with this turn. Several are those of the first options.",

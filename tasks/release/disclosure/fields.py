@@ -19,10 +19,10 @@ _LISTED = {
     "MeasurementEntry": "source_id image_id task value label qc_reason view finding not_run question_id",
     "QuestionEntry": "question_id revision split format question_type category question options "
     "answer_index answer evidence set_id set_scope verified source_id source_uri start_s end_s roi masks "
-    "file_name video_id siblings headline box phantom turn",
+    "file_name video_id siblings headline box phantom turn reversed",
     "Turn": "case_id stage round pictures right pick_all ranges numbers",
     "CandidateEntry": "question_id status reason check_name detail revision format question_type category "
-    "source_id start_s end_s roi masks set_id question answer event_ids file_name box turn",
+    "source_id start_s end_s roi masks set_id question answer event_ids file_name box turn reversed",
     "RevisionEntry": "question_id revision number round origin question options answer_index answer call_id",
     "DecisionEntry": "question_id revision number round check_name passed reason detail call_id",
     "PairEntry": "question_id option_of exclusive by_tags probability call_id proposal attempt",

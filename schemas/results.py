@@ -3,11 +3,19 @@
 from sonoforge.schemas.batches import Awaiting
 from sonoforge.schemas.cost import Cost
 from sonoforge.schemas.gate import GateReport
+from sonoforge.schemas.media import Span
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.release import BlindScore, Funnel, Screening
 from sonoforge.schemas.reviews import MarkEntry, ReviewEntry, SpotMark
-from sonoforge.schemas.tables import CandidateEntry, DecisionEntry, EventEntry, RevisionEntry, SourceEntry
+from sonoforge.schemas.tables import (
+    CandidateEntry,
+    DecisionEntry,
+    EventEntry,
+    ObservationEntry,
+    RevisionEntry,
+    SourceEntry,
+)
 
 
 class InitResult(Record):
@@ -125,6 +133,10 @@ class History(Record):
     """Of a chest case: the questions that follow its opening."""
     others: tuple[CandidateEntry, ...] = ()
     """If it was asked for by its image's name: that image's other questions."""
+    scan: Span | None = None
+    """The scan scene that its clip lies in, and within which a reviewer may move it."""
+    observations: tuple[ObservationEntry, ...] = ()
+    """What the picture was seen to do in its clip, and shortly before and after."""
 
     @property
     def applied_by(self) -> str:

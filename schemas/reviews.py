@@ -33,6 +33,7 @@ class Footage(Span):
     """The clip or image that a person decided on, and what was asked about it.
 
     A decision applies by its footage, because a question's id and wording may change between builds.
+    Its times are those with which the clip was drafted, since every build drafts it there again.
     """
 
     video_id: str
@@ -48,6 +49,13 @@ class Footage(Span):
     """Of a question about one structure in an image."""
     is_contested: bool = False
     """Another copy of the image may have had another label, so the decision is between the two."""
+    moved_to: Span | None = Field(default=None, exclude_if=lambda times: times is None)
+    """The start and end that a reviewer had given the clip."""
+
+    @property
+    def shown(self) -> Span:
+        """The stretch that the clip shows."""
+        return self.moved_to or self
 
     @property
     def is_image(self) -> bool:
@@ -69,7 +77,9 @@ class Review(Record):
     """See `basis_of`. It tells whether the question still has the draft that it had then."""
     note: str = Field(default="", max_length=2000)
     wording: Wording | None = None
-    """The new wording, if this is an edit."""
+    """The new wording, if this is an edit that gives one."""
+    times: Span | None = Field(default=None, exclude_if=lambda times: times is None)
+    """The clip's new start and end, if this is an edit that moves it."""
     undoes: str | None = None
     footage: Footage | None = None
     """None in a record of format 1."""
@@ -88,7 +98,7 @@ class ReviewEntry(Review):
             return ""
         if self.question_id == question.question_id and question.answer in (seen.answer, given):
             return ""
-        clip = f"{seen.format}, {seen.question_type}, {seen.start_s:.1f} to {seen.end_s:.1f} s"
+        clip = f"{seen.format}, {seen.question_type}, {seen.shown.start_s:.1f} to {seen.shown.end_s:.1f} s"
         key = f', whose key was "{seen.answer}"' if seen.answer else ""
         change = f' The new key is "{given}".' if given not in (None, seen.answer) else ""
         return f"Made on {self.question_id} ({clip}){key}.{change}"
@@ -186,6 +196,8 @@ class ReviewState:
     """The latest of the edits that give `wording`."""
     wording: Wording | None = None
     """The question as people have edited it, with its options in no particular order."""
+    move: Review | None = None
+    """The latest of the edits that give its clip a start and an end."""
     rejection: Decision | None = None
     """A rejection of its footage, or a spot check that found this very key wrong."""
     hold: Decision | None = None
@@ -203,6 +215,12 @@ class ReviewState:
 
     def acceptance(self, revision: str | None) -> Review | None:
         return next((review for review in reversed(self.acceptances) if review.revision == revision), None)
+
+    def unbuilt_times(self, drafted: Span | None, given: Span | None) -> Span | None:
+        """Where a move or its undo puts a clip that was built with these times, if that is elsewhere."""
+        if self.move:
+            return None if self.move.times == given else self.move.times
+        return drafted if given and self.reviews else None
 
     def entries(self, revision: str | None) -> list[ReviewEntry]:
         """The reviews other than undos, each with its state for this revision of the question."""

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
+from pydantic import Field
+
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Correction, EventKind
-from sonoforge.schemas.media import Rect
+from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.observations import Change
 from sonoforge.schemas.questions import Format, Reason, SetScope, Status, Verified
 from sonoforge.schemas.record import Record, TableRow
@@ -188,6 +190,10 @@ class CandidateEntry(TableRow):
     turn: Turn | None = None
     reversed: bool = False
     """Whether its clip runs backwards, as that of one twin does."""
+    drafted_times: Span | None = Field(default=None, exclude_if=lambda times: times is None)
+    """Where its clip was before anything moved it. Decisions find the question by these."""
+    given_times: Span | None = Field(default=None, exclude_if=lambda times: times is None)
+    """The start and end that a reviewer gave its clip."""
 
     @property
     def is_twin(self) -> bool:

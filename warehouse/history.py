@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
+from sonoforge.schemas.clip_times import Timed, scan_around, surroundings, times_of
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.questions import Status
 from sonoforge.schemas.record import grouped
@@ -19,7 +20,9 @@ from sonoforge.schemas.tables import (
     DecisionEntry,
     EventEntry,
     Log,
+    ObservationEntry,
     RevisionEntry,
+    SceneEntry,
     SourceEntry,
     Trail,
 )
@@ -165,6 +168,9 @@ def assemble_history(
     """`others` are the candidates of the same source, with the later turns of its cases."""
     events = tables.rows(EventEntry, source_id=candidate.source_id)
     is_published = tables.release and candidate.file_name
+    scenes = tables.rows(SceneEntry, source_id=candidate.source_id)
+    scan = scan_around(candidate.drafted_times or times_of(candidate), scenes)
+    nearby = during(surroundings(candidate, scan or candidate))
     return History(
         release=tables.release,
         candidate=candidate,
@@ -176,7 +182,14 @@ def assemble_history(
         twins=_twins_of(candidate, others),
         turns=_turns_after(candidate, others),
         origin=tables.origin,
+        scan=scan,
+        observations=tuple(tables.rows(ObservationEntry, nearby, source_id=candidate.source_id)),
     )
+
+
+def during(stretch: Timed) -> Any:
+    """A filter for the rows whose times overlap the stretch."""
+    return (pc.field("end_s") > stretch.start_s) & (pc.field("start_s") < stretch.end_s)
 
 
 def _turns_after(opening: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[CandidateEntry, ...]:

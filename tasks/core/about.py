@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.events import Event, Narration
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect, Span
 from sonoforge.schemas.observations import Observation
 
 
@@ -28,6 +28,10 @@ class Clip:
     """The one among them that shows what the key says."""
     path: str | None = None
     """Relative to the project folder. None until it is cut, and for a source without a video."""
+    drafted_times: Span | None = None
+    """Where it was before anything moved it. Decisions find its question by these."""
+    given_times: Span | None = None
+    """The start and end that a reviewer gave it. Nothing else may move it then."""
 
 
 @dataclass(slots=True)

@@ -157,7 +157,8 @@ def keys_reviewed(snapshot: Snapshot, decisions: Decisions, name: str) -> list[S
     found = keys_of(snapshot, {each.question_id for each in own})
     for seen in filter(None, (each.footage for each in own)):
         origin = (seen.is_image and seen.checksum) or seen.video_id
-        found.append(SeenItem(origin=origin, start_s=seen.start_s, end_s=seen.end_s, shown=Shown.KEY))
+        for part in filter(None, (seen, seen.moved_to)):
+            found.append(SeenItem(origin=origin, start_s=part.start_s, end_s=part.end_s, shown=Shown.KEY))
     return found
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
+from sonoforge.schemas.clip_times import times_of
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Status
@@ -88,7 +89,8 @@ def _has_same_clip(given: SpotMark, history: History) -> bool:
     seen, here = given.footage, history.candidate
     if seen is None or seen.is_image:
         return False
-    clip = history.source.video_id, here.start_s, here.end_s, here.question_type
+    drafted = here.drafted_times or times_of(here)
+    clip = history.source.video_id, drafted.start_s, drafted.end_s, here.question_type
     return (seen.video_id, seen.start_s, seen.end_s, seen.question_type) == clip
 
 

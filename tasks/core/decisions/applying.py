@@ -24,6 +24,7 @@ from sonoforge.tasks.core.decisions.related import DraftedQuestion
 from sonoforge.tasks.core.intervals import wilson
 
 _MOST_NAMED = 10
+_NOT_CUT = "A reviewer has changed its start or end, and a repair cuts no clip anew. Run `sonoforge build`."
 
 
 def apply_reviews(candidate: Candidate, decisions: Decisions, seed: int) -> None:
@@ -35,6 +36,12 @@ def apply_reviews(candidate: Candidate, decisions: Decisions, seed: int) -> None
         options = ordered(map(tidy_option, edit.options), seed, candidate.tie_break)
         candidate.revise(Wording(stem=edit.stem, answer=edit.answer, options=options), "edit")
         candidate.note([Finding(check_name=REVIEW, passed=None, detail=_sentence("Edited", now.edit))])
+    if isinstance(clip := candidate.about, Clip):
+        if now.unbuilt_times(clip.drafted_times, clip.given_times):
+            candidate.require([Finding.of("clip_cut", Reason.CLIP_FAILED, _NOT_CUT)])
+        elif now.move:
+            moved = _sentence("Its clip was moved", now.move)
+            candidate.note([Finding(check_name=REVIEW, passed=None, detail=moved)])
     if isinstance(now.rejection, Review):
         candidate.require(
             [Finding.of(REVIEW, Reason.REJECTED_BY_PERSON, _sentence("Rejected", now.rejection))]
@@ -51,7 +58,8 @@ def refuse_overtaken(candidates: Sequence[Candidate], decisions: Decisions) -> S
 
     def is_overtaken(candidate: Candidate) -> bool:
         now = decisions.state_of(_drafted(candidate))
-        return bool(now.rejection or now.hold) or now.edit != candidate.reviews.edit
+        is_edited = (now.edit, now.move) != (candidate.reviews.edit, candidate.reviews.move)
+        return bool(now.rejection or now.hold) or is_edited
 
     kept = (each for each in candidates if each.status is Status.KEPT and decisions.all)
     decidable = (each for each in kept if is_opening(each.turn))
@@ -66,11 +74,12 @@ def refuse_overtaken(candidates: Sequence[Candidate], decisions: Decisions) -> S
 def _drafted(candidate: Candidate) -> DraftedQuestion:
     first, name = candidate.revisions[0], candidate.question_id
     spec, box = as_stored(candidate.about)
+    drafted = (isinstance(candidate.about, Clip) and candidate.about.drafted_times) or spec
     footage = Footage(
         video_id=candidate.source.group_id,
         checksum=candidate.source.checksum,
-        start_s=spec.start_s,
-        end_s=spec.end_s,
+        start_s=drafted.start_s,
+        end_s=drafted.end_s,
         question_type=candidate.question_type,
         format=candidate.format,
         answer=first.answer,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from sonoforge.schemas.clip_times import times_of
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Decision, Footage, FoundFootage, Review, basis_of
@@ -21,11 +22,13 @@ def footage_of(
     candidate: CandidateEntry, source: SourceEntry, events: Sequence[EventEntry], answer: str
 ) -> Footage:
     cited = (each for each in events if each.event_id in candidate.event_ids)
+    drafted = candidate.drafted_times or times_of(candidate)
     return Footage(
         video_id=source.video_id,
         checksum=source.checksum,
-        start_s=candidate.start_s,
-        end_s=candidate.end_s,
+        start_s=drafted.start_s,
+        end_s=drafted.end_s,
+        moved_to=candidate.given_times,
         question_type=candidate.question_type,
         format=candidate.format,
         answer=answer,
@@ -94,7 +97,8 @@ def _seen_key(
     for count, revision in enumerate(revisions, 1):
         if revision.revision == decision.revision:
             return 2, key_of(revisions[:count])
-    basis = basis_of(revisions[0].answer, candidate.start_s, candidate.end_s) if revisions else None
+    drafted = candidate.drafted_times or times_of(candidate)
+    basis = basis_of(revisions[0].answer, drafted.start_s, drafted.end_s) if revisions else None
     if isinstance(decision, Review) and decision.basis == basis:
         return 1, revisions[0].answer
     # An id derives from the video, the narration's times and the type, so it gives all but the key.

@@ -69,6 +69,10 @@ class Decisions:
         """The reviews that are not undone, and the marks that call a key wrong."""
         return active(self.all)
 
+    @cached_property
+    def has_moves(self) -> bool:
+        return any(each.times for each in self.reviews)
+
     @property
     def without_footage(self) -> list[Decision]:
         return [each for each in self.active if each.footage is None]
@@ -79,7 +83,7 @@ class Decisions:
         return [
             each
             for each in self.active
-            if isinstance(each, Review) and each.wording and each.review_id not in used
+            if isinstance(each, Review) and (each.wording or each.times) and each.review_id not in used
             if not self.goes_by_id and each.footage and each.footage.video_id in video_ids
         ]
 

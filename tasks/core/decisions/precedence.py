@@ -1,6 +1,7 @@
 """Which of the decisions that concern a question hold. A later one wins, whoever made it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.reviews import Action, Decision, Review, ReviewState, SpotMark, latest_marks
@@ -31,6 +32,14 @@ def review_state(question: DraftedQuestion, decisions: Sequence[Decision]) -> Re
     if not (related := list(related_decisions(question, decisions))):
         return ReviewState()
     active_ids = set(map(id, active(decisions)))
+    moves = _reviews(
+        each for each in related if each.is_same and each.moves and id(each.decision) in active_ids
+    )
+    move = moves[-1] if moves else None
+    if (times := move.times if move else None) != question.footage.moved_to:
+        # The decisions on other questions concern the footage that the clip shows from now on.
+        moved = question.footage.model_copy(update={"moved_to": times})
+        related = list(related_decisions(replace(question, footage=moved), decisions))
     current = [each for each in related if id(each.decision) in active_ids]
     wording, edits = _wording(question, current)
     key = wording.answer if wording else tidy_option(question.footage.answer)
@@ -55,10 +64,11 @@ def review_state(question: DraftedQuestion, decisions: Sequence[Decision]) -> Re
     return ReviewState(
         edit=_reviews(edits)[-1] if edits else None,
         wording=wording,
+        move=move,
         rejection=(rejections or refuted)[-1].decision if rejections or refuted else None,
         hold=holds[-1].decision if holds else None,
         acceptances=_reviews(acceptances),
-        in_force=_reviews([*edits, *rejections, *acceptances]),
+        in_force=(*moves[-1:], *_reviews([*edits, *rejections, *acceptances])),
         outdated=_reviews(each for each in current if each in holds or (each in lapsed and not is_settled)),
         reviews=tuple(each for each in reviews if (each.undoes or each.review_id) in names),
         wrong_marks=tuple(each.decision for each in objections if isinstance(each.decision, SpotMark)),
@@ -69,7 +79,7 @@ def _wording(
     question: DraftedQuestion, current: Sequence[RelatedDecision]
 ) -> tuple[Wording | None, list[RelatedDecision]]:
     """The edited wording, and its edits. A stem and wrong options hold for one format, a key for both."""
-    edits = [each for each in current if each.is_same and each.action is Action.EDIT]
+    edits = [each for each in current if each.is_same and each.wording]
     own = next((each for each in reversed(edits) if each.is_own), None)
     correction = next((each for each in reversed(edits) if each.corrects), None)
     used = [each for each in edits if each in (own, correction)]
@@ -128,14 +138,15 @@ def _acceptances(current: Sequence[RelatedDecision]) -> list[RelatedDecision]:
     for each in current:
         if each.is_own and each.action is Action.ACCEPT:
             found.append(each)
-        elif each.is_same and each.action and (each.is_own or each.objects):
+        elif each.is_same and each.action and (each.is_own or each.objects or each.moves):
             found = []
     return found
 
 
 def _is_shown(related: RelatedDecision, question: DraftedQuestion) -> bool:
     """Whether the question's history lists the decision."""
-    return related.is_own or related.objects or related.decision.question_id == question.question_id
+    has_id = related.decision.question_id == question.question_id
+    return related.is_own or related.objects or has_id or (related.is_same and related.moves)
 
 
 def _reviews(related: Iterable[RelatedDecision]) -> tuple[Review, ...]:

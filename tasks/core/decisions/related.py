@@ -53,8 +53,12 @@ class RelatedDecision:
 
     @property
     def wording(self) -> Wording | None:
-        """The new wording, if this is an edit."""
+        """The new wording, if this is an edit that gives one."""
         return self.decision.wording if isinstance(self.decision, Review) else None
+
+    @property
+    def moves(self) -> bool:
+        return isinstance(self.decision, Review) and self.decision.times is not None
 
     @property
     def seen_key(self) -> str:
@@ -100,11 +104,16 @@ def related_decisions(question: DraftedQuestion, decisions: Sequence[Decision]) 
                 continue
             is_same = has_label and here.checksum == there.checksum
             found = RelatedDecision(decision, there, is_same, is_same)
-        elif has_id or _is_related(here, there):
-            is_same = (has_id and has_draft) or _is_same(here, there, has_draft)
-            found = RelatedDecision(decision, there, is_same, is_same and there.format is here.format)
         else:
-            continue
+            moved_to = (isinstance(decision, Review) and decision.times) or there.moved_to
+            is_same = (
+                (has_id and has_draft)
+                or _is_same(here, there, has_draft)
+                or (moved_to is not None and _is_drafted_anew(here, there, moved_to))
+            )
+            if not (is_same or has_id or _is_related(here, there)):
+                continue
+            found = RelatedDecision(decision, there, is_same, is_same and there.format is here.format)
         if found.is_same and found.wording and id_of(decision) not in undone:
             keys.append(found.wording.answer)
         yield found
@@ -141,10 +150,21 @@ def _is_same(one: Footage, other: Footage, has_draft: bool) -> bool:
     )
 
 
-def _is_related(one: Footage, other: Footage) -> bool:
+def _is_drafted_anew(here: Footage, there: Footage, moved_to: Span) -> bool:
+    """Whether the narration of a clip that someone moved has got another draft, at its old or new place."""
+    return (
+        here.checksum is not None
+        and (here.checksum, here.question_type) == (there.checksum, there.question_type)
+        and _says_the_same(here.narration, there.narration)
+        and (shares_much(here, there) or shares_much(here, moved_to))
+    )
+
+
+def _is_related(here: Footage, there: Footage) -> bool:
     """In a video that was cut anew the footage may be at any time, but its words go with it."""
-    return (_is_one_video(one, other) and shares_much(one, other)) or (
-        _are_different_files(one, other) and says_alike(one.narration, other.narration)
+    overlaps = shares_much(here.shown, there) or shares_much(here.shown, there.shown)
+    return (_is_one_video(here, there) and overlaps) or (
+        _are_different_files(here, there) and says_alike(here.narration, there.narration)
     )
 
 

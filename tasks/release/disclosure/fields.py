@@ -22,7 +22,8 @@ _LISTED = {
     "file_name video_id siblings headline box phantom turn reversed",
     "Turn": "case_id stage round pictures right pick_all ranges numbers",
     "CandidateEntry": "question_id status reason check_name detail revision format question_type category "
-    "source_id start_s end_s roi masks set_id question answer event_ids file_name box turn reversed",
+    "source_id start_s end_s roi masks set_id question answer event_ids file_name box turn reversed "
+    "drafted_times given_times",
     "RevisionEntry": "question_id revision number round origin question options answer_index answer call_id",
     "DecisionEntry": "question_id revision number round check_name passed reason detail call_id",
     "PairEntry": "question_id option_of exclusive by_tags probability call_id proposal attempt",
@@ -49,7 +50,7 @@ _LISTED = {
     "StageCost": "stage calls dollars total_calls total_dollars",
     "Awaiting": "requests round files submitted repeated can_submit",
 }
-_FIGURES = {"Rect", "Range", "Funnel", "Tally", "SpotResult"}
+_FIGURES = {"Rect", "Span", "Range", "Funnel", "Tally", "SpotResult"}
 """They hold only counts and measures, and leave whole."""
 
 

@@ -122,6 +122,7 @@ def without_later_turns(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def candidate_row(candidate: Candidate) -> CandidateEntry:
     verdict = candidate.verdict or _UNFINISHED
+    clip = candidate.about if isinstance(candidate.about, Clip) else None
     return CandidateEntry(
         question_id=candidate.question_id,
         status=candidate.status or Status.PENDING,
@@ -137,7 +138,9 @@ def candidate_row(candidate: Candidate) -> CandidateEntry:
         set_id=candidate.set_id,
         question=candidate.wording.stem if candidate.revisions else None,
         answer=candidate.answer if candidate.revisions else None,
-        event_ids=candidate.about.event_ids if isinstance(candidate.about, Clip) else (),
+        event_ids=clip.event_ids if clip else (),
+        drafted_times=clip.drafted_times if clip else None,
+        given_times=clip.given_times if clip else None,
         file_name=file_name(candidate),
         turn=candidate.turn,
     )

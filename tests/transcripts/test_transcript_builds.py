@@ -66,7 +66,7 @@ def test_a_plan_and_the_doctor_expect_no_media_work(project, lessons):
     api.add(project, lessons[0].with_suffix(".vtt"))
     stages = {each.stage for each in api.plan(project).stages}
     assert "events" in stages
-    assert not stages & {"fetch", "scenes", "transcribe", "clips"}
+    assert not stages & {"fetch", "scenes", "observe", "transcribe", "clips"}
     assert api.doctor(project).ok
 
 

@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from sonoforge import api
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.observations import Change, Coverage, Observation
 from sonoforge.schemas.sources import SourceRow
+from sonoforge.schemas.tables import ObservationEntry
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.media.changes import observer as observing
 from sonoforge.tasks.media.changes.observer import Changes, Observer
@@ -14,6 +16,10 @@ from sonoforge.tasks.media.changes.probe import PROBE
 from sonoforge.tasks.media.decoding.frames import Frame
 from sonoforge.tasks.media.decoding.probe import probe
 from sonoforge.tasks.media.scans.scenes import find_shots
+from sonoforge.tasks.video import stages
+from sonoforge.warehouse.files import DamagedError
+from sonoforge.warehouse.parquet import read_rows
+from tests.projects import list_source
 from tests.video.makers import BLACK, FPS, page, placed, rect_of, scan, write_video
 
 AT, SIZE = (120, 30), (240, 200)
@@ -50,7 +56,7 @@ def observed(show, length_s=9, times=None):
         if times is None or times(number / FPS):
             luma, red, blue = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb))
             observer.add(Frame(number / FPS, np.array([luma, blue, red])))
-    return work_of(observer.finish(length_s))
+    return work_of(observer.finish())
 
 
 def work_of(changes):
@@ -205,6 +211,12 @@ def test_a_freeze_may_be_a_single_long_frame():
     assert_only(work, ("freeze", 3, 3), ("unfreeze", 6, 6))
 
 
+def test_a_picture_that_starts_late_and_ends_early_is_not_frozen():
+    work = observed(view, length_s=12, times=lambda t: 3 <= t < 9)
+    assert switched(work) == []
+    assert [(each.start_s, each.end_s) for each in work.coverage if each.change == "freeze"] == [(4, 6.6)]
+
+
 def test_crosses_on_a_frozen_picture_are_calipers_and_words_are_not():
     work = observed(
         lambda t: marked(t, lambda picture, at: cv2.drawMarker(picture, at, (255,) * 3, markerSize=9))
@@ -291,6 +303,29 @@ def test_a_cut_to_a_brighter_still_image_is_no_gain_and_no_freeze(tmp_path):
     assert [each.start_s for each in shots.scenes] == [0, 3]
     assert switched(shots.changes) == []
     assert covered(work_of(shots.changes), 2.5, 3.5) == set()
+
+
+def test_a_build_observes_the_listed_part_without_decoding_again(project, tmp_path, monkeypatch):
+    frames = frames_of(lambda t: view(min(t, 7), gain=1 + 0.4 * ramp(t, 2, 2) - 0.4 * ramp(t, 5, 5)), 10)
+    list_source(project, write_video(tmp_path / "knobs.mp4", frames), start=3.5)
+    (tmp_path / "talk.vtt").write_text("WEBVTT\n\n00:00:01.000 --> 00:00:04.000\nI freeze it.\n")
+    list_source(project, tmp_path / "talk.vtt")
+    assert [each.stage for each in api.plan(project, until="observe").stages] == ["scenes", "observe"]
+    api.build(project, until="scenes")
+    assert api.sql(project, "FROM observations") == []
+    monkeypatch.delattr(stages, "find_shots")
+    api.build(project, until="observe")
+    query = "SELECT change, strength FROM observations WHERE change NOT LIKE 'probe%' ORDER BY start_s"
+    assert api.sql(project, query) == [{"change": each, "strength": 1} for each in ("gain_down", "freeze")]
+
+
+def test_only_a_release_that_never_had_observations_may_lack_them(tmp_path):
+    file, manifest = tmp_path / "audit/observations.parquet", tmp_path / "manifest.json"
+    manifest.write_text(json.dumps({"files": {"audit/scenes.parquet": "0"}}))
+    assert read_rows(file, ObservationEntry) == ()
+    manifest.write_text(json.dumps({"files": {"audit/observations.parquet": "0"}}))
+    with pytest.raises(DamagedError, match="observations"):
+        read_rows(file, ObservationEntry)
 
 
 @pytest.mark.slow

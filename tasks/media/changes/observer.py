@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -74,14 +75,18 @@ class Observer:
         self._scenes: list[ScanScene] = []
         self._scene_start, self._is_edited = 0, False
         self._shown: Frame | None = None
-        self._observations: list[Observation] = []
-        self._covered: dict[Change, list[Flags]] = {change: [] for change in Change}
+        self._observations: dict[Change, list[Observation]] = {change: [] for change in Change}
+        self._covered: dict[Change, list[Flags]] = {}
 
     @property
     def _now(self) -> int:
         return self._origin + len(self._samples)
 
     def add(self, frame: Frame) -> None:
+        if self._shown is None:
+            # Where the sound begins before the picture, or outlasts it, nothing is frozen.
+            self._origin = self._measured = self._scene_start = math.ceil(frame.time_s * RATE)
+            self._covered = {change: [np.zeros(self._origin, np.bool_)] for change in Change}
         self._show_until(frame.time_s)
         self._shown = frame
 
@@ -91,8 +96,7 @@ class Observer:
         self._scenes += self._open_scene()
         self._scene_start, self._is_edited = self._now, is_edit
 
-    def finish(self, duration_s: float) -> Changes:
-        self._show_until(duration_s)
+    def finish(self) -> Changes:
         self._measure(self._now)
         coverage = (
             Coverage(start_s=start / RATE, end_s=(stop - 1) / RATE, change=change)
@@ -100,7 +104,7 @@ class Observer:
             for start, stop in runs(np.concatenate(parts))
             if stop - start > 1
         )
-        observations = sorted(self._observations, key=lambda each: (each.start_s, each.change))
+        observations = sorted(chain(*self._observations.values()), key=lambda each: each.start_s)
         return Changes(observations=tuple(observations), coverage=tuple(coverage))
 
     def _show_until(self, time_s: float) -> None:
@@ -123,23 +127,23 @@ class Observer:
             for each in (*self._scenes, *self._open_scene())
         ]
         verdicts = measure(self._samples, scenes)
-        for change, unsure in verdicts.unsure.items():
-            self._covered[change].append(~unsure[self._measured - origin : until - origin])
-        for change, first, last, size in verdicts.found:
+        for change, parts in self._covered.items():
+            parts.append(~verdicts.unsure[change][self._measured - origin : until - origin])
+        for change, first, last, size in sorted(verdicts.found):
             first, last = first + origin, last + origin
             if change in _LASTING:
                 first, last = max(first, self._measured), min(last, until)
-            if first < last and self._measured <= first < until:
+            if first < last and first < until and self._measured <= last:
                 self._keep(change, first / RATE, last / RATE, round(min(size / 2, 1), 2))
-        self._measured, self._origin = until, max(until - _CONTEXT, 0)
+        self._measured, self._origin = until, max(until - _CONTEXT, origin)
         del self._samples[: self._origin - origin]
         self._scenes = [scene for scene in self._scenes if scene.stop > self._origin]
 
     def _keep(self, change: Change, start_s: float, end_s: float, strength: float) -> None:
-        """Joins it to its beginning, if the part before has that."""
-        for each in self._observations if start_s <= (self._measured + _CONTEXT) / RATE else ():
-            if each.change is change and each.end_s >= start_s and each.start_s < self._measured / RATE:
-                self._observations.remove(each)
-                start_s, end_s, strength = each.start_s, max(each.end_s, end_s), max(each.strength, strength)
-                break
-        self._observations.append(Observation(start_s=start_s, end_s=end_s, change=change, strength=strength))
+        """Joins it to one of its kind that it touches, such as its beginning in the part before."""
+        kept = self._observations[change]
+        while kept and kept[-1].end_s >= start_s:
+            last = kept.pop()
+            start_s, end_s = min(last.start_s, start_s), max(last.end_s, end_s)
+            strength = max(last.strength, strength)
+        kept.append(Observation(start_s=start_s, end_s=end_s, change=change, strength=strength))

@@ -68,7 +68,7 @@ def _scrolls(samples: Sequence[Sample]) -> Values:
     """By tick and band: how far all that has changed has moved to the left."""
     profiles = np.array([_bands(sample.luma) for sample in samples])
     _, count, width = profiles.shape
-    rows, fastest = profiles.reshape(-1, width), round(_FASTEST * width)
+    rows, fastest = profiles.reshape(-1, width), max(round(_FASTEST * width), 2)
     before, after = rows[:-count], rows[count:, :-fastest]
     difference = cv2.absdiff(before[:, :-fastest], after)
     changed = cv2.threshold(difference, _INK // 2, 255, cv2.THRESH_BINARY)[1]

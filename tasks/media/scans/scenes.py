@@ -73,7 +73,8 @@ def find_shots(
             survey.add(frame.image)
             due_s = frame.time_s + _survey_step_s(frame.time_s - starts[-1])
             progress(min(frame.time_s, info.duration_s))
-        observer.add(frame)
+        if frame.time_s < info.duration_s:
+            observer.add(frame)
     placements.append(survey.placement())
     progress(info.duration_s)
 
@@ -86,7 +87,7 @@ def find_shots(
         scenes.append(Scene(start_s=start, end_s=end, is_scan=is_scan, roi=rect))
     # What looked like a dissolve is none, unless the given cuts have one there.
     blends = [b for b in detector.blends if not cuts or any(b.start_s <= cut <= b.end_s for cut in cuts)]
-    changes = observer.finish(info.duration_s)
+    changes = observer.finish()
     if not cuts and not scans:
         scenes = _without_knob_cuts(scenes, changes)
     changes = changes.within([scene for scene in scenes if scene.is_scan])

@@ -182,7 +182,8 @@ def score(turns, work, counts, clip):
                 for each in own
             )
             is_lost = not own and work.would_observe(Change(turn.change), span)
-            for name in (turn.change, "all", *turn.how, f"on {clip}"):
+            is_scan = any(scene.is_scan and touches(scene, turn) for scene in work.scenes)
+            for name in (turn.change, "all", *turn.how, f"on {clip}", *["in no scan scene"] * (not is_scan)):
                 counts[name].update(seeded=1, found=int(is_found), lost=int(is_lost))
     for change in SWITCHED:
         done = [turn for turn in turns if turn.change == change]

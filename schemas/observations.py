@@ -33,7 +33,7 @@ class Observation(Span):
     """How plain it is: 0.5 for the least that is reported, and 1 for twice that or more."""
 
 
-class Coverage(Span):
+class CoveredSpan(Span):
     """A stretch in which this change would have been observed, had it happened."""
 
     change: Change

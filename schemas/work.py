@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Scene, Span, Transcript
-from sonoforge.schemas.observations import Change, Coverage, Observation
+from sonoforge.schemas.observations import Change, CoveredSpan, Observation
 from sonoforge.schemas.questions import Finding, Wording
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason, SourceRow
@@ -116,7 +116,7 @@ class SourceWork(Record):
     scenes: tuple[Scene, ...] = ()
     observations: tuple[Observation, ...] = ()
     """In order of their starts."""
-    coverage: tuple[Coverage, ...] = ()
+    coverage: tuple[CoveredSpan, ...] = ()
     """Outside these, the lack of an observation says nothing. Those of one change never touch."""
     transcript: Transcript | None = None
     events: tuple[Event, ...] = ()

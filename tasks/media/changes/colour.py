@@ -6,7 +6,7 @@ import numpy as np
 
 from sonoforge.schemas.observations import Change
 from sonoforge.tasks.media.changes.drawings import Drawing
-from sonoforge.tasks.media.changes.footage import Footage, crop
+from sonoforge.tasks.media.changes.footage import ScanFootage, crop
 from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Values, Verdicts, around, bridged, runs
 
 COLOURS = (Change.COLOUR_ON, Change.COLOUR_OFF)
@@ -20,7 +20,7 @@ _MOST = 0.5
 _LONGEST_GAP = 2 * RATE
 
 
-def _flow(footage: Footage) -> tuple[Values, Values]:
+def _flow(footage: ScanFootage) -> tuple[Values, Values]:
     """At each tick, the share of the scan that is red or blue, and the share in which that has changed."""
     chroma = np.array([crop(sample.chroma, footage.roi) for sample in footage.samples])
     if chroma.min() > 128 - _VIVID and chroma.max() < 128 + _VIVID:
@@ -39,7 +39,9 @@ def _flow(footage: Footage) -> tuple[Values, Values]:
     return vivid.mean(axis=(1, 2)), np.append(0, flicker)
 
 
-def find_colours(footage: Footage, frozen: Flags, drawings: Sequence[Drawing], verdicts: Verdicts) -> None:
+def find_colours(
+    footage: ScanFootage, frozen: Flags, drawings: Sequence[Drawing], verdicts: Verdicts
+) -> None:
     vivid, flicker = _flow(footage)
     flickers = (flicker >= _LEAST) & (vivid < _MOST)
     for drawing in drawings:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sonoforge.schemas.observations import Change
-from sonoforge.tasks.media.changes.footage import Footage
+from sonoforge.tasks.media.changes.footage import ScanFootage
 from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Verdicts, around, climbs, padded, undone
 from sonoforge.tasks.media.changes.tracking import Motion
 
@@ -18,10 +18,10 @@ _CLICKS_APART = 3
 _AT_THE_PROBE = 0.27
 
 
-def find_depths(footage: Footage, motion: Motion, verdicts: Verdicts) -> Flags:
+def find_depths(footage: ScanFootage, motion: Motion, verdicts: Verdicts) -> Flags:
     """Gives the ticks at which the scale changes, by depth or by zoom."""
     rescaled = np.zeros(len(footage), np.bool_)
-    for step in np.flatnonzero(motion.is_lost):
+    for step in np.flatnonzero(motion.is_lost).tolist():
         verdicts.doubt(DEPTHS, around(step, step + 1))
     top, bottom = footage.rows
     unread = footage.blank | np.append(motion.jumps, False)

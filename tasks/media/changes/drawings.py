@@ -7,13 +7,13 @@ import numpy as np
 
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.observations import Change
-from sonoforge.tasks.media.changes.footage import SHARP_EVERY, Footage, crop
+from sonoforge.tasks.media.changes.footage import SHARP_EVERY, ScanFootage, crop
 from sonoforge.tasks.media.changes.series import Flags, Found, Values, Verdicts, around, bridged, runs
 from sonoforge.tasks.media.decoding.frames import Image
 
 _LINE = 14
 _STEADY = 3
-_INK = 40
+_INK = 24
 # Of the scan's height: the two sides of a small colour box.
 _LEAST_LINES = 0.2
 
@@ -26,7 +26,7 @@ class Drawing(NamedTuple):
     has_come: bool
 
 
-def _sharp(footage: Footage, roi: Rect) -> tuple[list[int], list[Image]]:
+def _sharp(footage: ScanFootage, roi: Rect) -> tuple[list[int], list[Image]]:
     kept = {
         tick: crop(sample.sharp, roi)
         for tick, sample in enumerate(footage.samples)
@@ -35,7 +35,7 @@ def _sharp(footage: Footage, roi: Rect) -> tuple[list[int], list[Image]]:
     return list(kept), list(kept.values())
 
 
-def find_drawings(footage: Footage) -> list[Drawing]:
+def find_drawings(footage: ScanFootage) -> list[Drawing]:
     """Only upright lines count: a scan is blurred sideways, so tissue has none."""
     ticks, images = _sharp(footage, footage.roi)
     if not images or images[0].shape[1] < 5:
@@ -64,7 +64,7 @@ def _crosses(ink: Values) -> int:
         )
         for arms, gaps in ((upright, slanted), (slanted, upright)):
             # The dotted line of a measurement may fill one gap.
-            centres |= np.minimum.reduce(arms) > np.sort(gaps, axis=0)[-2].astype(int) + _INK // 2
+            centres |= np.minimum.reduce(arms) > np.sort(gaps, axis=0)[-2].astype(int) + _LINE
     own, around_it = (
         cv2.boxFilter(ink * (ink > _INK), cv2.CV_32F, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
         for size in ((13, 13), (33, 23))
@@ -73,7 +73,7 @@ def _crosses(ink: Values) -> int:
     return int(cv2.connectedComponents(cv2.dilate(centres.view(np.uint8), np.ones((3, 3), np.uint8)))[0]) - 1
 
 
-def find_calipers(footage: Footage, frozen: Flags, verdicts: Verdicts) -> None:
+def find_calipers(footage: ScanFootage, frozen: Flags, verdicts: Verdicts) -> None:
     """A pair of crosses that comes onto a frozen picture. On a live one they are lost in the speckle."""
     verdicts.doubt([Change.CALIPERS], ~frozen)
     ticks, images = _sharp(footage, footage.roi)

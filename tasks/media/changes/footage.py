@@ -15,6 +15,8 @@ SIDE = 80
 """The scan is brought to a square of this size, whatever its shape."""
 SHARP_EVERY = 3
 """Thin lines need the whole frame, which is kept for one tick in so many."""
+REPEATED = 0.998
+"""Two patterns that correlate so well are one picture."""
 
 _ABOVE_BLACK = 4
 _MIN_LIT = 0.08
@@ -50,7 +52,7 @@ def _square(plane: Image) -> Values:
     return cv2.resize(doubled, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 
 
-class Footage:
+class ScanFootage:
     """A scanner may blank its picture while it redraws. The picture before stands in for such a one."""
 
     def __init__(self, samples: Sequence[Sample], roi: Rect) -> None:
@@ -84,7 +86,9 @@ class Footage:
     def inside(self) -> Flags:
         """The lit field without its outline, which stays where it is whatever the tissue does."""
         gaps, rim = np.ones((3, 3), np.uint8), np.ones((7, 7), np.uint8)
-        inside = np.array([cv2.erode(cv2.dilate(lit, gaps), rim) for lit in self.lit.view(np.uint8)]) > 0
+        inside: Flags = (
+            np.array([cv2.erode(cv2.dilate(lit, gaps), rim) for lit in self.lit.view(np.uint8)]) > 0
+        )
         # In water or gel there are only lone echoes, of wires or a needle, and no outline.
         for tick in np.flatnonzero(self.dark):
             inside[tick] = cv2.dilate((self.lit[tick] & self.varying).view(np.uint8), rim) > 0
@@ -115,6 +119,12 @@ class Footage:
     def steadiness(self) -> Values:
         """How well each pattern correlates with the next."""
         return likeness(self.patterns, 1)
+
+    @cached_property
+    def usual_steadiness(self) -> Values:
+        """Of the live pictures in the seconds around each step."""
+        live = np.where(self.steadiness > REPEATED, 0.9, self.steadiness)
+        return np.asarray(np.median(windows(live, 2 * RATE), axis=1))
 
 
 def likeness(patterns: Values, lag: int) -> Values:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.observations import Change
-from sonoforge.tasks.media.changes.footage import SIDE, Footage
+from sonoforge.tasks.media.changes.footage import SIDE, ScanFootage
 from sonoforge.tasks.media.changes.series import (
     RATE,
     Flags,
@@ -39,7 +39,7 @@ def _block_means(images: Values) -> Values:
     return means.reshape(len(images), -1)
 
 
-def _rises(footage: Footage, motion: Motion) -> tuple[Values, Flags]:
+def _rises(footage: ScanFootage, motion: Motion) -> tuple[Values, Flags]:
     """By step and block: how much brighter its tissue has become, and whether it holds enough to tell."""
     # Neither black nor white can follow the knob, and lettering or a frozen panel does not.
     telling = footage.inside & footage.lit & (footage.scans < _WHITE) & footage.varying
@@ -71,27 +71,33 @@ def _median(values: Values, counted: Flags) -> Values:
     return np.where(count >= 3, sum(middle) / 2, 0)[..., 0]
 
 
-def find_gains(footage: Footage, motion: Motion, verdicts: Verdicts) -> None:
+def _joint(rises: Values, counted: Flags) -> Values:
+    """The median rise, which counts in full only if nearly all blocks go the same way."""
+    usual = _median(rises, counted)
+    together = (counted & (rises * usual[..., None] > 0)).sum(axis=-1) / counted.sum(axis=-1).clip(1)
+    return np.asarray(usual * ((together - 0.5) / 0.4).clip(0, 1))
+
+
+def find_gains(footage: ScanFootage, motion: Motion, verdicts: Verdicts) -> None:
     rises, counted = _rises(footage, motion)
     verdicts.doubt(GAINS, np.append(counted.sum(axis=1) < _MIN_BLOCKS, True))
+    # Fast breathing loses the tissue all the time, and that says nothing of the probe.
+    is_lost = motion.is_lost & (footage.steadiness < 0.8 * footage.usual_steadiness)
     for change, sign in zip(GAINS, (1, -1), strict=True):
-        _find(change, sign * rises, counted, motion.is_lost, verdicts)
+        _find(change, sign * rises, counted, is_lost, verdicts)
 
 
 def _find(change: Change, rises: Values, counted: Flags, is_lost: Flags, verdicts: Verdicts) -> None:
     usual = _median(rises, counted)
-    # A step counts in full only if most blocks take it together.
-    together = (counted & (rises * usual[:, None] > 0)).sum(axis=1) / counted.sum(axis=1).clip(1)
-    steps = usual * ((together - 0.5) / 0.4).clip(0, 1)
+    steps = _joint(rises, counted)
     toll = _DRIFT + 0.5 * np.median(windows(np.abs(steps), 3 * RATE), axis=1)
     for first, last in climbs(steps, toll, _SUSPECT):
         part, span = slice(first, last), padded(steps, first, last)
         size = float(usual[part].sum())
         blocks = (rises[part] * counted[part]).sum(axis=0)[counted[part].mean(axis=0) > 0.6]
-        # When the probe is lifted or put down, the tissue comes or goes with the brightness.
         is_followed = usual[part][is_lost[part]].sum() < 0.6 * size
-        is_plain = is_followed and size >= _LEAST and last - first <= _SLOWEST and len(blocks) >= _MIN_BLOCKS
-        if is_plain and _is_the_knob(blocks, size, undone(steps, first, last, _HELD)):
+        is_plain = size >= _LEAST and last - first <= _SLOWEST and len(blocks) >= _MIN_BLOCKS
+        if is_plain and _is_the_knob(blocks, size, undone(steps, first, last, _HELD), is_followed):
             verdicts.found.append(Found(change, *span, size / _LEAST))
         else:
             verdicts.doubt([change], around(*span))
@@ -99,17 +105,20 @@ def _find(change: Change, rises: Values, counted: Flags, is_lost: Flags, verdict
     verdicts.doubt([change], np.append(windows(usual, _SLOWEST // 2).sum(axis=1) > 1.5 * _LEAST, False))
     # A slider for one depth changes only some rows, and people call that gain too.
     bands = (each.reshape(-1, _BLOCKS // 2, 2 * _BLOCKS) for each in (rises, counted))
-    for band in _median(*bands).T:
+    for band in _joint(*bands).T:
         for first, last in climbs(band, 0.01 + 2 * toll, 2 * _LEAST):
             verdicts.doubt([change], around(first, last))
 
 
-def _is_the_knob(blocks: Values, size: float, fall: float) -> bool:
+def _is_the_knob(blocks: Values, size: float, fall: float, is_followed: bool) -> bool:
     """`blocks` are their rises, from the top down. `fall` is how much of `size` does not last."""
     # Better contact spares the layers next to the probe, and a shadow that passes changes only a part.
     if np.median(blocks[: len(blocks) // 4]) < 0.4 * size:
         return False
     agreeing = np.mean(blocks > 0.25 * size)
+    # When the probe is lifted or put down, the tissue comes or goes with the brightness.
+    if not is_followed:
+        return bool(agreeing > 0.93 and fall < 0.3 * size)
     if agreeing > 0.86:
         return fall < 0.5 * size
-    return bool(agreeing > 0.77 and fall < 0.22 * size and size > 1.5 * _LEAST)
+    return bool(agreeing > 0.77 and fall < 0.22 * size and size > 1.3 * _LEAST)

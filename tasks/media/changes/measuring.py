@@ -11,7 +11,7 @@ from sonoforge.schemas.observations import Change
 from sonoforge.tasks.media.changes.colour import COLOURS, find_colours
 from sonoforge.tasks.media.changes.depth import DEPTHS, find_depths
 from sonoforge.tasks.media.changes.drawings import find_calipers, find_drawings
-from sonoforge.tasks.media.changes.footage import Footage, Sample
+from sonoforge.tasks.media.changes.footage import Sample, ScanFootage
 from sonoforge.tasks.media.changes.freezes import FREEZES, find_freezes
 from sonoforge.tasks.media.changes.gain import GAINS, find_gains
 from sonoforge.tasks.media.changes.probe import PROBE, find_movement
@@ -45,7 +45,9 @@ def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
         rearranged = verdicts.during(TRACES, margin=2)
         for start, stop, roi, *_ in stretches:
             part = slice(start, stop)
-            found = _measure_scan(Footage(samples[part], roi), cuts[part], tracing[part], rearranged[part])
+            found = _measure_scan(
+                ScanFootage(samples[part], roi), cuts[part], tracing[part], rearranged[part]
+            )
             verdicts.take(found, start)
             unseen[part] = False
     verdicts.doubt(Change, unseen)
@@ -71,7 +73,7 @@ def _joined(scenes: Sequence[ScanScene]) -> Iterator[ScanScene]:
         yield ScanScene(group[0].start, group[-1].stop, reduce(Rect.hull, (each.roi for each in group)))
 
 
-def _measure_scan(footage: Footage, cuts: Flags, tracing: Flags, rearranged: Flags) -> Verdicts:
+def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged: Flags) -> Verdicts:
     verdicts = Verdicts(len(footage))
     motion = track(footage, footage.bridging(cuts)[:-1])
     jumps = np.append(motion.jumps, False) | np.append(False, motion.jumps)

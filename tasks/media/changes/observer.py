@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from sonoforge.schemas.media import Rect, Span
-from sonoforge.schemas.observations import Change, Coverage, Observation
+from sonoforge.schemas.observations import Change, CoveredSpan, Observation
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.media.changes.footage import Sample, sample_of
 from sonoforge.tasks.media.changes.measuring import ScanScene, measure
@@ -22,14 +22,14 @@ _CONTEXT = 12 * RATE
 _LASTING = (Change.PROBE_MOVES, Change.PROBE_STILL)
 _ROUNDING_S = 1e-3
 
-Timed = TypeVar("Timed", Observation, Coverage)
+Timed = TypeVar("Timed", Observation, CoveredSpan)
 
 
-class Changes(Record):
+class ObservedChanges(Record):
     observations: tuple[Observation, ...] = ()
-    coverage: tuple[Coverage, ...] = ()
+    coverage: tuple[CoveredSpan, ...] = ()
 
-    def within(self, spans: Sequence[Span]) -> "Changes":
+    def within(self, spans: Sequence[Span]) -> "ObservedChanges":
         """What lies in these spans, which are in order. A knob's turn has to lie there whole."""
         parts: list[tuple[float, float]] = []
         for span in spans:
@@ -51,7 +51,7 @@ class Changes(Record):
                     for each in coverage
                     for part in (_trimmed(each, outside) if each.change is lost.change else [each])
                 ]
-        return Changes(observations=tuple(observations), coverage=tuple(coverage))
+        return ObservedChanges(observations=tuple(observations), coverage=tuple(coverage))
 
 
 def _trimmed(timed: Timed, parts: Iterable[tuple[float, float]]) -> list[Timed]:
@@ -96,16 +96,16 @@ class Observer:
         self._scenes += self._open_scene()
         self._scene_start, self._is_edited = self._now, is_edit
 
-    def finish(self) -> Changes:
+    def finish(self) -> ObservedChanges:
         self._measure(self._now)
         coverage = (
-            Coverage(start_s=start / RATE, end_s=(stop - 1) / RATE, change=change)
+            CoveredSpan(start_s=start / RATE, end_s=(stop - 1) / RATE, change=change)
             for change, parts in self._covered.items()
             for start, stop in runs(np.concatenate(parts))
             if stop - start > 1
         )
         observations = sorted(chain(*self._observations.values()), key=lambda each: each.start_s)
-        return Changes(observations=tuple(observations), coverage=tuple(coverage))
+        return ObservedChanges(observations=tuple(observations), coverage=tuple(coverage))
 
     def _show_until(self, time_s: float) -> None:
         # Ticks, not frames, are counted: at a variable rate a frozen picture is a single frame.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.observations import Change
-from sonoforge.tasks.media.changes.footage import SIDE, Footage, likeness
+from sonoforge.tasks.media.changes.footage import SIDE, ScanFootage, likeness
 from sonoforge.tasks.media.changes.series import (
     RATE,
     Flags,
@@ -46,7 +46,7 @@ def _best_across(patterns: Values, gap: int) -> Values:
     return best
 
 
-def find_movement(footage: Footage, motion: Motion, hidden: Flags, verdicts: Verdicts) -> None:
+def find_movement(footage: ScanFootage, motion: Motion, hidden: Flags, verdicts: Verdicts) -> None:
     """`hidden` are the ticks at which the picture says nothing of the probe."""
     stacked = cv2.resize(
         footage.patterns.reshape(-1, SIDE), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA

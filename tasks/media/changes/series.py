@@ -74,7 +74,7 @@ def runs(flags: Flags) -> list[tuple[int, int]]:
 
 
 def widened(flags: Flags, margin: int) -> Flags:
-    return cv2.dilate(flags.astype(np.uint8)[None], np.ones((1, 2 * margin + 1), np.uint8))[0] > 0
+    return np.asarray(cv2.dilate(flags.astype(np.uint8)[None], np.ones((1, 2 * margin + 1), np.uint8))[0] > 0)
 
 
 def bridged(flags: Flags, gap: int) -> Flags:
@@ -119,10 +119,12 @@ def climbs(steps: Values, toll: Values | float, least: float) -> list[tuple[int,
 
 
 def _without_drift(steps: Values, first: int, last: int) -> tuple[int, int]:
-    """The part of a climb that is steep for this climb."""
-    level = np.append(0, np.cumsum(steps[first:last] - 0.12 * steps[first:last].max()))
-    peak = int(np.argmax(level - np.minimum.accumulate(level)))
-    return first + int(np.argmin(level[:peak])), first + peak
+    """A climb from its first steep step to its last."""
+    ordered = np.sort(steps[first:last].clip(0))
+    # Half of the climb is made in steps at least as high as this one.
+    usual = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
+    steep = first + np.flatnonzero(steps[first:last] >= 0.33 * usual)
+    return int(steep[0]), int(steep[-1]) + 1
 
 
 def padded(steps: Values, first: int, last: int) -> tuple[int, int]:

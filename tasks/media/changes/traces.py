@@ -74,8 +74,8 @@ def _scrolls(samples: Sequence[Sample]) -> Values:
     changed = cv2.threshold(difference, _INK // 2, 255, cv2.THRESH_BINARY)[1]
 
     def misfit(shift: int) -> Values:
-        left = cv2.absdiff(before[:, shift : shift + after.shape[1]], after) & changed
-        return cv2.reduce(left, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
+        left = cv2.bitwise_and(cv2.absdiff(before[:, shift : shift + after.shape[1]], after), changed)
+        return np.asarray(cv2.reduce(left, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0])
 
     in_place = misfit(0)
     shifts = np.arange(max(round(_SLOWEST * width), 2), fastest + 1)
@@ -114,6 +114,9 @@ def _turning(samples: Sequence[Sample]) -> tuple[list[Found], list[Found]]:
         for start, stop in runs(turned >= _NEW_LAYOUT):
             most = float(turned[start:stop].max())
             plain = start + np.flatnonzero(turned[start:stop] > 0.6 * most)
+            # A trace that fills its strip lights the screen little by little.
+            if len(plain) > lag:
+                continue
             ends = int(plain[-1]) + _SETTLED - 1, int(plain[0]) + lag
             found.append(
                 Found(change, min(ends) - 1, min(max(ends) + 1, len(samples) - 1), most / _NEW_LAYOUT)
@@ -134,7 +137,7 @@ def find_traces(samples: Sequence[Sample], verdicts: Verdicts) -> Flags:
         # If the scan keeps its place, the trace has only been paused, or has lost its signal.
         for change, layouts, earliest, latest in (
             (Change.TRACE_ON, shrinking, start - 2 * RATE, start + 1),
-            (Change.TRACE_OFF, growing, stop - 2, stop + RATE),
+            (Change.TRACE_OFF, growing, stop - RATE, stop + RATE),
         ):
             if near := [each for each in layouts if each.first <= latest and earliest <= each.last]:
                 layout = max(near, key=lambda each: each.size)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sonoforge.tasks.media.changes.footage import SIDE, Footage
-from sonoforge.tasks.media.changes.series import RATE, Flags, Values, windows
+from sonoforge.tasks.media.changes.footage import REPEATED, SIDE, ScanFootage
+from sonoforge.tasks.media.changes.series import Flags, Values
 
 _GRID = np.linspace(7, SIDE - 8, 8).round().astype(int)
 _POINTS = np.array([(x, y) for y in _GRID for x in _GRID], np.float32)
@@ -16,7 +16,6 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 _ZOOMS = np.exp(np.arange(0.04, 0.6, 0.03))
 _SLACK = 8
 # Correlations of patterns.
-_REPEATED = 0.998
 _NO_MATCH = 0.25
 _MATCH = 0.4
 _MATCH_AT_A_CUT = 0.5
@@ -38,10 +37,10 @@ class Motion(NamedTuple):
         return np.asarray(self.warps @ place - place[:2])
 
 
-def track(footage: Footage, cuts: Flags) -> Motion:
+def track(footage: ScanFootage, cuts: Flags) -> Motion:
     """`cuts` are the steps at which a scene has been thought to end."""
     motion, steadiness = _followed(footage), footage.steadiness
-    usual = np.median(windows(np.where(steadiness > _REPEATED, 0.9, steadiness), 2 * RATE), axis=1)
+    usual = footage.usual_steadiness
     is_stretched = abs(motion.warps[:, 1, 1] - 1) > 0.02
     for step in np.flatnonzero(cuts | (steadiness < 0.7 * usual) & (motion.is_lost | is_stretched)):
         before, after = footage.patterns[step : step + 2]
@@ -59,14 +58,14 @@ def track(footage: Footage, cuts: Flags) -> Motion:
     return motion
 
 
-def _followed(footage: Footage) -> Motion:
+def _followed(footage: ScanFootage) -> Motion:
     """Follows a grid of points, and fits one map to most of them."""
     images = [cv2.convertScaleAbs(pattern, alpha=40, beta=128) for pattern in footage.patterns]
     columns, rows = _POINTS.astype(int).T
     lit = footage.inside[:, rows, columns]
     usable = lit[:-1] & lit[1:]
     flow = np.zeros((*usable.shape, 2), np.float32)
-    for step in np.flatnonzero((footage.steadiness < _REPEATED) & (usable.sum(axis=1) >= _MIN_POINTS)):
+    for step in np.flatnonzero((footage.steadiness < REPEATED) & (usable.sum(axis=1) >= _MIN_POINTS)):
         points = _POINTS[usable[step]]
         moved, _, _ = cv2.calcOpticalFlowPyrLK(
             images[step],

@@ -11,7 +11,7 @@ from scenedetect.common import Timecode
 from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Rect, Scene, Span
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.media.changes.measuring import REDRAWN
-from sonoforge.tasks.media.changes.observer import Changes, Observer
+from sonoforge.tasks.media.changes.observer import ObservedChanges, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
 from sonoforge.tasks.media.scans.rectangle import Placement, SceneSurvey, share_layouts
@@ -29,7 +29,7 @@ class Shots(Record):
     """They tile the whole duration."""
     blends: tuple[Span, ...]
     """The dissolves, in which a scene shows through its neighbour."""
-    changes: Changes
+    changes: ObservedChanges
     """What the scan does in the scenes that show one."""
 
 
@@ -94,7 +94,7 @@ def find_shots(
     return Shots(scenes=tuple(scenes), blends=tuple(blends), changes=changes)
 
 
-def _without_knob_cuts(scenes: Sequence[Scene], changes: Changes) -> list[Scene]:
+def _without_knob_cuts(scenes: Sequence[Scene], changes: ObservedChanges) -> list[Scene]:
     """A scanner that blanks and redraws its picture for a knob has made no cut."""
     turns = [each for each in changes.observations if each.change in REDRAWN]
     joined = [scenes[0]]

@@ -1,9 +1,10 @@
 """Measures cuts, scan scenes, ROIs, masks and clip edges, with the default settings.
 
-    ./run bench pictures MEDIA OUT [--parts shared layouts labels] [--seed N]
+    ./run bench pictures MEDIA OUT [--parts shared layouts labels screens] [--seed N]
 
 MEDIA is the folder of shared recordings. `shared` measures on them as they are; `layouts` and `labels` on
-what composing.py makes of them. Contact sheets go to OUT. Debian's tesseract is the second reader.
+what composing.py makes of them; screens.py describes `screens`.
+Contact sheets go to OUT. Debian's tesseract is the second reader.
 The exit status is 1 if `shared` misses a target.
 """
 
@@ -24,7 +25,7 @@ import av
 import cv2
 import numpy as np
 
-from benchmarks import composing
+from benchmarks import composing, screens
 from sonoforge import api
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect, Scene
 from sonoforge.schemas.sources import Origin, SourceRow
@@ -248,18 +249,21 @@ class Bench:
         self.report("All labels", "hidden {hidden}/{labels}, masks on tissue {stray}".format_map(total))
         self.sheet("labels")
 
+    def screens(self, seed):
+        screens.measure(self.media, self.scratch, seed, self.report)
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("media", type=Path)
     parser.add_argument("out", type=Path)
-    parts = ["shared", "layouts", "labels"]
+    parts = ["shared", "layouts", "labels", "screens"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if not (options.media / "lessons").is_dir():
         parser.error(f"{options.media} has no lessons folder. Name the folder of shared recordings.")
-    if not shutil.which("tesseract"):
+    if options.parts != ["screens"] and not shutil.which("tesseract"):
         parser.error("tesseract is not installed. On Debian: apt install tesseract-ocr")
     options.out.mkdir(parents=True, exist_ok=True)
     # Idle threads spin, which would count as work.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sonoforge.schemas.media import Rect
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text import in_picture as text_module
 from sonoforge.tasks.media.text.detector_views import View
 from sonoforge.tasks.media.text.in_picture import (

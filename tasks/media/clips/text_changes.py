@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.schemas.media import Rect
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.ocr import Rgb
 from sonoforge.tasks.media.text.strokes import CELL, shrunk, upright_strokes
 

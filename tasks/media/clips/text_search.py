@@ -17,7 +17,7 @@ from sonoforge.schemas.media import ClipSpec, MediaInfo, Rect, TextLine
 from sonoforge.tasks.media.clips.cutting import clip_frames, crop_of
 from sonoforge.tasks.media.clips.text_changes import Changes, TextChange
 from sonoforge.tasks.media.decoding.frames import picture_of
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.detector_views import close_views, faint_views, plain_views
 from sonoforge.tasks.media.text.header_cover import MIN_WORD
 from sonoforge.tasks.media.text.in_picture import (

@@ -1,4 +1,4 @@
-"""Whether two frames show the same view, whatever was done to gain, depth or labels in between."""
+"""Whether two frames show the same view, despite a pan or a change of gain, depth or labels."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonoforge.tasks.media.decoding.frames import Image
-from sonoforge.tasks.media.scans.rectangle import Box, locate_scan
+from sonoforge.tasks.media.scans.box import Box
+from sonoforge.tasks.media.scans.rectangle import locate_scan
 
 _SIDE = 64
 _SAME = 0.27
@@ -16,6 +17,8 @@ _PLAINLY_SAME = 0.6
 # Trying many zooms finds chance matches, so the best of them has to be better.
 _SAME_ZOOMED = 0.6
 _ZOOMS = np.geomspace(1.04, 2.2, 20)
+_SAME_SHIFTED = 0.65
+_SHIFT = 12
 _BLACK = 4
 
 
@@ -29,12 +32,12 @@ class Likeness:
         """Judged inside the scan where there is one, so that nothing around it makes or hides a cut."""
         if self._box and _scan_likeness(before, after, self._box) > _PLAINLY_SAME:
             return True
-        _, height, width = before.shape
         boxes = [location.box for location in map(locate_scan, (before, after)) if location]
         self._box = None
         if not boxes:
-            return _correlation(_pattern(before[0]), _pattern(after[0])) > _SAME_WITHOUT_SCAN
-        if not boxes[0].rect(width, height).shared_area(boxes[-1].rect(width, height)):
+            is_same = _correlation(_pattern(before[0]), _pattern(after[0])) > _SAME_WITHOUT_SCAN
+            return is_same or _best_shift(before[0], after[0]) > _SAME_SHIFTED
+        if boxes[0].iou(boxes[-1]) < 0.1:
             # Their hull would be mostly backdrop, which stays when a scan comes, goes or moves.
             return all(_scan_likeness(before, after, box) > _SAME for box in boxes)
         box = boxes[0].hull(boxes[-1])
@@ -42,9 +45,11 @@ class Likeness:
             self._box = box
             return True
         # A scan that is resized on the page is a new layout, not a zoom.
-        if len(boxes) < 2 or boxes[0].rect(width, height).iou(boxes[1].rect(width, height)) < 0.5:
+        if len(boxes) < 2 or boxes[0].iou(boxes[1]) < 0.5:
             return False
         first, second = before[0][box.window], after[0][box.window]
+        if _best_shift(first, second) > _SAME_SHIFTED:
+            return True
         return max(_best_zoom(first, second), _best_zoom(second, first)) > _SAME_ZOOMED
 
 
@@ -73,6 +78,14 @@ def _correlation(first: NDArray[Any], second: NDArray[Any]) -> float:
     blank = 1e-4 * first.size
     energy = (np.sum(first * first) + blank) * (np.sum(second * second) + blank)
     return float((np.sum(first * second) + blank) / np.sqrt(energy))
+
+
+def _best_shift(before: Image, after: Image) -> float:
+    """How well the middle of one matches some part of the other, as it does in a fast pan."""
+    first, second = (_pattern(luma) * _inside(luma, _SIDE) for luma in (before, after))
+    middle = first[_SHIFT:-_SHIFT, _SHIFT:-_SHIFT]
+    # A blank picture would match any other.
+    return float(cv2.matchTemplate(second, middle, cv2.TM_CCOEFF_NORMED).max()) if middle.std() > 0.1 else 0
 
 
 def _best_zoom(close: Image, wide: Image) -> float:

@@ -14,7 +14,7 @@ from sonoforge.tasks.media.changes.measuring import REDRAWN
 from sonoforge.tasks.media.changes.observer import ObservedChanges, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
-from sonoforge.tasks.media.scans.rectangle import Placement, SceneSurvey, share_layouts
+from sonoforge.tasks.media.scans.survey import Placement, SceneSurvey, share_layouts
 
 _MICROSECOND = Fraction(1, 1_000_000)
 _ROUNDING_S = 0.005
@@ -80,11 +80,12 @@ def find_shots(
 
     ends = [*starts[1:], info.duration_s]
     scenes = []
-    for start, end, found in zip(starts, ends, share_layouts(placements), strict=True):
+    for start, end, own, found in zip(starts, ends, placements, share_layouts(placements), strict=True):
         is_named = any(span.start_s <= (start + end) / 2 < span.end_s for span in scans)
         is_scan = is_named if scans else found is not None
         rect = (roi or found or WHOLE_FRAME) if is_scan else None
-        scenes.append(Scene(start_s=start, end_s=end, is_scan=is_scan, roi=rect))
+        panels = own.panels if own and is_scan and not roi else ()
+        scenes.append(Scene(start_s=start, end_s=end, is_scan=is_scan, roi=rect, panels=panels))
     # What looked like a dissolve is none, unless the given cuts have one there.
     blends = [b for b in detector.blends if not cuts or any(b.start_s <= cut <= b.end_s for cut in cuts)]
     changes = observer.finish()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.ocr import Rgb
 from sonoforge.tasks.media.text.strokes import brightest_channel
 

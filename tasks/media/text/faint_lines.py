@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.ocr import Rgb
 from sonoforge.tasks.media.text.strokes import CELL, Layer, Plane, brightest_channel, layers, shrunk
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Rect, TextLine
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.line_ends import InkRun, follow_ink
 from sonoforge.tasks.media.text.ocr import Outline, Rgb
 

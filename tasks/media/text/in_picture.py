@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Rect, TextLine
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.detector_views import (
     View,
     faint_views,

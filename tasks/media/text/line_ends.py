@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.detector_views import stretched
 from sonoforge.tasks.media.text.ocr import Rgb, read_line
 from sonoforge.tasks.media.text.strokes import Plane, brightest_channel

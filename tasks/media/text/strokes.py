@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.tasks.media.scans.rectangle import Box
+from sonoforge.tasks.media.scans.box import Box
 from sonoforge.tasks.media.text.ocr import Rgb
 
 Plane = NDArray[np.uint8]

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.media import Rect, Span
 from sonoforge.schemas.record import Record
@@ -61,6 +63,8 @@ class Event(Span):
     episode: int | None = None
     """Shared by steps that belong together, such as a problem, its remedy and the result."""
     corrections: tuple[Correction, ...] = ()
+    hand: Rect | None = Field(default=None, exclude_if=lambda hand: hand is None)
+    """Its scene's camera picture, if a clip may show it."""
 
     @property
     def log_line(self) -> str:

@@ -121,7 +121,10 @@ class Scene(Span):
     panels: tuple[Panel, ...] = ()
     """The pictures inside `roi`, the largest first. Empty where the scan was not found, but given."""
     hand: Rect | None = None
-    """A camera picture beside the scan. None if there is none, or if a clip of both might show a face."""
+    """A camera picture beside the scan. None if there is none, or if a clip of both might show a face.
+
+    It is looked for once the narration is known to have a step in this scene that shows only in the hand.
+    """
 
 
 UNCLEAR = "[unclear]"

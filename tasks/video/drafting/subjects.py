@@ -82,7 +82,7 @@ def follows_on(first: Event, second: Event, clips: ClipSettings) -> bool:
 
 
 def can_be_key(event: Event, clips: ClipSettings) -> bool:
-    is_in_frame = event.seen is Seen.SCAN or (event.seen is Seen.HAND and not clips.crop)
+    is_in_frame = event.seen is Seen.SCAN or (event.seen is Seen.HAND and bool(event.hand or not clips.crop))
     return event.kind is EventKind.DONE and is_in_frame
 
 
@@ -105,7 +105,12 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
         if end_s - start_s < clips.min_s:
             start_s = max(min((start_s + end_s - clips.min_s) / 2, until_s - clips.min_s), from_s)
             end_s = min(start_s + clips.min_s, until_s)
-    rois = dict.fromkeys(event.roi for event in events[first : last + 1])
+    shown = events[first : last + 1]
+    rois = dict.fromkeys(event.roi for event in shown)
+    # Only this very rectangle was searched for faces, so every scene of the clip must have the same.
+    is_one_view = len({(event.roi, event.hand) for event in shown}) == 1
+    if opening.hand and is_one_view and any(event.seen is Seen.HAND for event in shown):
+        rois[opening.hand] = None
     roi = reduce(Rect.hull, rois) if clips.crop else WHOLE_FRAME
     return ClipSpec(start_s=round(start_s, 6), end_s=round(end_s, 6), roi=roi)
 
@@ -117,7 +122,10 @@ def _findings(events: Sequence[Event], spec: ClipSpec, clips: ClipSettings) -> t
     unseen = cropped = None
     if not places and not is_pointing:
         unseen = _NOT_DONE.get(events[0].kind, _NOT_DONE[EventKind.ADVISED])
-    if places == {Seen.HAND} and clips.crop:
+    has_hand = any(
+        event.hand and spec.roi.shared_area(event.hand) > 0.99 * event.hand.area for event in events
+    )
+    if places == {Seen.HAND} and clips.crop and not has_hand:
         cropped = "It does not show on the scan. Set clips.crop to false to keep the whole frame."
     pointing = "The narrator only names or describes what is on the screen." if is_pointing else None
     return (

@@ -14,6 +14,7 @@ from sonoforge.schemas.record import grouped
 from sonoforge.schemas.sources import SourceError, SourceReason, unanswered_source
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.video.narration.hands import with_hands
 from sonoforge.tasks.video.narration.mending import mended
 from sonoforge.tasks.video.narration.phrases import (
     Phrase,
@@ -84,9 +85,8 @@ def log_events(kit: Toolkit, work: SourceWork) -> SourceWork:
     if not events:
         raise SourceError(SourceReason.NO_EVENTS, "The narration describes nothing that is done on a scan.")
     transcript = Transcript(words=words, language=heard.language)
-    return work.model_copy(
-        update={"transcript": transcript, "events": tuple(events), "notes": (*work.notes, *refusals)}
-    )
+    logged = {"transcript": transcript, "events": tuple(events), "notes": (*work.notes, *refusals)}
+    return with_hands(kit.project, work.model_copy(update=logged))
 
 
 def _try_window(

@@ -1,6 +1,6 @@
 """How often the gate fails clean questions, and how often it catches a planted shortcut.
 
-./run bench gate_power [--runs N] [--only clean|leaks|sets|scale] [--questions N]
+./run bench gate_power [--runs N] [--only clean|leaks|sets|pictures|scale] [--questions N]
 """
 
 import argparse
@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
-from sonoforge.schemas.gate import GateItem, GateReport, GateSettings, Verdict
+from sonoforge.schemas.gate import Appearance, GateItem, GateReport, GateSettings, Verdict
+from sonoforge.schemas.media import Rect
+from sonoforge.tasks.screening.gate.probes import PROBES
 from sonoforge.tasks.screening.gate.verdict import run_gate
 
 _letters = random.Random(0)
@@ -22,6 +24,8 @@ WORDS = ["".join(_letters.choices(string.ascii_lowercase, k=_letters.randint(2, 
 ZIPF = list(accumulate(1 / rank for rank in range(10, 10 + len(WORDS))))
 TYPES = ("action_goal", "artifact_resolution", "procedure_planning")
 PER_VIDEO = 7
+LABELS = ("Fan the probe", "Freeze the image", "Raise the gain", "Reduce the depth")
+PICTURE_CUES = [probe.name for probe in PROBES if probe.cue]
 
 
 @dataclass
@@ -164,6 +168,45 @@ def timed_by_answer(items: Sequence[GateItem]) -> list[GateItem]:
     ]
 
 
+def pictured(items: Sequence[GateItem], seed: int, leak: str = "", share: float = 1) -> list[GateItem]:
+    """The same questions with clips, of which each cue has one of four levels at random.
+
+    On a `share` of them, the level of the cue named by `leak` goes with the answer's rank in the alphabet.
+    """
+    rng = random.Random(seed)
+
+    def with_clip(item: GateItem) -> GateItem:
+        level = {name: rng.randrange(4) + rng.gauss(0, 0.1) for name in PICTURE_CUES}
+        if rng.random() < share:
+            level[leak] = sorted(item.options).index(item.options[item.answer_index]) + rng.gauss(0, 0.1)
+
+        def frame(name: str) -> list[int]:
+            return [round(rng.gauss(60 + 20 * level[name] * (place < 32), 10)) for place in range(64)]
+
+        appearance = Appearance(
+            width=round(480 + 40 * level["picture_size"]),
+            height=rng.randrange(340, 380),
+            file_bytes=round(1e5 * 2 ** level["file_size"]),
+            brightness=50 + 10 * level["brightness"],
+            first_frame=frame("first_frame"),
+            middle_frame=frame("middle_frame"),
+        )
+        masks = (Rect(x=0, y=0, w=0.2 + 0.05 * level["masks"], h=0.1),)
+        return item.model_copy(
+            update={"duration_s": 3 * 2 ** level["clip_length"], "masks": masks, "appearance": appearance}
+        )
+
+    return list(map(with_clip, items))
+
+
+def labelled(items: Sequence[GateItem], seed: int) -> list[GateItem]:
+    """The same sets of four, all with the same four options, in an order of each set's own."""
+    return [
+        item.model_copy(update={"options": tuple(random.Random(f"{seed}{item.set_id}").sample(LABELS, 4))})
+        for item in items
+    ]
+
+
 def reports(sample: Callable[[int], list[GateItem]], runs: int) -> Iterator[GateReport]:
     return (run_gate(sample(seed), GateSettings()) for seed in range(runs))
 
@@ -202,6 +245,18 @@ def set_rates(runs: int, questions: int | None) -> None:
     print_verdicts("the same, timed by answer length", lambda seed: timed_by_answer(mixed(seed)), runs)
 
 
+def picture_rates(runs: int, questions: int | None) -> None:
+    def sample(count: int, leak: str, share: float, seed: int) -> list[GateItem]:
+        return pictured(labelled(sets(count, seed), seed), seed, leak, share)
+
+    count = (questions or 240) // 4
+    print_verdicts(f"clean, {count} sets of 4", partial(sample, count, "", 0), runs)
+    print_verdicts(f"clean, {4 * count} singles", lambda seed: pictured(singles(4 * count, seed), seed), runs)
+    for leak in ("clip_length", "masks", "picture_size", "brightness", "first_frame"):
+        print_verdicts(f"100% {leak} in 6 sets", partial(sample, 6, leak, 1), runs)
+        print_verdicts(f"50% {leak} in {count} sets", partial(sample, count, leak, 1 / 3), runs)
+
+
 def scale(runs: int, questions: int | None) -> None:
     items = singles(questions or 100_000, seed=0)
     started = time.process_time()
@@ -213,7 +268,13 @@ def scale(runs: int, questions: int | None) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"clean": clean_rates, "leaks": leak_rates, "sets": set_rates, "scale": scale}
+    parts = {
+        "clean": clean_rates,
+        "leaks": leak_rates,
+        "sets": set_rates,
+        "pictures": picture_rates,
+        "scale": scale,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100, help="samples per row")
     parser.add_argument("--only", choices=parts)

@@ -73,7 +73,9 @@ def _show(result: "AuditResult") -> None:
             ("Probe", "Right", "Accuracy", "Bounds", "Chance", ""), map(_row, group.overall.probes.values())
         )
         for name, table in group.by_type.items():
-            best = max(table.probes.values(), key=lambda probe: probe.accuracy)
+            best = max(
+                (each for each in table.probes.values() if each.enforced), key=lambda each: each.accuracy
+            )
             figures = f"{best.accuracy:.1%} against a chance of {table.chance:.1%}"
             say(f"{name} ({table.questions}): {table.verdict}; best is {best.name}, {figures}")
         for note in group.notes:
@@ -93,13 +95,14 @@ def _show(result: "AuditResult") -> None:
 
 
 def _row(probe: "ProbeResult") -> tuple[str, ...]:
+    mark = "ABOVE CHANCE" if probe.above_chance else "below chance" if probe.below_chance else ""
     return (
         probe.name,
         f"{round(probe.correct, 1):g} of {probe.questions}",
         f"{probe.accuracy:.1%}",
         "exact" if probe.exact else f"{probe.low:.1%} to {probe.high:.1%}",
         f"{probe.chance:.1%}",
-        "ABOVE CHANCE" if probe.above_chance else "below chance" if probe.below_chance else "",
+        mark if probe.enforced else "only reported",
     )
 
 

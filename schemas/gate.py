@@ -5,9 +5,35 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from sonoforge.schemas.media import Rect
 from sonoforge.schemas.record import Record
 
 GroupName = Literal["sets", "singles", "turns"]
+
+
+class Shows(StrEnum):
+    """What a question asks of its picture, which decides whether a glance at it is a shortcut."""
+
+    ACTION = "action"
+    """What is done in a clip."""
+    TWIN = "twin"
+    """The same, of a clip whose set is that clip forwards and backwards."""
+    STATE = "state"
+    """What an image shows, or what should be done after a clip ends."""
+
+
+class Appearance(Record):
+    """A clip or image at a glance. Grey levels run from 0 to 255."""
+
+    width: int
+    height: int
+    file_bytes: int
+    brightness: float
+    """The mean over all its frames."""
+    first_frame: tuple[int, ...]
+    """8 by 8 grey levels, row by row. An image is its own first frame."""
+    middle_frame: tuple[int, ...] | None = None
+    """None for an image."""
 
 
 class GateItem(Record):
@@ -22,6 +48,10 @@ class GateItem(Record):
     """The source video, or whatever else makes questions alike, such as a patient."""
     set_id: str | None = None
     duration_s: float | None = Field(default=None, ge=0)
+    masks: tuple[Rect, ...] | None = None
+    """In fractions of the picture as it is shown. None if they are not known."""
+    appearance: Appearance | None = None
+    shows: Shows = Shows.ACTION
 
     @model_validator(mode="after")
     def _answer_is_an_option(self) -> Self:
@@ -64,6 +94,12 @@ class ProbeResult(Record):
     below_chance: bool
     within_margin: bool
     """`high` is below chance plus the margin."""
+    enforced: bool = True
+    """False where what the probe sees is no shortcut to these questions. It then changes no verdict."""
+
+    @property
+    def fails(self) -> bool:
+        return self.above_chance and self.enforced
 
 
 class GateTable(Record):

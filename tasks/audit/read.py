@@ -13,6 +13,7 @@ from sonoforge.tasks.audit.headerless import numbered_rows, plain_columns
 from sonoforge.tasks.audit.keys import with_keys
 from sonoforge.tasks.audit.layout import is_question_column
 from sonoforge.tasks.audit.records import AuditFlags, Benchmark, BenchmarkRow
+from sonoforge.tasks.audit.release_pictures import with_pictures
 from sonoforge.tasks.audit.rexsonovqa import is_rexsonovqa, kept_multiple_choice
 from sonoforge.tasks.audit.tabular import from_rows
 from sonoforge.warehouse.reading.csv_files import NoHeaderError
@@ -49,6 +50,8 @@ def read_benchmark(path: Path, columns: AuditFlags, keys: Path | None = None) ->
     elif is_release:
         columns = _release_defaults(rows, columns)
     found = from_rows(name, rows, columns, is_release)
+    if is_release and path.is_dir():
+        found = with_pictures(found, rows, path)
     return found.model_copy(update={"notes": (*notes, *found.notes)})
 
 

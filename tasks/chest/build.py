@@ -9,7 +9,6 @@ from sonoforge.schemas.chest_wording import ChestWording
 from sonoforge.schemas.gate import GateReport, Verdict
 from sonoforge.schemas.questions import Finding, Reason, Status
 from sonoforge.schemas.release import Screening
-from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.tables import MeasurementEntry
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.chest.cases.gating import gate_cases
@@ -23,7 +22,8 @@ from sonoforge.tasks.images.build import ImageBuild
 from sonoforge.tasks.images.duplicates import reject_duplicates
 from sonoforge.tasks.images.splitting import settle_splits
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.screening.conclusion import apply_gate
+from sonoforge.tasks.screening.conclusion import apply_gate, picture_fields
+from sonoforge.warehouse.project import Project
 
 
 class ChestBuild(ImageBuild):
@@ -80,11 +80,13 @@ class ChestBuild(ImageBuild):
 
 
 def _judge_tasks(
-    cases: Mapping[Candidate, Case], openings: Sequence[Candidate], settings: Settings
+    cases: Mapping[Candidate, Case], openings: Sequence[Candidate], project: Project
 ) -> GateReport:
     """A task that fails is withheld whole."""
     kept = [each for each in openings if each.status is Status.KEPT]
-    gated = gate_cases([cases[each] for each in kept], settings.gate, settings.seed)
+    pictures = {cases[each].subject.case_id: own for each, own in picture_fields(kept, project).items()}
+    settings = project.settings
+    gated = gate_cases([cases[each] for each in kept], settings.gate, settings.seed, pictures)
     is_withholding = bool(gated.failed) and not settings.gate.publish_failed
     report = _without(gated.rest, gated.failed) if is_withholding and gated.rest.groups else gated.report
     for each in kept:

@@ -1,25 +1,26 @@
 """Judges the kept questions as a whole: the gate, the checkers and the held-out solver."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from sonoforge.schemas.calls import Role
-from sonoforge.schemas.gate import GateItem, GateReport, Verdict
+from sonoforge.schemas.gate import GateItem, GateReport, Shows, Verdict
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Screening
-from sonoforge.schemas.settings import Settings
-from sonoforge.tasks.core.about import Clip
+from sonoforge.tasks.core.about import Clip, as_stored
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import credit_acceptances, hold_unaccepted, spot_results
 from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.blind import score_blind
 from sonoforge.tasks.screening.checkers import check_checkers
+from sonoforge.tasks.screening.gate.appearance import masks_shown, stored_appearances
 from sonoforge.tasks.screening.gate.verdict import run_gate
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.renaming import renamed
 
-Judge = Callable[[Sequence[Candidate], Settings], GateReport]
+Judge = Callable[[Sequence[Candidate], Project], GateReport]
 """Runs the gate on the candidates that are kept, and gives each its finding."""
 
 
@@ -32,12 +33,12 @@ def conclude(kit: Toolkit, candidates: Sequence[Candidate]) -> Screening:
     return screening.model_copy(update={"checkers": checkers, "second_solver": second})
 
 
-def judge_groups(candidates: Sequence[Candidate], settings: Settings) -> GateReport:
+def judge_groups(candidates: Sequence[Candidate], project: Project) -> GateReport:
     """Withholds the groups that fail."""
-    report = gate_report(candidates, settings)
+    report = gate_report(candidates, project)
     members = grouped(_gated(candidates), lambda each: each.gate_group)
     for group in report.groups:
-        withheld = group.verdict is Verdict.FAIL and not settings.gate.publish_failed
+        withheld = group.verdict is Verdict.FAIL and not project.settings.gate.publish_failed
         finding = Finding(
             check_name="gate",
             passed={Verdict.PASS: True, Verdict.FAIL: False}.get(group.verdict),
@@ -53,7 +54,7 @@ def apply_gate(project: Project, candidates: Sequence[Candidate], judge: Judge =
     settings = project.settings
     if settings.review.accepted_only:
         hold_unaccepted(candidates)
-    report = judge(candidates, settings)
+    report = judge(candidates, project)
     failed = tuple(group.name for group in report.groups if group.verdict is Verdict.FAIL)
     return Screening(
         gate=report,
@@ -63,7 +64,9 @@ def apply_gate(project: Project, candidates: Sequence[Candidate], judge: Judge =
     )
 
 
-def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateReport:
+def gate_report(candidates: Sequence[Candidate], project: Project) -> GateReport:
+    gated, settings = _gated(candidates), project.settings
+    pictures = picture_fields(gated, project)
     items = [
         GateItem(
             question_id=each.tie_break,
@@ -73,12 +76,35 @@ def gate_report(candidates: Sequence[Candidate], settings: Settings) -> GateRepo
             question_type=each.question_type,
             group=each.source.group_id,
             set_id=each.set_id,
-            duration_s=each.about.spec.duration_s if isinstance(each.about, Clip) else None,
+            **pictures[each],
         )
-        for each in sorted(_gated(candidates), key=lambda each: each.tie_break)
+        for each in sorted(gated, key=lambda each: each.tie_break)
     ]
-    ids = {each.tie_break: each.question_id for each in _gated(candidates)}
+    ids = {each.tie_break: each.question_id for each in gated}
     return renamed(run_gate(items, settings.gate, settings.seed), ids)
+
+
+def picture_fields(candidates: Sequence[Candidate], project: Project) -> dict[Candidate, dict[str, Any]]:
+    """For each, the fields of a `GateItem` that are about its clip or image."""
+    seen = stored_appearances(project, [each.about.path for each in candidates if each.about.path])
+    return {
+        each: {
+            "duration_s": each.about.spec.duration_s if isinstance(each.about, Clip) else None,
+            "masks": masks_shown(as_stored(each.about)[0]) if each.about.path else None,
+            "appearance": seen[each.about.path] if each.about.path else None,
+            "shows": _shows(each, project),
+        }
+        for each in candidates
+    }
+
+
+def _shows(candidate: Candidate, project: Project) -> Shows:
+    if not isinstance(candidate.about, Clip):
+        return Shows.STATE
+    if candidate.is_twin:
+        return Shows.TWIN
+    is_about_next = project.question_types[candidate.question_type].span == "before_next"
+    return Shows.STATE if is_about_next else Shows.ACTION
 
 
 def _gated(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.gate_power import CUES, sets, singles
+from benchmarks.gate_power import CUES, pictured, sets, singles
 from sonoforge.schemas.gate import GateItem, GateSettings
 from sonoforge.tasks.screening.gate.option_matrix import OptionMatrix
 from sonoforge.tasks.screening.gate.outcomes import assign_folds
@@ -15,7 +15,7 @@ def item(number, options, answer, question="Which?", **fields):
     )
 
 
-@pytest.mark.parametrize("name", [probe.name for probe in PROBES])
+@pytest.mark.parametrize("name", CUES)
 def test_each_probe_fires_on_its_planted_leak(name):
     report = run_gate(singles(250, seed=1, cue=CUES[name], accuracy=0.7), GateSettings())
     assert report.verdict == "fail"
@@ -51,7 +51,7 @@ def test_the_learner_finds_each_stems_usual_answer():
 
 @pytest.mark.parametrize("probe", PROBES, ids=lambda probe: probe.name)
 def test_no_probe_sees_the_answers_of_the_fold_it_scores(probe):
-    items = singles(60, seed=0, cue=CUES["label_prior"], accuracy=0.25)
+    items = pictured(singles(60, seed=0, cue=CUES["label_prior"], accuracy=0.25), seed=0)
     folds, _ = assign_folds(items, seed=0)
     altered = [
         one.model_copy(update={"answer_index": 0}) if fold == 0 else one

@@ -44,6 +44,12 @@ probes:
   label_prior: picking the commonest answer
   telltale_word: following one give-away word
   clip_length: going by the clip's length
+  masks: going by where text was blacked out
+  picture_size: going by the picture's width and height
+  brightness: going by how bright the picture is
+  first_frame: a glance at the first frame, or at the image
+  middle_frame: a glance at the middle frame
+  file_size: going by the size of the file
   blind_learner: learning from all of the text
 
 # How a model answered a request.

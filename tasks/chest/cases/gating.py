@@ -1,8 +1,9 @@
-"""Whether position gives chest questions away. A task that leaks fails alone."""
+"""Whether position, masks or size give chest questions away. A task that leaks fails alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.chest_wording import SLOTS
@@ -14,6 +15,7 @@ from sonoforge.tasks.screening.gate.verdict import WORST_FIRST, judge_turns, run
 
 # Their rounds ask for different things, and each could have a position of its own.
 _ROUNDS_APART = (TurnStage.MEASUREMENT, TurnStage.GUIDED_ANATOMY, TurnStage.GUIDED_MEASUREMENT)
+_Pictures = Mapping[str, Mapping[str, Any]]
 
 
 class Gated(Record):
@@ -25,18 +27,21 @@ class Gated(Record):
     """On the cases of the other tasks. It never fails."""
 
 
-def gate_cases(cases: Sequence[Case], settings: GateSettings, seed: int = 0) -> Gated:
+def gate_cases(
+    cases: Sequence[Case], settings: GateSettings, seed: int = 0, pictures: _Pictures | None = None
+) -> Gated:
+    """`pictures` has, by the id of a case, what a `GateItem` may know of its radiograph."""
     failed: dict[ChestTask, str] = {}
-    report = rest = _judge(cases, settings, seed)
+    report = rest = _judge(cases, settings, seed, pictures or {})
     while rest.verdict is Verdict.FAIL:
         failed |= _blame(rest, cases)
         cases = [case for case in cases if case.subject.task not in failed]
-        rest = _judge(cases, settings, seed)
+        rest = _judge(cases, settings, seed, pictures or {})
     return Gated(report=report, failed=failed, rest=rest)
 
 
-def _judge(cases: Sequence[Case], settings: GateSettings, seed: int) -> GateReport:
-    items = [item for case in cases for asked in case.turns if (item := _item(case, asked))]
+def _judge(cases: Sequence[Case], settings: GateSettings, seed: int, pictures: _Pictures) -> GateReport:
+    items = [item for case in cases for asked in case.turns if (item := _item(case, asked, pictures))]
     report = run_gate([item for item in items if item.set_id], settings, seed)
     if not (later := [item for item in items if not item.set_id]):
         return report
@@ -47,7 +52,7 @@ def _judge(cases: Sequence[Case], settings: GateSettings, seed: int) -> GateRepo
     return report.model_copy(update={"questions": len(items), "verdict": verdict, "groups": groups})
 
 
-def _item(case: Case, asked: Asked) -> GateItem | None:
+def _item(case: Case, asked: Asked, pictures: _Pictures) -> GateItem | None:
     """The choice among a turn's content options. None if its answer is the same in every case."""
     wording, turn = asked
     options = [each for each in wording.options if each not in (UNSURE, NONE_OF_THESE, NEW_OPTIONS)]
@@ -68,6 +73,7 @@ def _item(case: Case, asked: Asked) -> GateItem | None:
         question_type=case.subject.task if opening else f"{case.subject.task}/{turn.stage}{suffix}",
         group=turn.case_id,
         set_id=case.set_id if opening else None,
+        **(pictures.get(case.subject.case_id, {}) if opening else {}),
     )
 
 
@@ -96,5 +102,5 @@ def _blame(report: GateReport, cases: Sequence[Case]) -> dict[ChestTask, str]:
 
 
 def _leak(table: GateTable) -> str:
-    probe = next(probe for probe in table.probes.values() if probe.above_chance)
+    probe = next(probe for probe in table.probes.values() if probe.fails)
     return f"{probe.name} scores {probe.accuracy:.1%} against {probe.chance:.1%}"

@@ -1,6 +1,6 @@
 """From a release and its runs to the figures of the report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
@@ -108,18 +108,16 @@ def _gate_chance(tables: Sequence[GateTable]) -> float:
 
 
 def _best_probe(tables: Sequence[GateTable]) -> tuple[str, float]:
-    """The name and accuracy of the best probe. One that could not run on a group scores chance there."""
+    """The name and accuracy of the best probe. It scores chance where it could not run or is no shortcut."""
+    gains: defaultdict[str, float] = defaultdict(float)
+    for table in tables:
+        for probe in (each for each in table.probes.values() if each.enforced):
+            gains[probe.name] += probe.correct - probe.chance * probe.questions
+    guessed = sum(table.chance * table.questions for table in tables)
     total = sum(table.questions for table in tables)
-    accuracy = {
-        name: sum(
-            table.probes[name].correct if name in table.probes else table.chance * table.questions
-            for table in tables
-        )
-        / total
-        for name in dict.fromkeys(name for table in tables for name in table.probes)
-    }
+    accuracy = {name: round((guessed + gain) / total, 6) for name, gain in gains.items()}
     best = max(accuracy, key=accuracy.__getitem__)
-    return best, round(accuracy[best], 6)
+    return best, accuracy[best]
 
 
 def _rotation_score(matrix: ScoreMatrix, run: ScoredRun) -> RotationScore | None:

@@ -36,7 +36,7 @@ _LISTED = {
     "GroupReport": "name verdict overall by_type malformed_sets notes",
     "GateTable": "questions chance verdict probes",
     "ProbeResult": "name correct questions accuracy chance low high exact above_chance below_chance "
-    "within_margin",
+    "within_margin enforced",
     "MalformedSet": "set_id fault",
     "LeakyQuestion": "question_id question answer probes",
     "CheckerResult": "role fault planted caught low high trusted",

@@ -57,7 +57,7 @@ def import_release(kit: Toolkit, folder: Path) -> BuildResult:
         events += [event_entry(source, event) for event in log]
         candidates += [_candidate(each, segment, source, log, mapping, taken) for each in segment.questions]
     ledger = Ledger(Log(sources=tuple(sources), events=tuple(events)), [], candidates)
-    screening = Screening(gate=gate_report(candidates, kit.settings), enforced=False)
+    screening = Screening(gate=gate_report(candidates, project), enforced=False)
     release = publish(kit, ledger, screening, ORIGIN)
     database.rebuild(project)
     return summary(kit, ledger, screening, release, Stage.PUBLISH)

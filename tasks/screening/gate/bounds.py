@@ -14,7 +14,7 @@ CROSS_VALIDATION_INFLATION = 2.0
 
 def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSettings) -> ProbeResult:
     """A probe's accuracy with its bounds. `level` is this one test's share of the error rate."""
-    credit, exact = outcomes.credit[probe], _is_exact(probe, outcomes)
+    credit, exact = outcomes.credit[probe], is_exact(probe, outcomes)
     correct, chance = round(float(credit.sum()), 6), round(float(outcomes.chance.mean()), 12)
     accuracy = round(float(credit.mean()), 12)
     low = high = ceiling = accuracy
@@ -41,12 +41,14 @@ def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSett
         # Holding out a fold of evenly spread answers tilts the rest the other way, which is no leak.
         below_chance=ceiling < chance - TIE and not probe.fitted,
         within_margin=high < chance + settings.margin,
+        enforced=bool(outcomes.enforced[probe].any()),
     )
 
 
-def _is_exact(probe: Probe, outcomes: Outcomes) -> bool:
-    """Whether all questions are in sound sets, on each of which the probe did score exactly chance."""
-    if probe.uses_duration or not outcomes.balanced.all():
+def is_exact(probe: Probe, outcomes: Outcomes) -> bool:
+    """Whether all questions are in sound sets that look alike to the probe, and it scored chance on each."""
+    looks = set(zip(outcomes.sets.tolist(), outcomes.cue[probe].tolist(), strict=True))
+    if not outcomes.balanced.all() or len(looks) > len(np.unique(outcomes.sets)):
         return False
     return bool(np.abs(np.bincount(outcomes.sets, outcomes.credit[probe] - outcomes.chance)).max() < TIE)
 
@@ -54,7 +56,7 @@ def _is_exact(probe: Probe, outcomes: Outcomes) -> bool:
 def _inflation(probe: Probe, outcomes: Outcomes) -> float:
     """How many times the variance may exceed that of independent questions."""
     inflation = CROSS_VALIDATION_INFLATION if probe.fitted else 1.0
-    if probe.uses_duration:
+    if probe.cue:
         # A set's answers are a permutation: in a pair, getting one right gets both right.
         inflation *= float(np.where(outcomes.balanced, 1 / (1 - outcomes.chance), 1).mean())
     return inflation

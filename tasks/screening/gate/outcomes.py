@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from sonoforge.schemas.gate import GateItem, MalformedSet
+from sonoforge.tasks.screening.gate.cues import cue_values
 from sonoforge.tasks.screening.gate.option_matrix import Flags, Floats, Ints, OptionMatrix, numbered
 from sonoforge.tasks.screening.gate.probes import PROBES, Probe
 
@@ -27,8 +28,12 @@ class Outcomes:
     chance: Floats
     balanced: Flags
     """The question is in a sound set."""
-    timed: Flags
-    """The length of its clip is known."""
+    seen: dict[Probe, Flags]
+    """What the probe goes by is known of the question."""
+    enforced: dict[Probe, Flags]
+    """It is known, and would be a shortcut."""
+    cue: dict[Probe, Ints]
+    """One number for all the questions that look alike to the probe, their text aside."""
     sets: Ints
     videos: Ints
     repeats: Ints
@@ -38,7 +43,12 @@ class Outcomes:
 
     @property
     def probes(self) -> list[Probe]:
-        return [probe for probe in self.credit if self.timed.any() or not probe.uses_duration]
+        return [probe for probe, seen in self.seen.items() if seen.any()]
+
+    def judged_by(self, probe: Probe) -> "Outcomes":
+        """The questions on which the probe is enforced, or if there are none, all that it has seen."""
+        rows = self.enforced[probe] if self.enforced[probe].any() else self.seen[probe]
+        return self if rows.all() else self.only(np.flatnonzero(rows))
 
     def only(self, rows: Ints) -> "Outcomes":
         return Outcomes(
@@ -46,7 +56,9 @@ class Outcomes:
             lead={probe: values[rows] for probe, values in self.lead.items()},
             chance=self.chance[rows],
             balanced=self.balanced[rows],
-            timed=self.timed[rows],
+            seen={probe: values[rows] for probe, values in self.seen.items()},
+            enforced={probe: values[rows] for probe, values in self.enforced.items()},
+            cue={probe: values[rows] for probe, values in self.cue.items()},
             sets=self.sets[rows],
             videos=self.videos[rows],
             repeats=self.repeats[rows],
@@ -63,12 +75,16 @@ def run_probes(
 ) -> Outcomes:
     """Probes are fitted to each group of rows apart, so that one group can't mask the other's cues."""
     unsound = {None, *(fault.set_id for fault in malformed)}
+    seen = {probe: np.array([probe.can_see(item) for item in items]) for probe in probes}
+    shows = np.array([item.shows for item in items])
     outcomes = Outcomes(
         credit={probe: np.zeros(len(items)) for probe in probes},
         lead={probe: np.zeros(len(items)) for probe in probes},
         chance=np.array([1 / len(item.options) for item in items]),
         balanced=np.array([item.set_id not in unsound for item in items]),
-        timed=np.array([item.duration_s is not None for item in items]),
+        seen=seen,
+        enforced={probe: seen[probe] & np.isin(shows, probe.shortcut_to) for probe in probes},
+        cue={probe: np.zeros(len(items), dtype=np.int64) for probe in probes},
         sets=_by_label([item.set_id for item in items]),
         videos=_by_label([item.group for item in items]),
         repeats=_repeats(items),
@@ -77,12 +93,23 @@ def run_probes(
     for rows in groups:
         members = [items[row] for row in rows]
         folds, outcomes.video_whole[rows] = assign_folds(members, seed)
-        matrix = OptionMatrix(members, folds)
+        whole = OptionMatrix(members, folds)
         for probe in probes:
-            scores = probe.score(matrix)
-            outcomes.credit[probe][rows] = matrix.picks(scores)[matrix.is_answer]
-            outcomes.lead[probe][rows] = matrix.lead(scores)
+            # What a probe may rightly learn from some questions must not raise its score on the others.
+            enforced = outcomes.enforced[probe][rows]
+            for part in filter(np.any, (enforced, seen[probe][rows] & ~enforced)):
+                own = rows[part]
+                matrix = whole if part.all() else OptionMatrix([items[row] for row in own], folds[part])
+                _record(probe, matrix, outcomes, own)
     return outcomes
+
+
+def _record(probe: Probe, matrix: OptionMatrix, outcomes: Outcomes, rows: Ints) -> None:
+    scores = probe.score(matrix)
+    outcomes.credit[probe][rows] = matrix.picks(scores)[matrix.is_answer]
+    outcomes.lead[probe][rows] = matrix.lead(scores)
+    if probe.cue:
+        outcomes.cue[probe][rows] = numbered(map(tuple, cue_values(probe.cue, matrix.items).tolist()))
 
 
 def _repeats(items: Sequence[GateItem]) -> Ints:

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
+from sonoforge.schemas.gate import GateItem, Shows
+from sonoforge.tasks.screening.gate import cues
 from sonoforge.tasks.screening.gate.fitting import choice_scores, one_hot, recurring, win_rates
 from sonoforge.tasks.screening.gate.option_matrix import Floats, OptionMatrix, numbered
 
 # `telltale_word` adds this to each word's variance, so that a rare word's lucky streak doesn't win.
 _ADDED_VARIANCE = 5.0
-# In `clip_length`, the many words would drown the few other features if they had full weight.
-_WORD_WEIGHT = 0.1
 _INNER_MARKS = ",;:(/-"
 
 
@@ -85,24 +85,6 @@ def telltale_word(matrix: OptionMatrix) -> Floats:
     return scores
 
 
-def clip_length(matrix: OptionMatrix) -> Floats:
-    """Knows how long each clip is, and learns which positions, option lengths and words go with that."""
-    longer = _normal_scores(np.array([item.duration_s for item in matrix.items], dtype=np.float64))
-    size = sparse.csr_array(matrix.centred(np.log1p(matrix.lengths))[:, None])
-    words = recurring(matrix.words.in_options) * _WORD_WEIGHT
-    features = sparse.hstack([one_hot(matrix.slot), size, words], format="csr")
-    return choice_scores(matrix, (sparse.diags_array(longer[matrix.owner]) @ features).tocsr())
-
-
-def _normal_scores(durations: Floats) -> Floats:
-    """Ranks on a normal scale, so that one very long clip doesn't dominate. Unknown is 0."""
-    known = ~np.isnan(durations)
-    _, rank, counts = np.unique(durations[known], return_inverse=True, return_counts=True)
-    scores = np.zeros(len(durations))
-    scores[known] = special.ndtri((np.cumsum(counts) - counts / 2) / known.sum())[rank]
-    return scores
-
-
 def blind_learner(matrix: OptionMatrix) -> Floats:
     """Learns from every cue in the text at once."""
     stems = numbered(item.question for item in matrix.items)[matrix.owner]
@@ -145,12 +127,25 @@ class Probe:
     """It learns from the answers in other folds."""
     learns_one_slot: bool = False
     """All it can learn is a position, which allows a sharper test than other fitted probes get."""
-    uses_duration: bool = False
-    """It sees more than the text, so balanced sets don't hold it to chance."""
+    cue: cues.Cue | None = None
+    """What it sees besides the text. Balance alone does not hold such a probe to chance."""
+    shortcut_to: tuple[Shows, ...] = tuple(Shows)
+    """On other questions it is only reported."""
+
+    @classmethod
+    def on(cls, cue: cues.Cue, *shortcut_to: Shows, compares: bool = False) -> "Probe":
+        def score(matrix: OptionMatrix) -> Floats:
+            sets = numbered(item.set_id for item in matrix.items)
+            return cues.cue_scores(matrix, cues.cue_values(cue, matrix.items), sets, compares)
+
+        return cls(score, fitted=True, cue=cue, shortcut_to=shortcut_to)
 
     @property
     def name(self) -> str:
-        return self.score.__name__
+        return (self.cue or self.score).__name__
+
+    def can_see(self, item: GateItem) -> bool:
+        return self.cue is None or self.cue(item) is not None
 
 
 PROBES = (
@@ -162,6 +157,12 @@ PROBES = (
     Probe(position, fitted=True, learns_one_slot=True),
     Probe(label_prior, fitted=True),
     Probe(telltale_word, fitted=True),
-    Probe(clip_length, fitted=True, uses_duration=True),
     Probe(blind_learner, fitted=True),
+    Probe.on(cues.clip_length, *Shows, compares=True),
+    Probe.on(cues.masks, *Shows),
+    Probe.on(cues.picture_size, *Shows),
+    Probe.on(cues.brightness, Shows.ACTION, Shows.TWIN),
+    Probe.on(cues.first_frame, Shows.ACTION),
+    Probe.on(cues.middle_frame, Shows.TWIN),
+    Probe.on(cues.file_size),
 )

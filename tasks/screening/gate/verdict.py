@@ -17,10 +17,10 @@ from sonoforge.schemas.gate import (
     Verdict,
 )
 from sonoforge.schemas.record import grouped
-from sonoforge.tasks.screening.gate.bounds import summarise
+from sonoforge.tasks.screening.gate.bounds import is_exact, summarise
 from sonoforge.tasks.screening.gate.option_matrix import Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes, run_probes
-from sonoforge.tasks.screening.gate.probes import PROBES, clip_length
+from sonoforge.tasks.screening.gate.probes import PROBES, Probe
 
 # The part of alpha spent on single types. The overall test has more data, so it keeps most.
 TYPES_SHARE = 0.2
@@ -67,6 +67,13 @@ def judge_turns(items: Sequence[GateItem], settings: GateSettings, seed: int = 0
     return _judge_group("turns", outcomes, np.arange(len(items)), types, (), settings)
 
 
+def beats_chance(probe: Probe, items: Sequence[GateItem], settings: GateSettings, seed: int = 0) -> bool:
+    """Whether this one probe fails the questions. It has all of alpha, and so finds more than the gate."""
+    items = sorted(items, key=lambda item: item.question_id)
+    outcomes = run_probes(items, [np.arange(len(items))], (), seed, [probe])
+    return summarise(probe, outcomes, settings.alpha, settings).fails
+
+
 def _judge_group(
     name: GroupName,
     outcomes: Outcomes,
@@ -87,21 +94,21 @@ def _judge_group(
     report = GroupReport(
         name=name, verdict=verdict, overall=overall, by_type=by_type, malformed_sets=malformed
     )
-    is_exact = all(probe.exact for probe in overall.probes.values())
-    notes = tuple(_notes(report, videos_whole=is_exact or bool(outcomes.video_whole[rows].all())))
+    are_exact = all(probe.exact for probe in overall.probes.values() if probe.enforced)
+    notes = tuple(_notes(report, videos_whole=are_exact or bool(outcomes.video_whole[rows].all())))
     return report.model_copy(update={"notes": notes})
 
 
 def _table(outcomes: Outcomes, alpha: float, settings: GateSettings) -> GateTable:
     balanced = bool(outcomes.balanced.all())
-    tests = sum(probe.uses_duration or not balanced for probe in outcomes.probes)
-    results = {
-        probe: summarise(probe, outcomes, alpha / max(tests, 1), settings) for probe in outcomes.probes
-    }
-    if any(result.above_chance for result in results.values()):
+    judged = {probe: outcomes.judged_by(probe) for probe in outcomes.probes}
+    tests = sum(own.enforced[probe].any() and not is_exact(probe, own) for probe, own in judged.items())
+    results = {probe: summarise(probe, own, alpha / max(tests, 1), settings) for probe, own in judged.items()}
+    enforced = {probe: result for probe, result in results.items() if result.enforced}
+    if any(result.above_chance for result in enforced.values()):
         verdict = Verdict.FAIL
-    # A solver without the clip doesn't know its length, so a wide bound there leaves sets' guarantee intact.
-    elif all(result.within_margin or (balanced and probe.uses_duration) for probe, result in results.items()):
+    # A solver without the picture knows nothing of it, so a wide bound there leaves sets' guarantee intact.
+    elif all(result.within_margin or (balanced and probe.cue) for probe, result in enforced.items()):
         verdict = Verdict.PASS
     else:
         verdict = Verdict.INCONCLUSIVE
@@ -157,17 +164,25 @@ def _notes(group: GroupReport, videos_whole: bool) -> Iterator[str]:
         yield f"Set {faults[0].set_id} is malformed: {faults[0].fault}.{others}"
     for name, probe in group.overall.probes.items():
         figures = f"{probe.accuracy:.1%} against {probe.chance:.1%}"
-        types = [kind for kind, table in group.by_type.items() if table.probes.get(name, probe).above_chance]
-        if probe.above_chance:
+        tables = (kind for kind, table in group.by_type.items() if name in table.probes)
+        above = {kind: own for kind in tables if (own := group.by_type[kind].probes[name]).above_chance}
+        if probe.fails:
             yield f"{name} is above chance: {figures}."
-        elif types:
+        elif types := [kind for kind, own in above.items() if own.enforced]:
             yield f"{name} is above chance on {', '.join(types)}."
         elif probe.below_chance:
             yield f"{name} is below chance ({figures}), so avoiding its pick helps."
-    leaky = {name for name, probe in group.overall.probes.items() if probe.above_chance}
-    if clip_length.__name__ in leaky and len(leaky) > 1:
-        yield "clip_length also sees the options, so it may only echo the leak in the text."
-    unbounded = [probe for probe in group.overall.probes.values() if not probe.within_margin]
+        reported = [kind for kind, own in above.items() if not own.enforced]
+        if reported or (probe.above_chance and not probe.enforced):
+            where = f"on {', '.join(reported)}" if reported else f"({figures})"
+            yield f"{name} is above chance {where}. It sees part of what is asked, so that fails nothing."
+    leaky = [probe for probe in PROBES if (own := group.overall.probes.get(probe.name)) and own.fails]
+    if not all(probe.cue for probe in leaky):
+        for name in (probe.name for probe in leaky if probe.cue):
+            yield f"{name} also sees the options, so it may only echo the leak in the text."
+    unbounded = [
+        probe for probe in group.overall.probes.values() if probe.enforced and not probe.within_margin
+    ]
     if unbounded and group.verdict is not Verdict.FAIL:
         worst = max(unbounded, key=lambda probe: probe.high)
         yield (
@@ -186,8 +201,8 @@ def _leakiest(
     margins = np.zeros(len(items))
     for column, probe in enumerate(PROBES):
         for table, rows in tables:
-            if probe.name in table.probes and table.probes[probe.name].above_chance:
-                solved[column, rows] = outcomes.credit[probe][rows] == 1
+            if probe.name in table.probes and table.probes[probe.name].fails:
+                solved[column, rows] = (outcomes.credit[probe][rows] == 1) & outcomes.enforced[probe][rows]
         # Probes score on scales of their own, so leads are compared by rank.
         leads = outcomes.lead[probe][solved[column]]
         margins[solved[column]] += np.searchsorted(np.sort(leads), leads, side="right") / max(len(leads), 1)

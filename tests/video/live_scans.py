@@ -41,7 +41,7 @@ def frames_of(show, length_s=9):
 
 
 def observed(show, length_s=9, times=None):
-    observer = Observer(lambda: (ROI,))
+    observer = Observer(lambda: ROI)
     for number, picture in enumerate(frames_of(show, length_s)):
         if times is None or times(number / FPS):
             luma, red, blue = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb))

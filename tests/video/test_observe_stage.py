@@ -1,9 +1,14 @@
 import json
+from itertools import takewhile
 
+import cv2
 import pytest
 
 from sonoforge import api
+from sonoforge.schemas.media import Rect
 from sonoforge.schemas.tables import ObservationEntry
+from sonoforge.tasks.media.changes.observer import Observer
+from sonoforge.tasks.media.decoding.frames import Frame, read_frames
 from sonoforge.tasks.media.decoding.probe import probe
 from sonoforge.tasks.media.scans.scenes import find_shots
 from sonoforge.tasks.video import stages
@@ -90,3 +95,47 @@ def test_a_mode_that_was_on_all_along_is_no_change(shared, name):
     shots = shots_of(shared / "media" / name)
     assert shots.scenes[0].is_scan
     assert switched(shots.changes) == []
+
+
+def real_frames(path, length_s):
+    return list(takewhile(lambda frame: frame.time_s < length_s, read_frames(path, probe(path))))
+
+
+def spliced(roi, *parts):
+    observer, start_s = Observer(lambda: roi), 0
+    for frames in parts:
+        for frame in frames:
+            observer.add(Frame(start_s + frame.time_s, frame.image))
+        start_s += frames[-1].time_s + 0.04
+    return observer.finish()
+
+
+@pytest.mark.slow
+def test_a_real_trace_comes_on_and_goes_off(shared):
+    plain, trace = (
+        real_frames(shared / f"media/screens/{name}-doppler.mov", 6) for name in ("colour", "spectral")
+    )
+    changes = spliced(Rect(x=0.03, y=0.08, w=0.75, h=0.88), plain, trace, plain)
+    assert_only(changes, ("trace_on", 6.01, 6.1), ("trace_off", 12.02, 12.1))
+
+
+def erased(frame, rows, columns):
+    """Without colour and thin lines in this part."""
+    image = frame.image.copy()
+    image[1:] = 128
+    image[0, rows, columns] = cv2.medianBlur(image[0], 7)[rows, columns]
+    return frame._replace(image=image)
+
+
+@pytest.mark.slow
+def test_real_flow_comes_on_with_its_box(shared):
+    frames = real_frames(shared / "media/screens/colour-doppler.mov", 5)
+    plain = [erased(frame, slice(90, 290), slice(60, 260)) for frame in frames]
+    assert_only(spliced(Rect(x=0.08, y=0.09, w=0.7, h=0.72), plain, frames), ("colour_on", 5.01, 5.1))
+
+
+@pytest.mark.slow
+def test_real_calipers_come_onto_a_frozen_picture(shared):
+    frames = real_frames(shared / "media/ultrasound/eye-sonosite-frozen.mp4", 4)
+    bare = [erased(frame, slice(160, 190), slice(236, 290)) for frame in frames]
+    assert_only(spliced(Rect(x=0.39, y=0.05, w=0.36, h=0.84), bare, frames), ("calipers", 4, 4))

@@ -65,7 +65,7 @@ def find_colours(
                 and each.first <= latest
                 and earliest <= each.last
             ]
-            if is_flow and boxes and not frozen[around(first, last, 2)].any():
+            if is_flow and boxes and not frozen[around(earliest, latest, 2)].any():
                 span = min(first, boxes[-1].first), max(last, boxes[0].last)
                 verdicts.found.append(Found(change, *span, max(size, 1)))
             else:

@@ -22,6 +22,8 @@ from sonoforge.tasks.media.changes.tracking import track
 _KNOBS = (*GAINS, *DEPTHS, *COLOURS)
 REDRAWN = (*DEPTHS, *COLOURS)
 """A scanner may blank its picture for these. They are seen in one view, so a cut within them is none."""
+OF_ONE_PANEL = (*GAINS, *DEPTHS, *FREEZES, *PROBE)
+"""These may happen in one panel of several, and are then outvoted by the others."""
 
 _SHORTEST = 2 * RATE
 _SAME_PLACE = 0.5
@@ -33,8 +35,6 @@ class ScanScene(NamedTuple):
     roi: Rect
     is_edited: bool = False
     """Whether it begins with a dissolve, or with a cut that the user has given."""
-    is_split: bool = False
-    """Whether it shows several sections, of which a knob may change only one."""
 
 
 def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
@@ -43,7 +43,7 @@ def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
     if stretches := [each for each in _joined(scenes) if each.stop - each.start >= _SHORTEST]:
         tracing = find_traces(samples, verdicts)
         rearranged = verdicts.during(TRACES, margin=2)
-        for start, stop, roi, *_ in stretches:
+        for start, stop, roi, _ in stretches:
             part = slice(start, stop)
             found = _measure_scan(
                 ScanFootage(samples[part], roi), cuts[part], tracing[part], rearranged[part]
@@ -51,9 +51,6 @@ def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
             verdicts.take(found, start)
             unseen[part] = False
     verdicts.doubt(Change, unseen)
-    for scene in scenes:
-        if scene.is_split:
-            verdicts.doubt((*GAINS, *DEPTHS, *FREEZES, *PROBE), slice(scene.start, scene.stop))
     return verdicts
 
 
@@ -88,9 +85,9 @@ def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged:
     # Another depth or view has another brightness.
     verdicts.withdraw(GAINS, rescaled | jumps)
     # So has a fade.
-    ends = cuts.copy()
+    ends = np.zeros_like(cuts)
     ends[[0, -1]] = True
-    verdicts.withdraw(GAINS, widened(ends, RATE))
+    verdicts.withdraw(GAINS, widened(ends | cuts, RATE))
     # A scanner shrinks its scan to make room for a trace, and may hold it while the trace runs.
     verdicts.withdraw(_KNOBS, rearranged)
     verdicts.withdraw(FREEZES, widened(lasting(frozen & tracing, RATE), 2 * RATE))
@@ -100,7 +97,7 @@ def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged:
     verdicts.withdraw((*_KNOBS, *FREEZES), widened(footage.dark, 2))
     verdicts.doubt(TRACES, footage.dark)
     # A change is known by the picture before and after it, and an editor may have cut it out.
-    verdicts.withdraw(_KNOBS, edits)
+    verdicts.withdraw(_KNOBS, edits | widened(ends, 2))
     verdicts.doubt(Change, widened(edits | cuts, 2 * RATE))
     verdicts.doubt(Change, slice(RATE))
     verdicts.doubt(Change, slice(-2 * RATE, None))

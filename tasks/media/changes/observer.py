@@ -1,8 +1,7 @@
 """Follows a video as it is decoded, and measures its changes a minute or two at a time."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
 from typing import TypeVar
 
@@ -41,17 +40,19 @@ class ObservedChanges(Record):
             for part in _trimmed(each, parts)
             if part == each or each.change in _LASTING
         )
+        coverage = (part for each in self.coverage for part in _trimmed(each, parts))
+        kept = ObservedChanges(observations=tuple(observations), coverage=tuple(coverage))
         # What is left of a change that has lost an end must not pass for a time in which nothing happened.
-        coverage = [part for each in self.coverage for part in _trimmed(each, parts)]
         for lost in self.observations:
             if lost.change not in _LASTING and _trimmed(lost, parts) not in ([], [lost]):
-                outside = [(0, lost.start_s), (lost.end_s, math.inf)]
-                coverage = [
-                    part
-                    for each in coverage
-                    for part in (_trimmed(each, outside) if each.change is lost.change else [each])
-                ]
-        return ObservedChanges(observations=tuple(observations), coverage=tuple(coverage))
+                kept = kept.uncovered([lost.change], lost)
+        return kept
+
+    def uncovered(self, changes: Collection[Change], span: Span) -> "ObservedChanges":
+        """With no coverage of these changes in the span."""
+        outside = [(0, span.start_s), (span.end_s, math.inf)]
+        parts = (_trimmed(each, outside) if each.change in changes else [each] for each in self.coverage)
+        return self.model_copy(update={"coverage": tuple(chain.from_iterable(parts))})
 
 
 def _trimmed(timed: Timed, parts: Iterable[tuple[float, float]]) -> list[Timed]:
@@ -63,9 +64,9 @@ def _trimmed(timed: Timed, parts: Iterable[tuple[float, float]]) -> list[Timed]:
 
 
 class Observer:
-    """`scan` gives the rectangle of each section through tissue in the scene under way, as known so far."""
+    """`scan` says where the scan is in the scene under way, as far as is known. None means no scan."""
 
-    def __init__(self, scan: Callable[[], Sequence[Rect]]) -> None:
+    def __init__(self, scan: Callable[[], Rect | None]) -> None:
         self._scan = scan
         self._samples: list[Sample] = []
         self._origin = 0
@@ -115,10 +116,8 @@ class Observer:
                 self._measure(self._measured + _PART)
 
     def _open_scene(self) -> list[ScanScene]:
-        if not (sections := self._scan()):
-            return []
-        roi = reduce(Rect.hull, sections)
-        return [ScanScene(self._scene_start, self._now, roi, self._is_edited, len(sections) > 1)]
+        roi = self._scan()
+        return [ScanScene(self._scene_start, self._now, roi, self._is_edited)] if roi else []
 
     def _measure(self, until: int) -> None:
         origin = self._origin

@@ -141,8 +141,8 @@ def find_traces(samples: Sequence[Sample], verdicts: Verdicts) -> Flags:
         ):
             if near := [each for each in layouts if each.first <= latest and earliest <= each.last]:
                 layout = max(near, key=lambda each: each.size)
-                # A trace is on once a second of it can be seen.
-                verdicts.found.append(layout._replace(last=max(layout.last, start + RATE)))
+                # A trace is on once some of it has been written.
+                verdicts.found.append(layout._replace(last=max(layout.last, start + 2)))
             else:
                 verdicts.doubt([change], around(earliest, latest))
     return running

@@ -10,7 +10,7 @@ from scenedetect.common import Timecode
 
 from sonoforge.schemas.media import WHOLE_FRAME, MediaInfo, Rect, Scene, Span
 from sonoforge.schemas.record import Record
-from sonoforge.tasks.media.changes.measuring import REDRAWN
+from sonoforge.tasks.media.changes.measuring import OF_ONE_PANEL, REDRAWN
 from sonoforge.tasks.media.changes.observer import ObservedChanges, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
@@ -53,14 +53,13 @@ def find_shots(
     detector = ViewDetector()
     due_s = 0.0
 
-    def sections() -> list[Rect]:
-        if roi:
-            return [roi]
-        if found := survey.placement():
-            return [found.roi]
-        return [WHOLE_FRAME] if scans else []
+    def scan_so_far() -> Rect | None:
+        found = survey.placement()
+        if found is None and not scans:
+            return None
+        return roi or (found.roi if found else WHOLE_FRAME)
 
-    observer = Observer(sections)
+    observer = Observer(scan_so_far)
     marked = _with_cuts(frames or read_frames(path, info), picture_of(path, info).fps, detector)
     for frame, is_cut in _with_given_cuts(marked, cuts, scans):
         if is_cut and frame.time_s < info.duration_s:
@@ -91,8 +90,15 @@ def find_shots(
     changes = observer.finish()
     if not cuts and not scans:
         scenes = _without_knob_cuts(scenes, changes)
+    return Shots(scenes=tuple(scenes), blends=tuple(blends), changes=_in_scans(changes, scenes))
+
+
+def _in_scans(changes: ObservedChanges, scenes: Sequence[Scene]) -> ObservedChanges:
     changes = changes.within([scene for scene in scenes if scene.is_scan])
-    return Shots(scenes=tuple(scenes), blends=tuple(blends), changes=changes)
+    for scene in scenes:
+        if sum(not panel.is_trace for panel in scene.panels) > 1:
+            changes = changes.uncovered(OF_ONE_PANEL, scene)
+    return changes
 
 
 def _without_knob_cuts(scenes: Sequence[Scene], changes: ObservedChanges) -> list[Scene]:

@@ -80,7 +80,7 @@ class ScanFootage:
 
     @cached_property
     def lit(self) -> Flags:
-        return self.scans > int(self.black + _ABOVE_BLACK)
+        return np.asarray(self.scans > int(self.black + _ABOVE_BLACK))
 
     @cached_property
     def inside(self) -> Flags:

@@ -19,7 +19,8 @@ from sonoforge.tasks.images.image_record import ImageRecord
 from sonoforge.tasks.images.masking import Masking, find_masks
 from sonoforge.tasks.media.pictures.pixels import Pixels, bare_png, hidden, in_colour, png_of
 from sonoforge.tasks.media.pictures.reading import read_picture
-from sonoforge.tasks.media.text.masks import check_hidden, check_legible
+from sonoforge.tasks.media.text.masks import check_hidden, check_legible, merged
+from sonoforge.tasks.screening.sets.shared_masks import can_bear
 from sonoforge.warehouse.clips import picture_path
 from sonoforge.warehouse.files import write_bytes
 from sonoforge.warehouse.project import Project
@@ -38,19 +39,75 @@ class NoOriginalError(SonoforgeError):
     """The image is not on this machine as it was built from."""
 
 
-def make_figures(
-    project: Project,
-    images: Mapping[str, ImageRecord],
-    progress: Progress,
-    candidates: Sequence[Candidate],
-) -> None:
-    """`images` is by source id. Rejects the candidates whose pictures will not do."""
-    asked = grouped(candidates, lambda each: images[each.source.source_id])
-    tick = progress_counter(progress, f"  {candidates[0].question_type} pictures", len(asked))
-    made = map_images(project, lambda each: _make(project, each, asked[each]), list(asked), tick)
-    for (image, own), fault in zip(asked.items(), made, strict=True):
-        if isinstance(fault, SourceFault):
-            lose_image(image, fault, own)
+class SetFigures:
+    """Draws the images of each set with the same masks. It rejects candidates whose pictures will not do."""
+
+    def __init__(self, project: Project, images: Mapping[str, ImageRecord], progress: Progress) -> None:
+        """`images` is by source id."""
+        self._project, self._images, self._progress = project, images, progress
+        self._own_masks: dict[Candidate, tuple[Rect, ...]] = {}
+
+    def find_text(self, candidates: Sequence[Candidate]) -> None:
+        self._for_each_image(
+            "text", self._search, [each for each in candidates if each not in self._own_masks]
+        )
+
+    def in_the_way(self, members: Sequence[Candidate]) -> Candidate | None:
+        """None if all can bear one another's masks. Otherwise the one whose masks do most harm."""
+        if all(self._can_bear(each, members) for each in members):
+            return None
+
+        def harm(one: Candidate) -> tuple[int, float, str]:
+            spoilt = sum(not self._can_bear(other, [other, one]) for other in members)
+            return spoilt, sum(mask.area for mask in self._own_masks[one]), one.tie_break
+
+        return max(members, key=harm)
+
+    def draw(self, sets: Sequence[Sequence[Candidate]]) -> None:
+        for members in sets:
+            masks = self._joint_masks(members)
+            for each in members:
+                each.image.masks = masks
+        self._for_each_image("pictures", self._draw, [each for members in sets for each in members])
+
+    def _joint_masks(self, members: Sequence[Candidate]) -> tuple[Rect, ...]:
+        return merged(dict.fromkeys(mask for each in members for mask in self._own_masks[each]))
+
+    def _can_bear(self, candidate: Candidate, members: Sequence[Candidate]) -> bool:
+        own, limit = self._own_masks[candidate], self._project.settings.masks.max_hidden
+        return can_bear(own, self._joint_masks(members), WHOLE_FRAME, limit, candidate.image.box)
+
+    def _for_each_image(
+        self,
+        label: str,
+        work: Callable[[ImageRecord, list[Candidate]], None],
+        candidates: Sequence[Candidate],
+    ) -> None:
+        if not candidates:
+            return
+        asked = grouped(candidates, lambda each: self._images[each.source.source_id])
+        tick = progress_counter(self._progress, f"  {candidates[0].question_type} {label}", len(asked))
+        made = map_images(self._project, lambda each: work(each, asked[each]), list(asked), tick)
+        for (image, own), fault in zip(asked.items(), made, strict=True):
+            if isinstance(fault, SourceFault):
+                lose_image(image, fault, own)
+
+    def _search(self, image: ImageRecord, candidates: Sequence[Candidate]) -> None:
+        masking = find_masks(self._project, image, image.loader())
+        for each in candidates:
+            each.image.masks = self._own_masks[each] = masking.masks
+            each.require(_checks(each, masking, self._project.settings.masks.max_hidden))
+
+    def _draw(self, image: ImageRecord, candidates: Sequence[Candidate]) -> None:
+        load = image.loader()
+
+        def encode(masks: Sequence[Rect], box: Rect | None) -> bytes:
+            as_it_is = None if box or masks else bare_png(image.unchanged_bytes())
+            return as_it_is or png_of(figure(load().pixels, masks, box))
+
+        for shown in (each.image for each in candidates):
+            key = digest(_VERSION, image.signature and image.signature.pixels, shown.masks, shown.box)
+            shown.path = keep_picture(self._project, f"{key}.png", partial(encode, shown.masks, shown.box))
 
 
 def lose_image(image: ImageRecord, fault: SourceFault, candidates: Iterable[Candidate]) -> None:
@@ -58,21 +115,6 @@ def lose_image(image: ImageRecord, fault: SourceFault, candidates: Iterable[Cand
     image.fault = fault
     for each in candidates:
         each.require([Finding.of("image", Reason.IMAGE_UNUSABLE, without_folders(fault.detail))])
-
-
-def _make(project: Project, image: ImageRecord, candidates: Sequence[Candidate]) -> None:
-    load = image.loader()
-    masking = find_masks(project, image, load)
-
-    def encode(box: Rect | None) -> bytes:
-        as_it_is = None if box or masking.masks else bare_png(image.unchanged_bytes())
-        return as_it_is or png_of(figure(load().pixels, masking.masks, box))
-
-    for each in candidates:
-        each.image.masks = masking.masks
-        if each.require(_checks(each, masking, project.settings.masks.max_hidden)):
-            key = digest(_VERSION, image.signature and image.signature.pixels, masking.masks, each.image.box)
-            each.image.path = keep_picture(project, f"{key}.png", partial(encode, each.image.box))
 
 
 def _checks(candidate: Candidate, masking: Masking, limit: float) -> list[Finding]:

@@ -42,6 +42,8 @@ class FileFacts(Record):
     boxes: tuple[Rect | str, ...] = ()
     patient: str | None = None
     """As a DICOM file gives it."""
+    size: tuple[int, int] | None = None
+    """Width and height. Only a kind that forms its sets by labels needs them."""
 
 
 @dataclass(eq=False, slots=True)
@@ -71,6 +73,7 @@ class ImageRecord:
     signature: PictureSignature | None = None
     boxes: tuple[Rect | str, ...] = ()
     """For each label with a region: its box, or why it has none."""
+    size: tuple[int, int] | None = None
     source_id: str = ""
     tie_break: str = ""
     """The seed of its random draws. With its name as the seed, the options' order could confirm a guess."""
@@ -87,7 +90,9 @@ class ImageRecord:
         if is_blank(picture.pixels):
             raise self.blank_error()
         signature = signature_of(picture.pixels, hashlib.sha256(data).hexdigest())
-        return FileFacts(look=signature, boxes=self.find_boxes(picture), patient=picture.patient)
+        height, width = picture.pixels.shape[:2]
+        boxes = self.find_boxes(picture)
+        return FileFacts(look=signature, boxes=boxes, patient=picture.patient, size=(width, height))
 
     def facts_depend_on(self) -> tuple[object, ...]:
         """While this stays the same, the stored result of `read_facts` is used."""
@@ -101,7 +106,7 @@ class ImageRecord:
         return ()
 
     def take_facts(self, facts: FileFacts) -> None:
-        self.signature, self.boxes = facts.look, facts.boxes
+        self.signature, self.boxes, self.size = facts.look, facts.boxes, facts.size
         if facts.patient and is_patient(facts.patient) and (self.is_visit or not self.patient):
             self.patient, self.is_visit = facts.patient, False
 

@@ -18,7 +18,7 @@ from sonoforge.tasks.core.ledger import new_question_id
 from sonoforge.tasks.core.redaction import without_folders
 from sonoforge.tasks.images.build import UNBALANCED, ImageBuild, image_candidate, image_faults
 from sonoforge.tasks.images.duplicates import reject_duplicates
-from sonoforge.tasks.images.figures import make_figures
+from sonoforge.tasks.images.figures import SetFigures
 from sonoforge.tasks.images.label_sets import SetMaker
 from sonoforge.tasks.images.splitting import settle_splits
 from sonoforge.tasks.models.toolkit import Toolkit
@@ -52,15 +52,14 @@ class LabelledBuild(ImageBuild):
 
     def match(self) -> None:
         images, settings = {each.source_id: each for each in self.images}, self.project.settings
-
-        def draw(candidates: Sequence[Candidate]) -> None:
-            make_figures(self.project, images, self.kit.progress, candidates)
-
+        sizes = {name: each.size for name, each in images.items() if each.size}
+        figures = SetFigures(self.project, images, self.kit.progress)
         for task, terms in self.tasks.items():
-            maker = SetMaker(terms, settings.seed, self.mixes_collections, self.labels_file)
-            maker.match(
-                [each for each in self.candidates if each.question_type == task], self.earlier_sets, draw
+            maker = SetMaker(
+                terms, settings.seed, self.mixes_collections, self.labels_file, sizes, settings.gate
             )
+            own = [each for each in self.candidates if each.question_type == task]
+            maker.match(own, self.earlier_sets, figures)
 
     def conclude(self) -> Screening:
         screening, groups = super().conclude(), []

@@ -148,6 +148,7 @@ class Probe:
         return self.cue is None or self.cue(item) is not None
 
 
+PICTURE_SIZE = Probe.on(cues.picture_size, *Shows)
 PROBES = (
     Probe(shortest_option),
     Probe(longest_option),
@@ -160,7 +161,7 @@ PROBES = (
     Probe(blind_learner, fitted=True),
     Probe.on(cues.clip_length, *Shows, compares=True),
     Probe.on(cues.masks, *Shows),
-    Probe.on(cues.picture_size, *Shows),
+    PICTURE_SIZE,
     Probe.on(cues.brightness, Shows.ACTION, Shows.TWIN),
     Probe.on(cues.first_frame, Shows.ACTION),
     Probe.on(cues.middle_frame, Shows.TWIN),

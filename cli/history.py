@@ -29,7 +29,7 @@ def show_history(history: History) -> None:
     say(f"{candidate.question_id} {candidate.status.upper()}{reason}", f"bold {_COLOURS[candidate.status]}")
     is_image = candidate.is_image
     part = history.source.split if is_image else f"{candidate.start_s:.1f} to {candidate.end_s:.1f} s"
-    where = ", ".join(filter(None, (history.source.uri, part)))
+    where = ", ".join(filter(None, (history.source.uri, part, "played backwards" * candidate.reversed)))
     lines = [
         _line("Decided by", f"{candidate.check_name}: {candidate.detail}"),
         _line(
@@ -54,6 +54,8 @@ def show_history(history: History) -> None:
         state = "" if mark.state == "standing" else f" ({mark.state})"
         said = f"{_who(mark)}, {found[mark.key_is_right]}{state}. {mark.note}".rstrip()
         lines.append(_line("Spot check", f"{said}\n{_undone(mark.undo)}".rstrip(), "dim" if state else ""))
+    if candidate.reversed:
+        lines.append(_line("Backwards", "The narration below is of the source, and says the opposite."))
     for event in history.events:
         lines += [_line("Narration", f'"{event.quote}"')] if event.quote else []
         for each in event.corrections:

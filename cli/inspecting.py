@@ -137,8 +137,10 @@ def decide(
     say(f"Stored: {made.action} {made.question_id}. It takes effect with the next `{command}`.")
     if history.turns:
         say(f"It holds for the whole case: that question and the {len(history.turns)} that follow it.")
-    for twin in history.twins if made.action == "reject" or answer is not None else ():
-        say(f"{twin} has the same clip and key, so a rejection or a corrected answer holds for it too.")
+    if history.candidate.is_twin and made.action == "reject":
+        say("Twins are published only together, so it takes out the other one too.")
+    for other in history.twins if made.action == "reject" or answer is not None else ():
+        say(f"{other} has the same clip and key, so a rejection or a corrected answer holds for it too.")
     for undone in (each for each in history.reviews if each.review_id == made.undoes):
         say(f"Undone: {undone.action} {undone.question_id} by {undone.reviewer}.")
     return None

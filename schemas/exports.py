@@ -11,6 +11,7 @@ from sonoforge.schemas.kinds import Kind, kind_named
 from sonoforge.schemas.media import ClipSpec, Rect
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import SourceReason
+from sonoforge.schemas.twins import TwinSpec
 
 EXPORT_VERSION = 1
 PUBLISHED_RECORD = "published_record"
@@ -22,7 +23,7 @@ _STEP = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 class ClipRecipe(Record):
     file_name: Annotated[str, Field(pattern=rf"^({_STEP}/){{0,2}}{_STEP}\.(mp4|png|jpg)$")]
-    spec: ClipSpec
+    spec: ClipSpec | TwinSpec
     sketch: Annotated[str, Field(pattern=r"^[0-9a-f]{1024}$")] | None = None
     """A few grey values of the clip, by which a copy from a re-encoded source is recognised."""
     question_ids: tuple[str, ...]

@@ -49,6 +49,8 @@ class Footage(Span):
     """Of a question about one structure in an image."""
     is_contested: bool = False
     """Another copy of the image may have had another label, so the decision is between the two."""
+    reversed: bool = Field(default=False, exclude_if=lambda backwards: not backwards)
+    """Whether the clip ran backwards. That is another question than its twin, on the same footage."""
     moved_to: Span | None = Field(default=None, exclude_if=lambda times: times is None)
     """The start and end that a reviewer had given the clip."""
 
@@ -99,6 +101,7 @@ class ReviewEntry(Review):
         if self.question_id == question.question_id and question.answer in (seen.answer, given):
             return ""
         clip = f"{seen.format}, {seen.question_type}, {seen.shown.start_s:.1f} to {seen.shown.end_s:.1f} s"
+        clip += ", backwards" if seen.reversed else ""
         key = f', whose key was "{seen.answer}"' if seen.answer else ""
         change = f' The new key is "{given}".' if given not in (None, seen.answer) else ""
         return f"Made on {self.question_id} ({clip}){key}.{change}"

@@ -159,6 +159,8 @@ class ScreenSettings(Record):
         default=(4, 3, 2), min_length=1
     )
     """Larger sets are formed first, in whichever order they are listed."""
+    twins: bool = True
+    """Ask about a confirmed change of gain or depth forwards and backwards too, as a set of two."""
     solvable_votes: int = Field(default=3, ge=1, le=OPTION_COUNT)
     rewrite_rounds: int = Field(default=1, ge=0, le=10)
     """A set that a question has failed in counts as one of them."""
@@ -176,6 +178,10 @@ class ScreenSettings(Record):
     duplicate_similarity: float = Field(default=0.92, gt=0, le=1)
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     """A hub repository or a folder with `onnx/model.onnx` and `tokenizer.json`."""
+
+    @property
+    def allows_twins(self) -> bool:
+        return self.twins and self.sets and 2 in self.set_sizes
 
     @property
     def largest_first(self) -> list[int]:

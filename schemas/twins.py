@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.media import ClipSpec
 
-TWINS = "twins"
+TWINS = "twin_clips"
 """The `question_type` of both members. It has no file in question_types/, since no model writes them."""
 
 

@@ -179,7 +179,7 @@ def assemble_history(
         revisions=tuple(tables.rows(RevisionEntry, question_id=candidate.question_id)),
         decisions=tuple(tables.rows(DecisionEntry, question_id=candidate.question_id)),
         clip=f"releases/{tables.release}/{candidate.file_name}" if is_published else None,
-        twins=_twins_of(candidate, others),
+        twins=_other_formats(candidate, others),
         turns=_turns_after(candidate, others),
         origin=tables.origin,
         scan=scan,
@@ -201,7 +201,7 @@ def _turns_after(opening: CandidateEntry, of_source: Sequence[CandidateEntry]) -
     return tuple(places[place] for place in sorted(places))
 
 
-def _twins_of(candidate: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[str, ...]:
+def _other_formats(candidate: CandidateEntry, of_source: Sequence[CandidateEntry]) -> tuple[str, ...]:
     """The unrejected questions with the same clip and answer. An image's questions always differ in task."""
     return tuple(
         each.question_id

@@ -17,6 +17,7 @@ from sonoforge.schemas.media_settings import SpeechSettings
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.sources import SourceRow
+from sonoforge.schemas.twins import TWINS
 from sonoforge.warehouse.files import locate
 from sonoforge.warehouse.first_encodings import migrate
 from sonoforge.warehouse.reading.yaml_files import read_yaml
@@ -107,6 +108,8 @@ class Project:
         types = self._read_folder("question_types", QuestionType)
         if not types:
             raise InputError("question_types/ holds no type. Copy the folder from a new project.")
+        if TWINS in types:
+            raise InputError(f"question_types/{TWINS}.yaml has the name that twins go by. Rename the file.")
         known = self.vocabulary.manoeuvres
         for name, kind in types.items():
             for manoeuvre in kind.when.manoeuvres if isinstance(kind.when, Trigger) else ():

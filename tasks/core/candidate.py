@@ -25,6 +25,8 @@ from sonoforge.schemas.turns import Turn
 from sonoforge.schemas.twins import TWINS
 from sonoforge.tasks.core.about import Clip, Image, as_stored
 
+TWINS_CHECK = "twins"
+"""The check that keeps a pair of twins. On an ordinary question, it says why its clip gives none."""
 REVIEW = "review"
 """The check that people make."""
 KEY_CHECK, WORTH_CHECK = KEY_CHECKS = ("answer_supported", "worth_asking")

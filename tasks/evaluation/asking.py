@@ -90,7 +90,7 @@ def _media(tested: TestedModel, question: QuestionEntry) -> tuple[tuple[Media, .
         if run.mode is Mode.VIDEO:
             video = video_for(file, VIDEO_TERMS[provider_of(tested.settings)])
             return (video.model_copy(update={"fps": run.fps}),), ""
-        return pictures_for(file, run.mode, run.frames or 1), ""
+        return pictures_for(file, run.mode, run.frames or 1, question.reversed), ""
     except (SourceError, NoPictureError) as error:
         return (), str(error)
 

@@ -58,10 +58,12 @@ IN_CONVERSATION = PictureLimits(1568, 900_000)
 """A conversation holds up to 15, all of which are sent at every turn, and Gemini takes 20 MB in a request."""
 
 
-def pictures_for(clip: Path, mode: Mode, count: int) -> tuple[Media, ...]:
+def pictures_for(clip: Path, mode: Mode, count: int, is_reversed: bool = False) -> tuple[Media, ...]:
     frames = frames_of(clip, 1 if mode is Mode.SINGLE_FRAME else count)
     if mode is not Mode.SHUFFLED or len(frames) < 2:
         return frames
+    # Twins get the very same disorder, so that it holds no trace of their direction.
+    frames = frames[::-1] if is_reversed else frames
     # Seeded by the clip, so that every model sees the same disorder.
     order, rng = list(range(len(frames))), random.Random(frames[0].sha256)
     while order == sorted(order):

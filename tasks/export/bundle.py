@@ -111,6 +111,8 @@ class ExportFormat:
     """Returns the YAML header of README.md."""
     needs_sources: bool = False
     """The layout names each source, even in a blind test set."""
+    holds_twins: bool = True
+    """False if the layout's own tools cut each clip from its source, and so would play it forwards."""
     objection: Callable[[Kind], str | None] | None = None
     """Says why it cannot hold a kind of release, and what to do instead. It gives None for one that fits."""
 

@@ -10,7 +10,7 @@ from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import QuestionEntry
 from sonoforge.tasks.core.addresses import is_url
-from sonoforge.tasks.export.bundle import Bundle, file_name, picture_names
+from sonoforge.tasks.export.bundle import Bundle, ExportFormat, file_name, picture_names
 from sonoforge.tasks.export.folder import write_export
 from sonoforge.tasks.export.formats import load_format
 from sonoforge.tasks.export.materialize.recipes import recipes
@@ -52,6 +52,8 @@ def export_release(
             f"Release {release.name} was built from transcripts, and has no clips. Leave out --with-clips, "
             "or add the videos and build again."
         )
+    hide_sources = hide_answers and with_clips and not form.needs_sources
+    questions, for_readers = _without_unfit_twins(questions, form, hide_answers and not hide_sources)
     found = _intact_files(project, release, questions, with_clips)
     missing = {file_name(each) for each in questions} - found.keys() if with_clips else set()
     if with_clips and not found:
@@ -59,7 +61,6 @@ def export_release(
             f"Release {release.name} has no clips. Run `sonoforge materialize {release.name}` first, "
             "or leave out --with-clips."
         )
-    for_readers = []
     if unseen := sum(is_transcript(each.source_uri) for each in every):
         fate = "They are left out." if with_clips else "No clips can be made for them."
         for_readers.append(
@@ -74,7 +75,6 @@ def export_release(
             )
         for_readers += _remasking_notes(len(copies), len(questions) - len(shown))
         questions, found = shown, found | copies
-    hide_sources = hide_answers and with_clips and not form.needs_sources
     kept = _whole_sets(questions, missing) if hide_sources else questions
     if not kept:
         raise InputError(f"Every set lacks a clip. Run `sonoforge materialize {release.name}` first.")
@@ -107,6 +107,23 @@ def export_release(
         notes=(*for_readers, *_warnings(bundle)),
         kind=kind,
     )
+
+
+def _without_unfit_twins(
+    questions: list[QuestionEntry], form: ExportFormat, has_blind_recipes: bool
+) -> tuple[list[QuestionEntry], list[str]]:
+    """Leaves twins out where they would get a wrong clip or give their keys away, with a note on that."""
+    others = [each for each in questions if not each.is_twin]
+    if len(others) == len(questions) or (form.holds_twins and not has_blind_recipes):
+        return questions, []
+    cause = (
+        "remaking their clips would tell which one runs backwards. An export --with-clips has them."
+        if form.holds_twins
+        else "this layout's tools cannot play a clip backwards. The other formats have them."
+    )
+    if not others:
+        raise InputError(f"All the questions are twins, which this export cannot hold: {cause}")
+    return others, [f"{len(questions) - len(others)} twins are left out, because {cause}"]
 
 
 def _unlabelled(question: QuestionEntry) -> QuestionEntry:

@@ -75,6 +75,11 @@ def decide(
             f"A {project.kind} case cannot be edited, since all its keys follow from the measurement. "
             "Reject it, or correct its masks or thresholds.yaml."
         )
+    if action == Action.EDIT and candidate.is_twin:
+        raise InputError(
+            f"{candidate.question_id} is a twin, and cannot be edited: its times and both keys follow from "
+            "what was measured. Reject it, which takes out both twins."
+        )
     if seen_revision not in (None, candidate.revision):
         raise InputError("The question has changed since it was shown. Read it again, then decide.")
     if action != Action.EDIT and (question is not None or answer is not None or wrong):

@@ -87,7 +87,7 @@ def mark_entries(
 
 def _has_same_clip(given: SpotMark, history: History) -> bool:
     seen, here = given.footage, history.candidate
-    if seen is None or seen.is_image:
+    if seen is None or seen.is_image or seen.reversed != here.reversed:
         return False
     drafted = here.drafted_times or times_of(here)
     clip = history.source.video_id, drafted.start_s, drafted.end_s, here.question_type
@@ -117,8 +117,10 @@ def _keys(snapshot: Snapshot, seed: int) -> list[dict[str, Any]]:
     columns = list({"question_id", "status", *_STRATA, *key})
     rows = snapshot.tables[CandidateEntry].filter(where).select(columns).to_pylist()
     return [
-        min(twins, key=lambda row: (row["status"] != Status.KEPT, _random(seed, "twin", row["question_id"])))
-        for twins in grouped(rows, itemgetter(*key)).values()
+        min(
+            formats, key=lambda row: (row["status"] != Status.KEPT, _random(seed, "twin", row["question_id"]))
+        )
+        for formats in grouped(rows, itemgetter(*key)).values()
     ]
 
 

@@ -25,10 +25,10 @@ def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) 
         ]
     screen_one = partial(_screen_question, kit, _prompt_examples(kit), rewrite)
     kit.gateway.map(screen_one, due, "screen")
-    twins = {_clip_and_key(each): each for each in choices}
+    by_key = {_clip_and_key(each): each for each in choices}
     free = [each for each in candidates if each.format is Format.FREE and each.is_open]
     kit.gateway.map(
-        lambda each: screen_one(each, twins.get(_clip_and_key(each))), free, "screen free response"
+        lambda each: screen_one(each, by_key.get(_clip_and_key(each))), free, "screen free response"
     )
 
 
@@ -42,11 +42,15 @@ def _clip_and_key(candidate: Candidate) -> tuple[object, ...]:
 
 
 def _screen_question(
-    kit: Toolkit, examples: Sequence[str], rewrite: bool, candidate: Candidate, twin: Candidate | None = None
+    kit: Toolkit,
+    examples: Sequence[str],
+    rewrite: bool,
+    candidate: Candidate,
+    choice: Candidate | None = None,
 ) -> None:
     """Checks and rewrites one question until it is closed.
 
-    `twin` is the multiple-choice question with the same clip and key, whose check of that key is reused.
+    `choice` is the multiple-choice question with the same clip and key, whose check of that key is reused.
     """
     rewrites = kit.settings.screening.rewrite_rounds - max(candidate.failed_sets, bool(candidate.written_set))
     if rewrites < 0 and not candidate.reviews.edit:
@@ -56,7 +60,7 @@ def _screen_question(
         candidate.require([Finding.of("balanced_set", Reason.NO_SET, problem)])
         return
     while candidate.is_open:
-        faults = _screen_once(kit, candidate, examples, twin)
+        faults = _screen_once(kit, candidate, examples, choice)
         final = [fault for fault in faults if fault.check_name in KEY_CHECKS]
         # No model rewrites a person's words.
         if faults and (final or candidate.round >= rewrites or candidate.reviews.edit):
@@ -70,7 +74,7 @@ def _screen_question(
 
 
 def _screen_once(
-    kit: Toolkit, candidate: Candidate, examples: Sequence[str], twin: Candidate | None
+    kit: Toolkit, candidate: Candidate, examples: Sequence[str], choice: Candidate | None
 ) -> list[Finding]:
     """Runs the checks, and returns those that fail. If none does, the question is kept or pending."""
     try:
@@ -83,7 +87,7 @@ def _screen_once(
     missing: list[Finding] = []
     # A small judge costs a call for each option, so it is not asked about options that will be replaced.
     if not (faults and kit.is_small(Role.JUDGE)):
-        faults += _record(candidate, KEY_CHECK, _judge_findings(kit, candidate, twin), missing)
+        faults += _record(candidate, KEY_CHECK, _judge_findings(kit, candidate, choice), missing)
         candidate.key_checked = not missing and not any(each.check_name in KEY_CHECKS for each in faults)
     # One round of a batch serves both the judge and the solver.
     if not faults and all(each.reason in (Reason.AWAITING_BATCH, Reason.POOL_WAITING) for each in missing):
@@ -123,16 +127,16 @@ def _rules(kit: Toolkit, candidate: Candidate, examples: Sequence[str]) -> list[
     return rules.apply(subject, parts)
 
 
-def _judge_findings(kit: Toolkit, candidate: Candidate, twin: Candidate | None) -> Iterator[Finding]:
+def _judge_findings(kit: Toolkit, candidate: Candidate, choice: Candidate | None) -> Iterator[Finding]:
     wording = candidate.wording
-    if twin and wording.stem == twin.revisions[0].question:
-        rows = [row for row in twin.decisions if row.check_name in KEY_CHECKS and row.passed is not None]
+    if choice and wording.stem == choice.revisions[0].question:
+        rows = [row for row in choice.decisions if row.check_name in KEY_CHECKS and row.passed is not None]
         if rows:
             fields = set(Finding.model_fields)
             yield from dict.fromkeys(Finding(**row.model_dump(include=fields)) for row in rows)
             return
-        if twin.status is Status.PENDING:
-            detail = f"Its key is checked with that of {twin.question_id}, which is pending."
+        if choice.status is Status.PENDING:
+            detail = f"Its key is checked with that of {choice.question_id}, which is pending."
             yield Finding(check_name=KEY_CHECK, passed=None, detail=detail, reason=Reason.POOL_WAITING)
             return
     reading = read(kit, wording.stem, [candidate], [wording.answer, *wording.distractors])

@@ -60,6 +60,10 @@ annotation_found:
 answer_unwritten:
   passed: The {medium} is free of writing that gives the answer away
   failed: Words of the answer can be read in the {medium}
+twins:
+  passed: The clip is one of two twins, which show the same frames forwards and backwards
+  failed: Its twin is not published, and one twin alone could be guessed
+  open: The clip is not asked about backwards too
 
 mentions_narration:
   passed: The question makes sense without sound

@@ -17,6 +17,7 @@ from sonoforge.schemas.reviews import (
     name_of,
 )
 from sonoforge.schemas.turns import is_opening
+from sonoforge.schemas.twins import TwinSpec
 from sonoforge.tasks.core.about import Clip, as_stored
 from sonoforge.tasks.core.candidate import REVIEW, Candidate, ordered, tidy_option
 from sonoforge.tasks.core.decisions.loading import Decisions
@@ -85,6 +86,7 @@ def _drafted(candidate: Candidate) -> DraftedQuestion:
         answer=first.answer,
         narration=candidate.evidence if isinstance(candidate.about, Clip) else "",
         box=box,
+        reversed=isinstance(spec, TwinSpec) and spec.reversed,
     )
     return DraftedQuestion(name, first.revision, first.question, footage)
 

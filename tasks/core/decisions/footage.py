@@ -34,6 +34,7 @@ def footage_of(
         answer=answer,
         narration=" ".join(each.quote or each.action for each in cited),
         box=candidate.box,
+        reversed=candidate.reversed,
         is_contested=candidate.reason in (Reason.CONFLICTING_LABELS, Reason.STRADDLES_SPLITS),
     )
 

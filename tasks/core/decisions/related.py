@@ -140,7 +140,7 @@ def _is_same(one: Footage, other: Footage, has_draft: bool) -> bool:
     joint_s = max(one.end_s, other.end_s) - min(one.start_s, other.start_s)
     return (
         _is_one_video(one, other)
-        and one.question_type == other.question_type
+        and (one.question_type, one.reversed) == (other.question_type, other.reversed)
         and one.overlap_s(other) >= _SAME_CLIP * joint_s
         and (
             has_draft

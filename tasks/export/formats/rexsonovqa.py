@@ -152,5 +152,8 @@ def _dump(path: Path, value: Sequence[object] | Mapping[str, object]) -> None:
 
 
 FORMAT = ExportFormat(
-    _write, needs_sources=True, objection=lambda kind: None if kind.has_lessons else _NO_IMAGES
+    _write,
+    needs_sources=True,
+    holds_twins=False,
+    objection=lambda kind: None if kind.has_lessons else _NO_IMAGES,
 )

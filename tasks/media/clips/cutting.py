@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Picture, Rect, Span
 from sonoforge.schemas.sources import SourceError, SourceReason
+from sonoforge.schemas.twins import TwinSpec
 from sonoforge.tasks.media.clips.frames import measure_clip
+from sonoforge.tasks.media.clips.reversing import RATE, rewrite_as_twin
 from sonoforge.tasks.media.decoding.container import corrupt
 from sonoforge.tasks.media.decoding.frames import picture_of
 from sonoforge.tasks.media.decoding.timing import TOLERANCE_S, FrameRange, find_frame_range
@@ -42,6 +44,13 @@ _ENCODING = {
     "map_metadata": -1,
     "map_chapters": -1,
 }
+# Each frame of a twin is a key frame of one quality, so that its bytes do not depend on those before it.
+_TWIN_ENCODING = {key: value for key, value in _ENCODING.items() if key not in ("crf", "x264-params")} | {
+    "g": 1,
+    "qp": 22,
+    # x264 signs the first frame, in a unit of this type.
+    "bsf:v": "filter_units=remove_types=6",
+}
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _QUIET = ("-nostdin", "-loglevel", "error")
 _PREVIEW_SIDE = 960
@@ -61,17 +70,23 @@ def cut_clip(path: Path, info: MediaInfo, spec: ClipSpec, target: Path) -> ClipF
         # An unwritable folder fails here as what it is, not later as a fault of the source.
         partial.touch()
         length_s = frames.end_s - frames.start_s
-        hold_last = f"setts=duration=if(gt(NEXT_PTS\\,PTS)\\,NEXT_PTS-PTS\\,{length_s:.6f}/TB-PTS)"
         video = _shown(path, picture, spec, frames)
-        _run(video.output(str(partial), **_ENCODING, **{"bsf:v": hold_last}), path, target)
+        if isinstance(spec, TwinSpec):
+            command = video.filter("fps", RATE).output(str(partial), **_TWIN_ENCODING)
+        else:
+            hold_last = f"setts=duration=if(gt(NEXT_PTS\\,PTS)\\,NEXT_PTS-PTS\\,{length_s:.6f}/TB-PTS)"
+            command = video.output(str(partial), **_ENCODING, **{"bsf:v": hold_last})
+        _run(command, path, target)
         try:
+            if isinstance(spec, TwinSpec):
+                rewrite_as_twin(partial, length_s, spec.reversed)
             return measure_clip(partial)
         except SourceError as error:
             raise corrupt(path, f"gives no picture from {spec.start_s:g} to {spec.end_s:g} s") from error
 
 
 def clip_frames(path: Path, info: MediaInfo, spec: ClipSpec) -> Iterator[NDArray[np.uint8]]:
-    """The very frames that `cut_clip` would write, in RGB."""
+    """The very frames that `cut_clip` would write for an ordinary clip, in RGB."""
     picture = picture_of(path, info)
     frames = find_frame_range(path, picture, spec.start_s, min(spec.end_s, info.duration_s))
     video = _shown(path, picture, spec, frames)

@@ -121,22 +121,27 @@ def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:
     return project.store.result("masks", key, _Places, make)
 
 
-def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
-    spec = spec.model_copy(update={"masks": merged(masks)})
+def stored_clip(project: Project, video: Video, spec: ClipSpec) -> ClipFile:
+    """Cuts the clip unless the store has it. It hides only `spec.masks`, and looks for no text."""
     store, key = project.store, digest("clips", _CLIPS_VERSION, video.key, spec)
     target = store.path("clips", key, ".mp4")
-
     if not target.exists():
         store.forget("clips", key)
     facts = store.result(
         "clips", key, ClipFacts, lambda: cut_clip(project.root / video.path, video.info, spec, target)
     )
-    legible = None
+    return ClipFile(path=target.relative_to(project.root).as_posix(), facts=facts)
+
+
+def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
+    spec = spec.model_copy(update={"masks": merged(masks)})
+    clip, legible = stored_clip(project, video, spec), None
     if project.settings.masks.reread:
-        legible = store.result(
+        target = project.root / clip.path
+        legible = project.store.result(
             "rereads",
-            digest(_TEXT_VERSION, key),
+            digest(_TEXT_VERSION, target.stem),
             _Lines,
             lambda: _Lines(lines=tuple(find_leftovers(target))),
         ).lines
-    return MaskedClip(spec, ClipFile(path=target.relative_to(project.root).as_posix(), facts=facts), legible)
+    return MaskedClip(spec, clip, legible)

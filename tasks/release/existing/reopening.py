@@ -11,6 +11,8 @@ from sonoforge.schemas.media import WHOLE_FRAME, Span
 from sonoforge.schemas.questions import Finding, Format, Status, Wording
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEntry, SceneEntry
+from sonoforge.schemas.twins import TWINS
+from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
 from sonoforge.tasks.core.decisions.loading import load_decisions
@@ -21,6 +23,7 @@ from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.video.candidates import logged_event, new_candidate
 from sonoforge.tasks.video.drafting.subjects import length_finding
 from sonoforge.tasks.video.splits import VideoRegistry
+from sonoforge.tasks.video.twins.pairs import settled
 from sonoforge.warehouse.clips import spec_of
 from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.releases import Release, written_by
@@ -35,7 +38,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
     reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log)
-    for question in questions:
+    for question in (each for each in questions if not each.is_twin):
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
             question.question_id,
@@ -67,6 +70,32 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             candidate.require([length_finding(candidate.clip.spec, kit.settings.clips)])
         candidates.append(candidate)
     return Ledger(log, [], candidates)
+
+
+def carry_twins(kit: Toolkit, release: Release) -> list[Candidate]:
+    """The release's twins as they are, since no model had a part in them. People's decisions apply."""
+    _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
+    sources = {source.source_id: source for source in log.sources}
+    rows = release.audit_rows("candidates", CandidateEntry, pc.field("question_type") == TWINS)
+    cited = {row.question_id: row.event_ids for row in rows}
+
+    def carried(question: QuestionEntry) -> Candidate:
+        path = f"releases/{release.name}/{question.file_name}"
+        clip = Clip(spec_of(question), cited[question.question_id], path=path)
+        source = sources[question.source_id]
+        twin = Candidate(question.question_id, question.format, TWINS, source, clip, question.evidence)
+        twin.revise(
+            Wording(stem=question.question, answer=question.answer, options=question.options), release.name
+        )
+        return twin
+
+    forwards_first = sorted((each for each in questions if each.is_twin), key=lambda each: each.reversed)
+    pairs, decisions = grouped(forwards_first, lambda each: each.set_id), load_decisions(kit.project)
+    return [
+        twin
+        for pair in pairs.values()
+        for twin in settled(list(map(carried, pair)), decisions, kit.settings.seed)
+    ]
 
 
 def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:

@@ -109,6 +109,8 @@ def _loss_causes(lost: Sequence[QuestionEntry], ledger: Ledger) -> Iterator[str]
         elif source is None:
             lack = " with these images" if question.is_image else ""
             yield f"from {where}, which sources.csv no longer lists{lack}"
+        elif source.status is SourceStatus.OK and question.is_twin:
+            yield f"twins from {where}, which the settings turn off or its clips no longer give"
         elif source.status is SourceStatus.OK:
             what = "labels" if question.is_image else "events or question types"
             yield f"from {where}, whose {what} are now others"

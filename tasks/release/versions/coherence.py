@@ -55,6 +55,8 @@ def _key_problem(question: QuestionEntry) -> str | None:
     options, index, answer = question.options, question.answer_index, question.answer
     if not (question.question.strip() and answer.strip()):
         return "Its question or answer is empty."
+    if (question.is_twin and not question.set_id) or (question.reversed and not question.is_twin):
+        return "Only a twin may be reversed, and a twin must be in a set with the other."
     if question.format is Format.FREE:
         return "It is free response, but has options or an index." if options or index is not None else None
     if index is None or not 0 <= index < len(options):
@@ -70,6 +72,7 @@ def _trail(contents: ReadableContents) -> Iterator[Fault]:
     if contents.candidates is None or contents.revisions is None:
         return
     kept = {each.question_id: each.revision for each in contents.candidates if each.status is Status.KEPT}
+    backwards = {each.question_id for each in contents.candidates if each.reversed}
     wordings = {
         (each.question_id, each.revision): (each.question, each.options, each.answer)
         for each in contents.revisions
@@ -80,6 +83,9 @@ def _trail(contents: ReadableContents) -> Iterator[Fault]:
             yield Fault(kind="question", where=each.question_id, detail=detail)
         elif wordings.get((each.question_id, each.revision)) != (each.question, each.options, each.answer):
             detail = "Its words are not those that were screened, in audit/revisions.parquet."
+            yield Fault(kind="question", where=each.question_id, detail=detail)
+        elif each.reversed != (each.question_id in backwards):
+            detail = "audit/candidates.parquet has its clip in the other direction."
             yield Fault(kind="question", where=each.question_id, detail=detail)
     if not contents.has_lost_rows:
         for question_id in sorted(kept.keys() - {each.question_id for each in contents.questions}):
@@ -101,10 +107,23 @@ def _set_problems(members: list[QuestionEntry]) -> Iterator[str]:
     for column in ("question", "options", "split", "question_type", "set_scope"):
         if len({getattr(member, column) for member in members}) > 1:
             yield f"Its members differ in {column}."
+    if members[0].is_twin:
+        yield from _twin_problems(members)
+        return
     for one, other in combinations(members[:size], 2):
         shared_s = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
         if one.video_id == other.video_id and shared_s > _TOUCHING_S:
             yield f"The clips of {one.question_id} and {other.question_id} overlap."
+
+
+def _twin_problems(members: list[QuestionEntry]) -> Iterator[str]:
+    if sorted(each.reversed for each in members) != [False, True]:
+        yield "Twins are two questions, of which exactly one is reversed."
+    for column in ("source_id", "start_s", "end_s", "roi", "masks"):
+        if len({getattr(member, column) for member in members}) > 1:
+            yield f"Its twins differ in {column}."
+    if len({each.file_name for each in members}) < len(members):
+        yield "Its twins have one clip, and opposite answers."
 
 
 def _cases(contents: ReadableContents) -> Iterator[Fault]:

@@ -4,7 +4,7 @@ from sonoforge.schemas.media import Span
 from sonoforge.schemas.questions import Format, Reason
 from sonoforge.schemas.tables import CandidateEntry, QuestionEntry
 from sonoforge.schemas.versions import Cause, CauseKind
-from sonoforge.tasks.core.candidate import REVIEW
+from sonoforge.tasks.core.candidate import REVIEW, TWINS_CHECK
 from sonoforge.tasks.core.decisions.related import shares_much
 from sonoforge.tasks.release.versions.release_pair import Records, ReleasePair
 from sonoforge.tasks.release.versions.source_causes import of_clip, of_events, of_listing, of_source
@@ -39,6 +39,9 @@ def of_presence(
         if not events and candidate.reason not in _OF_THE_PICTURE:
             causes = [cause for cause in causes if cause.kind is not CauseKind.SOURCE_EDITED]
         causes = causes or events or of_trail(pair, question_id, False)
+    elif question.is_twin:
+        causes = causes or _of_twins(pair, question, other) or of_events(pair, question_id)
+        causes = causes or pair.unrecorded(f"{other.name} has no confirmed change at its times.")
     else:
         causes = causes or of_events(pair, question_id) or _of_drafting(pair, question, own, other)
     causes += _of_edit(pair, question_id)
@@ -86,11 +89,11 @@ def _of_origins(pair: ReleasePair) -> list[Cause]:
 def _of_drafting(pair: ReleasePair, question: QuestionEntry, own: Records, other: Records) -> list[Cause]:
     """Why the other release never drafted the question, although it has its events."""
     events = own.candidates[question.question_id].event_ids
-    has_twin = any(
+    has_other_format = any(
         each.event_ids == events and each.question_type == question.question_type
         for each in other.drafted[question.source_id]
     )
-    if has_twin and question.format is Format.FREE:
+    if has_other_format and question.format is Format.FREE:
         # A clip gets a free-response question if its seeded random number falls below the share.
         with_it, without = (each.number(_FREE_SHARE) for each in (own, other))
         causes = pair.settings(_FREE_SHARE) if with_it > without else []
@@ -98,7 +101,20 @@ def _of_drafting(pair: ReleasePair, question: QuestionEntry, own: Records, other
         if causes:
             return causes
     fact = f"{other.name} has its events, but no {question.question_type} question on them."
-    return ([] if has_twin else pair.drafted_otherwise(question.source_id)) or pair.unrecorded(fact)
+    return ([] if has_other_format else pair.drafted_otherwise(question.source_id)) or pair.unrecorded(fact)
+
+
+def _of_twins(pair: ReleasePair, twin: QuestionEntry, other: Records) -> list[Cause]:
+    """Why `other` made no twins of this footage: its settings, or what an ordinary question's trail says."""
+    if other.settings.get("screening.twins") is not True or not other.settings.get("screening.sets"):
+        return pair.settings("screening.twins", "screening.sets")
+    return pair.settings("screening.set_sizes") + [
+        Cause(kind=CauseKind.CHECK_CHANGED, detail=f"{each.question_id} in {other.name}: {row.detail}")
+        for each in other.drafted[twin.source_id]
+        if shares_much(_span(twin), _span(each))
+        for row in other.decisions[each.question_id]
+        if row.check_name == TWINS_CHECK and row.passed is None
+    ]
 
 
 def _of_edit(pair: ReleasePair, question_id: str) -> list[Cause]:

@@ -108,7 +108,7 @@ class Kind(str):
     add_argument: str
     """What `sonoforge add` takes, as a usage line writes it."""
     columns: tuple[str, ...] = ()
-    """Those of `box`, `phantom` and `turn` that its questions fill."""
+    """Those of `box`, `phantom`, `turn` and `reversed` that its questions fill."""
 
     # Its pages, by the names of their templates.
     settings_template: str

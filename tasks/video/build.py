@@ -5,7 +5,7 @@ across sources:  match > screen <> refine
 """
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -28,6 +28,8 @@ from sonoforge.tasks.video.speech.stage import transcribe_narration
 from sonoforge.tasks.video.speech.transcribe import release_models
 from sonoforge.tasks.video.splits import VideoRegistry
 from sonoforge.tasks.video.stages import cut_clips, detect_scenes, observe_changes
+from sonoforge.tasks.video.twins.pairs import make_twins
+from sonoforge.tasks.video.twins.reversible import ConfirmedChange, confirmed_changes
 
 
 @contextmanager
@@ -44,6 +46,9 @@ def _short_pauses() -> Iterator[None]:
 
 
 class VideoBuild(Build):
+    changes: Sequence[ConfirmedChange] = ()
+    """Those that are still to be made into twins."""
+
     def fetch(self, work: SourceWork) -> SourceWork:
         return fetch(self.project, work, self.kit.progress, scenes_follow=Stage.SCENES in self.per_source)
 
@@ -69,6 +74,8 @@ class VideoBuild(Build):
         release_models()
         self.ledger = self.open_ledger(list(self.works.values()))
         self.candidates = self.ledger.candidates
+        if self.kit.settings.screening.allows_twins:
+            self.changes = confirmed_changes(self.kit.settings, self.candidates, list(self.works.values()))
 
     def open_ledger(self, works: list[SourceWork]) -> Ledger:
         """Gives the sources their ids and splits, and makes a candidate of each draft."""
@@ -93,5 +100,11 @@ class VideoBuild(Build):
     def screen(self) -> None:
         blind_loop.screen(self.kit, self.candidates, self.until.reaches(Stage.REFINE))
 
+    def add_twins(self) -> None:
+        """They join after screening, so that they take no other question's place."""
+        changes, self.changes = self.changes, ()
+        self.candidates.extend(make_twins(self.project, changes, self.kit.progress))
+
     def conclude(self) -> Screening:
+        self.add_twins()
         return conclude(self.kit, self.candidates)

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 _PUBLIC_CHECKS = (
     "visible something_done in_frame one_clip clip_length clip_lit clip_moves chosen heard_clearly has_aim "
     "answer_has_aim answer_heard duplicate_question answer_supported worth_asking option_false answer_shown "
-    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import"
+    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import "
+    "twins"
 )
 
 
@@ -49,6 +50,7 @@ class VideoKind(BuildableKind):
     default_splits = {"dev": 0.2, "test": 0.8}
     sources_header = HEADER
     add_argument = "FILE_OR_URL"
+    columns = ("reversed",)
 
     settings_template = "video/sonoforge.yaml.jinja"
     card_template = "cards/video.md.jinja"

@@ -56,7 +56,7 @@ _MEANINGS = {
     "turn_right": "The right options, counted from 0.",
     "turn_pick_all": "True if all right options must be chosen. Otherwise any one of them counts.",
 }
-_OF_SOME_KINDS = {"box", "phantom", "turn"}
+_OF_SOME_KINDS = {"box", "phantom", "turn", "reversed"}
 
 
 def _write(bundle: Bundle, folder: Path) -> str:

@@ -119,6 +119,11 @@ class DryRun:
         is_whole = not self.waiting and all(each.status is not Status.PENDING for each in build.candidates)
         # The gate's samples are drawn from all that is kept, so a part would draw other ones.
         if build.until is Stage.PUBLISH and is_whole:
+            uncut = sorted({shown(each.asked.source.uri) for each in build.changes})
+            try:
+                build.add_twins()
+            except NotStoredError:
+                self.waiting[Stage.CLIPS] += uncut
             build.gate()
 
     def _follow(self, work: SourceWork) -> SourceWork:

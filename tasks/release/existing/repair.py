@@ -15,7 +15,7 @@ from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.source_list import shown
 from sonoforge.tasks.models.calls.meter import charged_to
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.release.existing.reopening import events_by_source, reopen
+from sonoforge.tasks.release.existing.reopening import carry_twins, events_by_source, reopen
 from sonoforge.tasks.release.publishing.ending import result_of
 from sonoforge.tasks.video.build import VideoBuild
 from sonoforge.tasks.video.candidates import candidates_of
@@ -63,6 +63,12 @@ class Repair(VideoBuild):
                 verdict = Finding.of("balanced_set", Reason.NO_SET, _UNMATCHED[candidate.format])
                 candidate.note([verdict])
                 candidate.close(verdict)
+
+    def add_twins(self) -> None:
+        if self.redrafts:
+            super().add_twins()
+        elif self.kit.settings.screening.allows_twins:
+            self.candidates.extend(carry_twins(self.kit, self.original))
 
     def result(self) -> BuildResult:
         database.rebuild(self.project)

@@ -24,11 +24,15 @@ def with_faded_edges(box: Box, luma: Image, black: Mask, black_level: int) -> Bo
     part = luma[box.window]
     rims = part[:, :4], part[:, -4:], part[-4:]
     wide = box.grown(part.shape[1] // 6, part.shape[0] // 6, *luma.shape[::-1])
-    sides = wide._replace(right=box.left), wide._replace(left=box.right), wide._replace(top=box.bottom)
+    sides = (
+        box._replace(left=wide.left, right=box.left),
+        box._replace(left=box.right, right=wide.right),
+        box._replace(top=box.bottom, bottom=wide.bottom),
+    )
     for rim, side in zip(rims, sides, strict=True):
         is_open = np.count_nonzero(black[side.window]) > 0.6 * side.area
         if is_open and quantile(rim, 0.75) < black_level + _FADED:
-            box = box.hull(side._replace(top=max(side.top, box.top)))
+            box = box.hull(side)
     return box
 
 

@@ -59,6 +59,9 @@ def _bodies(
             return False
         if patch.area < _SCRAP * body.size and patch.paper > 0.12 and patch.layering < 0.66:
             return False
+        # A scrap that passed for tissue must not vouch for the whole room around it.
+        if patch.area > 8 * size and patch.layering < 0.6:
+            return False
         # Skin, seen from close by, is as smooth and as evenly tinted as a smoothed sepia scan.
         if patch.tint > _PALE and patch.grain < 0.04 and tissue.in_hue[patch.pixels].mean() < 0.5:
             return False
@@ -80,6 +83,7 @@ def _bodies(
                 and is_near(patch.pixels)
                 and patch.layering > 0.62
                 and patch.paper < 0.15
+                and patch.stray < 1
             ):
                 yield patch
 

@@ -61,7 +61,7 @@ def locate_scan(image: Image) -> ScanLocation | None:
     )
     if _is_in_room(grounds, tissue, box):
         return None
-    fills_frame = box.right - box.left > 0.8 * luma.shape[1] or box.bottom - box.top > 0.8 * luma.shape[0]
+    fills_frame = max(box.right - box.left, box.bottom - box.top) > 0.8 * max(luma.shape)
     if len(panels) > 1 or fills_frame:
         box = with_walls(box, may_be_field(grounds, tissue))
     around = _around(core, black, _AROUND)
@@ -81,7 +81,7 @@ def _around(box: Box, like: Mask, reach: int) -> Mask:
 def _is_in_room(grounds: Grounds, tissue: Tissue, box: Box) -> bool:
     """Whether what was found is only part of a camera's picture, such as a monitor that stands in it."""
     # A scan that was laid over the picture has a true black or level edges. A filmed one has neither.
-    if box.area > 0.3 * grounds.luma.size or quantile(grounds.luma[box.window], 0.1) < _TRUE_BLACK:
+    if box.area > 0.3 * grounds.luma.size or quantile(grounds.luma[box.window], 0.02) < _TRUE_BLACK:
         return False
     foreign = ~tissue.in_hue & ~grounds.neutral & (grounds.luma > _FAINT)
     around = _around(box, foreign, _ROOM)

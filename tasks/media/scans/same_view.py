@@ -41,14 +41,17 @@ class Likeness:
             # Their hull would be mostly backdrop, which stays when a scan comes, goes or moves.
             return all(_scan_likeness(before, after, box) > _SAME for box in boxes)
         box = boxes[0].hull(boxes[-1])
-        if _scan_likeness(before, after, box) > _SAME:
+        # One box may have taken in some of the backdrop, which would hide the cut.
+        least = min(boxes, key=lambda each: each.area)
+        is_padded = least.area < 0.7 * box.area and _scan_likeness(before, after, least) < _SAME / 2
+        if not is_padded and _scan_likeness(before, after, box) > _SAME:
             self._box = box
             return True
         # A scan that is resized on the page is a new layout, not a zoom.
         if len(boxes) < 2 or boxes[0].iou(boxes[1]) < 0.5:
             return False
         first, second = before[0][box.window], after[0][box.window]
-        if _best_shift(first, second) > _SAME_SHIFTED:
+        if not is_padded and _best_shift(first, second) > _SAME_SHIFTED:
             return True
         return max(_best_zoom(first, second), _best_zoom(second, first)) > _SAME_ZOOMED
 

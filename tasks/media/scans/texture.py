@@ -121,7 +121,7 @@ class Patch:
 
     @cached_property
     def _luma(self) -> Plane:
-        return self._part[0].astype(np.float32)
+        return np.asarray(self._part[0], np.float32)
 
     @cached_property
     def _smooth(self) -> Plane:

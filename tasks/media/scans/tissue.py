@@ -104,7 +104,8 @@ def _judged_before(patch: Patch, earlier: list[Patch]) -> Patch:
 
 
 def _is_alike(patch: Patch, best: Patch, in_hue: Mask) -> bool:
-    return bool(in_hue[patch.pixels].mean() > 0.6) and patch.stray < 2 * best.stray + PURE
+    """A grey shirt beside a scan has its hue, but not its purity."""
+    return bool(in_hue[patch.pixels].mean() > 0.6) and patch.stray < 1.3 * best.stray + 0.25
 
 
 def _in_palette(image: Image, patch: Patch) -> Mask:
@@ -183,4 +184,7 @@ def _is_grey_inset(patch: Patch) -> bool:
 def _is_scrap(patch: Patch) -> bool:
     """A scan fills its field, or shines out of black. Hair, cloth and shadows give small, ragged patches."""
     is_ragged = patch.area < min(_SMALL_AREA * patch.pixels.size, 0.75 * patch.width * patch.height)
-    return is_ragged and patch.stray > PURE and not (patch.is_on_black and patch.shade(0.95) > _DIM)
+    is_tiny = patch.area < _SMALL_AREA / 2 * patch.pixels.size
+    return (
+        (is_ragged or is_tiny) and patch.stray > PURE and not (patch.is_on_black and patch.shade(0.95) > _DIM)
+    )

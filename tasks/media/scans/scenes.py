@@ -14,7 +14,7 @@ from sonoforge.tasks.media.changes.measuring import OF_ONE_PANEL, REDRAWN
 from sonoforge.tasks.media.changes.observer import ObservedChanges, Observer
 from sonoforge.tasks.media.decoding.frames import Frame, picture_of, read_frames
 from sonoforge.tasks.media.scans.cuts import DELAY_S, ViewDetector
-from sonoforge.tasks.media.scans.survey import Placement, SceneSurvey, share_layouts
+from sonoforge.tasks.media.scans.survey import ScanPlacement, SceneSurvey, share_layouts
 
 _MICROSECOND = Fraction(1, 1_000_000)
 _ROUNDING_S = 0.005
@@ -48,7 +48,7 @@ def find_shots(
     `frames` are the file's, from a caller that has a use for them too.
     """
     starts = [0.0]
-    placements: list[Placement | None] = []
+    placements: list[ScanPlacement | None] = []
     survey = SceneSurvey()
     detector = ViewDetector()
     due_s = 0.0

@@ -24,7 +24,7 @@ _MAX_LOCATIONS = 128
 _MIN_TRACES = 3
 
 
-class Placement(NamedTuple):
+class ScanPlacement(NamedTuple):
     """Where a scan is throughout one scene."""
 
     roi: Rect
@@ -66,14 +66,14 @@ class SceneSurvey:
         if len(self._boxes) == _MAX_LOCATIONS:
             self._boxes, self._layouts, self._stride = self._boxes[::2], self._layouts[::2], self._stride * 2
 
-    def placement(self) -> Placement | None:
+    def placement(self) -> ScanPlacement | None:
         """None if the scene shows no scan."""
         if not self._boxes or self._locations < _MIN_SHARE_OF_SCENE * self._frames:
             return None
         found = _usual_panels(self._layouts)
         box = reduce(Box.hull, (panel.box for panel in found), _near_hull(self._boxes))
         panels = tuple(Panel(rect=each.box.rect(*self._size), is_trace=each.is_trace) for each in found)
-        return Placement(box.rect(*self._size), panels, self._clutter > 0.25 * self._locations)
+        return ScanPlacement(box.rect(*self._size), panels, self._clutter > 0.25 * self._locations)
 
 
 def _near_hull(boxes: Sequence[Box]) -> Box:
@@ -97,9 +97,9 @@ def _usual_panels(layouts: Sequence[list[PanelBox]]) -> list[PanelBox]:
     return sorted(panels, key=lambda panel: -panel.box.area)
 
 
-def share_layouts(placements: Sequence[Placement | None]) -> list[Rect | None]:
+def share_layouts(placements: Sequence[ScanPlacement | None]) -> list[Rect | None]:
     """One ROI per scene, the same for scenes that show their scan in the same place."""
-    layouts: list[tuple[Rect, dict[int, Placement]]] = []
+    layouts: list[tuple[Rect, dict[int, ScanPlacement]]] = []
     scans = [(index, placement) for index, placement in enumerate(placements) if placement]
     for index, placement in sorted(scans, key=lambda scan: -scan[1].roi.area):
         for position, (roi, members) in enumerate(layouts):
@@ -114,7 +114,7 @@ def share_layouts(placements: Sequence[Placement | None]) -> list[Rect | None]:
     return [rois.get(index) for index in range(len(placements))]
 
 
-def _fits(placement: Placement, roi: Rect) -> bool:
+def _fits(placement: ScanPlacement, roi: Rect) -> bool:
     """Whether widening the scene's ROI to this one adds little, and nothing but black."""
     if placement.roi.area < 0.5 * roi.area:
         return False

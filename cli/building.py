@@ -52,8 +52,8 @@ def build(
         str,
         typer.Option(
             metavar="STAGE",
-            help="fetch, scenes, observe, transcribe, events, draft, clips, match, screen, refine or "
-            "publish. Fetal: fetch, draft, match. Chest: fetch, measure, match.",
+            help="fetch, scenes, observe, transcribe, events, align, draft, clips, match, screen, refine "
+            "or publish. Fetal: fetch, draft, match. Chest: fetch, measure, match.",
         ),
     ] = "publish",
     retry_failed: Annotated[

@@ -1,6 +1,6 @@
 """The flows that build. Each kind declares its own stages, and these are the ones of video:
 
-per source:      fetch > scenes > observe > transcribe > events > draft > clips
+per source:      fetch > scenes > observe > transcribe > events > align > draft > clips
 across sources:  match > screen <> refine > publish
 """
 

@@ -28,7 +28,7 @@ from sonoforge.tasks.pipeline.build import Build
 from sonoforge.tasks.release.publishing.ending import publish_build
 
 logger = logging.getLogger(__name__)
-_WAIT_FOR_MODELS = (Stage.EVENTS, Stage.DRAFT)
+_WAIT_FOR_MODELS = (Stage.EVENTS, Stage.ALIGN, Stage.DRAFT)
 
 
 def sources_at_once(settings: Settings) -> int:

@@ -80,6 +80,13 @@ class Seen(StrEnum):
     NARRATION_ONLY = "narration_only"
 
 
+Control = Literal[
+    "gain", "depth_gain", "depth", "zoom_in", "zoom_out", "optimise", "colour", "spectral", "m_mode",
+    "freeze", "measure", "slide", "rotate", "change_window", "sweep", "tilt", "compress", "hold",
+]  # fmt: skip
+"""The manoeuvres of ultrasound that can be held against the picture."""
+
+
 class Manoeuvre(Record):
     words: tuple[str, ...] = Field(min_length=1)
     families: tuple[str, ...] = ()
@@ -99,6 +106,8 @@ class Manoeuvre(Record):
     """Of a vague one: even beside definite steps, it may stand for any manoeuvre of its families."""
     contradicted_by: tuple[str, ...] = ()
     """Of a vague one: it is false of a clip that has one of these manoeuvres, and no other."""
+    measured_as: Control | Literal["nothing"] | None = Field(default=None, exclude_if=lambda name: not name)
+    """What it does to the picture. If the field is ultrasound, its own name says so by default."""
 
     @model_validator(mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.media import Rect, Span
+from sonoforge.schemas.questions import Finding
 from sonoforge.schemas.record import Record
 
 
@@ -55,6 +56,12 @@ class Event(Span):
     scene: Span
     roi: Rect
     call_id: str | None
+    shown: Span | None = Field(default=None, exclude_if=lambda span: span is None)
+    """When the picture does it, if it was paired with a change."""
+    footage: Span | None = Field(default=None, exclude_if=lambda span: span is None)
+    """That, with the state before and after it: the times of a clip of this event alone."""
+    refutation: Finding | None = Field(default=None, exclude_if=lambda finding: finding is None)
+    """Why the picture shows that it was not done."""
     kind: EventKind = EventKind.DONE
     target: str | None = None
     """What the step is aimed at, in the model's words."""

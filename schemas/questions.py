@@ -1,6 +1,6 @@
 """Questions, the checks made on them, and the verdicts."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from enum import StrEnum
 from statistics import fmean
 
@@ -22,7 +22,20 @@ class Verified(StrEnum):
     NONE = "none"
     TEXT = "text"
     VISION = "vision"
+    PICTURE = "picture"
     PERSON = "person"
+
+
+def confirmed_keys(levels: Sequence[Verified]) -> str:
+    """For the data card and the report: how many keys something has held against their clips."""
+    picture, vision, person = map(levels.count, (Verified.PICTURE, Verified.VISION, Verified.PERSON))
+    counts = (
+        f"Of {len(levels)} keys, {picture} are confirmed by measuring the picture, {vision} by a vision "
+        f"model and {person} by a reviewer."
+    )
+    if rest := len(levels) - picture - vision - person:
+        return f"{counts} Nothing has confirmed that the clip shows the other {rest}."
+    return counts
 
 
 class SetScope(StrEnum):
@@ -51,6 +64,8 @@ class Reason(StrEnum):
     TEXT_LEGIBLE = "text_legible"
     TEXT_REMAINS = "text_remains"
     TOO_MUCH_MASKED = "too_much_masked"
+    CONTRADICTED = "contradicted"
+    NOT_OBSERVED = "not_observed"
     NOT_SHOWN = "not_shown"
     MENTIONS_NARRATION = "mentions_narration"
     READS_SCREEN = "reads_screen"
@@ -101,6 +116,8 @@ _MEANINGS = {
     Reason.TEXT_LEGIBLE: "Words of the answer can be read in the picture",
     Reason.TEXT_REMAINS: "Text in the picture, which may name a patient, could not be hidden whole",
     Reason.TOO_MUCH_MASKED: "Hiding the text hides too much of the scan",
+    Reason.CONTRADICTED: "The picture does the opposite of what is said",
+    Reason.NOT_OBSERVED: "The change that is spoken of would have been measured, and was not",
     Reason.NOT_SHOWN: "A model that watched the clip did not see the answer in it",
     Reason.MENTIONS_NARRATION: "It refers to the narration, and clips are muted",
     Reason.READS_SCREEN: "It asks for text or numbers on the screen",

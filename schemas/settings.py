@@ -118,7 +118,7 @@ class Models(Record):
     second_blind: ModelSettings | None = None
     """Never used to refine questions, so its score on the release is a fair test."""
     vision: ModelSettings | None = None
-    """Looks at each clip's frames, and says whether they show the answer."""
+    """Says whether a clip's frames show its answer. If it is unset, a judge that takes pictures does."""
 
     @model_validator(mode="after")
     def _second_is_held_out(self) -> Self:
@@ -128,6 +128,8 @@ class Models(Record):
 
     def of(self, role: Role) -> ModelSettings:
         model: ModelSettings | None = getattr(self, role.value)
+        if role is Role.VISION:
+            return model or self.judge
         if model is None:
             raise LookupError(f"no model has the role {role}")
         return model
@@ -170,7 +172,10 @@ class ScreenSettings(Record):
     """How sure a small local judge must be that a key is right."""
     fit_probability: float = Field(default=0.5, gt=0, lt=1)
     """How sure a small local judge must be that a wrong option fits a clip, where tags rule it out."""
-    vision_frames: int = Field(default=8, ge=2, le=32)
+    vision: bool = True
+    """False shows no model any frames, even if `models.vision` is set."""
+    vision_frames: int = Field(default=16, ge=2, le=32)
+    """At most. A clip gets two a second, and no fewer than eight."""
     planted_faults: int = Field(default=10, ge=0, le=500)
     """How many of each kind are planted to check the checkers. With 0, nothing counts as verified."""
     checker_floor: float = Field(default=0.8, ge=0, le=1)

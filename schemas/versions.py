@@ -20,6 +20,7 @@ class CauseKind(StrEnum):
     MODEL_CHANGED = "model_changed"
     SETTING_CHANGED = "setting_changed"
     EVENTS_CHANGED = "events_changed"
+    PICTURE_CHANGED = "picture_changed"
     LABEL_CHANGED = "label_changed"
     TIMES_CHANGED = "times_changed"
     CROP_CHANGED = "crop_changed"

@@ -21,6 +21,7 @@ class Stage(StrEnum):
     OBSERVE = "observe"
     TRANSCRIBE = "transcribe"
     EVENTS = "events"
+    ALIGN = "align"
     DRAFT = "draft"
     CLIPS = "clips"
     MATCH = "match"

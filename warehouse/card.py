@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sonoforge.schemas.questions import Reason, mean_chance
+from sonoforge.schemas.questions import Reason, confirmed_keys, mean_chance
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Manifest
 from sonoforge.schemas.settings import BATCH_PREFIX, is_small
@@ -48,6 +48,7 @@ def data_card(
         groups=() if manifest.kind.has_cases else _groups(questions),
         chance=mean_chance(each.options for each in questions),
         verified=Counter(each.verified.value for each in questions),
+        confirmed=confirmed_keys([each.verified for each in questions]),
         per_source=Counter(each.source_id for each in questions),
         collections=_collections(sources, questions),
         meanings={reason.value: reason.meaning for reason in Reason},

@@ -25,7 +25,11 @@ class Clip:
     observations: tuple[Observation, ...] = ()
     """All that the picture was seen to do in it, spoken of or not."""
     confirmed: Observation | None = None
-    """The one among them that shows what the key says."""
+    """The change that shows what the key says, if the key is one action. A knob's turns count as one."""
+    is_confirmed: bool = False
+    """The picture shows every action of the key, with its direction."""
+    hides_answer: bool = False
+    """The question asks what comes next, so the clip is not meant to show its key."""
     path: str | None = None
     """Relative to the project folder. None until it is cut, and for a source without a video."""
     drafted_times: Span | None = None

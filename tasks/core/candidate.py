@@ -31,6 +31,8 @@ REVIEW = "review"
 """The check that people make."""
 KEY_CHECK, WORTH_CHECK = KEY_CHECKS = ("answer_supported", "worth_asking")
 """The checks of a key, which no other stem or options can mend."""
+PICTURE_AGREES, CHANGE_SEEN, ANSWER_SHOWN = SIGHT_CHECKS = ("picture_agrees", "change_seen", "answer_shown")
+"""The checks of a key against its clip."""
 
 
 @dataclass(eq=False, slots=True)
@@ -184,6 +186,8 @@ class Candidate:
                 if each.answer == self.answer
             )
             review = next(filter(None, seen), None)
+        if finding.check_name in SIGHT_CHECKS:
+            review = review or next(filter(self._saw_clip_and_key, reversed(self.reviews.acceptances)), None)
         # An acceptance reaches every copy of a question, and must not publish them all.
         if review is None or (
             finding.reason is Reason.DUPLICATE_QUESTION and review.question_id != self.question_id
@@ -191,6 +195,16 @@ class Candidate:
             return None
         return Finding(
             check_name=REVIEW, passed=True, detail=f"{review.reviewer} overruled {finding.check_name}."
+        )
+
+    def _saw_clip_and_key(self, review: Review) -> bool:
+        """Whether it was made on this key and clip, perhaps with options that this build has yet to give."""
+        seen, times = review.footage, self.clip.drafted_times or self.clip.spec
+        return (
+            seen is not None
+            and (seen.checksum, seen.start_s, seen.end_s)
+            == (self.source.checksum, times.start_s, times.end_s)
+            and tidy_option(seen.answer) == tidy_option(self.answer)
         )
 
     def _record(self, finding: Finding) -> None:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from sonoforge.schemas.catalog import Direction, Manoeuvre, Vocabulary
 from sonoforge.schemas.events import Move, Tags
 from sonoforge.tasks.core.lexicon import DETERMINERS, Lexicon, Token
+from sonoforge.tasks.core.picture_terms import PictureTerms
 from sonoforge.tasks.core.words import content, stem, stems, words
 
 _STEP_ENDS = (".", ";", ":", "then")
@@ -26,6 +27,7 @@ _TOKENS_KEPT, _TAGS_KEPT = 1000, 30_000
 class Tagger:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
+        self.picture = PictureTerms(vocabulary)
         self._lexicon = Lexicon(vocabulary)
         # Check after check asks about the same answers and events.
         self._tokens = lru_cache(_TOKENS_KEPT)(self._lexicon.tokens)

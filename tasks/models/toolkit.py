@@ -9,10 +9,11 @@ from sonoforge.prompts.loader import Prompts
 from sonoforge.schemas.calls import Prompt, Role
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.progress import Progress, no_progress
-from sonoforge.schemas.settings import ModelSettings, Settings
+from sonoforge.schemas.settings import Models, ModelSettings, Settings
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.models.calls.context import window_words
 from sonoforge.tasks.models.gateway import Gateway
+from sonoforge.tasks.models.sight import models_in_use
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reading.text_files import read_text
 
@@ -50,6 +51,11 @@ class Toolkit:
     @cached_property
     def tagger(self) -> Tagger:
         return Tagger(self.project.vocabulary)
+
+    @cached_property
+    def models(self) -> Models:
+        """As they are used: `vision` is set exactly if the vision check is on."""
+        return models_in_use(self.settings, self.project.root)
 
     @property
     def settings(self) -> Settings:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.calls import NoAnswerError, Role
-from sonoforge.schemas.events import EventKind
-from sonoforge.schemas.questions import Format, Status, Verified, Wording
+from sonoforge.schemas.events import EventKind, Move
+from sonoforge.schemas.questions import Format, Reason, Status, Verified, Wording
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.release import CheckerResult
 from sonoforge.schemas.settings import OPTION_COUNT
@@ -30,6 +30,8 @@ class PlantedFault:
     """Plants the fault in one question, and says whether it was caught. None if it cannot be planted."""
     matters_to: Callable[[Candidate], bool]
     """Whether a kept question depends on this check."""
+    suits: Callable[[Toolkit, Candidate], bool] = lambda kit, candidate: True
+    """Whether it can be a fault of this question at all."""
 
 
 def _false_answers(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> list[str]:
@@ -39,7 +41,8 @@ def _false_answers(kit: Toolkit, candidate: Candidate, others: Sequence[Candidat
     wrong = {
         tidy_option(other.answer)
         for other in others
-        if exclusion.rules_out(exclusion.claim(other.answer), clip)
+        if exclusion.rules_out(claim := exclusion.claim(other.answer), clip)
+        and not exclusion.observed(claim, candidate)
     }
     return sorted(wrong, key=lambda answer: (-len(content(answer) & content(candidate.answer)), answer))
 
@@ -60,7 +63,7 @@ def _planted_reading(
         return None, None
     stem, planted = kit.project.question_types[candidate.question_type].stems[0], candidate.reopened()
     planted.revise(Wording(stem=stem, answer=wrong or candidate.answer), "planted")
-    reading = judge.read(kit, stem, [planted], [option for option in (wrong, true) if option])
+    reading = judge.read_narration(kit, stem, [planted], [option for option in (wrong, true) if option])
     return (
         not reading.of_key(planted)[0].passed if wrong else None,
         not reading.of_distractor(planted, true).passed if true else None,
@@ -88,13 +91,43 @@ def _give_away(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) 
 
 def _wrong_event(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
     wrong = _false_answers(kit, candidate, others)
-    if not (wrong and candidate.clip.path):
+    if not wrong:
         return None
-    return vision.shows(kit, candidate.clip.path, wrong[0]).label == judge.NO
+    return vision.shows(kit, candidate.clip, wrong[0]).label != judge.YES
 
 
-_VISION_FAULT = PlantedFault(
-    Role.VISION, "another clip's event", _wrong_event, lambda candidate: candidate.clip_checked
+def _backwards(kit: Toolkit, candidate: Candidate, others: Sequence[Candidate]) -> bool | None:
+    return vision.shows(kit, candidate.clip, candidate.answer, backwards=True).label != judge.YES
+
+
+def _may_be_sent(kit: Toolkit, candidate: Candidate) -> bool:
+    """Whether it has a clip, and nothing says that this may name a patient."""
+    withheld = (Reason.TEXT_REMAINS, Reason.REJECTED_BY_PERSON, Reason.NEEDS_ANOTHER_LOOK)
+    return bool(candidate.clip.path) and not any(each.reason in withheld for each in candidate.decisions)
+
+
+def _is_false_backwards(kit: Toolkit, candidate: Candidate) -> bool:
+    """Whether the key is one move in one direction, of which the clip does not show the opposite too."""
+    clip, tagger = candidate.clip, kit.tagger
+    claim = Exclusion(tagger).claim(candidate.answer)
+    if not _may_be_sent(kit, candidate) or clip.hides_answer or len(claim.steps) > 1:
+        return False
+    moves = [move for move in claim.moves if not tagger.manoeuvre(move).vague]
+    opposites = {each.opposite for each in claim.expected[0]} - {None}
+    if len(moves) != 1 or any(each.change in opposites for each in clip.observations):
+        return False
+    back = Move(manoeuvre=moves[0].manoeuvre, direction=tagger.opposite(moves[0].direction))
+    goes_back = any(back in event.tags.moves for event in clip.events)
+    return bool(opposites) or (back.direction is not None and not goes_back)
+
+
+_VISION_FAULTS = (
+    PlantedFault(
+        Role.VISION, "another clip's event", _wrong_event, lambda each: each.clip_checked, _may_be_sent
+    ),
+    PlantedFault(
+        Role.VISION, "reversed clip", _backwards, lambda each: each.clip_checked, _is_false_backwards
+    ),
 )
 _TEXT_FAULTS = (
     PlantedFault(Role.JUDGE, "wrong key", _wrong_key, lambda candidate: True),
@@ -109,24 +142,31 @@ def check_checkers(kit: Toolkit, candidates: Sequence[Candidate]) -> tuple[Check
     """Each checker's catch rate. A kept question is marked verified if all that it depends on pass."""
     kept = [each for each in candidates if each.status is Status.KEPT and each.key_checked]
     sample = _sample(kit, candidates)
-    due = [plant for plant in (*_TEXT_FAULTS, _VISION_FAULT) if any(map(plant.matters_to, kept))]
+    plants = (*_TEXT_FAULTS, *_VISION_FAULTS)
+    needs = {
+        each: [plant for plant in plants if plant.matters_to(each) and plant.suits(kit, each)]
+        for each in kept
+    }
+    due = [plant for plant in plants if any(plant in own for own in needs.values())]
     results = dict(zip(due, kit.gateway.map(lambda plant: _catch_rate(kit, plant, sample), due), strict=True))
-    for candidate in kept:
-        if all(results[plant].trusted for plant in _TEXT_FAULTS if plant.matters_to(candidate)):
-            is_seen = candidate.clip_checked and results[_VISION_FAULT].trusted
-            candidate.verified = Verified.VISION if is_seen else Verified.TEXT
+    for candidate, own in needs.items():
+        doubted = {plant.role for plant in own if not results[plant].trusted}
+        if doubted <= {Role.VISION}:
+            candidate.verified = Verified.VISION if candidate.clip_checked and not doubted else Verified.TEXT
     return tuple(result for result in results.values() if result.planted)
 
 
 def plant_ahead(kit: Toolkit, candidates: Sequence[Candidate]) -> None:
     """Sends the planted faults with a batch that is waiting anyway, to save them a round of their own."""
     sample = _sample(kit, candidates)
-    kit.gateway.map(lambda plant: _catch_rate(kit, plant, sample), _TEXT_FAULTS)
+    is_looked_at = kit.models.vision and any(map(vision.needs_a_look, sample))
+    plants = (*_TEXT_FAULTS, *(_VISION_FAULTS if is_looked_at else ()))
+    kit.gateway.map(lambda plant: _catch_rate(kit, plant, sample), plants)
 
 
 def _sample(kit: Toolkit, candidates: Sequence[Candidate]) -> list[Candidate]:
     """The questions to plant faults in. Rejected ones count too, so that it is the same in every build."""
-    written = [each for each in candidates if each.revisions and each.clip.narration]
+    written = [each for each in candidates if each.revisions and each.clip.narration and not each.is_twin]
     written.sort(key=lambda each: digest(kit.settings.seed, each.tie_break))
     distinct = {tidy_option(each.answer): each for each in written}
     return list(distinct.values())[: kit.settings.screening.planted_faults * 4]
@@ -140,7 +180,8 @@ def _catch_rate(kit: Toolkit, plant: PlantedFault, sample: Sequence[Candidate]) 
             return False
 
     settings = kit.settings.screening
-    outcomes = kit.gateway.map(attempt, sample[: settings.planted_faults], f"plant: {plant.fault}")
+    suited = [each for each in sample if plant.suits(kit, each)]
+    outcomes = kit.gateway.map(attempt, suited[: settings.planted_faults], f"plant: {plant.fault}")
     planted, caught = len(outcomes) - outcomes.count(None), outcomes.count(True)
     low, high = wilson(caught, planted)
     trusted = planted >= _MIN_PLANTED and caught / planted >= settings.checker_floor

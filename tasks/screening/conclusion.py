@@ -5,7 +5,7 @@ from typing import Any
 
 from sonoforge.schemas.calls import Role
 from sonoforge.schemas.gate import GateItem, GateReport, Shows, Verdict
-from sonoforge.schemas.questions import Finding, Format, Reason, Status
+from sonoforge.schemas.questions import Finding, Format, Reason, Status, Verified
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.release import Screening
 from sonoforge.tasks.core.about import Clip, as_stored
@@ -28,6 +28,11 @@ def conclude(kit: Toolkit, candidates: Sequence[Candidate]) -> Screening:
     screening = apply_gate(kit.project, candidates)
     kept = [candidate.wording for candidate in candidates if candidate.status is Status.KEPT]
     checkers = check_checkers(kit, candidates)
+    for candidate in candidates:
+        if candidate.status is Status.KEPT and candidate.clip.is_confirmed:
+            # A repair may have carried a person's word over.
+            is_accepted = candidate.verified is Verified.PERSON
+            candidate.verified = Verified.PERSON if is_accepted else Verified.PICTURE
     credit_acceptances(candidates)
     second = score_blind(kit, Role.SECOND_BLIND, kept) if kit.settings.models.second_blind else ()
     return screening.model_copy(update={"checkers": checkers, "second_solver": second})

@@ -1,14 +1,16 @@
 """Whether tags alone show that an option cannot be true of a clip.
 
-What the narrator leaves out may still happen, so doubt counts against the option. Tags reject nothing. They
-say which sets to propose, and how sure a small judge must be.
+What the narrator leaves out may still happen, so doubt counts against the option. Tags say which sets to
+propose, and how sure a small judge must be. They overrule the judge only where the picture shows an option.
 """
 
 import re
 from dataclasses import dataclass
 
 from sonoforge.schemas.events import Move, Tags
+from sonoforge.schemas.observations import Change, Observation
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.picture_terms import Expected
 from sonoforge.tasks.core.tagger import Tagger
 
 _THEN = re.compile(r"\b(?:then|followed by)\b", re.IGNORECASE)
@@ -19,6 +21,9 @@ _WHAT_COMES_NEXT = re.compile(
 # One unusual word may be a mere flourish.
 _MIN_TOPIC_WORDS = 2
 _MAX_SHARED = 1 / 3
+# A shorter movement is the end of another step. A probe is "held still" if it rests for this share of a clip.
+_MIN_MOVEMENT_S = 1.0
+_MIN_REST = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Claim:
     steps: tuple[Tags, ...]
     organs: frozenset[str]
     topic_words: frozenset[str]
+    expected: tuple[list[Expected], ...]
+    """For each step, what the picture would do."""
 
     @property
     def moves(self) -> list[Move]:
@@ -55,7 +62,8 @@ class Exclusion:
             self._tagger.tags(step).model_copy(update={"moves": self._tagger.actions(step)}) for step in done
         ]
         organs = frozenset(self._tagger.tags(option).organs)
-        return Claim(tuple(steps), organs, self._tagger.topic_words(option))
+        expected = map(self._tagger.picture.expected, (step.moves for step in steps), done)
+        return Claim(tuple(steps), organs, self._tagger.topic_words(option), tuple(expected))
 
     def clip_content(self, candidate: Candidate) -> ClipContent:
         tagger, answer = self._tagger, self._tagger.tags(candidate.answer)
@@ -70,12 +78,49 @@ class Exclusion:
         quoted = (move for event in candidate.clip.events for move in tagger.tags(event.quote).moves)
         said = [*answer.moves, *quoted]
         unlogged = {move for move in said if not any(self._covers(each, move) for each in moves)}
+        silent = {
+            move for seen in candidate.clip.observations for move in tagger.picture.moves_of(seen.change)
+        }
         return ClipContent(
-            moves=frozenset(moves | unlogged if moves else ()),
+            moves=frozenset(moves | unlogged | silent if moves else ()),
             targets=frozenset(target for each in tags for target in each.targets),
             organs=frozenset(organ for each in tags for organ in each.organs),
             topic_words=tagger.topic_words(f"{candidate.log} . {candidate.answer}"),
         )
+
+    def observed(self, claim: Claim, candidate: Candidate) -> Observation | None:
+        """A change in the clip that the option describes, unless another of its steps surely is not done."""
+        if not (seen := self._telling(candidate)):
+            return None
+        found = [
+            next((each for each in seen if any(each.change in one.changes for one in expected)), None)
+            for expected in claim.expected
+        ]
+        unseen = [step for step, each in zip(claim.steps, found, strict=True) if each is None]
+        clip = self.clip_content(candidate)
+        if clip.moves and any(self._is_absent(step, clip) for step in unseen):
+            return None
+        return next(filter(None, found), None)
+
+    def _telling(self, candidate: Candidate) -> list[Observation]:
+        """The clip's observations. Those of the probe count only if its steps are all about something else.
+
+        Otherwise they are those steps, and only the narration tells one kind of movement from another.
+        """
+        clip = candidate.clip
+        if not clip.observations:
+            return []
+        key = [each for step in self.claim(candidate.answer).expected for each in step]
+        moves = (move for event in clip.events if not event.refutation for move in event.tags.moves)
+        told = [*key, *self._tagger.picture.expected(moves, "")]
+        is_explained = any(Change.PROBE_MOVES in each.changes for each in told)
+        least_s = {Change.PROBE_MOVES: _MIN_MOVEMENT_S, Change.PROBE_STILL: _MIN_REST * clip.spec.duration_s}
+        return [
+            each
+            for each in clip.observations
+            if each.change not in least_s
+            or (not is_explained and each.overlap_s(clip.spec) >= least_s[each.change])
+        ]
 
     def is_logged(self, claim: Claim, candidate: Candidate) -> bool:
         """Whether the clip's own events hold an action of each step. Only then can it be the key of a set."""

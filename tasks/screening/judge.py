@@ -15,6 +15,7 @@ from pydantic import Field, create_model, field_validator
 from sonoforge.schemas.calls import Prompt, Role
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.tasks.core.candidate import KEY_CHECK, WORTH_CHECK, Candidate, ordered, tidy_option
+from sonoforge.tasks.core.picture_terms import in_words
 from sonoforge.tasks.models.calls.replies import Reply
 from sonoforge.tasks.models.gateway import ModelChoice
 from sonoforge.tasks.models.toolkit import Toolkit
@@ -96,7 +97,20 @@ def model_finding(check_name: str, passed: bool, detail: str, reason: Reason, ca
 
 
 def read(kit: Toolkit, stem: str, questions: Sequence[Candidate], options: Sequence[str]) -> JudgeReading:
-    """The judge's verdict on every option for every clip."""
+    """The verdict on every option for every clip. Whatever the judge says, what is observed is not false."""
+    reading, exclusion = read_narration(kit, stem, questions, options), Exclusion(kit.tagger)
+    found = dict(reading.fits)
+    for (question, option), fit in reading.fits.items():
+        is_offered = fit.verdict == "false" and option != tidy_option(question.answer)
+        if is_offered and (seen := exclusion.observed(exclusion.claim(option), question)):
+            found[question, option] = Fit("maybe", f"In the picture, {in_words(seen)}.", fit.call_id)
+    return replace(reading, fits=found)
+
+
+def read_narration(
+    kit: Toolkit, stem: str, questions: Sequence[Candidate], options: Sequence[str]
+) -> JudgeReading:
+    """The judge's own verdicts."""
     options = ordered(set(map(tidy_option, options)), kit.settings.seed, "options")
     if kit.is_small(Role.JUDGE):
         pairs = [(question, option) for question in questions for option in options]

@@ -1,6 +1,6 @@
 """The stages of a video build.
 
-per source:      fetch > scenes > observe > transcribe > events > draft > clips
+per source:      fetch > scenes > observe > transcribe > events > align > draft > clips
 across sources:  match > screen <> refine
 """
 
@@ -19,6 +19,7 @@ from sonoforge.tasks.screening.checkers import plant_ahead
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.screening.sets.matching import match
 from sonoforge.tasks.screening.sets.proposals import Earlier
+from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.candidates import open_ledger
 from sonoforge.tasks.video.decided_copies import trace_clips
 from sonoforge.tasks.video.drafting.writer import write_drafts
@@ -63,6 +64,9 @@ class VideoBuild(Build):
 
     def events(self, work: SourceWork) -> SourceWork:
         return log_events(self.kit, work)
+
+    def align(self, work: SourceWork) -> SourceWork:
+        return align_events(self.kit.tagger.picture, self.kit.settings.clips, work)
 
     def draft(self, work: SourceWork) -> SourceWork:
         return write_drafts(self.kit, work)

@@ -19,6 +19,8 @@ from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.core.ledger import Ledger, new_question_id
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.tie_breaks import narrated_tie_break, video_tie_break
+from sonoforge.tasks.video.alignment.footage import hull
+from sonoforge.tasks.video.alignment.keys import hold_to_picture
 from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.splits import VideoRegistry
 
@@ -61,6 +63,7 @@ def candidates_of(
     registry: VideoRegistry, works: Sequence[tuple[SourceEntry, SourceWork]]
 ) -> list[Candidate]:
     taken: set[str] = set()
+    tagger, types = Tagger(registry.project.vocabulary), registry.project.question_types
     settings, reviews = registry.project.settings, load_decisions(registry.project)
     first_seen, candidates = registry.as_first_seen(source for source, _ in works), []
     for source, work in works:
@@ -74,6 +77,8 @@ def candidates_of(
                 candidate.tie_break = narrated_tie_break(first, *narration, draft.question_type, form)
                 if draft.wording:
                     apply_reviews(candidate, reviews, settings.seed)
+                candidate.clip.hides_answer = types[draft.question_type].span == "before_next"
+                hold_to_picture(candidate, work, tagger, draft.events)
                 # A person who gives another answer has replaced what this check was about.
                 is_reworded = draft.wording and candidate.answer != draft.wording.answer
                 candidate.require(
@@ -154,9 +159,14 @@ def new_candidate(
 
 
 def _spoken(words: Sequence[Word], clip: Span, context: Sequence[Event]) -> Narration:
-    """The narration around a clip. Words in its padding count as outside, unless it shows their event."""
-    shown: Sequence[Span] = [event for event in context if _shows(clip, event)] or [clip]
-    limits = max(shown[0].start_s, clip.start_s), min(shown[-1].end_s, clip.end_s)
+    """The narration around a clip. Words in its padding count as outside, unless it shows their event.
+
+    The words of a step that the picture shows in it count as inside, whenever they were said.
+    """
+    events = [event for event in context if _shows(clip, event)]
+    shown: Sequence[Span] = events or [clip]
+    reach = hull([clip, *(event for event in events if event.shown)])
+    limits = max(shown[0].start_s, reach.start_s), min(shown[-1].end_s, reach.end_s)
     first, last = (
         bisect_left(words, time, key=lambda word: (word.start_s + word.end_s) / 2) for time in limits
     )
@@ -194,4 +204,5 @@ def logged_event(tagger: Tagger, span: Span, action: str, interpretation: str, q
 
 
 def _shows(clip: Span, event: Event) -> bool:
-    return event.overlap_s(clip) >= min(_MIN_OVERLAP_S, event.duration_s) > 0
+    done = event.shown or event
+    return done.overlap_s(clip) >= min(_MIN_OVERLAP_S, done.duration_s) > 0

@@ -25,7 +25,7 @@ _PUBLIC_CHECKS = (
     "visible something_done in_frame one_clip clip_length clip_lit clip_moves chosen heard_clearly has_aim "
     "answer_has_aim answer_heard duplicate_question answer_supported worth_asking option_false answer_shown "
     "blind blind_vote blind_answer options_only options_only_vote rewrite repair import "
-    "twins"
+    "twins picture_agrees change_seen"
 )
 
 
@@ -37,6 +37,7 @@ class VideoKind(BuildableKind):
         Stage.OBSERVE,
         Stage.TRANSCRIBE,
         Stage.EVENTS,
+        Stage.ALIGN,
         Stage.DRAFT,
         Stage.CLIPS,
     )

@@ -102,6 +102,12 @@ worth_asking:
 option_false:
   passed: One of the wrong options is really wrong for this clip
   failed: One of the wrong options may be true of this clip too
+picture_agrees:
+  passed: The picture does what the answer says
+  failed: The picture does the opposite of what is said
+change_seen:
+  passed: The change that is spoken of happens in the picture
+  failed: The change that is spoken of does not happen in the picture
 answer_shown:
   passed: A model that watched the clip saw the answer in it
   failed: A model that watched the clip did not see the answer in it

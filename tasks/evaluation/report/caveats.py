@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sonoforge.schemas.evals import Mode, Run
-from sonoforge.schemas.questions import Format
+from sonoforge.schemas.questions import Format, confirmed_keys
 from sonoforge.schemas.report import Section
 from sonoforge.schemas.settings import is_small
 from sonoforge.schemas.sources import is_transcript
@@ -48,6 +48,8 @@ def caveats(
             f"{unseen} of the {len(questions)} questions come from transcripts. They have no clips, so they "
             "can only be asked blind."
         )
+    if release.manifest.kind.has_lessons:
+        notes.append(confirmed_keys([each.verified for each in questions]))
     every_judge: set[str] = set()
     for run in runs:
         answered = [(each, answer) for each, answer in zip(questions, run.answers, strict=True) if answer]

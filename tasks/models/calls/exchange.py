@@ -222,9 +222,11 @@ class Exchange:
     def _stop_if_hopeless(self, error: TransportError) -> None:
         if error.trouble is Trouble.NO_MEDIA and (media := media_of(self.request.messages)):
             fix = f" that takes {len(media)} pictures in a request, or send fewer" * (len(media) > 1)
+            off = " screening.vision: false switches the check off." * (self.role is Role.VISION)
             raise MediaRefusedError(
                 f'"{self.model.name}" does not take the media: {str(error).rstrip(".")}. '
                 f"Name a vision model{', or send frames instead of video' if media[0].is_video else fix}."
+                + off
             ) from error
         if error.trouble.dooms_every_request or not (error.trouble.may_pass or self.state.has_ever_answered):
             raise ModelAccessError(

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from sonoforge.schemas.calls import MediaRefusedError
-from sonoforge.schemas.settings import ModelSettings
+from sonoforge.schemas.settings import BATCH_PREFIX, ModelSettings
 from sonoforge.tasks.models.calls import ollama
 from sonoforge.tasks.models.calls.context import token_limit
 from sonoforge.tasks.models.calls.media import VIDEO_TERMS, denies_media, media_of, on_the_wire
@@ -165,6 +165,16 @@ def provider_of(model: ModelSettings) -> str:
         raise TransportError(
             Trouble.NO_MODEL, "litellm knows no provider by that name; write it as PROVIDER/MODEL"
         ) from error
+
+
+def is_known_to_see(model: ModelSettings) -> bool:
+    """Whether its options or litellm's list say that a hosted or batch model takes pictures."""
+    if _SEES in model.options:
+        return bool(model.options[_SEES])
+    name, known = model.name.removeprefix(BATCH_PREFIX), _litellm().model_cost
+    provider, _, bare = name.partition("/")
+    entry = known.get(bare, {})
+    return bool(known.get(name, entry if entry.get("litellm_provider") == provider else {}).get(_SEES))
 
 
 def require_sight(model: ModelSettings, video: bool) -> None:

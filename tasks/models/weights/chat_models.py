@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from sonoforge.schemas.errors import InputError
-from sonoforge.schemas.progress import Progress
+from sonoforge.schemas.progress import Progress, no_progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import LOCAL_PREFIX
 from sonoforge.tasks.models.weights import hub
@@ -55,6 +55,19 @@ def find_projector(name: str, root: Path, progress: Progress) -> Path:
         return _projector_beside(find_gguf(name, root, progress))
     label = f"{_folder_label(path)}-{_PROJECTOR}"
     return hub.cached(label, ".gguf", lambda target: _convert_projector(path, target))
+
+
+def has_projector(path: Path, name: str) -> bool:
+    """Whether the model in this file or folder has a vision half. Nothing is converted to tell."""
+    if path.is_dir() and not any(path.glob("*.gguf")):
+        from sonoforge.tasks.models.weights.to_gguf import has_vision_tower
+
+        return (path / "config.json").exists() and has_vision_tower(path)
+    try:
+        _projector_beside(_from_folder(path, name, no_progress) if path.is_dir() else path)
+    except (NoProjectorError, InputError):
+        return False
+    return True
 
 
 def hub_name(name: str) -> re.Match[str]:

@@ -21,6 +21,7 @@ from sonoforge.tasks.models.calls.provider_errors import TransportError, Trouble
 from sonoforge.tasks.models.calls.replies import BadReplyError, Reply
 from sonoforge.tasks.models.calls.sent_settings import dropped_options
 from sonoforge.tasks.models.gateway import Gateway
+from sonoforge.tasks.models.sight import models_in_use
 from sonoforge.tasks.operations.doctor.models import check_model
 from sonoforge.tasks.screening.judge import reading_of
 from sonoforge.tasks.video.drafting.writer import BareAnswer, questions_about
@@ -45,7 +46,7 @@ class LiveCheck:
 
 def check_live(settings: Settings, project: Project) -> Iterator[LiveCheck]:
     """Calls each role's model once. No stored reply is used, and none is kept."""
-    roles = [Role(role) for role, model in settings.models if model is not None]
+    roles = [Role(role) for role, model in models_in_use(settings, project.root) if model is not None]
     if not settings.kind.uses_models:
         # Its builds call no model, but `eval` has the judge read the replies that code cannot.
         roles = [Role.JUDGE]

@@ -13,6 +13,7 @@ from sonoforge.schemas.operations import Diagnosis
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.settings import BATCH_PREFIX, LOCAL_PREFIX, ModelSettings, Settings
 from sonoforge.tasks.models.batches.provider_api import provider_and_name
+from sonoforge.tasks.models.sight import models_in_use, vision_note
 from sonoforge.tasks.models.weights import hub, whisper
 from sonoforge.tasks.models.weights.chat_models import hub_name, on_disk
 from sonoforge.tasks.operations.doctor.machine import GB, size
@@ -55,11 +56,12 @@ class Need:
 def check_models(settings: Settings, speech: SpeechSettings | None, root: Path) -> Iterator[Need]:
     """Checks each distinct model. `speech` is None if every source has subtitles."""
     roles: defaultdict[str, list[tuple[str, ModelSettings]]] = defaultdict(list)
-    for role, model in settings.models:
+    for role, model in (models := models_in_use(settings, root)):
         if model is not None:
             roles[digest(model.name, model.api_base, model.api_key_env)].append((role, model))
     for alike in roles.values():
         yield check_model(f"model for {', '.join(role for role, _ in alike)}", alike[0][1], root)
+    yield Need(Diagnosis.ok("vision check", vision_note(settings, models)))
     if speech:
         yield _speech(speech)
     yield _embeddings(settings.screening.embedding_model, root)

@@ -17,14 +17,17 @@ from sonoforge.schemas.sources import SourceError
 from sonoforge.schemas.work import SourceStatus, SourceWork, Stage
 from sonoforge.tasks.core.addresses import is_url
 from sonoforge.tasks.core.source_list import shown
+from sonoforge.tasks.models.sight import vision_note
 from sonoforge.tasks.operations.planning.dry_run import DryRun
 from sonoforge.tasks.release.publishing.costs import (
     DEFAULT_RATES,
+    VET,
     guessed_thinking,
     is_counted,
     price_of,
     read_rates,
     tokens_per_reply,
+    with_vision,
 )
 from sonoforge.tasks.video.kind import VideoKind
 from sonoforge.tasks.video.sources.local import local_video
@@ -44,7 +47,7 @@ def estimate(dry_run: DryRun, changes: tuple[str, ...]) -> Plan:
     minutes, unseen = _minutes(kit.project, works)
     unasked, stored, usual = (
         _by_stage_and_role(usage)
-        for usage in (dry_run.unasked.values(), kit.gateway.meter.usage(), rates.usage)
+        for usage in (dry_run.unasked.values(), kit.gateway.meter.usage(), with_vision(rates))
     )
     has_gaps = bool(dry_run.waiting or unasked)
     # Behind a gap, questions may fall into other sets, and so into other requests.
@@ -54,7 +57,7 @@ def estimate(dry_run: DryRun, changes: tuple[str, ...]) -> Plan:
     roles: set[Role] = set()
     for key in usual | unasked:
         stage, role = key
-        if not until.reaches(_stage_of(stage)) or getattr(kit.settings.models, role, None) is None:
+        if not until.reaches(_stage_of(stage)) or getattr(kit.models, role, None) is None:
             continue
         met = unasked[key].calls if key in unasked else 0
         calls = met
@@ -82,6 +85,8 @@ def estimate(dry_run: DryRun, changes: tuple[str, ...]) -> Plan:
     notes += _basis(whole, own_rates, minutes, unseen)
     notes += _thinking(kit.settings, rates, roles)
     notes += _limits(whole, kit.settings, roles)
+    if stages and until.reaches(Stage.MATCH) and kit.models.vision:
+        notes.append(vision_note(kit.settings, kit.models))
     notes += _failures(works)
     return Plan(
         up_to_date=False,
@@ -93,8 +98,9 @@ def estimate(dry_run: DryRun, changes: tuple[str, ...]) -> Plan:
 
 
 def _least(settings: Settings, stage: str, works: Sequence[SourceWork]) -> int:
-    """The fewest calls of a stage: each lesson is logged and drafted from, and a large model mends it."""
+    """A stage's fewest calls: a lesson is logged, drafted from and looked at. A large model mends it."""
     calls = {Stage.EVENTS.value: 1 if settings.models.events.is_small else 2, Stage.DRAFT.value: 1}
+    calls[VET] = 1
     return calls.get(stage, 0) * sum(work.fault is None or work.fault.passing for work in works)
 
 

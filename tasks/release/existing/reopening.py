@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 from sonoforge.schemas.catalog import Seen, Vocabulary
 from sonoforge.schemas.events import Event, EventKind, Move, Tags
 from sonoforge.schemas.media import WHOLE_FRAME, Span
+from sonoforge.schemas.observations import Observation
 from sonoforge.schemas.questions import Finding, Format, Status, Wording
 from sonoforge.schemas.record import grouped
+from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEntry, SceneEntry
 from sonoforge.schemas.twins import TWINS
+from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
@@ -20,6 +23,8 @@ from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.tie_breaks import imported_tie_break, narrated_tie_break
 from sonoforge.tasks.media.clips.masking import masked_again
 from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.video.alignment.keys import hold_to_picture
+from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.candidates import logged_event, new_candidate
 from sonoforge.tasks.video.drafting.subjects import length_finding
 from sonoforge.tasks.video.splits import VideoRegistry
@@ -37,6 +42,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
+    works = _aligned(kit, log, events)
     reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log)
     for question in (each for each in questions if not each.is_twin):
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
@@ -46,7 +52,7 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             question.question_type,
             sources[question.source_id],
             spec_of(question),
-            events[question.source_id],
+            works[question.source_id].events,
             evidence=question.evidence,
         )
         candidate.tie_break = tie_breaks.get(question.question_id, question.question_id)
@@ -56,6 +62,9 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             Wording(stem=question.question, answer=question.answer, options=question.options), release.name
         )
         apply_reviews(candidate, reviews, kit.settings.seed)
+        kind = kit.project.question_types[question.question_type]
+        candidate.clip.hides_answer = kind.span == "before_next"
+        hold_to_picture(candidate, works[question.source_id], kit.tagger)
         if candidate.is_open and release.predates_allow_list and kit.settings.masks.enabled:
             _hide_text_left(kit, candidate)
         is_carried = carry_free_response and question.format is Format.FREE
@@ -96,6 +105,20 @@ def carry_twins(kit: Toolkit, release: Release) -> list[Candidate]:
         for pair in pairs.values()
         for twin in settled(list(map(carried, pair)), decisions, kit.settings.seed)
     ]
+
+
+def _aligned(kit: Toolkit, log: Log, events: Mapping[str, list[Event]]) -> dict[str, SourceWork]:
+    """By source id, its events paired with its observations. A release does not record their coverage."""
+    rows, works = grouped(log.observations, lambda each: each.source_id), {}
+    for source in log.sources:
+        seen = (Observation(**each.model_dump(exclude={"source_id"})) for each in rows[source.source_id])
+        work = SourceWork(
+            row=SourceRow(uri=source.uri, category=source.category),
+            events=tuple(events[source.source_id]),
+            observations=tuple(seen),
+        )
+        works[source.source_id] = align_events(kit.tagger.picture, kit.settings.clips, work)
+    return works
 
 
 def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:

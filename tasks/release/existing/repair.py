@@ -17,6 +17,7 @@ from sonoforge.tasks.models.calls.meter import charged_to
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.release.existing.reopening import carry_twins, events_by_source, reopen
 from sonoforge.tasks.release.publishing.ending import result_of
+from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.build import VideoBuild
 from sonoforge.tasks.video.candidates import candidates_of
 from sonoforge.tasks.video.drafting.writer import write_drafts
@@ -91,6 +92,7 @@ def _redraft(kit: Toolkit, release: Release, fetched: Sequence[SourceWork]) -> L
         )
     videos = fetched if _has_clips(release) else None
     works = [_work_on(source, events[source.source_id], videos) for source in due]
+    works = [align_events(kit.tagger.picture, kit.settings.clips, work) for work in works]
     written = kit.gateway.map(partial(_unless_failed, partial(write_drafts, kit)), works, "draft")
     entries = {source.source_id: source for source in log.sources}
     ready, delayed = [], []

@@ -32,11 +32,29 @@ DEFAULT_RATES = Rates(
         )
     ),
 )
+VET = "vet"
+"""The step that the vision model's calls are charged to."""
+_CLIPS_A_MINUTE, _TOKENS_A_CLIP = 3, 10_000
 _FREE = Price(input=0, output=0)
 
 
 def read_rates(store: Store) -> Rates | None:
     return store.get("builds", "rates", Rates)
+
+
+def with_vision(rates: Rates) -> tuple[Usage, ...]:
+    """The rates' usage. If no vision model had a part in it, a guess at what one would take is added."""
+    if Role.VISION in rates.models:
+        return rates.usage
+    calls = _CLIPS_A_MINUTE * rates.minutes
+    guess = Usage(
+        stage=VET,
+        role=Role.VISION,
+        calls=calls,
+        prompt_tokens=calls * _TOKENS_A_CLIP,
+        completion_tokens=calls * _LEAST_REPLY_TOKENS,
+    )
+    return (*rates.usage, guess)
 
 
 def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
@@ -47,7 +65,7 @@ def learn_rates(kit: Toolkit, ledger: Ledger, is_sample: bool = False) -> None:
         for source in ledger.log.sources
         if source.status is SourceStatus.OK
     )
-    models = {Role(role): _signature(model) for role, model in kit.settings.models if model}
+    models = {Role(role): _signature(model) for role, model in kit.models if model}
     rates = Rates(minutes=seconds / 60, usage=kit.gateway.meter.usage(), models=models)
     known = read_rates(store) if is_sample else None
     is_whole = not (kit.gateway.faults or kit.gateway.awaiting)

@@ -121,7 +121,7 @@ def summary(
 def _without_clips(kit: Toolkit, ledger: Ledger) -> Iterator[str]:
     kept = [each for each in ledger.candidates if each.status is Status.KEPT]
     if unseen := sum(is_transcript(each.source.uri) for each in kept):
-        skipped = " The vision check has skipped them." if kit.settings.models.vision else ""
+        skipped = " The vision check has skipped them." if kit.models.vision else ""
         yield (
             f"{unseen} of the {len(kept)} kept questions come from transcripts: they have no clips, and no "
             f"picture was seen.{skipped}"

@@ -77,6 +77,7 @@ class Records:
         self.sources = {each.source_id: each for each in log.sources}
         self.videos = grouped(log.sources, lambda each: each.video_id)
         self.scenes = grouped(log.scenes, lambda each: each.source_id)
+        self.observations = grouped(log.observations, lambda each: each.source_id)
         self.events = grouped(log.events, lambda each: each.source_id)
 
         self.measurements = {each.question_id: each for each in log.chest_measurements}

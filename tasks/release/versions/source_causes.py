@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from sonoforge.schemas.observations import Change, Observation
+from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.sources import SourceReason, is_transcript
 from sonoforge.schemas.tables import EventEntry, QuestionEntry, SourceEntry
 from sonoforge.schemas.versions import Cause, CauseKind
 from sonoforge.schemas.work import SourceStatus
+from sonoforge.tasks.core.picture_terms import in_words
 from sonoforge.tasks.release.versions.release_pair import EVENTS, Records, ReleasePair
 
 _TAKEN_DOWN = (SourceReason.REMOVED, SourceReason.PRIVATE)
@@ -123,6 +126,7 @@ def of_clip(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[C
     same_timeline = _timeline(pair.old, old.source_id) == _timeline(pair.new, new.source_id)
     same_times, same_crop = (old.start_s, old.end_s) == (new.start_s, new.end_s), old.roi == new.roi
     if not same_times:
+        causes += _of_alignment(pair, old, new)
         causes += pair.length_limits(new.question_id) if same_timeline else []
         detail = (
             f"Its clip was {old.start_s:g} to {old.end_s:g} s, and is {new.start_s:g} to {new.end_s:g} s."
@@ -141,6 +145,35 @@ def of_clip(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[C
             detail = "It has a clip now." if new.file_name else "It has no clip any more."
         causes.append(Cause(kind=CauseKind.CLIP_CHANGED, detail=detail))
     return causes
+
+
+def _of_alignment(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[Cause]:
+    """The changes of the picture that lie in one release's clip, and that the other has not observed."""
+    causes = []
+    for question, own, other in ((new, pair.new, pair.old), (old, pair.old, pair.new)):
+        known = {(each.change, each.start_s, each.end_s) for each in other.observations[question.source_id]}
+        found = [
+            in_words(Observation(**each.model_dump(exclude={"source_id"})))
+            for each in own.observations[question.source_id]
+            if question.start_s <= each.start_s and each.end_s <= question.end_s
+            if each.change is not Change.PROBE_STILL and (each.change, each.start_s, each.end_s) not in known
+        ]
+        if found:
+            detail = f"Clips are cut around what is observed, and only {own.name} has it that {found[0]}."
+            causes.append(Cause(kind=CauseKind.PICTURE_CHANGED, detail=detail))
+    return causes
+
+
+def of_refutation(pair: ReleasePair, question_id: str, other: Records) -> list[Cause]:
+    """The picture's part in why `other` has rejected the question."""
+    if other.candidates[question_id].reason not in (Reason.CONTRADICTED, Reason.NOT_OBSERVED):
+        return []
+    own = pair.old if other is pair.new else pair.new
+    is_measured = bool(own.observations[own.candidates[question_id].source_id])
+    detail = f"The picture refutes it in {other.name}." + (
+        "" if is_measured else f" {own.name} has no observations of its source."
+    )
+    return [Cause(kind=CauseKind.PICTURE_CHANGED, detail=detail)]
 
 
 def _timeline(records: Records, source_id: str) -> object:

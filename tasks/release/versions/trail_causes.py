@@ -27,7 +27,7 @@ _BY_REASON: dict[Reason | None, tuple[str, ...]] = {
     Reason.TOO_MUCH_MASKED: ("masks.enabled", "masks.max_hidden"),
     Reason.TEXT_LEGIBLE: ("masks.enabled", "masks.reread"),
     Reason.TEXT_REMAINS: ("masks.enabled", "masks.reread"),
-    Reason.NOT_SHOWN: ("models.vision", "screening.vision_frames"),
+    Reason.NOT_SHOWN: ("models.vision", "screening.vision", "screening.vision_frames"),
 }
 # A check that is on record only where it fails, and the check that is made in the same call.
 _MADE_WITH = {"worth_asking": "answer_supported"}

@@ -7,7 +7,13 @@ from sonoforge.schemas.versions import Cause, CauseKind
 from sonoforge.tasks.core.candidate import REVIEW, TWINS_CHECK
 from sonoforge.tasks.core.decisions.related import shares_much
 from sonoforge.tasks.release.versions.release_pair import Records, ReleasePair
-from sonoforge.tasks.release.versions.source_causes import of_clip, of_events, of_listing, of_source
+from sonoforge.tasks.release.versions.source_causes import (
+    of_clip,
+    of_events,
+    of_listing,
+    of_refutation,
+    of_source,
+)
 from sonoforge.tasks.release.versions.trail_causes import of_set, of_trail
 
 _FREE_SHARE = "drafting.free_response_share"
@@ -17,6 +23,8 @@ _OF_THE_PICTURE = {
     Reason.CLIP_FAILED,
     Reason.CLIP_LENGTH,
     Reason.CLIP_MOTIONLESS,
+    Reason.CONTRADICTED,
+    Reason.NOT_OBSERVED,
     Reason.NOT_SHOWN,
     Reason.TEXT_LEGIBLE,
     Reason.TEXT_REMAINS,
@@ -45,6 +53,7 @@ def of_presence(
     else:
         causes = causes or of_events(pair, question_id) or _of_drafting(pair, question, own, other)
     causes += _of_edit(pair, question_id)
+    causes += of_refutation(pair, question_id, other) if candidate else []
     return causes + ([] if candidate else _of_successor(question, other, own is pair.new)), candidate
 
 

@@ -136,6 +136,8 @@ def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
     """Whether each one's answer is likely to be false of the other's clip."""
     if not can_share_a_set(one.candidate, other.candidate):
         return False
+    if exclusion.observed(one.claim, other.candidate) or exclusion.observed(other.claim, one.candidate):
+        return False
     for claim, clip in ((one.claim, other.clip), (other.claim, one.clip)):
         if not (exclusion.rules_out(claim, clip) or exclusion.aims_elsewhere(claim, clip)):
             return False

@@ -12,10 +12,9 @@ from sonoforge.schemas.media_settings import ClipSettings
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
 from sonoforge.tasks.core.words import has_phrase
+from sonoforge.tasks.video.alignment.footage import LEAD_S, TAIL_S, around_changes
 from sonoforge.warehouse.project import Project
 
-# Operators start a little before they speak, and finish after.
-_LEAD_S, _TAIL_S = 0.5, 1.0
 _MAX_GAP_S = 8.0
 _SAME_ROI_IOU = 0.7
 _NOT_DONE = {
@@ -38,6 +37,7 @@ def draft_of(project: Project, events: Sequence[Event], subject: Subject) -> Dra
     clips, hides_next = project.settings.clips, project.question_types[name].span == "before_next"
     spec = _clip(events, first, max(last - hides_next, first), clips, hides_next)
     asked = tuple(events[first : last + 1])
+    spec = around_changes(spec, asked, hides_next)
     findings = (*_findings(asked, spec, clips), _one_clip_finding(asked, hides_next, clips))
     return Draft(question_type=name, events=asked, spec=spec, findings=findings)
 
@@ -97,7 +97,7 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
         earliest_s = (events[first - 1].end_s + opening.start_s) / 2
     if last + 1 < len(events) and events[last + 1].scene == closing.scene:
         latest_s = (closing.end_s + events[last + 1].start_s) / 2
-    start_s, end_s = max(opening.start_s - _LEAD_S, earliest_s), min(closing.end_s + _TAIL_S, latest_s)
+    start_s, end_s = max(opening.start_s - LEAD_S, earliest_s), min(closing.end_s + TAIL_S, latest_s)
     if end_s - start_s > clips.max_s:
         start_s, end_s = opening.start_s, closing.end_s
     limits = (earliest_s, latest_s), (opening.scene.start_s, latest_s if hides_next else closing.scene.end_s)

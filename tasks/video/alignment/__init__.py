@@ -1,0 +1,1 @@
+"""Holds what the narrator says against what the picture does."""

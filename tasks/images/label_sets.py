@@ -79,15 +79,15 @@ class SetMaker:
     def _size(self, candidate: Candidate) -> tuple[int, int]:
         return self.sizes[candidate.source.source_id]
 
-    def _drawn_sets(self, candidates: Members, sets: list[Members], figures: SetFigures) -> list[Members]:
+    def _drawn_sets(self, candidates: Members, sets: Sequence[Members], figures: SetFigures) -> list[Members]:
         """Finding text is slow, so only images in a set are searched, and those that fail are replaced."""
         drawn: set[frozenset[Candidate]] = set()
         tries: Counter[Candidate] = Counter()
         while True:
-            sets = list(filter(self._is_sound, sets))
-            sets += self._new_sets(_unplaced(candidates, sets), tries)
+            sound = list(filter(self._is_sound, sets))
+            sets = [*sound, *self._new_sets(_unplaced(candidates, sound), tries)]
             if not (new := [members for members in sets if frozenset(members) not in drawn]):
-                return sets
+                return list(sets)
             figures.find_text([each for members in new for each in members])
             ready = []
             for members in filter(self._is_sound, new):

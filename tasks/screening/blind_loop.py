@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from sonoforge.schemas.calls import NoAnswerError, Role
+from sonoforge.schemas.clip_times import times_of
 from sonoforge.schemas.questions import Finding, Format, Reason, Status
 from sonoforge.schemas.work import Stage
 from sonoforge.tasks.core.candidate import KEY_CHECK, KEY_CHECKS, Candidate, tidy_option, unanswered
@@ -35,7 +36,7 @@ def screen(kit: Toolkit, candidates: Sequence[Candidate], rewrite: bool = True) 
 def _clip_and_key(candidate: Candidate) -> tuple[object, ...]:
     return (
         candidate.source.source_id,
-        candidate.clip.spec,
+        candidate.clip.drafted_times or times_of(candidate.clip.spec),
         candidate.question_type,
         tidy_option(candidate.answer),
     )

@@ -97,19 +97,18 @@ def picture_fields(candidates: Sequence[Candidate], project: Project) -> dict[Ca
             "duration_s": each.about.spec.duration_s if isinstance(each.about, Clip) else None,
             "masks": masks_shown(as_stored(each.about)[0]) if each.about.path else None,
             "appearance": seen[each.about.path] if each.about.path else None,
-            "shows": _shows(each, project),
+            "shows": _shows(each),
         }
         for each in candidates
     }
 
 
-def _shows(candidate: Candidate, project: Project) -> Shows:
+def _shows(candidate: Candidate) -> Shows:
     if not isinstance(candidate.about, Clip):
         return Shows.STATE
     if candidate.is_twin:
         return Shows.TWIN
-    is_about_next = project.question_types[candidate.question_type].span == "before_next"
-    return Shows.STATE if is_about_next else Shows.ACTION
+    return Shows.STATE if candidate.about.hides_answer else Shows.ACTION
 
 
 def _gated(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -23,6 +23,7 @@ from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.candidates import open_ledger
 from sonoforge.tasks.video.decided_copies import trace_clips
 from sonoforge.tasks.video.drafting.writer import write_drafts
+from sonoforge.tasks.video.evening.recutting import ClipEvener
 from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.tasks.video.speech.stage import transcribe_narration
@@ -95,7 +96,8 @@ class VideoBuild(Build):
             vetting.reject_duplicates(kit, candidates, earlier.published)
             vision.check_clips(kit, candidates)
         if kit.settings.screening.sets:
-            self.ledger = replace(self.ledger, pairs=match(kit, candidates, earlier, unfinished))
+            evener = ClipEvener(kit, self.works.values(), candidates)
+            self.ledger = replace(self.ledger, pairs=match(kit, candidates, earlier, unfinished, evener))
         if kit.gateway.awaiting and not unfinished:
             with charged_to("gate"):
                 plant_ahead(kit, candidates)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial, reduce
 
-from sonoforge.schemas.media import WHOLE_FRAME, Rect
+from sonoforge.schemas.media import WHOLE_FRAME, Rect, Span
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import digest
@@ -37,6 +37,11 @@ def _shots(project: Project, work: SourceWork, progress: Progress) -> Shots:
 
     key = digest("scenes", _SCENES_VERSION, _OBSERVE_VERSION, video.key, row.roi, row.cuts, row.scans)
     return project.store.result("scenes", key, Shots, make)
+
+
+def blends_of(project: Project, work: SourceWork, progress: Progress) -> tuple[Span, ...]:
+    """Where one scene dissolves into another."""
+    return _shots(project, work, progress).blends
 
 
 def detect_scenes(project: Project, work: SourceWork, progress: Progress) -> SourceWork:

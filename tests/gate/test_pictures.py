@@ -69,6 +69,12 @@ def test_sets_whose_members_have_one_length_and_the_same_masks_are_exactly_at_ch
     assert [probes[name].exact for name in ("clip_length", "masks", "brightness")] == [True, True, False]
 
 
+def test_many_sets_of_one_length_do_not_hide_a_few_whose_lengths_tell():
+    items = changed(labelled(sets(200, 0), 0), duration_s=9, question_type="one")
+    telling = [item.model_copy(update={"duration_s": LENGTHS[item.answer_index]}) for item in items[:32]]
+    assert run_gate([*telling, *items[32:]], GateSettings()).probes["clip_length"].fails
+
+
 def test_twins_neither_fail_by_their_first_frame_nor_hide_that_others_do():
     def verdict(leak):
         items = labelled(sets(40, 0), 0)

@@ -60,12 +60,8 @@ def masked_clip(
     given = [mask for mask in (*spec.masks, *work.row.masks) if mask.shared_area(spec.roi)]
     if not settings.enabled:
         return _made(project, video, spec, given)
-    places = [
-        _text_places(project, video, ClipSpec(**dict(stretch), roi=spec.roi))
-        for stretch in stretches(spec, work.scenes, blends)
-    ]
-    masks = [*given, *(rect for each in places for rect in each.rects)]
-    faint = [rect for each in places for rect in each.faint]
+    found, faint = text_in(project, work, spec, blends)
+    masks = [*given, *found]
     made = _made(project, video, spec, masks)
     crop = crop_of(spec.roi, picture_of(project.root / video.path, video.info))
     if made.legible:
@@ -76,6 +72,17 @@ def masked_clip(
     if made.legible is not None:
         findings.append(check_text_gone([line.rect.within(crop) for line in made.legible]))
     return made._replace(findings=tuple(findings))
+
+
+def text_in(
+    project: Project, work: SourceWork, spec: ClipSpec, blends: Sequence[Span]
+) -> tuple[list[Rect], list[Rect]]:
+    """Where the source has text that this clip must hide, and which of it is faint. Nothing is cut."""
+    places = [
+        _text_places(project, work.fetched, ClipSpec(**dict(stretch), roi=spec.roi))
+        for stretch in stretches(spec, work.scenes, blends)
+    ]
+    return [rect for each in places for rect in each.rects], [rect for each in places for rect in each.faint]
 
 
 def masked_again(project: Project, clip: Path, category: str) -> MaskedClip:

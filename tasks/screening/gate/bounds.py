@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from sonoforge.schemas.gate import GateSettings, ProbeResult
-from sonoforge.tasks.screening.gate.option_matrix import TIE, Floats, Ints
+from sonoforge.tasks.screening.gate.option_matrix import TIE, Flags, Floats, Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes
 from sonoforge.tasks.screening.gate.probes import Probe
 
@@ -19,6 +19,8 @@ def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSett
     accuracy = round(float(credit.mean()), 12)
     low = high = ceiling = accuracy
     if not exact:
+        # Such sets are no trials. Many twins would otherwise hide a leak in a few other sets.
+        credit = np.where(_is_held_to_chance(probe, outcomes), outcomes.chance, credit)
         inflation = _inflation(probe, outcomes)
         repetition = _repetition(credit - outcomes.chance, outcomes.repeats)
         if probe.learns_one_slot and np.ptp(outcomes.chance) == 0:
@@ -46,11 +48,18 @@ def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSett
 
 
 def is_exact(probe: Probe, outcomes: Outcomes) -> bool:
-    """Whether all questions are in sound sets that look alike to the probe, and it scored chance on each."""
-    looks = set(zip(outcomes.sets.tolist(), outcomes.cue[probe].tolist(), strict=True))
-    if not outcomes.balanced.all() or len(looks) > len(np.unique(outcomes.sets)):
-        return False
-    return bool(np.abs(np.bincount(outcomes.sets, outcomes.credit[probe] - outcomes.chance)).max() < TIE)
+    return bool(_is_held_to_chance(probe, outcomes).all())
+
+
+def _is_held_to_chance(probe: Probe, outcomes: Outcomes) -> Flags:
+    """Whether each question is in a sound set that looks alike to the probe, and gave it exactly chance."""
+    sets, cue = outcomes.sets, outcomes.cue[probe]
+    one_cue = np.zeros(sets.max() + 1, dtype=np.int64)
+    one_cue[sets] = cue
+    is_alike = np.bincount(sets, cue != one_cue[sets]) == 0
+    is_at_chance = np.abs(np.bincount(sets, outcomes.credit[probe] - outcomes.chance)) < TIE
+    held: Flags = outcomes.balanced & (is_alike & is_at_chance)[sets]
+    return held
 
 
 def _inflation(probe: Probe, outcomes: Outcomes) -> float:

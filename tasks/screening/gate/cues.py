@@ -11,7 +11,7 @@ from scipy import sparse, special
 
 from sonoforge.schemas.gate import GateItem
 from sonoforge.tasks.screening.gate.fitting import one_hot, recurring
-from sonoforge.tasks.screening.gate.option_matrix import Floats, Ints, OptionMatrix
+from sonoforge.tasks.screening.gate.option_matrix import Flags, Floats, Ints, OptionMatrix
 
 Cue = Callable[[GateItem], Sequence[float] | None]
 """None where it is not known."""
@@ -41,23 +41,23 @@ def masks(item: GateItem) -> Sequence[float] | None:
 
 
 def picture_size(item: GateItem) -> Sequence[float] | None:
-    return item.appearance and [item.appearance.width / 2, item.appearance.height / 2]
+    return [item.appearance.width / 2, item.appearance.height / 2] if item.appearance else None
 
 
 def file_size(item: GateItem) -> Sequence[float] | None:
-    return item.appearance and [100 * math.log1p(item.appearance.file_bytes)]
+    return [100 * math.log1p(item.appearance.file_bytes)] if item.appearance else None
 
 
 def brightness(item: GateItem) -> Sequence[float] | None:
-    return item.appearance and [item.appearance.brightness]
+    return [item.appearance.brightness] if item.appearance else None
 
 
 def first_frame(item: GateItem) -> Sequence[float] | None:
-    return item.appearance and item.appearance.first_frame
+    return item.appearance.first_frame if item.appearance else None
 
 
 def middle_frame(item: GateItem) -> Sequence[float] | None:
-    return item.appearance and item.appearance.middle_frame
+    return item.appearance.middle_frame if item.appearance else None
 
 
 def cue_values(cue: Cue, items: Sequence[GateItem]) -> Floats:
@@ -71,9 +71,13 @@ def cue_scores(matrix: OptionMatrix, values: Floats, sets: Ints, compares: bool)
     `sets` numbers each question's set; questions outside sets share one number. With `compares`, the
     probe also knows how a value stands to the others of its set.
     """
-    waves = _waves(values)
+    # Only sets whose members differ can tell anything, and the others must not crowd their ranks together.
+    differs = (np.bincount(sets, _less_means(values, sets).any(axis=1)) > 0)[sets]
+    if not differs.any():
+        return np.zeros(len(matrix.options))
+    waves = _waves(values, differs)
     if compares:
-        waves = np.hstack([waves, _waves(_less_means(10 * np.log1p(values), sets))])
+        waves = np.hstack([waves, _waves(_less_means(10 * np.log1p(values), sets), differs)])
     # What all members of a set share says nothing about their answers.
     contrasts, chance = _less_means(waves, sets), 1 / matrix.sizes[matrix.owner]
     scores = np.zeros(len(matrix.options))
@@ -89,18 +93,21 @@ def cue_scores(matrix: OptionMatrix, values: Floats, sets: Ints, compares: bool)
     return np.where(scale > 1e-12, scores / np.clip(scale, 1e-12, 1e-3), 0)
 
 
-def _waves(values: Floats) -> Floats:
-    """Cosines of each question's rank along the main axes. Their sums can take any smooth shape."""
+def _waves(values: Floats, ranked: Flags) -> Floats:
+    """Cosines of each question's rank among `ranked` on the main axes. Their sums can take any shape."""
     distinct, place = np.unique(values, axis=0, return_inverse=True)
     distinct = distinct - distinct.mean(axis=0)
     axes = np.linalg.svd(distinct, full_matrices=False)[2][:_AXES]
     columns = []
     for along in (distinct @ axes.T).round()[place.ravel()].T:
-        _, rank, counts = np.unique(along, return_inverse=True, return_counts=True)
-        shares = ((np.cumsum(counts) - counts / 2) / len(along))[rank]
-        columns += [np.cos(np.pi * wave * shares) for wave in range(1, min(len(counts), _WAVES + 1))]
+        rank = np.unique(along, return_inverse=True)[1]
+        counts = np.bincount(rank, ranked)
+        shares = ((np.cumsum(counts) - counts / 2) / ranked.sum())[rank]
+        columns += [
+            np.cos(np.pi * wave * shares) for wave in range(1, min(int(np.count_nonzero(counts)), _WAVES + 1))
+        ]
     waves = np.column_stack(columns) if columns else np.zeros((len(values), 1))
-    centred: Floats = waves - waves.mean(axis=0)
+    centred: Floats = waves - waves[ranked].mean(axis=0)
     return centred
 
 

@@ -100,15 +100,14 @@ def _judge_group(
 
 
 def _table(outcomes: Outcomes, alpha: float, settings: GateSettings) -> GateTable:
-    balanced = bool(outcomes.balanced.all())
     judged = {probe: outcomes.judged_by(probe) for probe in outcomes.probes}
     tests = sum(own.enforced[probe].any() and not is_exact(probe, own) for probe, own in judged.items())
     results = {probe: summarise(probe, own, alpha / max(tests, 1), settings) for probe, own in judged.items()}
     enforced = {probe: result for probe, result in results.items() if result.enforced}
     if any(result.above_chance for result in enforced.values()):
         verdict = Verdict.FAIL
-    # A solver without the picture knows nothing of it, so a wide bound there leaves sets' guarantee intact.
-    elif all(result.within_margin or (balanced and probe.cue) for probe, result in enforced.items()):
+    # A solver without the picture knows nothing of it, so a wide bound there leaves a pass intact.
+    elif all(result.within_margin or probe.cue for probe, result in enforced.items()):
         verdict = Verdict.PASS
     else:
         verdict = Verdict.INCONCLUSIVE
@@ -176,7 +175,8 @@ def _notes(group: GroupReport, videos_whole: bool) -> Iterator[str]:
         if reported or (probe.above_chance and not probe.enforced):
             where = f"on {', '.join(reported)}" if reported else f"({figures})"
             yield f"{name} is above chance {where}. It sees part of what is asked, so that fails nothing."
-    leaky = [probe for probe in PROBES if (own := group.overall.probes.get(probe.name)) and own.fails]
+    failing = {name for name, probe in group.overall.probes.items() if probe.fails}
+    leaky = [probe for probe in PROBES if probe.name in failing]
     if not all(probe.cue for probe in leaky):
         for name in (probe.name for probe in leaky if probe.cue):
             yield f"{name} also sees the options, so it may only echo the leak in the text."

@@ -1,6 +1,6 @@
 """Which two questions may share a set, as far as code can tell from their tags and embeddings."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -86,17 +86,16 @@ def can_share_a_set(one: Candidate, other: Candidate) -> bool:
     return not overlap and stems(one.answer) != stems(other.answer)
 
 
-def largest_part(
+def sound_parts(
     kit: Toolkit, group: Sequence[Candidate], clashes: Collection[frozenset[Candidate]] = ()
-) -> tuple[Candidate, ...]:
-    """The largest part of an allowed size in which every two may share a set. Empty if there is none."""
-    parts = (
+) -> Iterator[tuple[Candidate, ...]]:
+    """The parts of an allowed size in which every two may share a set, the largest first."""
+    return (
         part
         for size in kit.settings.screening.largest_first
         for part in combinations(group, size)
         if all(frozenset(pair) not in clashes and can_share_a_set(*pair) for pair in combinations(part, 2))
     )
-    return next(parts, ())
 
 
 def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:

@@ -12,7 +12,7 @@ from sonoforge.tasks.core.candidate import Candidate, ordered, tidy_option, unan
 from sonoforge.tasks.models.toolkit import Toolkit
 from sonoforge.tasks.screening.exclusion import Exclusion
 from sonoforge.tasks.screening.judge import JudgeReading, read
-from sonoforge.tasks.screening.sets.compatibility import largest_part
+from sonoforge.tasks.screening.sets.compatibility import sound_parts
 from sonoforge.tasks.screening.sets.proposals import Proposal
 
 
@@ -36,6 +36,18 @@ class JudgedSet:
         return {frozenset(pair) for pair in permutations(self.members, 2) if not self.verdict(*pair).passed}
 
 
+class Evener:
+    """Makes the clips of a set alike in what should tell nothing. This one leaves them as they are."""
+
+    def may_fit(self, members: Sequence[Candidate]) -> bool:
+        """False if they surely cannot be made alike. It is quick, and changes nothing."""
+        return True
+
+    def make_alike(self, members: Sequence[Candidate]) -> str | None:
+        """Changes their clips, or changes none and says why they cannot form a set."""
+        return None
+
+
 def judge_set(kit: Toolkit, proposal: Proposal) -> JudgedSet:
     """Picks the set's stem, and asks the judge. Raises ModelFaultError."""
     members = tuple(sorted(proposal, key=lambda each: each.tie_break))
@@ -49,15 +61,26 @@ def judge_set(kit: Toolkit, proposal: Proposal) -> JudgedSet:
         return JudgedSet(members, stem, error)
 
 
-def apply_verdicts(kit: Toolkit, judged: JudgedSet) -> None:
+def apply_verdicts(kit: Toolkit, judged: JudgedSet, evener: Evener) -> None:
     """Rejects members whose key is wrong, keeps the largest sound part as a set, and leaves the rest open."""
     for member in judged.members:
         if member.is_open and isinstance(judged.outcome, JudgeReading):
             member.key_checked = member.require(judged.outcome.of_key(member))
     with_right_key = [member for member in judged.members if member.is_open]
-    kept = largest_part(kit, with_right_key, judged.clashes)
-    for member in with_right_key:
-        if member not in kept:
+    kept: Proposal = ()
+    uneven: dict[Candidate, str] = {}
+    for part in sound_parts(kit, with_right_key, judged.clashes):
+        if (problem := evener.make_alike(part)) is None:
+            kept = part
+            break
+        for member in part:
+            others = ", ".join(each.question_id for each in part if each is not member)
+            uneven.setdefault(member, f"It was tried in a set with {others}. {problem}")
+    for member in (each for each in with_right_key if each not in kept):
+        if member in uneven:
+            # Its words are not at fault, so it keeps its rewrites.
+            member.note([Finding(check_name="balanced_set", passed=False, detail=uneven[member])])
+        else:
             member.failed_sets += 1
             member.note([_left_out(judged, member)])
     if kept:

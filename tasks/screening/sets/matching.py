@@ -13,8 +13,8 @@ from sonoforge.schemas.record import grouped
 from sonoforge.schemas.tables import PairEntry
 from sonoforge.tasks.core.candidate import Candidate, unanswered
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.screening.sets.compatibility import has_own_wording, largest_part, pool_key
-from sonoforge.tasks.screening.sets.judging import JudgedSet, apply_verdicts, judge_set, pair_entries
+from sonoforge.tasks.screening.sets.compatibility import has_own_wording, pool_key, sound_parts
+from sonoforge.tasks.screening.sets.judging import Evener, JudgedSet, apply_verdicts, judge_set, pair_entries
 from sonoforge.tasks.screening.sets.proposals import BLOCK, Earlier, Proposal, by_tags, by_writer
 
 _PASSES = 3
@@ -27,14 +27,16 @@ def match(
     candidates: Sequence[Candidate],
     earlier: Earlier | None = None,
     unfinished_categories: Collection[str] = (),
+    evener: Evener | None = None,
 ) -> tuple[PairEntry, ...]:
     """Keeps the questions that form sets and leaves the rest open. Gives every pairwise verdict."""
     choices = sorted(
         (each for each in candidates if each.format is Format.MCQ and each.revisions),
         key=lambda each: each.tie_break,
     )
+    earlier, evener = earlier or Earlier.of(None), evener or Evener()
     pools = [
-        _Pool(kit, members, earlier or Earlier.of(None), members[0].source.category in unfinished_categories)
+        _Pool(kit, members, earlier, evener, members[0].source.category in unfinished_categories)
         for members in grouped(choices, pool_key).values()
     ]
     entries = [entry for found in kit.gateway.map(_Pool.match, pools, "match") for entry in found]
@@ -45,9 +47,14 @@ class _Pool:
     """The questions that may share a set."""
 
     def __init__(
-        self, kit: Toolkit, candidates: Sequence[Candidate], earlier: Earlier, is_unfinished: bool
+        self,
+        kit: Toolkit,
+        candidates: Sequence[Candidate],
+        earlier: Earlier,
+        evener: Evener,
+        is_unfinished: bool,
     ) -> None:
-        self._kit, self._earlier = kit, earlier
+        self._kit, self._earlier, self._evener = kit, earlier, evener
         self._candidates = [each for each in candidates if not has_own_wording(kit, each)]
         # Without its pending questions, a pool would form other sets across videos than with them.
         self._is_whole = not is_unfinished and all(each.status is not Status.PENDING for each in candidates)
@@ -69,7 +76,7 @@ class _Pool:
                 if isinstance(judged, JudgedSet):
                     entries += pair_entries(self._kit, judged, attempt)
                     self._clashes |= judged.clashes
-                    apply_verdicts(self._kit, judged)
+                    apply_verdicts(self._kit, judged, self._evener)
                 else:
                     is_answered = False
                     for member in (each for each in proposal if each.is_open):
@@ -101,7 +108,7 @@ class _Pool:
         # Every combination is tried, so only the start of a very long list is looked at.
         limit = 2 * max(self._kit.settings.screening.set_sizes)
         for group in suggested:
-            while part := largest_part(self._kit, [each for each in group if each in free][:limit]):
+            while part := next(sound_parts(self._kit, [each for each in group if each in free][:limit]), ()):
                 proposals.append(part)
                 free = [each for each in free if each not in part]
         is_answered = True
@@ -109,8 +116,11 @@ class _Pool:
             if attempt == 1:
                 free, is_answered = self._ask_writer(free)
             with _COMPUTING:
-                proposals += by_tags(self._kit, free, self._clashes)
+                proposals += by_tags(self._kit, free, self._may_meet)
         return [group for group in repeated if any(each.is_open for each in group)] + proposals, is_answered
+
+    def _may_meet(self, one: Candidate, other: Candidate) -> bool:
+        return frozenset((one, other)) not in self._clashes and self._evener.may_fit((one, other))
 
     def _ask_writer(self, free: Sequence[Candidate]) -> tuple[list[Candidate], bool]:
         """Has the writer group each organ's leftovers. Returns the rest, and whether it answered."""

@@ -1,6 +1,6 @@
 """Where proposed sets come from: the last release, the writer, and a search by tags. The judge reads each."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -29,6 +29,8 @@ from sonoforge.tasks.screening.sets.packing import groups_among, pack
 from sonoforge.warehouse.releases import Release
 
 Proposal = tuple[Candidate, ...]
+MayMeet = Callable[[Candidate, Candidate], bool]
+"""False for two that have failed in a set together, or whose clips cannot be made alike."""
 # Larger pools are searched in blocks, so that the work grows in step with their size.
 BLOCK = 48
 _SCOPE_SCORES = {SetScope.VIDEO: 1.0, SetScope.ORGAN: 0.5, SetScope.CATEGORY: 0.0}
@@ -94,33 +96,27 @@ def _grouping_of(clips: int) -> type[Grouping]:
     return create_model("Grouping", __base__=Grouping, sets=(list[list[number]], ...))
 
 
-def by_tags(
-    kit: Toolkit, candidates: Sequence[Candidate], clashes: Collection[frozenset[Candidate]]
-) -> list[Proposal]:
-    """As many of the largest sets as there are, then of the next size. `clashes` are pairs that failed."""
+def by_tags(kit: Toolkit, candidates: Sequence[Candidate], may_meet: MayMeet) -> list[Proposal]:
+    """As many of the largest sets as there are, then of the next size."""
     members = members_of(kit, candidates)
     proposals: list[Proposal] = []
     for size in kit.settings.screening.largest_first:
         # What the blocks of a large pool leave over may still fit together.
         for _ in range(1 + (len(members) > BLOCK)):
-            groups = [group for block in _blocks(members) for group in _best_sets(kit, block, size, clashes)]
+            groups = [group for block in _blocks(members) for group in _best_sets(kit, block, size, may_meet)]
             proposals += groups
             taken = {candidate for group in groups for candidate in group}
             members = [member for member in members if member.candidate not in taken]
     return proposals
 
 
-def _best_sets(
-    kit: Toolkit, block: Sequence[Member], size: int, clashes: Collection[frozenset[Candidate]]
-) -> list[Proposal]:
+def _best_sets(kit: Toolkit, block: Sequence[Member], size: int, may_meet: MayMeet) -> list[Proposal]:
     exclusion = Exclusion(kit.tagger)
     compatible = {scope: np.zeros((len(block), len(block)), dtype=bool) for scope in CLIP_SCOPES}
     alike = np.zeros((len(block), len(block)))
     for (row, one), (column, other) in combinations(enumerate(block), 2):
         scopes = scopes_shared(one, other)
-        if not scopes or frozenset((one.candidate, other.candidate)) in clashes:
-            continue
-        if are_compatible(one, other, exclusion):
+        if scopes and are_compatible(one, other, exclusion) and may_meet(one.candidate, other.candidate):
             for scope in scopes:
                 compatible[scope][row, column] = compatible[scope][column, row] = True
             # A pair that tags tell apart is safer than one that differs only in its target.

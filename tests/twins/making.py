@@ -21,11 +21,11 @@ def seen(change, start_s=1.8, end_s=2.2):
     return Observation(change=change, start_s=start_s, end_s=end_s, strength=1)
 
 
-def turning(seed=0, gains=(0.8, 1.3)):
-    """Four seconds of resting tissue with live noise. The gain changes from 1.8 to 2.2 s."""
-    tissue, random = next(makers.scan(seed, 1, SIZE)), np.random.default_rng(seed)
-    for gain in np.interp(range(40), (18, 22), gains):
-        yield (tissue * gain + random.normal(0, 2, (*SIZE[::-1], 1))).clip(0, 255).astype(np.uint8)
+def turning(seed=0, gains=(0.8, 1.3), size=SIZE, rest=18):
+    """Resting tissue with live noise. The gain changes in 0.4 s, with `rest` frames before and after."""
+    tissue, random = next(makers.scan(seed, 1, size)), np.random.default_rng(seed)
+    for gain in np.interp(range(2 * rest + 4), (rest, rest + 4), gains):
+        yield (tissue * gain + random.normal(0, 2, (*size[::-1], 1))).clip(0, 255).astype(np.uint8)
 
 
 def work_on(path, **scene):

@@ -7,11 +7,12 @@ import pytest
 
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import WHOLE_FRAME, Panel, Rect
+from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.questions import Finding, Format, Reason
 from sonoforge.tasks.core.decisions.applying import apply_reviews
 from sonoforge.tasks.core.decisions.footage import footage_of
 from sonoforge.tasks.release.publishing.rows import candidate_row
-from sonoforge.tasks.video.twins.pairs import settled
+from sonoforge.tasks.video.twins.pairs import make_twins, settled
 from sonoforge.tasks.video.twins.reversible import confirmed_changes
 from sonoforge.warehouse.project import Project
 from tests.reviewing.test_footage_rules import Team
@@ -88,6 +89,14 @@ def test_what_runs_one_way_or_failed_a_check_gives_no_twins(make_kit, work):
     named.require([Finding.of("text_gone", Reason.TEXT_REMAINS, "A name is left.")])
     assert "failed a check" in objection(kit, work, named)
     assert "clock" in objection(make_kit(masks={"enabled": False}), work, asked_about(kit, work))
+
+
+@pytest.mark.parametrize(("reason", "count"), [(Reason.UNSUPPORTED_ANSWER, 0), (Reason.BLIND_SOLVABLE, 2)])
+def test_twins_share_a_fault_of_the_key_and_none_of_the_wording(kit, work, reason, count):
+    asked = asked_about(kit, work)
+    changes = confirmed_changes(kit.settings, [asked], [work])
+    asked.require([Finding.of("screening", reason, "It failed.")])
+    assert len(make_twins(kit.project, changes, no_progress)) == count
 
 
 def flowing(number, frame):

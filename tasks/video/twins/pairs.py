@@ -41,7 +41,7 @@ def make_twins(project: Project, changes: Sequence[ConfirmedChange], progress: P
     decisions = load_decisions(project)
     for done, each in enumerate(changes, 1):
         try:
-            if objection := each.objection or objection_to(_activity(project, each)):
+            if objection := each.objection or _doubt(each.asked) or objection_to(_activity(project, each)):
                 detail = f"Its clip gives no twins: {objection}."
                 each.asked.note([Finding(check_name=TWINS_CHECK, passed=None, detail=detail)])
             else:
@@ -72,6 +72,12 @@ def settled(pair: Sequence[Candidate], decisions: Decisions, seed: int) -> Seque
             problem = f"It is published only together with {other.question_id}, and a reviewer objected."
             each.require([Finding.of(TWINS_CHECK, Reason.SURPLUS, problem)])
     return pair
+
+
+def _doubt(asked: Candidate) -> str | None:
+    """Twins rest on two witnesses, the narration and the picture, and screening may have overturned one."""
+    is_overturned = asked.verdict and asked.verdict.reason in (Reason.UNSUPPORTED_ANSWER, Reason.NOT_SHOWN)
+    return "a model found this answer unsupported" if is_overturned else None
 
 
 def _activity(project: Project, found: ConfirmedChange) -> Activity:

@@ -120,7 +120,7 @@ class History(Record):
     clip: str | None
     """Relative to the project folder."""
     twins: tuple[str, ...] = ()
-    """The other questions with this answer to this clip. If this key is wrong, so is theirs."""
+    """The other formats, with this answer to this clip. A reversed twin has the opposite, and is not here."""
     origin: str = "build"
     """Of its release."""
     reviews: tuple[ReviewEntry, ...] = ()

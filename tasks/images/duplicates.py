@@ -59,9 +59,9 @@ def _settle(
 
     kept: list[Candidate] = []
     for each in sorted((one for one in alike if one.is_open or one.reviews.rejection), key=rank):
-        twins = (one for one in kept if _same_place(one, each) and _says_as_much(one, each, ancestors))
-        if each.is_open and (twin := next(twins, None)):
-            problem = f"{_named(twin)} asks the same about the same picture."
+        repeated = (one for one in kept if _same_place(one, each) and _says_as_much(one, each, ancestors))
+        if each.is_open and (first := next(repeated, None)):
+            problem = f"{_named(first)} asks the same about the same picture."
             each.require([Finding.of("duplicate_question", Reason.DUPLICATE_QUESTION, problem)])
         else:
             kept.append(each)

@@ -51,11 +51,11 @@ def identify(registry: VideoRegistry, works: Sequence[SourceWork]) -> list[Sourc
         if (first := repeats.get(line)) is not None:
             fault = _repeated(works[first], split, videos[first][1])
             source_id = _id("s", source_id, line)
-        elif twin := next((other for other in earlier if not _is_retold(work, other)), None):
-            is_copy = work.video and twin.video and work.video.checksum != twin.video.checksum
+        elif original := next((other for other in earlier if not _is_retold(work, other)), None):
+            is_copy = work.video and original.video and work.video.checksum != original.video.checksum
             same = "the same lesson as" if row.is_transcript else "the same video as"
             what = "a re-encoded copy of" if is_copy and not row.is_transcript else same
-            detail = f"It is {what} {public_path(shown(twin.row.uri))}."
+            detail = f"It is {what} {public_path(shown(original.row.uri))}."
             fault = SourceFault(reason=SourceReason.DUPLICATE, detail=detail)
             source_id = _id("s", source_id, line)
         else:

@@ -88,8 +88,8 @@ def _wording(
     answer = (correction or worded).key
     if own is None:
         # A stem that was drafted for another key may ask for something else than the person has answered.
-        is_twin = tidy_option(question.footage.answer) in (answer, *(each.seen_key for each in edits))
-        return Wording(stem=question.stem if is_twin else written.stem, answer=answer), used
+        has_seen_key = tidy_option(question.footage.answer) in (answer, *(each.seen_key for each in edits))
+        return Wording(stem=question.stem if has_seen_key else written.stem, answer=answer), used
     wrong = written.distractors
     fits = wrong and answer.casefold() not in {tidy_option(each).casefold() for each in wrong}
     return Wording(stem=written.stem, answer=answer, options=(answer, *wrong) if fits else ()), used

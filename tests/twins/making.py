@@ -25,7 +25,7 @@ def turning(seed=0, gains=(0.8, 1.3), size=SIZE, rest=18):
     """Resting tissue with live noise. The gain changes in 0.4 s, with `rest` frames before and after."""
     tissue, random = next(makers.scan(seed, 1, size)), np.random.default_rng(seed)
     for gain in np.interp(range(2 * rest + 4), (rest, rest + 4), gains):
-        yield (tissue * gain + random.normal(0, 2, (*size[::-1], 1))).clip(0, 255).astype(np.uint8)
+        yield (tissue * gain + random.normal(0, 9, (*size[::-1], 1))).clip(0, 255).astype(np.uint8)
 
 
 def work_on(path, **scene):

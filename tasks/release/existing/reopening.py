@@ -90,7 +90,7 @@ def carry_twins(kit: Toolkit, release: Release) -> list[Candidate]:
 
     def carried(question: QuestionEntry) -> Candidate:
         path = f"releases/{release.name}/{question.file_name}"
-        clip = Clip(spec_of(question), cited[question.question_id], path=path)
+        clip = Clip(spec_of(question), cited[question.question_id], is_confirmed=True, path=path)
         source = sources[question.source_id]
         twin = Candidate(question.question_id, question.format, TWINS, source, clip, question.evidence)
         twin.revise(

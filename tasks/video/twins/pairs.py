@@ -106,6 +106,7 @@ def _twin(project: Project, found: ConfirmedChange, backwards: bool) -> Candidat
             organ=asked.clip.organ,
             observations=(shown,),
             confirmed=shown,
+            is_confirmed=True,
             path=stored_clip(project, found.video, spec).path,
         ),
         evidence=_BACKWARD_EVIDENCE.format(*_WORDS[seen.change], asked.evidence)

@@ -53,12 +53,15 @@ class ConfirmedChange:
 def confirmed_changes(
     settings: Settings, candidates: Sequence[Candidate], works: Sequence[SourceWork]
 ) -> list[ConfirmedChange]:
-    """Each change once, however many questions are about it. No model may have screened them yet."""
+    """Each change in these works' videos once, however many questions are about it.
+
+    It comes before matching, while the only faults on record are those of clips and narration.
+    """
     filmed = grouped((work for work in works if work.video), lambda work: work.fetched.checksum)
     found = (
         _with_verdict(settings, each, each.clip.confirmed, filmed[each.source.checksum or ""])
         for each in candidates
-        if each.clip.confirmed and each.clip.path
+        if each.clip.confirmed and each.clip.path and each.source.checksum in filmed
     )
     best_first = sorted(
         found, key=lambda each: (bool(each.objection), -each.spec.duration_s, each.asked.tie_break)

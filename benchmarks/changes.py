@@ -1,6 +1,7 @@
 """Measures the observe stage: seeded changes on real footage, untouched clips, and a tracked probe.
 
     ./run bench changes MEDIA [--clips held-out|tuning] [--takes N] [--seed N] [--parts ...]
+                              [--episodes ...]
 
 MEDIA is the folder of shared recordings. knobs.py makes the takes, and each goes through x264 and the
 stages fetch, scenes and observe. The exit status is 1 if the seeded changes miss a target.
@@ -45,7 +46,7 @@ CLIPS = {
         "USTC_FrameGrabber_ProbeTranslationData",
     ),
 }
-PARTS = ("seeded", "untouched", "tracked", "take")
+PARTS = ("untouched", "seeded", "tracked", "take")
 SWITCHED = [change for change in Change if change not in PROBE]
 SLACK_S = 2
 WIRES = Rect(x=0.05, y=0.15, w=0.72, h=0.7)
@@ -86,20 +87,21 @@ class Bench:
         return call
 
     def report_time(self):
-        if alone_s := self.scenes_s - self.observing_s:
+        if self.observing_s:
+            alone_s = self.scenes_s - self.observing_s
             share = self.observing_s / alone_s
             print(
                 f"CPU: scenes {alone_s:.1f} s alone, {self.scenes_s:.1f} s with observing, {share:.0%} more\n"
             )
         self.scenes_s = self.observing_s = 0
 
-    def seeded(self, takes, seed):
+    def seeded(self, takes, seed, kinds):
         loops = [
             Loop(self.project.root / work.fetched.path, work) for work in map(self.observed, self.footage)
         ]
         rng, counts = np.random.default_rng(seed), defaultdict(Counter)
         for number in range(takes):
-            episodes = [EPISODES[(3 * number + each) % len(EPISODES)] for each in range(3)]
+            episodes = [kinds[(3 * number + each) % len(kinds)] for each in range(3)]
             take, path = Take(loops[number % len(loops)], episodes, rng), self.folder / f"take-{number}.mp4"
             take.write(path)
             score(take.turns, self.observed(path), counts, self.footage[number % len(loops)].stem)
@@ -205,13 +207,14 @@ def main():
     parser.add_argument("--clips", choices=CLIPS, default="held-out")
     parser.add_argument("--takes", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--episodes", nargs="+", choices=sorted(set(EPISODES)), default=EPISODES)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="sonoforge-bench-") as folder:
         bench, is_met = Bench(arguments.media.resolve(), Path(folder), arguments.clips), True
         for part in arguments.parts:
             if part == "seeded":
-                is_met = bench.seeded(arguments.takes, arguments.seed)
+                is_met = bench.seeded(arguments.takes, arguments.seed, arguments.episodes)
             else:
                 getattr(bench, part)()
             bench.report_time()

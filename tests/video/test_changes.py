@@ -15,6 +15,7 @@ from tests.video.live_scans import (
     marked,
     observed,
     ramp,
+    screen,
     switched,
     view,
     with_colour,
@@ -130,6 +131,26 @@ def test_a_picture_that_starts_late_and_ends_early_is_not_frozen():
 def test_a_trace_that_is_frozen_while_it_fills_its_strip_stays_on():
     work = observed(lambda t: with_trace(min(t, 6), 2.5, 9, scrolls=True))
     assert_only(work, ("trace_on", 2.5, 2.5), ("freeze", 6, 6))
+
+
+def test_a_colour_scale_stands_in_for_a_box_that_cannot_be_seen():
+    def show(time_s):
+        frame = screen(with_colour(time_s, 4 <= time_s < 8, has_box=False))
+        if 4 <= time_s < 8:
+            frame[40:70, 40:48], frame[70:100, 40:48] = (230, 40, 20), (20, 60, 230)
+        return frame
+
+    assert_only(observed(show, length_s=12), ("colour_on", 4, 4), ("colour_off", 8, 8))
+
+
+def test_wires_that_look_the_same_do_not_show_that_the_probe_rests():
+    def show(time_s):
+        picture = view(time_s, gain=0)
+        for x in range(40, 200, 40):
+            cv2.circle(picture, (x, 30 + x // 4), 4, (200 + 50 * (round(time_s * 5) % 2),) * 3, -1)
+        return picture
+
+    assert observed(show).observations == ()
 
 
 def test_crosses_on_a_frozen_picture_are_calipers_and_words_are_not():

@@ -1,4 +1,4 @@
-"""Colour Doppler: red or blue that flickers, and a box that comes or goes with it."""
+"""Colour Doppler: red or blue that flickers, and a box or scale that comes or goes with it."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,7 @@ _FLICKER = 14
 # Of the scan's rectangle.
 _LEAST = 0.001
 _MOST = 0.5
+_BAR_ROWS = 3
 # Flow may vanish between two beats.
 _LONGEST_GAP = 2 * RATE
 
@@ -39,6 +40,23 @@ def _flow(footage: ScanFootage) -> tuple[Values, Values]:
     return vivid.mean(axis=(1, 2)), np.append(0, flicker)
 
 
+def _colour_bars(footage: ScanFootage, tick: int, has_come: bool) -> list[Drawing]:
+    """A scale of unchanging red and blue that comes or goes near this tick, anywhere on the screen."""
+    found = []
+    for at in range(max(tick - _LONGEST_GAP, RATE), min(tick + _LONGEST_GAP, len(footage) - RATE)):
+        before, after = (
+            np.array([sample.chroma for sample in footage.samples[part]], np.int16)
+            for part in (slice(at - RATE, at), slice(at, at + RATE))
+        )
+        drawn, bare = (after, before) if has_come else (before, after)
+        is_bar = (drawn.min(axis=0) - bare.max(axis=0) > _VIVID) & (np.ptp(drawn, axis=0) < _FLICKER // 2)
+        blue, red = (plane.sum(axis=0) for plane in is_bar)
+        # One hue lies above the other.
+        if np.minimum(blue, red).max() >= _BAR_ROWS:
+            found.append(Drawing(at - 1, at, has_come))
+    return found
+
+
 def find_colours(
     footage: ScanFootage, frozen: Flags, drawings: Sequence[Drawing], verdicts: Verdicts
 ) -> None:
@@ -57,10 +75,12 @@ def find_colours(
             (Change.COLOUR_OFF, stop - 2, stop - 1, stop - 2, stop + _LONGEST_GAP),
         )
         for change, first, last, earliest, latest in edges:
-            # Without the box, the probe has only found or lost a vessel.
+            # Without a box or a scale, the probe has only found or lost a vessel.
+            # The box may be lost on bright tissue, and the scale may lie outside the video.
+            bars = _colour_bars(footage, last, change is Change.COLOUR_ON) if is_flow else []
             boxes = [
                 each
-                for each in drawings
+                for each in sorted([*drawings, *bars])
                 if each.has_come == (change is Change.COLOUR_ON)
                 and each.first <= latest
                 and earliest <= each.last

@@ -73,14 +73,14 @@ class ScanFootage:
 
     def bridging(self, steps: Flags) -> Flags:
         """These steps from a tick to the next, with each that leads into a blank moved to its end."""
-        moved = steps & ~np.append(self.blank[1:], False)
+        moved: Flags = steps & ~np.append(self.blank[1:], False)
         for start, stop in runs(self.blank):
             moved[stop - 1] = steps[max(start - 1, 0) : stop].any()
         return moved
 
     @cached_property
     def lit(self) -> Flags:
-        return np.asarray(self.scans > int(self.black + _ABOVE_BLACK))
+        return self.scans > int(self.black + _ABOVE_BLACK)
 
     @cached_property
     def inside(self) -> Flags:

@@ -62,7 +62,8 @@ def find_movement(footage: ScanFootage, motion: Motion, hidden: Flags, verdicts:
     is_other = (whole < _OTHER_VIEW) & (near < np.where(slid > _SLIDING, _SAME_VIEW, _OTHER_VIEW))
     moves = lasting(bridged(is_other, RATE) & ~blind, _SHORTEST_MOVE)
     is_same = (near > _SAME_VIEW) & (np.minimum(whole, slow) > _OTHER_VIEW) & (slid < _RESTING)
-    rests = lasting(is_same & ~blind & ~widened(moves, _GAP), _SHORTEST_REST)
+    # Lone echoes show a movement, but not a rest: a wire looks the same all along its length.
+    rests = lasting(~footage.dark & is_same & ~blind & ~widened(moves, _GAP), _SHORTEST_REST)
     for change, flags, sizes, margin in (
         (Change.PROBE_MOVES, moves, (1 - whole) / (1 - _OTHER_VIEW), _GAP - 1),
         (Change.PROBE_STILL, rests, (1 - _SAME_VIEW) / (1.001 - near), 0),

@@ -31,12 +31,6 @@ def assert_all_stand(kit, path, steps):
         work = build.advance(stage, work)
     events = [event(kit, action, said, max(work.scenes, key=said.overlap_s)) for action, said in steps]
     work = align_events(kit.tagger.picture, kit.settings.clips, work.model_copy(update={"events": events}))
-    print(
-        path.name,
-        *[(e.action, e.start_s, e.shown, e.refutation) for e in work.events],
-        *work.observations,
-        sep="\n",
-    )
     assert [each.refutation for each in work.events] == [None] * len(steps)
     assert any(each.shown for each in work.events)
 

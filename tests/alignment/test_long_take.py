@@ -2,11 +2,13 @@
 
 import json
 import re
+from unittest.mock import patch
 
 import pyarrow.parquet as pq
 import pytest
 
 from sonoforge import api
+from sonoforge.tasks.video.build import VideoBuild
 from tests.projects import list_lesson, new_project
 from tests.scripted_model import ScriptedModel, choice, lesson, reading, step
 
@@ -41,8 +43,11 @@ def built(shared, tmp_path_factory):
         model.script["grade"] = lambda call: choice("no")
         root = new_project(tmp_path_factory.mktemp("take") / "project", model, masks={"enabled": False})
         list_lesson(root, takes / "lung-long-take.mp4", category="cardiothoracic")
-        api.build(root)
-        api.repair(root, "v1", redraft=True)
+        # The first release stands for one that was built before the picture was measured.
+        with patch.object(VideoBuild, "observe", lambda build, work: work):
+            api.build(root)
+        api.build(root, retry_failed=True, allow_loss=True)
+        api.repair(root, "v2", redraft=True)
     [truth] = takes.glob("*truth.json")
     steps = [each for each in json.loads(truth.read_text())["steps"] if "say" in each]
     return root, dict(zip((" ".join(told) for told in STEPS.values()), steps, strict=True))
@@ -52,7 +57,7 @@ def table(root, release, name):
     return pq.read_table(root / "releases" / release / name).to_pylist()
 
 
-@pytest.mark.parametrize("release", ["v1", "v2"])
+@pytest.mark.parametrize("release", ["v2", "v3"])
 def test_only_true_steps_are_published_each_with_its_whole_change(built, release):
     root, steps = built
     questions = [each for each in table(root, release, "data") if each["question_type"] != "twins"]
@@ -68,8 +73,28 @@ def test_only_true_steps_are_published_each_with_its_whole_change(built, release
 
 
 def test_each_untrue_step_is_rejected_with_its_own_reason(built):
-    rows = table(built[0], "v1", "audit/candidates.parquet")
-    assert {each["answer"]: each["reason"] for each in rows if each["answer"].split()[-1] in "rib black"} == {
+    rows = table(built[0], "v2", "audit/candidates.parquet")
+    assert {each["answer"]: each["reason"] for each in rows if each["answer"].endswith(("rib", "black"))} == {
         "Put colour Doppler on to check for a vessel under the rib": "not_observed",
         "Turn the gain down to make the rib shadow black": "contradicted",
     }
+
+
+def test_diff_names_the_picture_where_it_removes_or_moves_a_question(built):
+    root, steps = built
+    diff = api.diff(root, "v1", "v2")
+    moved = [each for each in diff.changed if any(column.name == "start_s" for column in each.columns)]
+    assert {each.answer for each in diff.removed} == {
+        key for key, truth in steps.items() if "claims" in truth
+    }
+    assert len({each.answer for each in moved}) >= 4
+    for change in (*diff.removed, *moved):
+        kinds = {cause.kind for cause in change.causes}
+        assert "picture_changed" in kinds
+        assert "unrecorded" not in kinds
+
+
+def test_why_says_what_the_picture_did(built, cli):
+    [group] = api.rejected(built[0], reason="contradicted", release="v2")
+    said = " ".join(cli("-C", built[0], "why", group.questions[0].question_id, "--release", "v2").out.split())
+    assert "The narration has it that the gain goes down, but the gain goes up from" in said

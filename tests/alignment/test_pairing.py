@@ -132,6 +132,11 @@ def test_a_change_that_other_actions_make_too_confirms_nothing(kit, action, chan
     assert (question.is_open, question.clip.is_confirmed) == (True, False)
 
 
+def test_a_step_that_only_looks_like_the_key_does_not_confirm_it(kit):
+    work = aligned(kit, said("Increase the far gain"), [("gain_up", 21, 22)])
+    assert not questions(kit, work, UP[0])[0].clip.is_confirmed
+
+
 def test_two_steps_are_confirmed_only_in_their_order(kit):
     work = aligned(kit, [UP, ("Freeze the image", 25, 27)], [("gain_up", 21, 22), ("freeze", 29, 29.5)])
     pair = [Subject("procedure_planning", 0, 1)]

@@ -57,7 +57,7 @@ def test_each_role_is_asked_once_in_its_own_format_and_the_cost_is_told(project,
     before = sorted(project.rglob("*"))
     outcome = cli("-C", project, "doctor", "--live")
     assert list(map(asked_for, model.calls)) == ["Lesson", "Questions", "a choice", "Reading", "a choice"]
-    assert [json.dumps(call.body).count("image/jpeg") for call in model.calls] == [0, 0, 0, 0, 8]
+    assert [json.dumps(call.body).count("image/jpeg") for call in model.calls] == [0, 0, 0, 0, 16]
     assert len(re.findall(r"ok +call as \w+: .* for \$0.0031", outcome.out)) == 5
     assert (outcome.status, "5 model calls cost $0.0155" in outcome.out) == (0, True)
     assert sorted(project.rglob("*")) == before

@@ -81,7 +81,7 @@ def _manifest(
         sonoforge_version=version("sonoforge"),
         origin=origin,
         settings=settings,
-        models={role: each.public_name for role, each in kit.models if each and uses_models},
+        models={role: each.public_name for role, each in kit.models if each} if uses_models else {},
         prompts=kit.prompts.hashes() if uses_models else {},
         questions=dict(sorted(Counter(question.split for question in questions).items())),
         funnel=rows.funnel(ledger),

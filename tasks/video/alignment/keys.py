@@ -26,7 +26,7 @@ def hold_to_picture(
     clip.observations = tuple(each for each in work.observations if each.overlap_s(clip.spec))
     clip.confirmed, clip.is_confirmed = None, False
     findings: list[Finding] = []
-    if candidate.revisions and not clip.hides_answer:
+    if (work.observations or work.coverage) and candidate.revisions and not clip.hides_answer:
         steps = Exclusion(tagger).claim(candidate.answer).expected
         findings += _refutations(candidate, work, [each for step in steps for each in step])
         if not findings and (shown := _confirmation(candidate, tagger)):
@@ -75,6 +75,11 @@ def _confirmation(candidate: Candidate, tagger: Tagger) -> list[Observation]:
     if not (all(claim.expected) and tagger.picture.measures_all(claim.moves)):
         return []
     named = {change for each in key for change in each.changes}
+    told = [each for event in clip.events for each in tagger.picture.expected(event.tags.moves, event.action)]
+    # A slider for one depth may be measured as gain, and a zoom as depth, and the teacher knows which it was.
+    lookalikes = {change for each in told if len(each.changes) == 1 for change in each.changes}
+    if named & lookalikes - {change for each in told if each.is_proof for change in each.changes}:
+        return []
     shown = []
     for expected in key:
         turns = [each for each in clip.observations if each.change in expected.changes]

@@ -62,6 +62,8 @@ def decide(
     question: str | None = None,
     answer: str | None = None,
     wrong: Sequence[str] = (),
+    start: float | str | None = None,
+    end: float | str | None = None,
 ) -> Review:
     """Stores `accept`, `reject`, `edit` or `undo` in reviews/. It takes effect in the next build.
 
@@ -71,6 +73,9 @@ def decide(
     An edit gives a new question, answer or three wrong options; what it leaves out stays. For a fetal
     question it gives only an answer, which is a label of its task. A chest case cannot be edited, and a
     decision on any of its turns is stored for its opening question and holds for them all.
+
+    An edit's `start` and `end` move a video's clip, in both formats. They are seconds in the source, or
+    times as in sources.csv, such as "1:23.5".
     """
     from sonoforge.tasks.review import deciding
     from sonoforge.warehouse.history import history
@@ -80,5 +85,14 @@ def decide(
     if (turn := found.candidate.turn) and not is_opening(turn):
         found = history(opened, turn.case_id, None)
     return deciding.decide(
-        opened, found, action, reviewer, note=reason, question=question, answer=answer, wrong=wrong
+        opened,
+        found,
+        action,
+        reviewer,
+        note=reason,
+        question=question,
+        answer=answer,
+        wrong=wrong,
+        start=start,
+        end=end,
     )

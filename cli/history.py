@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sonoforge.cli.output import out, plain, print_table, say
+from sonoforge.schemas.clip_times import Timed, placement
 from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Decision
@@ -28,7 +29,9 @@ def show_history(history: History) -> None:
     reason = f": {candidate.reason}. {candidate.reason.meaning}." if candidate.reason else ""
     say(f"{candidate.question_id} {candidate.status.upper()}{reason}", f"bold {_COLOURS[candidate.status]}")
     is_image = candidate.is_image
-    part = history.source.split if is_image else f"{candidate.start_s:.1f} to {candidate.end_s:.1f} s"
+    part = history.source.split if is_image else _times(candidate)
+    if candidate.drafted_times:
+        part = f"{part} (drafted as {_times(candidate.drafted_times)})"
     where = ", ".join(filter(None, (history.source.uri, part, "played backwards" * candidate.reversed)))
     lines = [
         _line("Decided by", f"{candidate.check_name}: {candidate.detail}"),
@@ -46,7 +49,10 @@ def show_history(history: History) -> None:
         lines.append(_line("Turn", f"{turn.stage}, round {turn.round}, of the case {turn.case_id}"))
     for review in history.reviews:
         said = f"{review.action} by {_who(review)} ({review.state}). {review.note}"
-        said = "\n".join(filter(None, (said.rstrip(), review.made_on(candidate), _undone(review.undo))))
+        moved = f"It moves the clip to {_times(review.times)}." if review.times else ""
+        said = "\n".join(
+            filter(None, (said.rstrip(), moved, review.made_on(candidate), _undone(review.undo)))
+        )
         lines.append(_line("Review", said, "" if review.state == "standing" else "dim"))
     for mark in history.marks:
         key = f'"{mark.footage.answer}"' if mark.footage and mark.footage.answer else "the key"
@@ -63,6 +69,8 @@ def show_history(history: History) -> None:
             lines.append(_line("Misheard", f'"{each.heard}", {told}'))
         kind = f" ({event.kind})" if event.kind not in (None, EventKind.DONE) else ""
         lines.append(_line("Event", " | ".join(filter(None, (event.action, event.interpretation))) + kind))
+    for seen in history.observations:
+        lines.append(_line("Observed", f"{seen.change}, {_times(seen)}, {placement(seen, candidate)}"))
     lines += _decisions([decision for decision in history.decisions if decision.revision is None], is_image)
     for revision, before in zip(history.revisions, (None, *history.revisions), strict=False):
         lines += _revision(revision, before)
@@ -78,6 +86,10 @@ def show_history(history: History) -> None:
     for line in lines:
         grid.add_row(*line)
     out.print(grid)
+
+
+def _times(timed: Timed) -> str:
+    return f"{timed.start_s:.1f} to {timed.end_s:.1f} s"
 
 
 def _who(decision: Decision) -> str:

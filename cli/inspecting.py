@@ -117,6 +117,10 @@ def decide(
     question: Annotated[str | None, typer.Option(help="For an edit: the new stem.")] = None,
     answer: Annotated[str | None, typer.Option(help="For an edit: the new answer or label.")] = None,
     wrong: Annotated[list[str] | None, typer.Option(help="For an edit: a wrong option; give three.")] = None,
+    start: Annotated[
+        str | None, typer.Option(help="For an edit: the clip's new start, as 83.5 or 1:23.")
+    ] = None,
+    end: Annotated[str | None, typer.Option(help="For an edit: the clip's new end.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Accept, reject or edit a question, or undo the last decision on it."""
@@ -129,12 +133,16 @@ def decide(
         question=question,
         answer=answer,
         wrong=wrong or (),
+        start=start,
+        end=end,
     )
     if as_json:
         return print_json(made)
     history = api.why(context.obj, made.question_id)
     command = f"{program(context.obj)} {history.applied_by}"
     say(f"Stored: {made.action} {made.question_id}. It takes effect with the next `{command}`.")
+    if made.times:
+        say(f"Its clip will be {made.times.start_s:g} to {made.times.end_s:g} s, in both formats.")
     if history.turns:
         say(f"It holds for the whole case: that question and the {len(history.turns)} that follow it.")
     if history.candidate.is_twin and made.action == "reject":

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import pyarrow.compute as pc
-
 from sonoforge.schemas.errors import SonoforgeError
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.results import History
@@ -18,6 +16,7 @@ from sonoforge.schemas.tables import (
     WordEntry,
 )
 from sonoforge.tasks.review.previews import heard_span
+from sonoforge.warehouse.history import during
 from sonoforge.web.app_state import AppState
 from sonoforge.web.rendering import address
 from sonoforge.web.wording import Pieces
@@ -29,6 +28,7 @@ class ClipEvidence:
     has_clip: bool
     is_published: bool
     is_transcript: bool
+    is_reversed: bool
     no_video: str | None
     """Why the source cannot be shown."""
     heard: Span
@@ -62,14 +62,14 @@ def evidence_of(app: AppState, history: History, impartial: bool = False) -> Cli
 
 def clip_evidence(app: AppState, history: History) -> ClipEvidence:
     heard, absent = heard_span(history), app.previews.why_no_video(history.source)
-    within = (pc.field("end_s") > heard.start_s) & (pc.field("start_s") < heard.end_s)
-    words = app.snapshot.rows(WordEntry, within, source_id=history.source.source_id)
+    words = app.snapshot.rows(WordEntry, during(heard), source_id=history.source.source_id)
     is_published = app.previews.finished_clip(history) is not None
     return ClipEvidence(
         question_id=history.candidate.question_id,
         has_clip=is_published or not absent,
         is_published=is_published,
         is_transcript=is_transcript(history.source.uri),
+        is_reversed=history.candidate.reversed,
         no_video=absent,
         heard=heard,
         narration=_cited(words, history.events),

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import TypeAdapter, ValidationError
 
+from sonoforge.schemas.clip_times import placement
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.reviews import Reviewer
 from sonoforge.web import sentences
@@ -94,9 +95,9 @@ class Paging:
         return rows.slice((self.number - 1) * PAGE_SIZE, PAGE_SIZE)
 
 
-def _clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
+def clock(seconds: float, decimals: int = 1) -> str:
+    minutes, rest = divmod(round(seconds, decimals), 60)
+    return f"{minutes:.0f}:{rest:0{3 + decimals}.{decimals}f}"
 
 
 _names: TypeAdapter[str] = TypeAdapter(Reviewer)
@@ -107,9 +108,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"address": address, "say": sentences}
+_templates.globals |= {"address": address, "say": sentences, "placement": placement}
 _templates.filters |= {
-    "clock": _clock,
+    "clock": clock,
     "percent": lambda share: f"{share:.1%}",
     "words": lambda name: str(name).replace("_", " "),
     "term": sentences.term,

@@ -13,6 +13,7 @@ from sonoforge.tasks.core.candidate import tidy_option
 from sonoforge.tasks.core.decisions.footage import draft_of, footage_of, key_of
 from sonoforge.tasks.core.decisions.loading import Decisions, load_decisions
 from sonoforge.tasks.core.decisions.related import DraftedQuestion
+from sonoforge.tasks.review.new_times import Time, new_times, unbuilt_times
 from sonoforge.tasks.review.spot_check import mark_entries
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.reviews import add_decision
@@ -52,6 +53,8 @@ def decide(
     question: str | None = None,
     answer: str | None = None,
     wrong: Sequence[str] = (),
+    start: Time | None = None,
+    end: Time | None = None,
     undoes: str | None = None,
     seen_revision: str | None = None,
     decisions: Decisions | None = None,
@@ -84,20 +87,27 @@ def decide(
         raise InputError("The question has changed since it was shown. Read it again, then decide.")
     if action != Action.EDIT and (question is not None or answer is not None or wrong):
         raise InputError(f'A new wording goes with "edit", not with "{action}".')
+    if action != Action.EDIT and (start, end) != (None, None):
+        raise InputError(f'A new start or end goes with "edit", not with "{action}".')
     if action == Action.REJECT and not note.strip():
         raise InputError("A rejection needs a reason. Say what is wrong with the question.")
     if action == Action.ACCEPT and candidate.reason in FINAL_REASONS:
         raise InputError(f"{candidate.reason.meaning}, which accepting cannot mend. {candidate.detail}")
     before = state_in(history, decisions or load_decisions(project))
     unbuilt = unbuilt_wording(before, history.revisions)
-    if action == Action.ACCEPT and unbuilt:
+    if action == Action.ACCEPT and (unbuilt or unbuilt_times(before, candidate)):
         raise InputError("This question has an edit that no build has screened. Build, then accept it.")
     undone = _to_undo(candidate, before, undoes) if action == Action.UNDO else None
+    times = new_times(history, before, start, end, project.settings.clips)
     wording, old = None, current_wording(history, before)
     if action == Action.EDIT and project.kind.has_labels:
         wording = _relabelled(project, candidate.question_type, old, question, answer, wrong)
     elif action == Action.EDIT:
         wording = _edited(history, old, question, answer, wrong)
+        if not (wording or times):
+            raise InputError(
+                "The edit changes nothing. Give a new question, answer, wrong options, start or end."
+            )
     seen_key = unbuilt.answer if unbuilt else key_of(history.revisions)
     return add_decision(
         project.root,
@@ -111,6 +121,7 @@ def decide(
         basis=_drafted(history).basis,
         note=note.strip(),
         wording=wording,
+        times=times,
         undoes=undone.review_id if undone else None,
         footage=footage_of(candidate, history.source, history.events, seen_key),
     )
@@ -148,14 +159,17 @@ def _drafted(history: History) -> DraftedQuestion:
 
 def _edited(
     history: History, old: Wording, question: str | None, answer: str | None, wrong: Sequence[str]
-) -> Wording:
-    """Options are left for the build to order. A set's member whose answer alone changes is matched anew."""
+) -> Wording | None:
+    """None if nothing changes.
+
+    Options are left for the build to order. A set's member whose answer alone changes is matched anew.
+    """
     candidate = history.candidate
     stem = old.stem if question is None else _text(question, "question")
     key = old.answer if answer is None else _text(answer, "answer")
     distractors = tuple(_text(each, "wrong option") for each in wrong) or old.distractors
     if (stem, key, sorted(distractors)) == (old.stem, old.answer, sorted(old.distractors)):
-        raise InputError("The edit changes nothing. Give a new question, answer or wrong options.")
+        return None
     if candidate.format is Format.FREE and wrong:
         raise InputError("A free-response question has no options.")
     built = _wording_of(history.revisions[-1])

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from sonoforge.schemas.errors import InputError, SonoforgeError
-from sonoforge.schemas.media import ClipSpec, MediaInfo, Span
+from sonoforge.schemas.media import MediaInfo, Span
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.results import History
@@ -22,7 +22,7 @@ from sonoforge.tasks.images.kind import image_kind
 from sonoforge.tasks.media.clips.cutting import cut_clip, cut_excerpt, cut_still
 from sonoforge.tasks.video.sources.local import described, readable
 from sonoforge.tasks.video.sources.remote import RemoteVideo
-from sonoforge.warehouse.clips import MATERIALIZED, picture_path, remade_name
+from sonoforge.warehouse.clips import MATERIALIZED, picture_path, remade_name, spec_of
 from sonoforge.warehouse.files import checksum, staged
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.snapshot import Snapshot
@@ -53,7 +53,7 @@ class Previews:
 
     def finished_clip(self, history: History) -> Path | None:
         """The file that was published or materialized."""
-        remade = f"{MATERIALIZED}/{remade_name(history.source.video_id, _spec(history))}"
+        remade = f"{MATERIALIZED}/{remade_name(history.source.video_id, spec_of(history.candidate))}"
         folders = ("releases", MATERIALIZED)
         return self._file(history.clip, folders, _CLIPS) or self._file(remade, folders, _CLIPS)
 
@@ -73,12 +73,15 @@ class Previews:
     def clip(self, history: History) -> Path:
         if finished := self.finished_clip(history):
             return finished
-        spec = _spec(history)
+        spec = spec_of(history.candidate)
         spec = spec.model_copy(update={"end_s": min(spec.end_s, spec.start_s + _LONGEST_S)})
         return self._made(history.source, cut_clip, spec, ".mp4")
 
     def excerpt(self, history: History) -> Path:
         return self._made(history.source, cut_excerpt, heard_span(history), ".mp4")
+
+    def footage(self, source: SourceEntry, span: Span) -> Path:
+        return self._made(source, cut_excerpt, span, ".mp4")
 
     def still(self, source: SourceEntry, time_s: float) -> Path:
         return self._made(source, cut_still, time_s, ".jpg")
@@ -144,10 +147,6 @@ class Previews:
             return
         for file in files[:-_KEPT_FILES]:
             file.unlink(missing_ok=True)
-
-
-def _spec(history: History) -> ClipSpec:
-    return ClipSpec(**{name: getattr(history.candidate, name) for name in ClipSpec.model_fields})
 
 
 class Originals:

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sonoforge.schemas.media import Span
 from sonoforge.schemas.questions import FINAL_REASONS, Reason, Status, Wording
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.reviews import Action, Decision, Review, ReviewEntry, ReviewState, id_of
@@ -17,11 +18,12 @@ from sonoforge.tasks.core.candidate import REVIEW
 from sonoforge.tasks.core.decisions.footage import draft_of
 from sonoforge.tasks.core.decisions.loading import Decisions
 from sonoforge.tasks.review.deciding import unbuilt_wording
+from sonoforge.tasks.review.new_times import unbuilt_times
 from sonoforge.warehouse.selection import Selection, searchable, select
 from sonoforge.warehouse.snapshot import Snapshot, among
 
 _BY_PEOPLE = (Reason.REJECTED_BY_PERSON, Reason.NEEDS_ANOTHER_LOOK)
-_CHANGED_COLUMNS = ("status", "reason", "check_name", "detail", "question", "answer")
+_CHANGED_COLUMNS = ("status", "reason", "check_name", "detail", "question", "answer", "start_s", "end_s")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class _Reviewed:
     unbuilt: Wording | None
     """Its edited wording, if no build has screened that yet."""
 
+    @property
+    def new_times(self) -> Span | None:
+        return unbuilt_times(self.state, self.built)
+
     @cached_property
     def is_stale(self) -> bool:
         return bool(self.state.to_look_at(self.built.revision, self.built.reason))
@@ -41,7 +47,8 @@ class _Reviewed:
     def decided(self) -> ReviewEntry | None:
         """The review that settles it. An edit that a build has applied is a new wording, open to review."""
         holding = [each for each in self.state.entries(self.built.revision) if each.state == "standing"]
-        settling = [each for each in holding if each.action is not Action.EDIT or self.unbuilt]
+        is_unbuilt = self.unbuilt or self.new_times
+        settling = [each for each in holding if each.action is not Action.EDIT or is_unbuilt]
         return settling[-1] if settling and not self.is_stale else None
 
     @property
@@ -102,13 +109,14 @@ class ReviewStatus:
 
     @cached_property
     def _changed(self) -> dict[str, CandidateEntry]:
-        """The candidates whose verdict or wording is no longer the build's. A pending one has no reason."""
+        """The candidates whose verdict, wording or times are not the build's. A pending one has no reason."""
         changed = {}
         for name, each in self.reviewed.items():
             fields: dict[str, object] = {}
             if wording := each.unbuilt:
                 fields = {"question": wording.stem, "answer": wording.answer}
-            if verdict := _verdict(each.built, each.state, name in self._with_unapplied, bool(wording)):
+            fields |= dict(each.new_times or ())
+            if verdict := _verdict(each, name in self._with_unapplied):
                 reason, detail = verdict
                 status = Status.REJECTED if reason else Status.PENDING
                 fields |= {"status": status, "reason": reason, "check_name": REVIEW, "detail": detail}
@@ -183,10 +191,9 @@ def _words(question: _Reviewed) -> Iterator[str]:
     yield from question.state.wording.options if question.state.wording else ()
 
 
-def _verdict(
-    built: CandidateEntry, now: ReviewState, awaits: bool, is_reworded: bool
-) -> tuple[Reason | None, str] | None:
+def _verdict(question: _Reviewed, awaits: bool) -> tuple[Reason | None, str] | None:
     """A reason and a sentence, or None if the build's verdict holds. `awaits`: a decision is unapplied."""
+    built, now = question.built, question.state
     if (now.rejection or now.hold) and not awaits and built.reason not in (None, *_BY_PEOPLE):
         return None
     if fault := now.rejection:
@@ -198,8 +205,10 @@ def _verdict(
             Reason.NEEDS_ANOTHER_LOOK,
             f"{now.hold.reviewer} found fault with a question on this footage. {advice}",
         )
-    if is_reworded:
+    if question.unbuilt:
         return None, f"{now.edit.reviewer} corrected it" if now.edit else "Its correction was undone"
+    if question.new_times:
+        return None, f"{now.move.reviewer} moved its clip" if now.move else "The move of its clip was undone"
     if acceptance := now.acceptance(built.revision):
         is_news = awaits and built.status is not Status.KEPT and built.reason not in FINAL_REASONS
         if is_news or built.reason in _BY_PEOPLE:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sonoforge.schemas.catalog import Seen
+from sonoforge.schemas.clip_times import times_of
 from sonoforge.schemas.events import Event, Narration
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span, Word
 from sonoforge.schemas.questions import Format
@@ -21,6 +22,7 @@ from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.tie_breaks import narrated_tie_break, video_tie_break
 from sonoforge.tasks.video.alignment.footage import hull
 from sonoforge.tasks.video.alignment.keys import hold_to_picture
+from sonoforge.tasks.video.moved_clips import given_times, moved
 from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.splits import VideoRegistry
 
@@ -68,13 +70,19 @@ def candidates_of(
     first_seen, candidates = registry.as_first_seen(source for source, _ in works), []
     for source, work in works:
         first = first_seen[source.source_id]
-        for draft in work.drafts:
+        for drafted in work.drafts:
+            times = given_times(reviews, source, drafted)
+            draft = moved(registry.project, work, drafted, times) if times else drafted
             narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
             subject = (source.video_id, narration, draft.question_type)
             draw = int(digest(settings.seed, (video_tie_break(first), *subject[1:]), length=8), 16) / 16**8
             for form in Format if draw < settings.drafting.free_response_share else (Format.MCQ,):
-                candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
+                candidate = _candidate(
+                    new_question_id(taken, subject, form), form, source, work, draft, drafted.spec
+                )
                 candidate.tie_break = narrated_tie_break(first, *narration, draft.question_type, form)
+                if times:
+                    candidate.clip.drafted_times, candidate.clip.given_times = times_of(drafted.spec), times
                 if draft.wording:
                     apply_reviews(candidate, reviews, settings.seed)
                 candidate.clip.hides_answer = types[draft.question_type].span == "before_next"
@@ -114,14 +122,16 @@ def _organ(events: Sequence[Event], context: Sequence[Event]) -> str | None:
 
 
 def _candidate(
-    question_id: str, form: Format, source: SourceEntry, work: SourceWork, draft: Draft
+    question_id: str, form: Format, source: SourceEntry, work: SourceWork, draft: Draft, drafted: Span
 ) -> Candidate:
+    """`drafted` is where the clip was before anyone moved it. The words said there still tell its key."""
     candidate = new_candidate(
         question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
     )
     candidate.clip.path = draft.clip.path if draft.clip else None
     if work.transcript:
-        candidate.clip.narration = _spoken(work.transcript.words, draft.spec, candidate.clip.events)
+        told = hull([draft.spec, drafted])
+        candidate.clip.narration = _spoken(work.transcript.words, told, candidate.clip.events)
     if form is Format.MCQ:
         candidate.written_set, candidate.drafted_distractors = draft.written_set, draft.distractors
     if draft.wording:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import FileResponse, Response
 
+from sonoforge.schemas.clip_times import ROUNDING_S
+from sonoforge.schemas.media import Span
 from sonoforge.tasks.images.figures import PLAIN
 from sonoforge.tasks.media.pictures.pixels import png_of
 from sonoforge.tasks.media.pictures.reading import read_picture
@@ -71,6 +73,15 @@ def clip(app: App, question_id: str, release: str = "") -> FileResponse:
 @routes.get("/{question_id}/source.mp4", dependencies=_VIDEO)
 def excerpt(app: App, question_id: str) -> FileResponse:
     return FileResponse(app.previews.excerpt(app.history(question_id)), media_type="video/mp4")
+
+
+@routes.get("/{source_id}/footage.mp4", dependencies=_VIDEO)
+def footage(app: App, source_id: str, start: float, end: float) -> FileResponse:
+    """A stretch of the source, in which a reviewer moves a clip."""
+    source = app.source(source_id)
+    if not 0 <= start < end <= (source.end_s or 0) + ROUNDING_S:
+        raise HTTPException(404, "The source has no such stretch.")
+    return FileResponse(app.previews.footage(source, Span(start_s=start, end_s=end)), media_type="video/mp4")
 
 
 @routes.get("/{source_id}/frame.jpg", dependencies=_VIDEO)

@@ -15,6 +15,7 @@ from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import Action, Decision, Review, id_of
 from sonoforge.schemas.tables import CandidateEntry, PairEntry
 from sonoforge.tasks.review import deciding
+from sonoforge.tasks.review.new_times import new_times
 from sonoforge.tasks.review.spot_check import restore_mark, undo_mark
 from sonoforge.warehouse.selection import Selection
 from sonoforge.warehouse.snapshot import among
@@ -22,6 +23,7 @@ from sonoforge.web.app_state import App, AppState
 from sonoforge.web.evidence import conversation_of, evidence_of, measurements_of
 from sonoforge.web.pages.listing import Selected
 from sonoforge.web.rendering import address, go_on, keep_typed, page, person, remembered
+from sonoforge.web.stretch import stretch_of
 from sonoforge.web.wording import Editor, changes, differences
 
 routes = APIRouter()
@@ -34,7 +36,7 @@ _UNSAVED = (
 @routes.get("/questions/{question_id}")
 def question(request: Request, app: App, question_id: str, selection: Selected, done: str = "") -> Response:
     made = app.just_made(remembered(request), app.decisions.reviews, done)
-    return _show(request, app, question_id, selection, {}, just_made=made)
+    return _show(request, app, question_id, selection, {}, {}, just_made=made)
 
 
 def _show(
@@ -43,9 +45,10 @@ def _show(
     question_id: str,
     selection: Selection,
     correction: dict[int, str],
+    times: dict[str, str],
     **values: object,
 ) -> Response:
-    """`correction` is what the person has typed into the editor, and `error` why it was not stored."""
+    """`correction` and `times` are what the person has typed, and `error` why it was not stored."""
     history, status = app.history(question_id), app.review_status
     built, now = history.candidate, deciding.state_in(history, status.decisions)
     members = app.snapshot.rows(CandidateEntry, set_id=built.set_id) if built.set_id else []
@@ -60,6 +63,7 @@ def _show(
         "question",
         history=history,
         evidence=evidence_of(app, history),
+        stretch=stretch_of(app, history, now, times),
         conversation=conversation_of(app, history),
         candidate=status.now(built),
         awaits=built.question_id in status.unsettled,
@@ -105,7 +109,11 @@ class DecisionForm(BaseModel):
     answer: str = ""
     wrong: list[str] = []
     shown: list[str] = []
-    """What the editor's fields held when the page was made."""
+    """What the editor's fields held when the page was made, like `shown_start` and `shown_end`."""
+    start: str = ""
+    end: str = ""
+    shown_start: str = ""
+    shown_end: str = ""
 
     @model_validator(mode="before")
     @classmethod
@@ -117,13 +125,19 @@ class DecisionForm(BaseModel):
     def texts(self) -> list[str]:
         return [self.question, self.answer, *self.wrong]
 
+    @property
+    def times(self) -> dict[str, str]:
+        """The start and end that were typed in. A field that was left alone holds a rounded time."""
+        fields = (("start", self.start, self.shown_start), ("end", self.end, self.shown_end))
+        return {name: typed for name, typed, shown in fields if typed.strip() != shown}
+
 
 @routes.post("/questions/{question_id}")
 def decide(
     request: Request, app: App, question_id: str, selection: Selected, form: Annotated[DecisionForm, Form()]
 ) -> Response:
     """If nothing is stored, the page comes back with what was typed."""
-    keep_typed(request, form.note, *differences(form.shown, form.texts).values())
+    keep_typed(request, form.note, *differences(form.shown, form.texts).values(), *form.times.values())
     # Of two presses, the second must find the first one's decision.
     with app.storing:
         history = app.history(question_id)
@@ -131,11 +145,14 @@ def decide(
         correction = (
             differences(form.shown, form.texts) if form.shown else _changed_fields(app, history, form)
         )
+        drops_correction = bool(correction or form.times) and form.action is not Action.EDIT
         try:
-            stored = _store(app, history, form, bool(correction) and form.action is not Action.EDIT)
+            stored = _store(app, history, form, drops_correction)
         except InputError as error:
             typed = {"note": form.note, "reviewer": form.reviewer}
-            return _show(request, app, question_id, selection, correction, error=str(error), **typed)
+            return _show(
+                request, app, question_id, selection, correction, form.times, error=str(error), **typed
+            )
     done = id_of(stored)
     if selection.review in ("open", "stale") and form.action in (Action.ACCEPT, Action.REJECT):
         return go_on(address("/next", dict(selection), after=question_id, done=done), stored.reviewer)
@@ -165,15 +182,18 @@ def _store(app: AppState, history: History, form: DecisionForm, drops_correction
     name, is_edit = person(form.reviewer), form.action is Action.EDIT
     if is_about_mark:
         return (undo_mark if form.undo else restore_mark)(app.project, history, target, name, form.note)
+    is_worded = is_edit and (any(form.texts) or not form.times)
     return deciding.decide(
         app.project,
         history,
         form.action,
         name,
         note=form.note,
-        question=form.question if is_edit and (form.question or not app.kind.has_labels) else None,
-        answer=form.answer if is_edit else None,
+        question=form.question if is_worded and (form.question or not app.kind.has_labels) else None,
+        answer=form.answer if is_worded else None,
         wrong=[each for each in form.wrong if is_edit and each.strip()],
+        start=form.times.get("start"),
+        end=form.times.get("end"),
         undoes=form.undo or None,
         seen_revision=None if form.undo else form.revision,
         decisions=app.decisions,
@@ -200,6 +220,8 @@ def _made_again(app: AppState, history: History, form: DecisionForm) -> Decision
     if wording := undone.wording:
         stem = "" if app.kind.has_labels else wording.stem
         fields |= {"question": stem, "answer": wording.answer, "wrong": list(wording.distractors)}
+    if times := undone.times:
+        fields |= {"start": str(times.start_s), "end": str(times.end_s), "shown_start": "", "shown_end": ""}
     return form.model_copy(update=fields)
 
 
@@ -212,8 +234,15 @@ def _repeated(app: AppState, history: History, form: DecisionForm) -> Review | N
     if last is None or last.state != "standing" or history.wrong_marks or not _is_alike(last, form):
         return None
     is_same = (last.action, last.question_id) == (form.action, history.candidate.question_id)
-    is_reworded = form.action is Action.EDIT and _is_new_wording(last, form, app, history)
-    return last if is_same and last.revision == form.revision and not is_reworded else None
+    is_new = form.action is Action.EDIT and (
+        _is_new_wording(last, form, app, history) or _has_new_times(form, app, history)
+    )
+    return last if is_same and last.revision == form.revision and not is_new else None
+
+
+def _has_new_times(form: DecisionForm, app: AppState, history: History) -> bool:
+    now, clips = deciding.state_in(history, app.decisions), app.project.settings.clips
+    return new_times(history, now, form.times.get("start"), form.times.get("end"), clips) is not None
 
 
 def _is_new_wording(edit: Review, form: DecisionForm, app: AppState, history: History) -> bool:

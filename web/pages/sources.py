@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Rect
 from sonoforge.schemas.sources import SourceRow, is_transcript
-from sonoforge.schemas.tables import CandidateEntry, EventEntry, SceneEntry, SourceEntry
+from sonoforge.schemas.tables import CandidateEntry, EventEntry, ObservationEntry, SceneEntry, SourceEntry
 from sonoforge.tasks.core.source_list import editing, shown
 from sonoforge.tasks.images.figures import NoOriginalError
 from sonoforge.warehouse.project import Project
@@ -127,6 +127,7 @@ def _video(
         scenes=scenes,
         shown=wanted,
         events=events,
+        observations=snapshot.rows(ObservationEntry, source_id=name),
         questions=questions,
         tracks=_tracks(questions),
         start=start,
@@ -138,7 +139,7 @@ def _video(
 def _tracks(questions: list[CandidateEntry]) -> list[list[CandidateEntry]]:
     """The questions in rows of the timeline, so that those which overlap are drawn below each other."""
     tracks: list[list[CandidateEntry]] = []
-    for question in questions:
+    for question in sorted(questions, key=lambda each: each.start_s):
         if free := next((track for track in tracks if track[-1].end_s <= question.start_s), None):
             free.append(question)
         else:

@@ -11,6 +11,12 @@ something_done:
 in_frame:
   passed: The step shows on the scan
   failed: The step shows only in the operator's hand, which is cropped away
+clip_in_scene:
+  passed: The clip that a reviewer moved lies within its scan scene
+  failed: The clip that a reviewer moved reaches outside its scan scene
+next_step_unseen:
+  passed: The clip ends before the step that it asks for
+  failed: The clip shows the step that it asks for
 one_clip:
   passed: One clip can show all its steps
   failed: No single clip can show all its steps

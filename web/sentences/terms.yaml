@@ -5,6 +5,22 @@ events:
   advised: only advised
   pointing: only pointed out
 
+# What the picture was measured to do.
+changes:
+  gain_up: The gain goes up
+  gain_down: The gain goes down
+  depth_more: The depth increases
+  depth_less: The depth decreases
+  colour_on: Colour Doppler comes on
+  colour_off: Colour Doppler goes off
+  trace_on: A Doppler or M-mode trace appears
+  trace_off: The trace disappears
+  freeze: The picture freezes
+  unfreeze: The picture runs again
+  calipers: Calipers appear
+  probe_moves: The probe moves
+  probe_still: The probe rests
+
 # Where a wording came from. Any other origin is the name of a release.
 origins:
   draft: as first written
@@ -15,8 +31,8 @@ origins:
   edit: as a reviewer corrected it
 
 # A decision, as a verb in the past tense and as a noun.
-past_tense: {accept: accepted, reject: rejected, edit: corrected}
-decisions: {accept: acceptance, reject: rejection, edit: correction}
+past_tense: {accept: accepted, reject: rejected, edit: corrected, move: moved the clip of}
+decisions: {accept: acceptance, reject: rejection, edit: correction, move: move}
 
 statuses: {kept: Kept, rejected: Rejected, pending: Waiting}
 

@@ -23,22 +23,26 @@ window.addEventListener("pageshow", (event) => event.persisted && location.reloa
 
 for (const form of document.querySelectorAll("form[data-draft]")) {
   const [key, fields] = [form.dataset.draft, [...form.querySelectorAll("[data-shown]")]];
+  const editors = [...form.querySelectorAll(".editor")];
 
   function keep() {
     const texts = fields.map((field) => (isTypedIn(field) ? field.value : null));
     if (texts.every((text) => text === null)) delete drafts[key];
     else drafts[key] = { texts, title: form.dataset.title, address: location.pathname + location.search };
     saveDrafts();
-    form.classList.toggle("corrected", fields.some((field) => field.closest(".editor") && isTypedIn(field)));
+    for (const editor of editors) editor.classList.toggle("corrected", fields.some((field) => editor.contains(field) && isTypedIn(field)));
+    form.classList.toggle("corrected", editors.some((editor) => editor.matches(".corrected")));
   }
 
   drafts[key]?.texts.forEach((text, place) => text !== null && fields[place] && (fields[place].value = text));
   keep();
-  if (form.matches(".corrected")) form.querySelector("details.editor")?.setAttribute("open", "");
+  for (const editor of form.querySelectorAll("details.corrected")) editor.open = true;
   form.addEventListener("input", keep);
   form.addEventListener("submit", (event) => event.defaultPrevented || sessionStorage.setItem(SENT, key));
-  form.querySelector("[data-discard]")?.addEventListener("click", () => {
-    for (const field of fields) if (field.closest(".editor")) field.value = field.dataset.shown;
+  form.addEventListener("click", ({ target }) => {
+    if (!target.matches("[data-discard]")) return;
+    const editor = target.closest(".editor") ?? editors[0];
+    for (const field of fields) if (editor.contains(field)) field.value = field.dataset.shown;
     form.dispatchEvent(new Event("input"));
     form.querySelector(".choices").focus();
     document.querySelector("[role=alert]")?.remove();

@@ -7,15 +7,16 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   const key = event.key.toLowerCase();
-  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+  const isFolded = (each) => each.closest("details:not([open]) > :not(summary)");
+  const target = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key && !isFolded(each));
   if (!target) return;
   event.preventDefault();
   target.focus();
   if (target.matches("summary")) {
     target.parentElement.open = true;
-    const answer = target.parentElement.querySelector("[name=answer]");
-    answer.focus();
-    answer.setSelectionRange?.(answer.value.length, answer.value.length);
+    const first = target.parentElement.querySelector("[name=answer], [data-first], [name=start]");
+    first.focus();
+    first.setSelectionRange?.(first.value.length, first.value.length);
   } else if (target.dispatchEvent(new Event("shortcut", { bubbles: true, cancelable: true }))) {
     target.click();
   }

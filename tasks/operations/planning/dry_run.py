@@ -113,7 +113,11 @@ class DryRun:
     def run(self) -> None:
         build = self.build
         build.works = {number: self._follow(work) for number, work in build.works.items()}
-        build.collect()
+        try:
+            build.collect()
+        except NotStoredError:
+            build.works = {number: self._unless_moved(work) for number, work in build.works.items()}
+            build.collect()
         for stage in build.across_sources:
             build.run(stage)
         is_whole = not self.waiting and all(each.status is not Status.PENDING for each in build.candidates)
@@ -149,10 +153,21 @@ class DryRun:
                 return work.with_fault(error)
             if work.fault:
                 return work
-        if lacking:
-            unfinished = PassingSourceError(SourceReason.UNEXPECTED, "It is not built yet.")
-            return work.model_copy(update={"drafts": ()}).with_fault(unfinished)
+        return _unfinished(work) if lacking else work
+
+    def _unless_moved(self, work: SourceWork) -> SourceWork:
+        """A clip that a reviewer has moved is cut only as the sources are collected."""
+        try:
+            self.build.open_ledger([work])
+        except NotStoredError:
+            self.waiting[Stage.CLIPS].append(shown(work.row.uri))
+            return _unfinished(work)
         return work
+
+
+def _unfinished(work: SourceWork) -> SourceWork:
+    fault = PassingSourceError(SourceReason.UNEXPECTED, "It is not built yet.")
+    return work.model_copy(update={"drafts": ()}).with_fault(fault)
 
 
 @contextmanager

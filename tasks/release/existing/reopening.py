@@ -43,7 +43,9 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
     works = _aligned(kit, log, events)
-    reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log)
+    kept = release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value)
+    moved = {row.question_id: row for row in kept if row.drafted_times}
+    reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log, kept)
     for question in (each for each in questions if not each.is_twin):
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
@@ -56,6 +58,8 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             evidence=question.evidence,
         )
         candidate.tie_break = tie_breaks.get(question.question_id, question.question_id)
+        if row := moved.get(question.question_id):
+            candidate.clip.drafted_times, candidate.clip.given_times = row.drafted_times, row.given_times
         if question.file_name:
             candidate.clip.path = f"releases/{release.name}/{question.file_name}"
         candidate.revise(
@@ -132,13 +136,13 @@ def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
     candidate.require(made.findings)
 
 
-def _tie_breaks(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
+def _tie_breaks(kit: Toolkit, release: Release, log: Log, kept: Sequence[CandidateEntry]) -> dict[str, str]:
     """The tie-breaks that the release's questions had, so that the same sets and requests recur."""
     is_imported = written_by(release.root, release.manifest.origin).startswith("import")
     sources = VideoRegistry(kit.project).as_first_seen(log.sources)
     events = {each.event_id: each for each in log.events}
     tie_breaks = {}
-    for row in release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value):
+    for row in kept:
         cited = [] if is_imported else [events[name] for name in row.event_ids if name in events]
         times = (cited[0].start_s, cited[-1].end_s) if cited else (row.start_s, row.end_s)
         tie_break_of = narrated_tie_break if cited else imported_tie_break

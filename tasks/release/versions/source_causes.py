@@ -126,7 +126,7 @@ def of_clip(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[C
     same_timeline = _timeline(pair.old, old.source_id) == _timeline(pair.new, new.source_id)
     same_times, same_crop = (old.start_s, old.end_s) == (new.start_s, new.end_s), old.roi == new.roi
     if not same_times:
-        causes += _of_alignment(pair, old, new)
+        causes += _of_move(pair, new.question_id) or _of_alignment(pair, old, new)
         causes += pair.length_limits(new.question_id) if same_timeline else []
         detail = (
             f"Its clip was {old.start_s:g} to {old.end_s:g} s, and is {new.start_s:g} to {new.end_s:g} s."
@@ -145,6 +145,12 @@ def of_clip(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[C
             detail = "It has a clip now." if new.file_name else "It has no clip any more."
         causes.append(Cause(kind=CauseKind.CLIP_CHANGED, detail=detail))
     return causes
+
+
+def _of_move(pair: ReleasePair, question_id: str) -> list[Cause]:
+    old, new = (each.candidates[question_id].given_times for each in (pair.old, pair.new))
+    detail = "A reviewer has moved its clip." if new else "A reviewer's move of its clip no longer holds."
+    return [Cause(kind=CauseKind.EDITED, detail=detail)] if old != new else []
 
 
 def _of_alignment(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> list[Cause]:

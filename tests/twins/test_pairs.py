@@ -49,7 +49,7 @@ def test_one_change_gives_one_pair_whatever_is_asked_about_it(kit, work):
     ("others", "times"),
     [
         ([seen("probe_still", 0, 4), seen("gain_up", 1.8, 1.9)], (0.3, 3.7)),
-        ([seen("probe_moves", 0, 0.9)], (0.9, 3.1)),
+        ([seen("probe_moves", 1, 3), seen("unfreeze", 0, 0.9)], (0.9, 3.1)),
         ([seen("depth_more", 3.2, 5)], (0.8, 3.2)),
     ],
 )
@@ -69,9 +69,7 @@ def test_only_gain_and_depth_are_played_backwards(kit, work, change):
     assert "only a change of gain or depth" in objection(kit, work, asked_about(kit, work, seen(change)))
 
 
-@pytest.mark.parametrize(
-    "other", [seen("probe_moves", 1, 3), seen("freeze", 2, 2), seen("gain_down", 2.5, 3)]
-)
+@pytest.mark.parametrize("other", [seen("colour_on", 1, 3), seen("freeze", 2, 2), seen("gain_down", 2.5, 3)])
 def test_a_change_with_another_one_beside_it_gives_no_twins(kit, work, other):
     assert "another change" in objection(kit, work, asked_about(kit, work, None, other))
 
@@ -81,6 +79,7 @@ def test_what_runs_one_way_or_failed_a_check_gives_no_twins(make_kit, work):
     assert "heart" in objection(
         kit, work, asked_about(kit, work, log="I raise the gain on the mitral valve.")
     )
+    assert "undone" in objection(kit, work, asked_about(kit, work, log="More gain, while I am injecting."))
     traced = work_on(path, panels=[Panel(rect=WHOLE_FRAME, is_trace=True)])
     assert "trace" in objection(kit, traced, asked_about(kit, work))
     beside_hand = work_on(path, roi=Rect(x=0, y=0, w=0.6, h=1))

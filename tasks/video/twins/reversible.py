@@ -12,6 +12,7 @@ from sonoforge.schemas.twins import TwinSpec
 from sonoforge.schemas.work import SourceWork, Video
 from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import REVIEW, Candidate
+from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.media.clips.reversing import Activity
 
 OPPOSITES = {
@@ -22,12 +23,15 @@ OPPOSITES = {
 }
 """The changes that can be played backwards, and what each then becomes."""
 
-# The picture is shown at rest for this long before and after the change, equally on both sides.
+# No knob is turned for this long before and after the change, equally on both sides.
 _LEAST_REST_S, _MOST_REST_S = 0.5, 1.5
 _LEAST_SCAN_SHARE = 0.8
 _MOST_MOTION = 0.08
 _MOST_COLOUR = 0.001
 _HEART = "heart"
+_ONE_WAY_WORDS = ("needle", "inject", "injection", "microbubble", "agitated saline", "swallow", "peristalsis")
+# A probe can be moved either way, and the question asks only about the knob.
+_HARMLESS = (Change.PROBE_STILL, Change.PROBE_MOVES)
 
 
 @dataclass(frozen=True)
@@ -90,9 +94,7 @@ def _with_verdict(
 ) -> ConfirmedChange:
     clip = asked.clip
     others = [
-        each
-        for each in clip.observations
-        if each.change is not Change.PROBE_STILL and not _is_part(each, change)
+        each for each in clip.observations if each.change not in _HARMLESS and not _is_part(each, change)
     ]
     room_s = [change.start_s - clip.spec.start_s, clip.spec.end_s - change.end_s]
     room_s += [max(change.start_s - each.end_s, each.start_s - change.end_s) for each in others]
@@ -124,6 +126,8 @@ def _objections(
         yield "a trace would run backwards"
     if _HEART in (asked.clip.organ, *(organ for event in asked.clip.events for organ in event.tags.organs)):
         yield "a heart would beat backwards"
+    if any(has_phrase(asked.log, word) for word in _ONE_WAY_WORDS):
+        yield "the narration speaks of what cannot be undone, such as an injection"
 
 
 def _is_scan_alone(clip: Clip, scenes: Sequence[Scene]) -> bool:

@@ -8,6 +8,7 @@ from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.results import History
 from sonoforge.schemas.reviews import ReviewState
+from sonoforge.schemas.sources import is_transcript
 from sonoforge.schemas.tables import CandidateEntry, ObservationEntry
 from sonoforge.tasks.review.new_times import current_times, room_to_move, unbuilt_times
 from sonoforge.warehouse.history import during
@@ -33,7 +34,7 @@ class Stretch:
 
 def stretch_of(app: AppState, history: History, now: ReviewState, typed: Mapping[str, str]) -> Stretch | None:
     """None for an image, a transcript or an import."""
-    if history.scan is None or history.source.checksum is None:
+    if history.scan is None or history.source.checksum is None or is_transcript(history.source.uri):
         return None
     built, times = history.candidate, current_times(history, now)
     around, of_source = surroundings(times, history.scan), {"source_id": built.source_id}

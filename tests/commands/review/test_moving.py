@@ -47,6 +47,7 @@ def test_observations_are_shown_with_their_place_and_follow_a_move(app, find, co
     page = text_of(app.get(address_of(row)))
     assert "0:12.2 to 0:12.8 The gain goes up inside the clip" in page
     assert "The depth increases" not in page
+    assert "Other clips nearby: 0:09.0 to 0:15.0" in page
     assert "0:07.0 to 0:08.0 The depth increases" in text_of(app.get(f"/sources/{row['source_id']}"))
     assert "gain_up, 12.2 to 12.8 s, inside the clip" in cli("-C", copy, "why", row["question_id"]).out
 

@@ -61,7 +61,7 @@ def show_history(history: History) -> None:
         said = f"{_who(mark)}, {found[mark.key_is_right]}{state}. {mark.note}".rstrip()
         lines.append(_line("Spot check", f"{said}\n{_undone(mark.undo)}".rstrip(), "dim" if state else ""))
     if candidate.reversed:
-        lines.append(_line("Backwards", "The narration below is of the source, and says the opposite."))
+        lines.append(_line("Backwards", "What is said and observed below is of the source, played forwards."))
     for event in history.events:
         lines += [_line("Narration", f'"{event.quote}"')] if event.quote else []
         for each in event.corrections:

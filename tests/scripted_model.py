@@ -198,6 +198,7 @@ HONEST = {
     "distractors_small": _distractors,
     "read": reading,
     "also_true": lambda call: _holds(call, "Log", "Option"),
+    "shown": lambda call: choice("maybe"),
     "blind_vote": lambda call: choice("A", "a guess"),
     "blind_answer": lambda call: {"answer": "Something is adjusted"},
     "grade": lambda call: choice("yes" if call.line("Key") == call.line("Guess") else "no"),

@@ -49,7 +49,11 @@ def _check(kit: Toolkit, candidate: Candidate) -> None:
     try:
         choice = shows(kit, candidate.clip, candidate.answer)
     except NoAnswerError as error:
-        candidate.require([unanswered(ANSWER_SHOWN, error)])
+        finding = unanswered(ANSWER_SHOWN, error)
+        if finding.reason is Reason.AWAITING_BATCH and kit.models.judge.is_batch:
+            # Nothing is published while a batch waits, so the judge's requests can go in the same round.
+            finding = finding.model_copy(update={"reason": None})
+        candidate.require([finding])
         return
     detail = f"Do the frames show the answer? {choice}"
     if choice.label == _MAYBE:

@@ -1,10 +1,13 @@
 """Whole builds, pilots and repairs whose every model is a batch model."""
 
+import json
+
 import pytest
 
 from sonoforge import api
 from tests.batches.answering import read_lines, scripted, use_batches, write_lines
 from tests.projects import configure, list_lesson, new_project
+from tests.scripted_model import PROMPTS
 
 QUESTIONS = "SELECT question, options, answer FROM questions ORDER BY question_id"
 
@@ -42,6 +45,9 @@ def test_rounds_end_in_the_release_that_live_calls_give(listed, model, lessons, 
     asked = [request["custom_id"].partition("-")[0] for requests in rounds for request in requests]
     assert result.release == "v1"
     assert len(asked) == len(set(asked))
+    # Its judge takes pictures, and the frames go out in the round in which the sets are read.
+    sent = [json.dumps(requests) for requests in rounds]
+    assert PROMPTS["read"] in next(each for each in sent if PROMPTS["shown"] in each)
     status = api.batch_status(listed)
     assert (status.rounds, status.requests, status.waiting) == (len(rounds), len(asked), 0)
     assert api.sql(listed, "SELECT count(*) AS n FROM model_calls") == [{"n": len(asked)}]

@@ -43,6 +43,16 @@ class TestFigures:
         assert [section.leaderboard[0].score for section in report.sections] == [0, 1]
         assert "6 multiple-choice questions did not pass the gate" in Path(report.page).read_text()
 
+    def test_keys_that_nothing_has_confirmed_are_counted(self, project):
+        levels = ("picture", "picture", "vision", "person", "text", "none", "none")
+        questions = [question(n, verified=level) for n, level in enumerate(levels)]
+        publish(project, questions)
+        add_run(project, "m", "video", [(each, 1) for each in questions])
+        assert (
+            "Of 7 keys, 2 are confirmed by measuring the picture, 1 by a vision model and 1 by a reviewer. "
+            "Nothing has confirmed that the clip shows the other 3."
+        ) in api.report(project).notes
+
     def test_models_are_paired_only_on_revisions_that_both_answered(self, project):
         old = [question(n, video=f"v{n}") for n in range(6)]
         new = [*old[:4], question(4, video="v4", question="Reworded?"), old[5]]

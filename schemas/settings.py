@@ -118,7 +118,7 @@ class Models(Record):
     second_blind: ModelSettings | None = None
     """Never used to refine questions, so its score on the release is a fair test."""
     vision: ModelSettings | None = None
-    """Looks at each clip's frames, and says whether they show the answer."""
+    """Says whether a clip's frames show its answer. If it is unset, a judge that takes pictures does."""
 
     @model_validator(mode="after")
     def _second_is_held_out(self) -> Self:
@@ -128,6 +128,8 @@ class Models(Record):
 
     def of(self, role: Role) -> ModelSettings:
         model: ModelSettings | None = getattr(self, role.value)
+        if role is Role.VISION:
+            return model or self.judge
         if model is None:
             raise LookupError(f"no model has the role {role}")
         return model
@@ -159,6 +161,8 @@ class ScreenSettings(Record):
         default=(4, 3, 2), min_length=1
     )
     """Larger sets are formed first, in whichever order they are listed."""
+    twins: bool = True
+    """Ask about a confirmed change of gain or depth forwards and backwards too, as a set of two."""
     solvable_votes: int = Field(default=3, ge=1, le=OPTION_COUNT)
     rewrite_rounds: int = Field(default=1, ge=0, le=10)
     """A set that a question has failed in counts as one of them."""
@@ -168,7 +172,10 @@ class ScreenSettings(Record):
     """How sure a small local judge must be that a key is right."""
     fit_probability: float = Field(default=0.5, gt=0, lt=1)
     """How sure a small local judge must be that a wrong option fits a clip, where tags rule it out."""
-    vision_frames: int = Field(default=8, ge=2, le=32)
+    vision: bool = True
+    """False shows no model any frames, even if `models.vision` is set."""
+    vision_frames: int = Field(default=16, ge=2, le=32)
+    """At most. A clip gets two a second, and no fewer than eight."""
     planted_faults: int = Field(default=10, ge=0, le=500)
     """How many of each kind are planted to check the checkers. With 0, nothing counts as verified."""
     checker_floor: float = Field(default=0.8, ge=0, le=1)
@@ -176,6 +183,10 @@ class ScreenSettings(Record):
     duplicate_similarity: float = Field(default=0.92, gt=0, le=1)
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     """A hub repository or a folder with `onnx/model.onnx` and `tokenizer.json`."""
+
+    @property
+    def allows_twins(self) -> bool:
+        return self.twins and self.sets and 2 in self.set_sizes
 
     @property
     def largest_first(self) -> list[int]:

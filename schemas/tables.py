@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
+from pydantic import Field
+
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Correction, EventKind
-from sonoforge.schemas.media import Rect
+from sonoforge.schemas.media import Rect, Span
+from sonoforge.schemas.observations import Change
 from sonoforge.schemas.questions import Format, Reason, SetScope, Status, Verified
 from sonoforge.schemas.record import Record, TableRow
 from sonoforge.schemas.sources import SourceReason
 from sonoforge.schemas.turns import Turn
+from sonoforge.schemas.twins import TWINS
 from sonoforge.schemas.work import SourceStatus
 
 
@@ -49,6 +53,14 @@ class SceneEntry(TableRow):
     end_s: float
     is_scan: bool
     roi: Rect | None
+
+
+class ObservationEntry(TableRow):
+    source_id: str
+    start_s: float
+    end_s: float
+    change: Change
+    strength: float
 
 
 class WordEntry(TableRow):
@@ -132,6 +144,12 @@ class QuestionEntry(TableRow):
     """What the red box of a grounding question encloses."""
     phantom: bool | None = None
     turn: Turn | None = None
+    reversed: bool = False
+    """Whether its clip runs backwards, as that of one twin does."""
+
+    @property
+    def is_twin(self) -> bool:
+        return self.question_type == TWINS
 
     @property
     def is_image(self) -> bool:
@@ -170,6 +188,16 @@ class CandidateEntry(TableRow):
     """The clip or image of a kept question."""
     box: Rect | None = None
     turn: Turn | None = None
+    reversed: bool = False
+    """Whether its clip runs backwards, as that of one twin does."""
+    drafted_times: Span | None = Field(default=None, exclude_if=lambda times: times is None)
+    """Where its clip was before anything moved it. Decisions find the question by these."""
+    given_times: Span | None = Field(default=None, exclude_if=lambda times: times is None)
+    """The start and end that a reviewer gave its clip."""
+
+    @property
+    def is_twin(self) -> bool:
+        return self.question_type == TWINS
 
     @property
     def is_image(self) -> bool:
@@ -241,6 +269,7 @@ class Log(Record):
 
     sources: tuple[SourceEntry, ...] = ()
     scenes: tuple[SceneEntry, ...] = ()
+    observations: tuple[ObservationEntry, ...] = ()
     events: tuple[EventEntry, ...] = ()
     chest_measurements: tuple[MeasurementEntry, ...] = ()
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sonoforge.schemas.events import Event, Narration
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect, Span
+from sonoforge.schemas.observations import Observation
 
 
 @dataclass(slots=True)
@@ -21,8 +22,20 @@ class Clip:
     narration: Narration | None = None
     organ: str | None = None
     """What is being scanned, if the events say."""
+    observations: tuple[Observation, ...] = ()
+    """All that the picture was seen to do in it, spoken of or not."""
+    confirmed: Observation | None = None
+    """The change that shows what the key says, if the key is one action. A knob's turns count as one."""
+    is_confirmed: bool = False
+    """The picture shows every action of the key, with its direction."""
+    hides_answer: bool = False
+    """The question asks what comes next, so the clip is not meant to show its key."""
     path: str | None = None
     """Relative to the project folder. None until it is cut, and for a source without a video."""
+    drafted_times: Span | None = None
+    """Where it was before anything moved it. Decisions find its question by these."""
+    given_times: Span | None = None
+    """The start and end that a reviewer gave it. Nothing else may move it then."""
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
+from sonoforge.schemas.clip_times import times_of
 from sonoforge.schemas.errors import InputError
 from sonoforge.schemas.names import name_key
 from sonoforge.schemas.questions import Status
@@ -86,9 +87,10 @@ def mark_entries(
 
 def _has_same_clip(given: SpotMark, history: History) -> bool:
     seen, here = given.footage, history.candidate
-    if seen is None or seen.is_image:
+    if seen is None or seen.is_image or seen.reversed != here.reversed:
         return False
-    clip = history.source.video_id, here.start_s, here.end_s, here.question_type
+    drafted = here.drafted_times or times_of(here)
+    clip = history.source.video_id, drafted.start_s, drafted.end_s, here.question_type
     return (seen.video_id, seen.start_s, seen.end_s, seen.question_type) == clip
 
 
@@ -115,8 +117,10 @@ def _keys(snapshot: Snapshot, seed: int) -> list[dict[str, Any]]:
     columns = list({"question_id", "status", *_STRATA, *key})
     rows = snapshot.tables[CandidateEntry].filter(where).select(columns).to_pylist()
     return [
-        min(twins, key=lambda row: (row["status"] != Status.KEPT, _random(seed, "twin", row["question_id"])))
-        for twins in grouped(rows, itemgetter(*key)).values()
+        min(
+            formats, key=lambda row: (row["status"] != Status.KEPT, _random(seed, "twin", row["question_id"]))
+        )
+        for formats in grouped(rows, itemgetter(*key)).values()
     ]
 
 

@@ -1,11 +1,11 @@
 """The stages of a video build.
 
-per source:      fetch > scenes > transcribe > events > draft > clips
+per source:      fetch > scenes > observe > transcribe > events > align > draft > clips
 across sources:  match > screen <> refine
 """
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -19,15 +19,19 @@ from sonoforge.tasks.screening.checkers import plant_ahead
 from sonoforge.tasks.screening.conclusion import conclude
 from sonoforge.tasks.screening.sets.matching import match
 from sonoforge.tasks.screening.sets.proposals import Earlier
+from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.candidates import open_ledger
 from sonoforge.tasks.video.decided_copies import trace_clips
 from sonoforge.tasks.video.drafting.writer import write_drafts
+from sonoforge.tasks.video.evening.recutting import ClipEvener
 from sonoforge.tasks.video.narration.events import log_events
 from sonoforge.tasks.video.sources.stage import fetch
 from sonoforge.tasks.video.speech.stage import transcribe_narration
 from sonoforge.tasks.video.speech.transcribe import release_models
 from sonoforge.tasks.video.splits import VideoRegistry
-from sonoforge.tasks.video.stages import cut_clips, detect_scenes
+from sonoforge.tasks.video.stages import cut_clips, detect_scenes, observe_changes
+from sonoforge.tasks.video.twins.pairs import make_twins
+from sonoforge.tasks.video.twins.reversible import ConfirmedChange, confirmed_changes
 
 
 @contextmanager
@@ -44,17 +48,26 @@ def _short_pauses() -> Iterator[None]:
 
 
 class VideoBuild(Build):
+    changes: Sequence[ConfirmedChange] = ()
+    """Those that are still to be made into twins."""
+
     def fetch(self, work: SourceWork) -> SourceWork:
         return fetch(self.project, work, self.kit.progress, scenes_follow=Stage.SCENES in self.per_source)
 
     def scenes(self, work: SourceWork) -> SourceWork:
         return detect_scenes(self.project, work, self.kit.progress)
 
+    def observe(self, work: SourceWork) -> SourceWork:
+        return observe_changes(self.project, work, self.kit.progress)
+
     def transcribe(self, work: SourceWork) -> SourceWork:
         return transcribe_narration(self.project, work, self.kit.progress)
 
     def events(self, work: SourceWork) -> SourceWork:
         return log_events(self.kit, work)
+
+    def align(self, work: SourceWork) -> SourceWork:
+        return align_events(self.kit.tagger.picture, self.kit.settings.clips, work)
 
     def draft(self, work: SourceWork) -> SourceWork:
         return write_drafts(self.kit, work)
@@ -66,6 +79,8 @@ class VideoBuild(Build):
         release_models()
         self.ledger = self.open_ledger(list(self.works.values()))
         self.candidates = self.ledger.candidates
+        if self.kit.settings.screening.allows_twins:
+            self.changes = confirmed_changes(self.kit.settings, self.candidates, list(self.works.values()))
 
     def open_ledger(self, works: list[SourceWork]) -> Ledger:
         """Gives the sources their ids and splits, and makes a candidate of each draft."""
@@ -81,7 +96,8 @@ class VideoBuild(Build):
             vetting.reject_duplicates(kit, candidates, earlier.published)
             vision.check_clips(kit, candidates)
         if kit.settings.screening.sets:
-            self.ledger = replace(self.ledger, pairs=match(kit, candidates, earlier, unfinished))
+            evener = ClipEvener(kit, self.works.values(), candidates)
+            self.ledger = replace(self.ledger, pairs=match(kit, candidates, earlier, unfinished, evener))
         if kit.gateway.awaiting and not unfinished:
             with charged_to("gate"):
                 plant_ahead(kit, candidates)
@@ -90,5 +106,11 @@ class VideoBuild(Build):
     def screen(self) -> None:
         blind_loop.screen(self.kit, self.candidates, self.until.reaches(Stage.REFINE))
 
+    def add_twins(self) -> None:
+        """They join after screening, so that they take no other question's place."""
+        changes, self.changes = self.changes, ()
+        self.candidates.extend(make_twins(self.project, changes, self.kit.progress))
+
     def conclude(self) -> Screening:
+        self.add_twins()
         return conclude(self.kit, self.candidates)

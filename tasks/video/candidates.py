@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sonoforge.schemas.catalog import Seen
+from sonoforge.schemas.clip_times import times_of
 from sonoforge.schemas.events import Event, Narration
 from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Span, Word
 from sonoforge.schemas.questions import Format
 from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import SourceReason
-from sonoforge.schemas.tables import EventEntry, Log, SceneEntry, SourceEntry, WordEntry
+from sonoforge.schemas.tables import EventEntry, Log, ObservationEntry, SceneEntry, SourceEntry, WordEntry
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
@@ -19,6 +20,9 @@ from sonoforge.tasks.core.decisions.loading import load_decisions
 from sonoforge.tasks.core.ledger import Ledger, new_question_id
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.core.tie_breaks import narrated_tie_break, video_tie_break
+from sonoforge.tasks.video.alignment.footage import hull
+from sonoforge.tasks.video.alignment.keys import hold_to_picture
+from sonoforge.tasks.video.moved_clips import given_times, moved
 from sonoforge.tasks.video.source_rows import identify
 from sonoforge.tasks.video.splits import VideoRegistry
 
@@ -35,9 +39,14 @@ def open_ledger(registry: VideoRegistry, works: Sequence[SourceWork]) -> Ledger:
     log = Log(
         sources=tuple(sources),
         scenes=tuple(
-            SceneEntry(source_id=source.source_id, **dict(scene))
+            SceneEntry(source_id=source.source_id, **scene.model_dump(exclude={"panels", "hand"}))
             for source, work in distinct
             for scene in work.scenes
+        ),
+        observations=tuple(
+            ObservationEntry(source_id=source.source_id, **dict(observation))
+            for source, work in distinct
+            for observation in work.observations
         ),
         events=tuple(event_entry(source, event) for source, work in distinct for event in work.events),
     )
@@ -56,19 +65,28 @@ def candidates_of(
     registry: VideoRegistry, works: Sequence[tuple[SourceEntry, SourceWork]]
 ) -> list[Candidate]:
     taken: set[str] = set()
+    tagger, types = Tagger(registry.project.vocabulary), registry.project.question_types
     settings, reviews = registry.project.settings, load_decisions(registry.project)
     first_seen, candidates = registry.as_first_seen(source for source, _ in works), []
     for source, work in works:
         first = first_seen[source.source_id]
-        for draft in work.drafts:
+        for drafted in work.drafts:
+            times = given_times(reviews, source, drafted)
+            draft = moved(registry.project, work, drafted, times) if times else drafted
             narration = (round(draft.events[0].start_s, 1), round(draft.events[-1].end_s, 1))
             subject = (source.video_id, narration, draft.question_type)
             draw = int(digest(settings.seed, (video_tie_break(first), *subject[1:]), length=8), 16) / 16**8
             for form in Format if draw < settings.drafting.free_response_share else (Format.MCQ,):
-                candidate = _candidate(new_question_id(taken, subject, form), form, source, work, draft)
+                candidate = _candidate(
+                    new_question_id(taken, subject, form), form, source, work, draft, drafted.spec
+                )
                 candidate.tie_break = narrated_tie_break(first, *narration, draft.question_type, form)
+                if times:
+                    candidate.clip.drafted_times, candidate.clip.given_times = times_of(drafted.spec), times
                 if draft.wording:
                     apply_reviews(candidate, reviews, settings.seed)
+                candidate.clip.hides_answer = types[draft.question_type].span == "before_next"
+                hold_to_picture(candidate, work, tagger, draft.events)
                 # A person who gives another answer has replaced what this check was about.
                 is_reworded = draft.wording and candidate.answer != draft.wording.answer
                 candidate.require(
@@ -104,14 +122,16 @@ def _organ(events: Sequence[Event], context: Sequence[Event]) -> str | None:
 
 
 def _candidate(
-    question_id: str, form: Format, source: SourceEntry, work: SourceWork, draft: Draft
+    question_id: str, form: Format, source: SourceEntry, work: SourceWork, draft: Draft, drafted: Span
 ) -> Candidate:
+    """`drafted` is where the clip was before anyone moved it. The words said there still tell its key."""
     candidate = new_candidate(
         question_id, form, draft.question_type, source, draft.spec, work.events, draft.events
     )
     candidate.clip.path = draft.clip.path if draft.clip else None
     if work.transcript:
-        candidate.clip.narration = _spoken(work.transcript.words, draft.spec, candidate.clip.events)
+        told = hull([draft.spec, drafted])
+        candidate.clip.narration = _spoken(work.transcript.words, told, candidate.clip.events)
     if form is Format.MCQ:
         candidate.written_set, candidate.drafted_distractors = draft.written_set, draft.distractors
     if draft.wording:
@@ -149,9 +169,14 @@ def new_candidate(
 
 
 def _spoken(words: Sequence[Word], clip: Span, context: Sequence[Event]) -> Narration:
-    """The narration around a clip. Words in its padding count as outside, unless it shows their event."""
-    shown: Sequence[Span] = [event for event in context if _shows(clip, event)] or [clip]
-    limits = max(shown[0].start_s, clip.start_s), min(shown[-1].end_s, clip.end_s)
+    """The narration around a clip. Words in its padding count as outside, unless it shows their event.
+
+    The words of a step that the picture shows in it count as inside, whenever they were said.
+    """
+    events = [event for event in context if _shows(clip, event)]
+    shown: Sequence[Span] = events or [clip]
+    reach = hull([clip, *(event for event in events if event.shown)])
+    limits = max(shown[0].start_s, reach.start_s), min(shown[-1].end_s, reach.end_s)
     first, last = (
         bisect_left(words, time, key=lambda word: (word.start_s + word.end_s) / 2) for time in limits
     )
@@ -189,4 +214,5 @@ def logged_event(tagger: Tagger, span: Span, action: str, interpretation: str, q
 
 
 def _shows(clip: Span, event: Event) -> bool:
-    return event.overlap_s(clip) >= min(_MIN_OVERLAP_S, event.duration_s) > 0
+    done = event.shown or event
+    return done.overlap_s(clip) >= min(_MIN_OVERLAP_S, done.duration_s) > 0

@@ -24,13 +24,23 @@ if TYPE_CHECKING:
 _PUBLIC_CHECKS = (
     "visible something_done in_frame one_clip clip_length clip_lit clip_moves chosen heard_clearly has_aim "
     "answer_has_aim answer_heard duplicate_question answer_supported worth_asking option_false answer_shown "
-    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import"
+    "blind blind_vote blind_answer options_only options_only_vote rewrite repair import "
+    "twins picture_agrees change_seen"
 )
 
 
 class VideoKind(BuildableKind):
     medium = CLIPS
-    per_source = (Stage.FETCH, Stage.SCENES, Stage.TRANSCRIBE, Stage.EVENTS, Stage.DRAFT, Stage.CLIPS)
+    per_source = (
+        Stage.FETCH,
+        Stage.SCENES,
+        Stage.OBSERVE,
+        Stage.TRANSCRIBE,
+        Stage.EVENTS,
+        Stage.ALIGN,
+        Stage.DRAFT,
+        Stage.CLIPS,
+    )
     across_sources = (Stage.MATCH, Stage.SCREEN, Stage.REFINE)
     public_checks = BuildableKind.public_checks.union(_PUBLIC_CHECKS.split())
 
@@ -41,6 +51,7 @@ class VideoKind(BuildableKind):
     default_splits = {"dev": 0.2, "test": 0.8}
     sources_header = HEADER
     add_argument = "FILE_OR_URL"
+    columns = ("reversed",)
 
     settings_template = "video/sonoforge.yaml.jinja"
     card_template = "cards/video.md.jinja"

@@ -11,6 +11,12 @@ something_done:
 in_frame:
   passed: The step shows on the scan
   failed: The step shows only in the operator's hand, which is cropped away
+clip_in_scene:
+  passed: The clip that a reviewer moved lies within its scan scene
+  failed: The clip that a reviewer moved reaches outside its scan scene
+next_step_unseen:
+  passed: The clip ends before the step that it asks for
+  failed: The clip shows the step that it asks for
 one_clip:
   passed: One clip can show all its steps
   failed: No single clip can show all its steps
@@ -60,6 +66,10 @@ annotation_found:
 answer_unwritten:
   passed: The {medium} is free of writing that gives the answer away
   failed: Words of the answer can be read in the {medium}
+twins:
+  passed: The clip is one of two twins, which show the same frames forwards and backwards
+  failed: Its twin is not published, and one twin alone could be guessed
+  open: The clip is not asked about backwards too
 
 mentions_narration:
   passed: The question makes sense without sound
@@ -98,6 +108,12 @@ worth_asking:
 option_false:
   passed: One of the wrong options is really wrong for this clip
   failed: One of the wrong options may be true of this clip too
+picture_agrees:
+  passed: The picture does what the answer says
+  failed: The picture does the opposite of what is said
+change_seen:
+  passed: The change that is spoken of happens in the picture
+  failed: The change that is spoken of does not happen in the picture
 answer_shown:
   passed: A model that watched the clip saw the answer in it
   failed: A model that watched the clip did not see the answer in it

@@ -60,12 +60,8 @@ def masked_clip(
     given = [mask for mask in (*spec.masks, *work.row.masks) if mask.shared_area(spec.roi)]
     if not settings.enabled:
         return _made(project, video, spec, given)
-    places = [
-        _text_places(project, video, ClipSpec(**dict(stretch), roi=spec.roi))
-        for stretch in stretches(spec, work.scenes, blends)
-    ]
-    masks = [*given, *(rect for each in places for rect in each.rects)]
-    faint = [rect for each in places for rect in each.faint]
+    found, faint = text_in(project, work, spec, blends)
+    masks = [*given, *found]
     made = _made(project, video, spec, masks)
     crop = crop_of(spec.roi, picture_of(project.root / video.path, video.info))
     if made.legible:
@@ -76,6 +72,17 @@ def masked_clip(
     if made.legible is not None:
         findings.append(check_text_gone([line.rect.within(crop) for line in made.legible]))
     return made._replace(findings=tuple(findings))
+
+
+def text_in(
+    project: Project, work: SourceWork, spec: ClipSpec, blends: Sequence[Span]
+) -> tuple[list[Rect], list[Rect]]:
+    """Where the source has text that this clip must hide, and which of it is faint. Nothing is cut."""
+    places = [
+        _text_places(project, work.fetched, ClipSpec(**dict(stretch), roi=spec.roi))
+        for stretch in stretches(spec, work.scenes, blends)
+    ]
+    return [rect for each in places for rect in each.rects], [rect for each in places for rect in each.faint]
 
 
 def masked_again(project: Project, clip: Path, category: str) -> MaskedClip:
@@ -121,22 +128,27 @@ def _text_places(project: Project, video: Video, stretch: ClipSpec) -> _Places:
     return project.store.result("masks", key, _Places, make)
 
 
-def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
-    spec = spec.model_copy(update={"masks": merged(masks)})
+def stored_clip(project: Project, video: Video, spec: ClipSpec) -> ClipFile:
+    """Cuts the clip unless the store has it. It hides only `spec.masks`, and looks for no text."""
     store, key = project.store, digest("clips", _CLIPS_VERSION, video.key, spec)
     target = store.path("clips", key, ".mp4")
-
     if not target.exists():
         store.forget("clips", key)
     facts = store.result(
         "clips", key, ClipFacts, lambda: cut_clip(project.root / video.path, video.info, spec, target)
     )
-    legible = None
+    return ClipFile(path=target.relative_to(project.root).as_posix(), facts=facts)
+
+
+def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
+    spec = spec.model_copy(update={"masks": merged(masks)})
+    clip, legible = stored_clip(project, video, spec), None
     if project.settings.masks.reread:
-        legible = store.result(
+        target = project.root / clip.path
+        legible = project.store.result(
             "rereads",
-            digest(_TEXT_VERSION, key),
+            digest(_TEXT_VERSION, target.stem),
             _Lines,
             lambda: _Lines(lines=tuple(find_leftovers(target))),
         ).lines
-    return MaskedClip(spec, ClipFile(path=target.relative_to(project.root).as_posix(), facts=facts), legible)
+    return MaskedClip(spec, clip, legible)

@@ -12,20 +12,22 @@ _LISTED = {
     "SourceEntry": "source_id video_id uri category status reason split title uploader upload_date licence "
     "language checksum start_s end_s phantom duplicate_of",
     "SceneEntry": "source_id start_s end_s is_scan roi",
+    "ObservationEntry": "source_id start_s end_s change strength",
     "EventEntry": "event_id source_id start_s end_s action interpretation quote manoeuvre direction organ "
     "seen call_id kind target question_type episode corrections",
     "Correction": "heard meant",
     "MeasurementEntry": "source_id image_id task value label qc_reason view finding not_run question_id",
     "QuestionEntry": "question_id revision split format question_type category question options "
     "answer_index answer evidence set_id set_scope verified source_id source_uri start_s end_s roi masks "
-    "file_name video_id siblings headline box phantom turn",
+    "file_name video_id siblings headline box phantom turn reversed",
     "Turn": "case_id stage round pictures right pick_all ranges numbers",
     "CandidateEntry": "question_id status reason check_name detail revision format question_type category "
-    "source_id start_s end_s roi masks set_id question answer event_ids file_name box turn",
+    "source_id start_s end_s roi masks set_id question answer event_ids file_name box turn reversed "
+    "drafted_times given_times",
     "RevisionEntry": "question_id revision number round origin question options answer_index answer call_id",
     "DecisionEntry": "question_id revision number round check_name passed reason detail call_id",
     "PairEntry": "question_id option_of exclusive by_tags probability call_id proposal attempt",
-    "Log": "sources scenes events chest_measurements",
+    "Log": "sources scenes observations events chest_measurements",
     "Trail": "candidates revisions decisions pairs",
     "Manifest": "format_version release created_at sonoforge_version origin settings models prompts "
     "questions funnel screening content files",
@@ -34,7 +36,7 @@ _LISTED = {
     "GroupReport": "name verdict overall by_type malformed_sets notes",
     "GateTable": "questions chance verdict probes",
     "ProbeResult": "name correct questions accuracy chance low high exact above_chance below_chance "
-    "within_margin",
+    "within_margin enforced",
     "MalformedSet": "set_id fault",
     "LeakyQuestion": "question_id question answer probes",
     "CheckerResult": "role fault planted caught low high trusted",
@@ -48,7 +50,7 @@ _LISTED = {
     "StageCost": "stage calls dollars total_calls total_dollars",
     "Awaiting": "requests round files submitted repeated can_submit",
 }
-_FIGURES = {"Rect", "Range", "Funnel", "Tally", "SpotResult"}
+_FIGURES = {"Rect", "Span", "Range", "Funnel", "Tally", "SpotResult"}
 """They hold only counts and measures, and leave whole."""
 
 

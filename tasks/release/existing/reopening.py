@@ -8,9 +8,14 @@ import pyarrow.compute as pc
 from sonoforge.schemas.catalog import Seen, Vocabulary
 from sonoforge.schemas.events import Event, EventKind, Move, Tags
 from sonoforge.schemas.media import WHOLE_FRAME, Span
+from sonoforge.schemas.observations import Observation
 from sonoforge.schemas.questions import Finding, Format, Status, Wording
 from sonoforge.schemas.record import grouped
+from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.tables import CandidateEntry, EventEntry, Log, QuestionEntry, SceneEntry
+from sonoforge.schemas.twins import TWINS
+from sonoforge.schemas.work import SourceWork
+from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.decisions.applying import apply_reviews
 from sonoforge.tasks.core.decisions.loading import load_decisions
@@ -18,9 +23,12 @@ from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.tie_breaks import imported_tie_break, narrated_tie_break
 from sonoforge.tasks.media.clips.masking import masked_again
 from sonoforge.tasks.models.toolkit import Toolkit
+from sonoforge.tasks.video.alignment.keys import hold_to_picture
+from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.candidates import logged_event, new_candidate
 from sonoforge.tasks.video.drafting.subjects import length_finding
 from sonoforge.tasks.video.splits import VideoRegistry
+from sonoforge.tasks.video.twins.pairs import settled
 from sonoforge.warehouse.clips import spec_of
 from sonoforge.warehouse.former_ids import under_public_ids
 from sonoforge.warehouse.releases import Release, written_by
@@ -34,8 +42,11 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
     sources = {source.source_id: source for source in log.sources}
     events = events_by_source(kit, log, grouped(questions, lambda question: question.source_id))
-    reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log)
-    for question in questions:
+    works = _aligned(kit, log, events)
+    kept = release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value)
+    moved = {row.question_id: row for row in kept if row.drafted_times}
+    reviews, candidates, tie_breaks = load_decisions(kit.project), [], _tie_breaks(kit, release, log, kept)
+    for question in (each for each in questions if not each.is_twin):
         kit.project.require_defined(question.category, question.question_type, f"Release {release.name}")
         candidate = new_candidate(
             question.question_id,
@@ -43,16 +54,21 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
             question.question_type,
             sources[question.source_id],
             spec_of(question),
-            events[question.source_id],
+            works[question.source_id].events,
             evidence=question.evidence,
         )
         candidate.tie_break = tie_breaks.get(question.question_id, question.question_id)
+        if row := moved.get(question.question_id):
+            candidate.clip.drafted_times, candidate.clip.given_times = row.drafted_times, row.given_times
         if question.file_name:
             candidate.clip.path = f"releases/{release.name}/{question.file_name}"
         candidate.revise(
             Wording(stem=question.question, answer=question.answer, options=question.options), release.name
         )
         apply_reviews(candidate, reviews, kit.settings.seed)
+        kind = kit.project.question_types[question.question_type]
+        candidate.clip.hides_answer = kind.span == "before_next"
+        hold_to_picture(candidate, works[question.source_id], kit.tagger)
         if candidate.is_open and release.predates_allow_list and kit.settings.masks.enabled:
             _hide_text_left(kit, candidate)
         is_carried = carry_free_response and question.format is Format.FREE
@@ -69,6 +85,46 @@ def reopen(kit: Toolkit, release: Release, carry_free_response: bool) -> Ledger:
     return Ledger(log, [], candidates)
 
 
+def carry_twins(kit: Toolkit, release: Release) -> list[Candidate]:
+    """The release's twins as they are, since no model had a part in them. People's decisions apply."""
+    _, questions, log, _ = under_public_ids(release).contents(with_trail=False)
+    sources = {source.source_id: source for source in log.sources}
+    rows = release.audit_rows("candidates", CandidateEntry, pc.field("question_type") == TWINS)
+    cited = {row.question_id: row.event_ids for row in rows}
+
+    def carried(question: QuestionEntry) -> Candidate:
+        path = f"releases/{release.name}/{question.file_name}"
+        clip = Clip(spec_of(question), cited[question.question_id], is_confirmed=True, path=path)
+        source = sources[question.source_id]
+        twin = Candidate(question.question_id, question.format, TWINS, source, clip, question.evidence)
+        twin.revise(
+            Wording(stem=question.question, answer=question.answer, options=question.options), release.name
+        )
+        return twin
+
+    forwards_first = sorted((each for each in questions if each.is_twin), key=lambda each: each.reversed)
+    pairs, decisions = grouped(forwards_first, lambda each: each.set_id), load_decisions(kit.project)
+    return [
+        twin
+        for pair in pairs.values()
+        for twin in settled(list(map(carried, pair)), decisions, kit.settings.seed)
+    ]
+
+
+def _aligned(kit: Toolkit, log: Log, events: Mapping[str, list[Event]]) -> dict[str, SourceWork]:
+    """By source id, its events paired with its observations. A release does not record their coverage."""
+    rows, works = grouped(log.observations, lambda each: each.source_id), {}
+    for source in log.sources:
+        seen = (Observation(**each.model_dump(exclude={"source_id"})) for each in rows[source.source_id])
+        work = SourceWork(
+            row=SourceRow(uri=source.uri, category=source.category),
+            events=tuple(events[source.source_id]),
+            observations=tuple(seen),
+        )
+        works[source.source_id] = align_events(kit.tagger.picture, kit.settings.clips, work)
+    return works
+
+
 def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
     clip = candidate.clip
     if clip.path is None:
@@ -80,13 +136,13 @@ def _hide_text_left(kit: Toolkit, candidate: Candidate) -> None:
     candidate.require(made.findings)
 
 
-def _tie_breaks(kit: Toolkit, release: Release, log: Log) -> dict[str, str]:
+def _tie_breaks(kit: Toolkit, release: Release, log: Log, kept: Sequence[CandidateEntry]) -> dict[str, str]:
     """The tie-breaks that the release's questions had, so that the same sets and requests recur."""
     is_imported = written_by(release.root, release.manifest.origin).startswith("import")
     sources = VideoRegistry(kit.project).as_first_seen(log.sources)
     events = {each.event_id: each for each in log.events}
     tie_breaks = {}
-    for row in release.audit_rows("candidates", CandidateEntry, pc.field("status") == Status.KEPT.value):
+    for row in kept:
         cited = [] if is_imported else [events[name] for name in row.event_ids if name in events]
         times = (cited[0].start_s, cited[-1].end_s) if cited else (row.start_s, row.end_s)
         tie_break_of = narrated_tie_break if cited else imported_tie_break

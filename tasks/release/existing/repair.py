@@ -15,8 +15,9 @@ from sonoforge.tasks.core.ledger import Ledger
 from sonoforge.tasks.core.source_list import shown
 from sonoforge.tasks.models.calls.meter import charged_to
 from sonoforge.tasks.models.toolkit import Toolkit
-from sonoforge.tasks.release.existing.reopening import events_by_source, reopen
+from sonoforge.tasks.release.existing.reopening import carry_twins, events_by_source, reopen
 from sonoforge.tasks.release.publishing.ending import result_of
+from sonoforge.tasks.video.alignment.pairing import align_events
 from sonoforge.tasks.video.build import VideoBuild
 from sonoforge.tasks.video.candidates import candidates_of
 from sonoforge.tasks.video.drafting.writer import write_drafts
@@ -41,8 +42,8 @@ class Repair(VideoBuild):
         super().__init__(kit)
         self.sets_only, self.redrafts = sets_only, redrafts
         self.earlier = self.earlier or (None if redrafts else self.original)
-        # The videos and their scenes are needed only to cut new clips.
-        self.per_source = (Stage.FETCH, Stage.SCENES)
+        # The videos, with their scenes and observations, are needed only to cut new clips.
+        self.per_source = (Stage.FETCH, Stage.SCENES, Stage.OBSERVE)
         needs_videos = redrafts and _has_clips(self.original)
         self.works = {
             key: each for key, each in self.works.items() if needs_videos and not each.row.is_transcript
@@ -63,6 +64,12 @@ class Repair(VideoBuild):
                 verdict = Finding.of("balanced_set", Reason.NO_SET, _UNMATCHED[candidate.format])
                 candidate.note([verdict])
                 candidate.close(verdict)
+
+    def add_twins(self) -> None:
+        if self.redrafts:
+            super().add_twins()
+        elif self.kit.settings.screening.allows_twins:
+            self.candidates.extend(carry_twins(self.kit, self.original))
 
     def result(self) -> BuildResult:
         database.rebuild(self.project)
@@ -85,6 +92,7 @@ def _redraft(kit: Toolkit, release: Release, fetched: Sequence[SourceWork]) -> L
         )
     videos = fetched if _has_clips(release) else None
     works = [_work_on(source, events[source.source_id], videos) for source in due]
+    works = [align_events(kit.tagger.picture, kit.settings.clips, work) for work in works]
     written = kit.gateway.map(partial(_unless_failed, partial(write_drafts, kit)), works, "draft")
     entries = {source.source_id: source for source in log.sources}
     ready, delayed = [], []

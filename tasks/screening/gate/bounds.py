@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from sonoforge.schemas.gate import GateSettings, ProbeResult
-from sonoforge.tasks.screening.gate.option_matrix import TIE, Floats, Ints
+from sonoforge.tasks.screening.gate.option_matrix import TIE, Flags, Floats, Ints
 from sonoforge.tasks.screening.gate.outcomes import Outcomes
 from sonoforge.tasks.screening.gate.probes import Probe
 
@@ -14,11 +14,13 @@ CROSS_VALIDATION_INFLATION = 2.0
 
 def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSettings) -> ProbeResult:
     """A probe's accuracy with its bounds. `level` is this one test's share of the error rate."""
-    credit, exact = outcomes.credit[probe], _is_exact(probe, outcomes)
+    credit, exact = outcomes.credit[probe], is_exact(probe, outcomes)
     correct, chance = round(float(credit.sum()), 6), round(float(outcomes.chance.mean()), 12)
     accuracy = round(float(credit.mean()), 12)
     low = high = ceiling = accuracy
     if not exact:
+        # Such sets are no trials. Many twins would otherwise hide a leak in a few other sets.
+        credit = np.where(_is_held_to_chance(probe, outcomes), outcomes.chance, credit)
         inflation = _inflation(probe, outcomes)
         repetition = _repetition(credit - outcomes.chance, outcomes.repeats)
         if probe.learns_one_slot and np.ptp(outcomes.chance) == 0:
@@ -41,20 +43,29 @@ def summarise(probe: Probe, outcomes: Outcomes, level: float, settings: GateSett
         # Holding out a fold of evenly spread answers tilts the rest the other way, which is no leak.
         below_chance=ceiling < chance - TIE and not probe.fitted,
         within_margin=high < chance + settings.margin,
+        enforced=bool(outcomes.enforced[probe].any()),
     )
 
 
-def _is_exact(probe: Probe, outcomes: Outcomes) -> bool:
-    """Whether all questions are in sound sets, on each of which the probe did score exactly chance."""
-    if probe.uses_duration or not outcomes.balanced.all():
-        return False
-    return bool(np.abs(np.bincount(outcomes.sets, outcomes.credit[probe] - outcomes.chance)).max() < TIE)
+def is_exact(probe: Probe, outcomes: Outcomes) -> bool:
+    return bool(_is_held_to_chance(probe, outcomes).all())
+
+
+def _is_held_to_chance(probe: Probe, outcomes: Outcomes) -> Flags:
+    """Whether each question is in a sound set that looks alike to the probe, and gave it exactly chance."""
+    sets, cue = outcomes.sets, outcomes.cue[probe]
+    one_cue = np.zeros(sets.max() + 1, dtype=np.int64)
+    one_cue[sets] = cue
+    is_alike = np.bincount(sets, cue != one_cue[sets]) == 0
+    is_at_chance = np.abs(np.bincount(sets, outcomes.credit[probe] - outcomes.chance)) < TIE
+    held: Flags = outcomes.balanced & (is_alike & is_at_chance)[sets]
+    return held
 
 
 def _inflation(probe: Probe, outcomes: Outcomes) -> float:
     """How many times the variance may exceed that of independent questions."""
     inflation = CROSS_VALIDATION_INFLATION if probe.fitted else 1.0
-    if probe.uses_duration:
+    if probe.cue:
         # A set's answers are a permutation: in a pair, getting one right gets both right.
         inflation *= float(np.where(outcomes.balanced, 1 / (1 - outcomes.chance), 1).mean())
     return inflation

@@ -1,6 +1,6 @@
 """Which two questions may share a set, as far as code can tell from their tags and embeddings."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -86,17 +86,16 @@ def can_share_a_set(one: Candidate, other: Candidate) -> bool:
     return not overlap and stems(one.answer) != stems(other.answer)
 
 
-def largest_part(
+def sound_parts(
     kit: Toolkit, group: Sequence[Candidate], clashes: Collection[frozenset[Candidate]] = ()
-) -> tuple[Candidate, ...]:
-    """The largest part of an allowed size in which every two may share a set. Empty if there is none."""
-    parts = (
+) -> Iterator[tuple[Candidate, ...]]:
+    """The parts of an allowed size in which every two may share a set, the largest first."""
+    return (
         part
         for size in kit.settings.screening.largest_first
         for part in combinations(group, size)
         if all(frozenset(pair) not in clashes and can_share_a_set(*pair) for pair in combinations(part, 2))
     )
-    return next(parts, ())
 
 
 def scopes_shared(one: Member, other: Member) -> frozenset[SetScope]:
@@ -135,6 +134,8 @@ def _hints_at_organ(one: Member, other: Member) -> bool:
 def are_compatible(one: Member, other: Member, exclusion: Exclusion) -> bool:
     """Whether each one's answer is likely to be false of the other's clip."""
     if not can_share_a_set(one.candidate, other.candidate):
+        return False
+    if exclusion.observed(one.claim, other.candidate) or exclusion.observed(other.claim, one.candidate):
         return False
     for claim, clip in ((one.claim, other.clip), (other.claim, one.clip)):
         if not (exclusion.rules_out(claim, clip) or exclusion.aims_elsewhere(claim, clip)):

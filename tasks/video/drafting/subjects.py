@@ -12,10 +12,9 @@ from sonoforge.schemas.media_settings import ClipSettings
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.work import Draft
 from sonoforge.tasks.core.words import has_phrase
+from sonoforge.tasks.video.alignment.footage import LEAD_S, TAIL_S, around_changes
 from sonoforge.warehouse.project import Project
 
-# Operators start a little before they speak, and finish after.
-_LEAD_S, _TAIL_S = 0.5, 1.0
 _MAX_GAP_S = 8.0
 _SAME_ROI_IOU = 0.7
 _NOT_DONE = {
@@ -38,6 +37,7 @@ def draft_of(project: Project, events: Sequence[Event], subject: Subject) -> Dra
     clips, hides_next = project.settings.clips, project.question_types[name].span == "before_next"
     spec = _clip(events, first, max(last - hides_next, first), clips, hides_next)
     asked = tuple(events[first : last + 1])
+    spec = around_changes(spec, asked, hides_next)
     findings = (*_findings(asked, spec, clips), _one_clip_finding(asked, hides_next, clips))
     return Draft(question_type=name, events=asked, spec=spec, findings=findings)
 
@@ -82,7 +82,7 @@ def follows_on(first: Event, second: Event, clips: ClipSettings) -> bool:
 
 
 def can_be_key(event: Event, clips: ClipSettings) -> bool:
-    is_in_frame = event.seen is Seen.SCAN or (event.seen is Seen.HAND and not clips.crop)
+    is_in_frame = event.seen is Seen.SCAN or (event.seen is Seen.HAND and bool(event.hand or not clips.crop))
     return event.kind is EventKind.DONE and is_in_frame
 
 
@@ -97,7 +97,7 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
         earliest_s = (events[first - 1].end_s + opening.start_s) / 2
     if last + 1 < len(events) and events[last + 1].scene == closing.scene:
         latest_s = (closing.end_s + events[last + 1].start_s) / 2
-    start_s, end_s = max(opening.start_s - _LEAD_S, earliest_s), min(closing.end_s + _TAIL_S, latest_s)
+    start_s, end_s = max(opening.start_s - LEAD_S, earliest_s), min(closing.end_s + TAIL_S, latest_s)
     if end_s - start_s > clips.max_s:
         start_s, end_s = opening.start_s, closing.end_s
     limits = (earliest_s, latest_s), (opening.scene.start_s, latest_s if hides_next else closing.scene.end_s)
@@ -105,7 +105,12 @@ def _clip(events: Sequence[Event], first: int, last: int, clips: ClipSettings, h
         if end_s - start_s < clips.min_s:
             start_s = max(min((start_s + end_s - clips.min_s) / 2, until_s - clips.min_s), from_s)
             end_s = min(start_s + clips.min_s, until_s)
-    rois = dict.fromkeys(event.roi for event in events[first : last + 1])
+    shown = events[first : last + 1]
+    rois = dict.fromkeys(event.roi for event in shown)
+    # Only this very rectangle was searched for faces, so every scene of the clip must have the same.
+    is_one_view = len({(event.roi, event.hand) for event in shown}) == 1
+    if opening.hand and is_one_view and any(event.seen is Seen.HAND for event in shown):
+        rois[opening.hand] = None
     roi = reduce(Rect.hull, rois) if clips.crop else WHOLE_FRAME
     return ClipSpec(start_s=round(start_s, 6), end_s=round(end_s, 6), roi=roi)
 
@@ -117,7 +122,10 @@ def _findings(events: Sequence[Event], spec: ClipSpec, clips: ClipSettings) -> t
     unseen = cropped = None
     if not places and not is_pointing:
         unseen = _NOT_DONE.get(events[0].kind, _NOT_DONE[EventKind.ADVISED])
-    if places == {Seen.HAND} and clips.crop:
+    has_hand = any(
+        event.hand and spec.roi.shared_area(event.hand) > 0.99 * event.hand.area for event in events
+    )
+    if places == {Seen.HAND} and clips.crop and not has_hand:
         cropped = "It does not show on the scan. Set clips.crop to false to keep the whole frame."
     pointing = "The narrator only names or describes what is on the screen." if is_pointing else None
     return (

@@ -60,7 +60,7 @@ def table(root, release, name):
 @pytest.mark.parametrize("release", ["v2", "v3"])
 def test_only_true_steps_are_published_each_with_its_whole_change(built, release):
     root, steps = built
-    questions = [each for each in table(root, release, "data") if each["question_type"] != "twins"]
+    questions = [each for each in table(root, release, "data") if each["question_type"] != "twin_clips"]
     for question in questions:
         truth = steps[question["answer"]]
         assert "claims" not in truth

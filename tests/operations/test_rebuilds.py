@@ -7,6 +7,7 @@ import pytest
 
 from sonoforge import api
 from sonoforge.prompts.loader import Prompts
+from sonoforge.schemas.media import Span
 from sonoforge.warehouse.project import Project
 from tests.llm.provider_errors import PER_DAY, USAGE_LIMIT
 from tests.operations.lab import CENT, add_lesson, questions, snapshot
@@ -256,3 +257,18 @@ def test_a_loss_within_the_limit_is_published(lab):
         api.build(lab)
     configure(lab, guards={"max_loss": 0.6})
     assert api.build(lab).release == "v2"
+
+
+def test_a_plan_goes_on_where_the_gate_has_yet_to_look_at_the_clips(lab):
+    shutil.rmtree(lab / "store/appearances")
+    configure(lab, guards={"max_loss": 0.5})
+    assert (api.plan(lab).estimated_calls, (lab / "store/appearances").exists()) == (0, False)
+
+
+def test_a_plan_says_so_where_the_clips_of_a_set_would_be_cut_anew(lab, monkeypatch):
+    def cut_anew(evener, members):
+        return evener._project.store.result("clips", "not stored", Span, pytest.fail)
+
+    monkeypatch.setattr("sonoforge.tasks.video.build.ClipEvener.make_alike", cut_anew)
+    configure(lab, guards={"max_loss": 0.5})
+    assert [each.stage for each in api.plan(lab).stages if each.sources] == ["match"]

@@ -23,8 +23,8 @@ from sonoforge.tasks.operations.planning.trial import TrialBuild
 from sonoforge.warehouse.project import Project
 from sonoforge.warehouse.store import Store, T
 
-# These results are computed all the same, because they say which video a file is and how long it lasts.
-_QUICK = ("checksums", "probes")
+# These results are computed all the same: which video a file is, how long it lasts, and how a clip looks.
+_QUICK = ("checksums", "probes", "appearances")
 _CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_PICTURE = 800
 
@@ -119,7 +119,13 @@ class DryRun:
             build.works = {number: self._unless_moved(work) for number, work in build.works.items()}
             build.collect()
         for stage in build.across_sources:
-            build.run(stage)
+            try:
+                build.run(stage)
+            except NotStoredError:
+                # The clips of a set would be cut to one length, and what follows depends on how that goes.
+                filmed = (each.row for each in build.works.values() if not each.row.is_transcript)
+                self.waiting[stage] += [shown(row.uri) for row in filmed]
+                return
         is_whole = not self.waiting and all(each.status is not Status.PENDING for each in build.candidates)
         # The gate's samples are drawn from all that is kept, so a part would draw other ones.
         if build.until is Stage.PUBLISH and is_whole:

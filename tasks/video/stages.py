@@ -10,6 +10,7 @@ from sonoforge.schemas.record import digest
 from sonoforge.schemas.sources import PassingSourceError, SourceError
 from sonoforge.schemas.work import Draft, SourceWork
 from sonoforge.tasks.core.addresses import short_name
+from sonoforge.tasks.media.clips.camera_masks import camera_masks
 from sonoforge.tasks.media.clips.masking import check_annotation, masked_clip
 from sonoforge.tasks.media.scans.scenes import Shots, find_shots
 from sonoforge.tasks.media.text.masks import check_hidden, check_legible
@@ -103,10 +104,11 @@ def _with_clip(project: Project, work: SourceWork, draft: Draft, shots: Callable
     must_move = any(manoeuvres[move.manoeuvre].moves for event in draft.events for move in event.tags.moves)
     still = "The picture does not change." if must_move and facts.is_motionless else None
     scan = reduce(Rect.hull, (event.roi for event in draft.events))
+    cameras = camera_masks(project, work, spec, shots().blends)
     findings = [
         Finding.of("clip_lit", Reason.CLIP_BLACK, "Every frame is black." if facts.is_black else None),
         Finding.of("clip_moves", Reason.CLIP_MOTIONLESS, still),
-        check_hidden(spec.masks, scan, project.settings.masks.max_hidden),
+        check_hidden(spec.masks, scan, project.settings.masks.max_hidden, cameras),
         *on_text,
     ]
     if work.fetched.has_annotation and project.settings.masks.enabled:

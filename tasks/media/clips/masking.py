@@ -1,4 +1,4 @@
-"""Makes a clip with its text hidden, and checks it. Each step is kept in the store."""
+"""Makes a clip with its text and any camera picture hidden, and checks it. Each step is kept in the store."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import Record, digest
 from sonoforge.schemas.sources import Origin, SourceRow
 from sonoforge.schemas.work import ClipFile, SourceWork, Video
+from sonoforge.tasks.media.clips.camera_masks import camera_masks
 from sonoforge.tasks.media.clips.cutting import crop_of, cut_clip
 from sonoforge.tasks.media.clips.text_check import find_leftovers
 from sonoforge.tasks.media.clips.text_search import find_clip_text
@@ -58,17 +59,19 @@ def masked_clip(
     video, settings = work.fetched, project.settings.masks
     spec = clear_of(blends, spec, project.settings.clips.min_s)
     given = [mask for mask in (*spec.masks, *work.row.masks) if mask.shared_area(spec.roi)]
+    cameras = camera_masks(project, work, spec, blends)
     if not settings.enabled:
-        return _made(project, video, spec, given)
+        return _made(project, video, spec, given, cameras)
     found, faint = text_in(project, work, spec, blends)
     masks = [*given, *found]
-    made = _made(project, video, spec, masks)
+    made = _made(project, video, spec, masks, cameras)
     crop = crop_of(spec.roi, picture_of(project.root / video.path, video.info))
     if made.legible:
         # What the search missed is hidden too, which saves the question. The next check is final.
         faint += [line.rect.within(crop) for line in made.legible if line.is_faint]
-        made = _made(project, video, spec, [*masks, *(line.rect.within(crop) for line in made.legible)])
-    findings = [check_text_distinct(faint, given)]
+        masks += [line.rect.within(crop) for line in made.legible]
+        made = _made(project, video, spec, masks, cameras)
+    findings = [check_text_distinct(faint, [*given, *cameras])]
     if made.legible is not None:
         findings.append(check_text_gone([line.rect.within(crop) for line in made.legible]))
     return made._replace(findings=tuple(findings))
@@ -140,8 +143,12 @@ def stored_clip(project: Project, video: Video, spec: ClipSpec) -> ClipFile:
     return ClipFile(path=target.relative_to(project.root).as_posix(), facts=facts)
 
 
-def _made(project: Project, video: Video, spec: ClipSpec, masks: list[Rect]) -> MaskedClip:
-    spec = spec.model_copy(update={"masks": merged(masks)})
+def _made(
+    project: Project, video: Video, spec: ClipSpec, masks: list[Rect], cameras: list[Rect]
+) -> MaskedClip:
+    # Merged with a label's, a camera's mask would grow into the panel beside it.
+    others = (mask for mask in masks if all(mask.shared_area(each) < 0.999 * mask.area for each in cameras))
+    spec = spec.model_copy(update={"masks": (*merged(others), *cameras)})
     clip, legible = stored_clip(project, video, spec), None
     if project.settings.masks.reread:
         target = project.root / clip.path

@@ -57,10 +57,13 @@ def _belong_together(one: Rect, other: Rect) -> bool:
     return shared > 0 and one.hull(other).area <= 1.15 * (one.area + other.area - shared)
 
 
-def check_hidden(masks: Sequence[Rect], scan: Rect, limit: float) -> Finding:
+def check_hidden(masks: Sequence[Rect], scan: Rect, limit: float, cameras: Sequence[Rect] = ()) -> Finding:
+    """`cameras` are those of the masks that hide a camera picture, which is no part of the scan."""
     hidden = np.zeros((_GRID, _GRID), np.bool_)
     for mask in masks:
         hidden[mask.window(_GRID, _GRID)] = True
+    for camera in cameras:
+        hidden[camera.window(_GRID, _GRID)] = False
     share = float(hidden[scan.window(_GRID, _GRID)].mean())
     problem = f"Masks cover {share:.0%} of the scan, and masks.max_hidden allows {limit:.0%}."
     return Finding.of("scan_unhidden", Reason.TOO_MUCH_MASKED, problem if share > limit else None)

@@ -15,12 +15,20 @@ _MAX_ADDED = 0.02
 
 
 def can_bear(
-    own: Sequence[Rect], shared: Sequence[Rect], scan: Rect, limit: float, box: Rect | None = None
+    own: Sequence[Rect],
+    shared: Sequence[Rect],
+    scan: Rect,
+    limit: float,
+    box: Rect | None = None,
+    cameras: Sequence[Rect] = (),
 ) -> bool:
-    """Whether `shared`, in place of `own`, spares the box or the scan's middle, and all but `limit` of it."""
+    """Whether `shared`, in place of `own`, spares the box or the scan's middle, and all but `limit` of it.
+
+    `cameras` are those of its own masks that hide a camera picture, which is no part of the scan.
+    """
     if tuple(own) == tuple(shared):
         return True
-    before, after = _hidden(own), _hidden(shared)
+    before, after = (_hidden(masks) & ~_hidden(cameras) for masks in (own, shared))
     added = (after & ~before)[(box or _MIDDLE.within(scan)).window(_GRID, _GRID)]
     whole = scan.window(_GRID, _GRID)
     # A reviewer may have accepted a picture whose own masks are over the limit.

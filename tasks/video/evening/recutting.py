@@ -11,6 +11,7 @@ from sonoforge.schemas.record import grouped
 from sonoforge.schemas.sources import PassingSourceError, SourceError
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.media.clips.camera_masks import camera_masks
 from sonoforge.tasks.media.clips.masking import MaskedClip, masked_clip, stored_clip, text_in
 from sonoforge.tasks.media.text.masks import check_text_distinct, merged
 from sonoforge.tasks.models.toolkit import Toolkit
@@ -112,8 +113,9 @@ class ClipEvener(Evener):
         if lies_within(spec, old) or not self._project.settings.masks.enabled:
             return spec
         found, faint = text_in(self._project, work, spec, self._blends(candidate))
-        # Only a mask that a person gave settles where faint text ends.
-        _require([check_text_distinct(faint, work.row.masks)])
+        # Only a mask that a person gave, or one over a whole camera picture, settles where faint text ends.
+        cameras = camera_masks(self._project, work, spec, self._blends(candidate))
+        _require([check_text_distinct(faint, [*work.row.masks, *cameras])])
         new = [
             rect for rect in found if all(rect.shared_area(each) < 0.999 * rect.area for each in old.masks)
         ]
@@ -121,7 +123,9 @@ class ClipEvener(Evener):
 
     def _can_bear(self, candidate: Candidate, joint: ClipSpec) -> bool:
         scan = reduce(Rect.hull, [each.roi for each in candidate.clip.events] or [joint.roi])
-        return can_bear(candidate.clip.spec.masks, joint.masks, scan, self._project.settings.masks.max_hidden)
+        own, limit = candidate.clip.spec, self._project.settings.masks.max_hidden
+        cameras = camera_masks(self._project, self._works[candidate], own, self._blends(candidate))
+        return can_bear(own.masks, joint.masks, scan, limit, cameras=cameras)
 
     def _cut(self, candidate: Candidate, spec: ClipSpec) -> MaskedClip:
         work = self._works[candidate]

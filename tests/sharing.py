@@ -57,7 +57,8 @@ def share_media_results(patch):
         return value
 
     def result(store, kind, key, record, make, limits=None):
-        if kind in _MEDIA_RESULTS:
+        # A plan's store must find only what its own project holds.
+        if kind in _MEDIA_RESULTS and type(store) is Store:
             make = partial(shared, store, kind, key, make)
         return stored(store, kind, key, record, make, limits)
 

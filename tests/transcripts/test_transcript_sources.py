@@ -40,7 +40,7 @@ def test_a_transcript_gives_its_words_and_one_scan_scene(kit, name, text):
     work = transcribed(kit, name, text, language="en")
     assert (work.fault, work.transcript.language) == (None, "en")
     assert said(work) == "I raise the gain. Now I freeze it."
-    assert [tuple(dict(scene).values()) for scene in work.scenes] == [(0, 30, True, WHOLE_FRAME)]
+    assert [tuple(dict(scene).values()) for scene in work.scenes] == [(0, 30, True, WHOLE_FRAME, (), None)]
 
 
 def test_the_row_chooses_the_part_and_its_scenes(kit):

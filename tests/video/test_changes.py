@@ -8,6 +8,7 @@ from sonoforge.tasks.media.changes import observer as observing
 from sonoforge.tasks.media.changes.observer import ObservedChanges
 from tests.video.live_scans import (
     OTHER_TISSUE,
+    SIZE,
     TISSUE,
     assert_only,
     clicks,
@@ -217,3 +218,50 @@ def test_a_change_that_a_span_cuts_through_is_neither_confirmed_nor_refuted():
         {"freeze", "gain_up"},
         set(),
     )
+
+
+def restless(time_s, **knobs):
+    """In each picture every part of the tissue lies somewhere else, as in a fast heart."""
+    rng = np.random.default_rng(round(time_s * 100))
+    shifts = cv2.resize(rng.normal(0, 7, (8, 9, 2)), SIZE, interpolation=cv2.INTER_CUBIC)
+    places = np.dstack(np.meshgrid(*map(range, SIZE))) + shifts
+    return cv2.remap(
+        view(time_s, **knobs), places.astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+    )
+
+
+@pytest.mark.parametrize(
+    ("knobs", "expected"),
+    [
+        (lambda t: {"scale": 1 + 0.3 * ramp(t, 4, 5)}, [("depth_less", 4, 5)]),
+        (lambda t: {"gain": 1 - 0.25 * ramp(t, 4, 5)}, [("gain_down", 4, 5)]),
+        (lambda t: {"scale": 1 + 0.3 * ramp(t), "about": 100}, []),
+        (lambda t: {}, []),
+    ],
+    ids=["depth", "gain", "zoom", "nothing"],
+)
+def test_a_view_too_restless_to_follow_still_shows_its_knobs(knobs, expected):
+    assert_only(observed(lambda t: restless(t, **knobs(t))), *expected)
+
+
+def ruled(picture, spacing):
+    frame = screen(picture)
+    for row in np.arange(30, 230, spacing).astype(int):
+        frame[row : row + 2, 380:388] = 200
+    return frame
+
+
+@pytest.mark.slow
+def test_a_ruler_shows_a_change_of_depth_that_is_too_small_for_the_pools():
+    def show(time_s, has_ruler):
+        scale = 1 + 0.1 * ramp(time_s)
+        return ruled(restless(time_s, scale=scale), 24 * scale if has_ruler else 999)
+
+    assert_only(observed(lambda t: show(t, True)), ("depth_less", 4, 4))
+    assert_only(observed(lambda t: show(t, False)))
+
+
+def test_a_ruler_that_changes_its_unit_does_not_turn_the_change_round():
+    assert_only(observed(lambda t: ruled(view(t), 16 + 16 * ramp(t))))
+    work = observed(lambda t: ruled(view(t, scale=1 - 0.2 * ramp(t)), 20 + 12 * ramp(t)))
+    assert_only(work, ("depth_more", 4, 4))

@@ -1,10 +1,14 @@
 """Gain: the same tissue grows brighter or darker all over the field at once, and stays so."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from sonoforge.schemas.observations import Change
 from sonoforge.tasks.media.changes.footage import SIDE, ScanFootage
+from sonoforge.tasks.media.changes.pooled_gain import GAINS, by_the_pools, rise_across
+from sonoforge.tasks.media.changes.pooling import Pools
 from sonoforge.tasks.media.changes.series import (
     RATE,
     Flags,
@@ -19,8 +23,6 @@ from sonoforge.tasks.media.changes.series import (
 )
 from sonoforge.tasks.media.changes.tracking import Motion
 
-GAINS = (Change.GAIN_UP, Change.GAIN_DOWN)
-
 # Brightness is a natural logarithm of the grey level above black, to which this floor is added.
 _FLOOR = 10
 _LEAST = 0.1
@@ -29,6 +31,7 @@ _DRIFT = 0.002
 _BLOCKS = 10
 _MIN_BLOCKS = 10
 _WHITE = 240
+_SAME_VIEW = 0.7
 _HELD = round(1.4 * RATE)
 _SLOWEST = 5 * RATE
 
@@ -78,16 +81,29 @@ def _joint(rises: Values, counted: Flags) -> Values:
     return np.asarray(usual * ((together - 0.5) / 0.4).clip(0, 1))
 
 
-def find_gains(footage: ScanFootage, motion: Motion, verdicts: Verdicts) -> None:
+def find_gains(footage: ScanFootage, motion: Motion, pools: Pools, verdicts: Verdicts) -> None:
+    verdicts.add_new(by_the_pools(pools, verdicts))
     rises, counted = _rises(footage, motion)
     verdicts.doubt(GAINS, np.append(counted.sum(axis=1) < _MIN_BLOCKS, True))
     # Fast breathing loses the tissue all the time, and that says nothing of the probe.
     is_lost = motion.is_lost & (footage.steadiness < 0.8 * footage.usual_steadiness)
+    # Another view has another brightness.
+    jumps = motion.beside_jumps
     for change, sign in zip(GAINS, (1, -1), strict=True):
-        _find(change, sign * rises, counted, is_lost, verdicts)
+        for found in _followed(change, sign * rises, counted, is_lost, verdicts):
+            span, pooled = around(found.first, found.last), rise_across(pools, found.first, found.last)
+            is_as_before = (
+                pooled and pooled.likeness > _SAME_VIEW and sign * pooled.size < 0.3 * found.size * _LEAST
+            )
+            if is_as_before or jumps[span].any():
+                verdicts.doubt([change], span)
+            else:
+                verdicts.add_new([found])
 
 
-def _find(change: Change, rises: Values, counted: Flags, is_lost: Flags, verdicts: Verdicts) -> None:
+def _followed(
+    change: Change, rises: Values, counted: Flags, is_lost: Flags, verdicts: Verdicts
+) -> Iterator[Found]:
     usual = _median(rises, counted)
     steps = _joint(rises, counted)
     toll = _DRIFT + 0.5 * np.median(windows(np.abs(steps), 3 * RATE), axis=1)
@@ -98,16 +114,10 @@ def _find(change: Change, rises: Values, counted: Flags, is_lost: Flags, verdict
         is_followed = usual[part][is_lost[part]].sum() < 0.6 * size
         is_plain = size >= _LEAST and last - first <= _SLOWEST and len(blocks) >= _MIN_BLOCKS
         if is_plain and _is_the_knob(blocks, size, undone(steps, first, last, _HELD), is_followed):
-            verdicts.found.append(Found(change, *span, size / _LEAST))
-        else:
+            yield Found(change, *span, size / _LEAST)
+        elif len(blocks) < _MIN_BLOCKS or (size >= _LEAST and np.mean(blocks > 0.25 * size) > 0.7):
+            # A knob that is turned and turned back leaves nothing in the pools.
             verdicts.doubt([change], around(*span))
-    # A knob may be turned too slowly to stand out.
-    verdicts.doubt([change], np.append(windows(usual, _SLOWEST // 2).sum(axis=1) > 1.5 * _LEAST, False))
-    # A slider for one depth changes only some rows, and people call that gain too.
-    bands = (each.reshape(-1, _BLOCKS // 2, 2 * _BLOCKS) for each in (rises, counted))
-    for band in _joint(*bands).T:
-        for first, last in climbs(band, 0.01 + 2 * toll, 2 * _LEAST):
-            verdicts.doubt([change], around(first, last))
 
 
 def _is_the_knob(blocks: Values, size: float, fall: float, is_followed: bool) -> bool:

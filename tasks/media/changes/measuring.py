@@ -13,7 +13,9 @@ from sonoforge.tasks.media.changes.depth import DEPTHS, find_depths
 from sonoforge.tasks.media.changes.drawings import find_calipers, find_drawings
 from sonoforge.tasks.media.changes.footage import Sample, ScanFootage
 from sonoforge.tasks.media.changes.freezes import FREEZES, find_freezes
-from sonoforge.tasks.media.changes.gain import GAINS, find_gains
+from sonoforge.tasks.media.changes.gain import find_gains
+from sonoforge.tasks.media.changes.pooled_gain import GAINS
+from sonoforge.tasks.media.changes.pooling import Pools
 from sonoforge.tasks.media.changes.probe import PROBE, find_movement
 from sonoforge.tasks.media.changes.series import RATE, Flags, Verdicts, lasting, widened
 from sonoforge.tasks.media.changes.traces import TRACES, find_traces
@@ -73,17 +75,17 @@ def _joined(scenes: Sequence[ScanScene]) -> Iterator[ScanScene]:
 def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged: Flags) -> Verdicts:
     verdicts = Verdicts(len(footage))
     motion = track(footage, footage.bridging(cuts)[:-1])
-    jumps = np.append(motion.jumps, False) | np.append(False, motion.jumps)
-    edits = jumps & widened(cuts, RATE)
+    pools, jumps = Pools(footage), motion.beside_jumps
+    rescaled = find_depths(footage, motion, pools, verdicts)
+    edits = jumps & widened(cuts, RATE) & ~verdicts.during(DEPTHS)
     frozen = find_freezes(footage, edits, verdicts)
-    rescaled = find_depths(footage, motion, verdicts)
-    find_gains(footage, motion, verdicts)
+    find_gains(footage, motion, pools, verdicts)
     find_colours(footage, frozen, find_drawings(footage), verdicts)
     find_calipers(footage, frozen & ~tracing, verdicts)
     find_movement(footage, motion, frozen | rescaled | jumps | rearranged | tracing, verdicts)
 
-    # Another depth or view has another brightness.
-    verdicts.withdraw(GAINS, rescaled | jumps)
+    # Another depth has another brightness.
+    verdicts.withdraw(GAINS, rescaled)
     # So has a fade.
     ends = np.zeros_like(cuts)
     ends[[0, -1]] = True
@@ -97,7 +99,7 @@ def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged:
     verdicts.withdraw((*_KNOBS, *FREEZES), widened(footage.dark, 2))
     verdicts.doubt(TRACES, footage.dark)
     # A change is known by the picture before and after it, and an editor may have cut it out.
-    verdicts.withdraw(_KNOBS, edits | widened(ends, 2))
+    verdicts.withdraw(_KNOBS, pools.where_the_view_changes(edits) | widened(ends, 2))
     verdicts.doubt(Change, widened(edits | cuts, 2 * RATE))
     verdicts.doubt(Change, slice(RATE))
     verdicts.doubt(Change, slice(-2 * RATE, None))

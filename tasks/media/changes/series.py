@@ -48,6 +48,12 @@ class Verdicts:
                     self.found.remove(each)
                     self.unsure[change][each.first : each.last + 1] = True
 
+    def add_new(self, found: Iterable[Found]) -> None:
+        """Adds those that no change of their kind has been found in yet."""
+        for each in found:
+            if not self.during([each.change])[around(each.first, each.last)].any():
+                self.found.append(each)
+
     def take(self, other: "Verdicts", start: int) -> None:
         """Adds those on a part of these ticks."""
         self.found += [

@@ -31,6 +31,11 @@ class Motion(NamedTuple):
     jumps: Flags
     """Another view follows at once."""
 
+    @property
+    def beside_jumps(self) -> Flags:
+        """By tick."""
+        return np.asarray(np.append(self.jumps, False) | np.append(False, self.jumps))
+
     def shift_at(self, row: float) -> Values:
         """How far the tissue in the middle of this row moves to the right, and down."""
         place = np.array([SIDE / 2, row, 1])

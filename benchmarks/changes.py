@@ -22,7 +22,7 @@ import numpy as np
 from benchmarks.knobs import EPISODES, Loop, Take
 from sonoforge import api
 from sonoforge.schemas.media import Rect, Span
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.progress import no_progress
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
@@ -47,7 +47,7 @@ CLIPS = {
     ),
 }
 PARTS = ("untouched", "seeded", "tracked", "take")
-SWITCHED = [change for change in Change if change not in PROBE]
+SWITCHED = [change for change in ScanChange if change not in PROBE]
 SLACK_S = 2
 WIRES = Rect(x=0.05, y=0.15, w=0.72, h=0.7)
 
@@ -107,7 +107,7 @@ class Bench:
             score(take.turns, self.observed(path), counts, self.footage[number % len(loops)].stem)
             path.unlink()
         print(f"{'':24} seeded  found   lost  confirmed  wrong  refutable")
-        for name in (*SWITCHED, "all", *sorted(counts.keys() - {*Change, "all", "slide"})):
+        for name in (*SWITCHED, "all", *sorted(counts.keys() - {*ScanChange, "all", "slide"})):
             count = counts[name]
             line = f"{name:24} {count['seeded']:6} {count['found']:6} {count['lost']:6}"
             if count["quiet"]:
@@ -159,7 +159,7 @@ class Bench:
                 print(f"  done: {step['do']} from {step['change_start_s']} to {step['change_end_s']} s")
             if "claims" in step:
                 said = Span(start_s=step["say_start_s"], end_s=step["say_end_s"])
-                refuted = work.would_observe(Change(step["claims"]), said)
+                refuted = work.would_observe(ScanChange(step["claims"]), said)
                 print(f"  only said: {step['claims']} at {said.start_s} s, covered: {refuted}")
         for each in work.observations:
             if each.change in SWITCHED:
@@ -183,7 +183,7 @@ def score(turns, work, counts, clip):
                 0 <= turn.start_s - each.start_s <= SLACK_S and 0 <= each.end_s - turn.end_s <= SLACK_S
                 for each in own
             )
-            is_lost = not own and work.would_observe(Change(turn.change), span)
+            is_lost = not own and work.would_observe(ScanChange(turn.change), span)
             is_scan = any(scene.is_scan and touches(scene, turn) for scene in work.scenes)
             for name in (turn.change, "all", *turn.how, f"on {clip}", *["in no scan scene"] * (not is_scan)):
                 counts[name].update(seeded=1, found=int(is_found), lost=int(is_lost))

@@ -7,7 +7,7 @@ from pydantic import Field
 from sonoforge.schemas.media import Span
 
 
-class Change(StrEnum):
+class ScanChange(StrEnum):
     GAIN_UP = "gain_up"
     GAIN_DOWN = "gain_down"
     DEPTH_MORE = "depth_more"
@@ -28,7 +28,7 @@ class Change(StrEnum):
 class Observation(Span):
     """A change in the scan. The picture is in its old state at `start_s`, and in its new one at `end_s`."""
 
-    change: Change
+    change: ScanChange
     strength: float = Field(ge=0, le=1)
     """How plain it is: 0.5 for the least that is reported, and 1 for twice that or more."""
 
@@ -36,4 +36,4 @@ class Observation(Span):
 class CoveredSpan(Span):
     """A stretch in which this change would have been observed, had it happened."""
 
-    change: Change
+    change: ScanChange

@@ -8,7 +8,7 @@ from pydantic import Field
 from sonoforge.schemas.catalog import Seen
 from sonoforge.schemas.events import Correction, EventKind
 from sonoforge.schemas.media import Rect, Span
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.questions import Format, Reason, SetScope, Status, Verified
 from sonoforge.schemas.record import Record, TableRow
 from sonoforge.schemas.sources import SourceReason
@@ -59,7 +59,7 @@ class ObservationEntry(TableRow):
     source_id: str
     start_s: float
     end_s: float
-    change: Change
+    change: ScanChange
     strength: float
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import ClipFacts, ClipSpec, MediaInfo, Scene, Span, Transcript
-from sonoforge.schemas.observations import Change, CoveredSpan, Observation
+from sonoforge.schemas.observations import CoveredSpan, Observation, ScanChange
 from sonoforge.schemas.questions import Finding, Wording
 from sonoforge.schemas.record import Record
 from sonoforge.schemas.sources import Origin, PassingSourceError, SourceError, SourceReason, SourceRow
@@ -131,7 +131,7 @@ class SourceWork(Record):
         fault = SourceFault(reason=error.reason, detail=error.detail, passing=passing)
         return self.model_copy(update={"fault": fault})
 
-    def would_observe(self, change: Change, span: Span) -> bool:
+    def would_observe(self, change: ScanChange, span: Span) -> bool:
         """Whether the change would be among the observations, had it happened at any time in the span."""
         return any(
             each.change is change and each.start_s <= span.start_s and span.end_s <= each.end_s

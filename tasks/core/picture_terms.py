@@ -7,33 +7,33 @@ from typing import NamedTuple
 
 from sonoforge.schemas.catalog import Control, Vocabulary
 from sonoforge.schemas.events import Move
-from sonoforge.schemas.observations import Change, Observation
+from sonoforge.schemas.observations import Observation, ScanChange
 
-LASTING = (Change.PROBE_MOVES, Change.PROBE_STILL)
+LASTING = (ScanChange.PROBE_MOVES, ScanChange.PROBE_STILL)
 """These are stretches of time. Every other change is a knob's or a button's."""
 _PAIRS = (
-    (Change.GAIN_UP, Change.GAIN_DOWN),
-    (Change.DEPTH_MORE, Change.DEPTH_LESS),
-    (Change.COLOUR_ON, Change.COLOUR_OFF),
-    (Change.TRACE_ON, Change.TRACE_OFF),
-    (Change.FREEZE, Change.UNFREEZE),
+    (ScanChange.GAIN_UP, ScanChange.GAIN_DOWN),
+    (ScanChange.DEPTH_MORE, ScanChange.DEPTH_LESS),
+    (ScanChange.COLOUR_ON, ScanChange.COLOUR_OFF),
+    (ScanChange.TRACE_ON, ScanChange.TRACE_OFF),
+    (ScanChange.FREEZE, ScanChange.UNFREEZE),
 )
 _GAINS, _DEPTHS, _COLOURS, _TRACES, _FREEZES = _PAIRS
 _OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 _PHRASES = {
-    Change.GAIN_UP: "the gain goes up",
-    Change.GAIN_DOWN: "the gain goes down",
-    Change.DEPTH_MORE: "the depth increases",
-    Change.DEPTH_LESS: "the depth decreases",
-    Change.COLOUR_ON: "colour Doppler comes on",
-    Change.COLOUR_OFF: "colour Doppler goes off",
-    Change.TRACE_ON: "a trace comes on",
-    Change.TRACE_OFF: "a trace goes off",
-    Change.FREEZE: "the picture is frozen",
-    Change.UNFREEZE: "the picture goes live again",
-    Change.CALIPERS: "calipers are placed",
-    Change.PROBE_MOVES: "the probe moves",
-    Change.PROBE_STILL: "the probe is held still",
+    ScanChange.GAIN_UP: "the gain goes up",
+    ScanChange.GAIN_DOWN: "the gain goes down",
+    ScanChange.DEPTH_MORE: "the depth increases",
+    ScanChange.DEPTH_LESS: "the depth decreases",
+    ScanChange.COLOUR_ON: "colour Doppler comes on",
+    ScanChange.COLOUR_OFF: "colour Doppler goes off",
+    ScanChange.TRACE_ON: "a trace comes on",
+    ScanChange.TRACE_OFF: "a trace goes off",
+    ScanChange.FREEZE: "the picture is frozen",
+    ScanChange.UNFREEZE: "the picture goes live again",
+    ScanChange.CALIPERS: "calipers are placed",
+    ScanChange.PROBE_MOVES: "the probe moves",
+    ScanChange.PROBE_STILL: "the probe is held still",
 }
 _ULTRASOUND = re.compile(r"ultras|sono|[eé]cho|ecogra|pocus|doppler", re.IGNORECASE)
 
@@ -51,7 +51,7 @@ _CLAUSES = re.compile(r"[,;.]|\b(?:then|and)\b", re.IGNORECASE)
 
 
 class _Term(NamedTuple):
-    changes: tuple[Change, ...]
+    changes: tuple[ScanChange, ...]
     """If it has two ways, that of "more" or "on" comes first."""
     is_proof: bool = False
     """Nothing else makes this change, so seeing it confirms the action."""
@@ -61,30 +61,30 @@ class _Term(NamedTuple):
     """For each way, the words that say so."""
 
 
-_TRAVEL = _Term((Change.PROBE_MOVES,), is_needed=True)
+_TRAVEL = _Term((ScanChange.PROBE_MOVES,), is_needed=True)
 # The body wall stays in place, so a small one may pass for a probe at rest.
-_IN_PLACE = _Term((Change.PROBE_MOVES,))
+_IN_PLACE = _Term((ScanChange.PROBE_MOVES,))
 # The observer does not tell one kind of trace from the other.
 _TRACE = _Term(_TRACES, is_needed=True, words=(_ON, _OFF))
 _TERMS: Mapping[Control, _Term] = {
     "gain": _Term(_GAINS, is_proof=True, is_needed=True),
     "depth_gain": _Term(_GAINS),
     "depth": _Term(_DEPTHS, is_proof=True, is_needed=True),
-    "zoom_in": _Term((Change.DEPTH_LESS,), is_needed=True),
-    "zoom_out": _Term((Change.DEPTH_MORE,), is_needed=True),
+    "zoom_in": _Term((ScanChange.DEPTH_LESS,), is_needed=True),
+    "zoom_out": _Term((ScanChange.DEPTH_MORE,), is_needed=True),
     "optimise": _Term((*_GAINS, *_DEPTHS)),
     "colour": _Term(_COLOURS, is_proof=True, is_needed=True, words=(_ON, _OFF)),
     "spectral": _TRACE,
     "m_mode": _TRACE,
     "freeze": _Term(_FREEZES, is_proof=True, is_needed=True, words=(_FREEZES_IT, _UNFREEZES)),
-    "measure": _Term((Change.CALIPERS,), is_proof=True, is_needed=True),
+    "measure": _Term((ScanChange.CALIPERS,), is_proof=True, is_needed=True),
     "slide": _TRAVEL,
     "rotate": _TRAVEL,
     "change_window": _TRAVEL,
     "sweep": _TRAVEL,
     "tilt": _IN_PLACE,
     "compress": _IN_PLACE,
-    "hold": _Term((Change.PROBE_STILL,)),
+    "hold": _Term((ScanChange.PROBE_STILL,)),
 }
 _WAYS = {"more": 0, "on": 0, "less": 1, "off": 1}
 
@@ -94,7 +94,7 @@ class Expected:
     """What the picture should do, if one move of a step is made."""
 
     move: Move
-    changes: tuple[Change, ...]
+    changes: tuple[ScanChange, ...]
     """Any of these would do. There is only one if the step says which way."""
     is_proof: bool
     """Seeing the change confirms both the action and its direction."""
@@ -106,7 +106,7 @@ class Expected:
         return self.changes[0] in LASTING
 
     @property
-    def opposite(self) -> Change | None:
+    def opposite(self) -> ScanChange | None:
         return _OPPOSITES.get(self.changes[0]) if len(self.changes) == 1 else None
 
     def __str__(self) -> str:
@@ -156,7 +156,7 @@ class PictureTerms:
         known = self._vocabulary.manoeuvres
         return all(move.manoeuvre in self._terms or known[move.manoeuvre].vague for move in moves)
 
-    def moves_of(self, change: Change) -> list[Move]:
+    def moves_of(self, change: ScanChange) -> list[Move]:
         """The moves that this change of a knob may stand for."""
         found = []
         for name, term in self._terms.items():

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from sonoforge.schemas.events import Move, Tags
-from sonoforge.schemas.observations import Change, Observation
+from sonoforge.schemas.observations import Observation, ScanChange
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.picture_terms import Expected
 from sonoforge.tasks.core.tagger import Tagger
@@ -113,8 +113,11 @@ class Exclusion:
         key = [each for step in self.claim(candidate.answer).expected for each in step]
         moves = (move for event in clip.events if not event.refutation for move in event.tags.moves)
         told = [*key, *self._tagger.picture.expected(moves, "")]
-        is_explained = any(Change.PROBE_MOVES in each.changes for each in told)
-        least_s = {Change.PROBE_MOVES: _MIN_MOVEMENT_S, Change.PROBE_STILL: _MIN_REST * clip.spec.duration_s}
+        is_explained = any(ScanChange.PROBE_MOVES in each.changes for each in told)
+        least_s = {
+            ScanChange.PROBE_MOVES: _MIN_MOVEMENT_S,
+            ScanChange.PROBE_STILL: _MIN_REST * clip.spec.duration_s,
+        }
         return [
             each
             for each in clip.observations

@@ -2,7 +2,7 @@
 
 from sonoforge.schemas.events import Event
 from sonoforge.schemas.media import WHOLE_FRAME, Span, Transcript, Word
-from sonoforge.schemas.observations import Change, CoveredSpan, Observation
+from sonoforge.schemas.observations import CoveredSpan, Observation, ScanChange
 from sonoforge.schemas.questions import Wording
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.tables import SourceEntry
@@ -42,7 +42,7 @@ def aligned(kit, said, seen=(), covered=True, scene=SCENE):
         events=tuple(events),
         transcript=Transcript(words=tuple(words), language="en"),
         observations=tuple(Observation(change=c, start_s=a, end_s=b, strength=1) for c, a, b in seen),
-        coverage=tuple(CoveredSpan(**dict(SCENE), change=change) for change in Change if covered),
+        coverage=tuple(CoveredSpan(**dict(SCENE), change=change) for change in ScanChange if covered),
     )
     return align_events(kit.tagger.picture, kit.settings.clips, work)
 

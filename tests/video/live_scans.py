@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Span
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.sources import SourceRow
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.media.changes.observer import Observer
@@ -66,7 +66,7 @@ def assert_only(work, *expected):
 
 
 def covered(work, start_s=3, end_s=6):
-    return {change for change in Change if work.would_observe(change, Span(start_s=start_s, end_s=end_s))}
+    return {change for change in ScanChange if work.would_observe(change, Span(start_s=start_s, end_s=end_s))}
 
 
 def with_colour(time_s, is_on, has_box=True, flows=True):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sonoforge.schemas.media import Span
-from sonoforge.schemas.observations import Change, CoveredSpan, Observation
+from sonoforge.schemas.observations import CoveredSpan, Observation, ScanChange
 from sonoforge.tasks.media.changes import observer as observing
 from sonoforge.tasks.media.changes.observer import ObservedChanges
 from tests.video.live_scans import (
@@ -50,7 +50,7 @@ def test_a_change_is_observed_whole_and_as_nothing_else(show, change, start_s, e
 def test_a_calm_live_scan_refutes_every_change_but_calipers():
     work = observed(view)
     assert [each.change for each in work.observations] == ["probe_still"]
-    assert covered(work) == set(Change) - {"calipers"}
+    assert covered(work) == set(ScanChange) - {"calipers"}
     assert covered(work, 0, 3) == covered(work, 6, 9) == set()
 
 

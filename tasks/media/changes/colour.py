@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.drawings import Drawing
 from sonoforge.tasks.media.changes.footage import ScanFootage, crop
 from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Values, Verdicts, around, bridged, runs
 
-COLOURS = (Change.COLOUR_ON, Change.COLOUR_OFF)
+COLOURS = (ScanChange.COLOUR_ON, ScanChange.COLOUR_OFF)
 
 _VIVID = 28
 _FLICKER = 14
@@ -71,17 +71,17 @@ def find_colours(
         is_flow = np.count_nonzero(flickers[start:stop]) >= RATE
         size = float(np.quantile(flicker[start:stop], 0.75)) / _LEAST
         edges = (
-            (Change.COLOUR_ON, start - 1, start, start - _LONGEST_GAP, start),
-            (Change.COLOUR_OFF, stop - 2, stop - 1, stop - 2, stop + _LONGEST_GAP),
+            (ScanChange.COLOUR_ON, start - 1, start, start - _LONGEST_GAP, start),
+            (ScanChange.COLOUR_OFF, stop - 2, stop - 1, stop - 2, stop + _LONGEST_GAP),
         )
         for change, first, last, earliest, latest in edges:
             # Without a box or a scale, the probe has only found or lost a vessel.
             # The box may be lost on bright tissue, and the scale may lie outside the video.
-            bars = _colour_bars(footage, last, change is Change.COLOUR_ON) if is_flow else []
+            bars = _colour_bars(footage, last, change is ScanChange.COLOUR_ON) if is_flow else []
             boxes = [
                 each
                 for each in sorted([*drawings, *bars])
-                if each.has_come == (change is Change.COLOUR_ON)
+                if each.has_come == (change is ScanChange.COLOUR_ON)
                 and each.first <= latest
                 and earliest <= each.last
             ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.footage import ScanFootage
 from sonoforge.tasks.media.changes.pooled_depth import LEAST, by_the_pools, by_the_ruler, is_belied
 from sonoforge.tasks.media.changes.pooling import Pools
@@ -10,7 +10,7 @@ from sonoforge.tasks.media.changes.ruler import ruler_spacing
 from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Verdicts, around, climbs, padded, undone
 from sonoforge.tasks.media.changes.tracking import Motion
 
-DEPTHS = (Change.DEPTH_LESS, Change.DEPTH_MORE)
+DEPTHS = (ScanChange.DEPTH_LESS, ScanChange.DEPTH_MORE)
 
 # Scales are natural logarithms, and more than 0 where the tissue grows.
 _SUSPECT = 0.04

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sonoforge.schemas.media import Rect
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.footage import SHARP_EVERY, ScanFootage, crop
 from sonoforge.tasks.media.changes.series import Flags, Found, Values, Verdicts, around, bridged, runs
 from sonoforge.tasks.media.decoding.frames import Image
@@ -75,7 +75,7 @@ def _crosses(ink: Values) -> int:
 
 def find_calipers(footage: ScanFootage, frozen: Flags, verdicts: Verdicts) -> None:
     """A pair of crosses that comes onto a frozen picture. On a live one they are lost in the speckle."""
-    verdicts.doubt([Change.CALIPERS], ~frozen)
+    verdicts.doubt([ScanChange.CALIPERS], ~frozen)
     ticks, images = _sharp(footage, footage.roi)
     for start, stop in runs(frozen[ticks]):
         inked = [np.count_nonzero(cv2.absdiff(*images[i : i + 2]) > _INK) > 3 for i in range(start, stop - 1)]
@@ -85,8 +85,8 @@ def find_calipers(footage: ScanFootage, frozen: Flags, verdicts: Verdicts) -> No
             count = _crosses(ink[y : y + h, x : x + w]) if w else 0
             span = ticks[start + first], ticks[start + last]
             if count >= 2:
-                verdicts.found.append(Found(Change.CALIPERS, *span, count / 2))
+                verdicts.found.append(Found(ScanChange.CALIPERS, *span, count / 2))
             else:
-                verdicts.doubt([Change.CALIPERS], around(*span))
+                verdicts.doubt([ScanChange.CALIPERS], around(*span))
         # What is drawn with the freeze itself has no picture before it to be held against.
-        verdicts.doubt([Change.CALIPERS], around(ticks[start], ticks[start], SHARP_EVERY))
+        verdicts.doubt([ScanChange.CALIPERS], around(ticks[start], ticks[start], SHARP_EVERY))

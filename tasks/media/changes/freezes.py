@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.footage import ScanFootage
 from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Values, Verdicts, around, runs
 
-FREEZES = (Change.FREEZE, Change.UNFREEZE)
+FREEZES = (ScanChange.FREEZE, ScanChange.UNFREEZE)
 
 # Shares of the lit pixels that change by more than an encoder's noise.
 _RESTING = 0.03
@@ -59,8 +59,8 @@ def find_freezes(footage: ScanFootage, edits: Flags, verdicts: Verdicts) -> Flag
         has_frozen = before >= 1 and not edits[max(onset - 2, 0) : first + 1].any()
         has_thawed = after >= 1 and (has_frozen or not edits[last])
         for found, is_plain in (
-            (Found(Change.FREEZE, onset - 2, first + 1, before), has_frozen),
-            (Found(Change.UNFREEZE, last - 1, last + 2, after), has_thawed),
+            (Found(ScanChange.FREEZE, onset - 2, first + 1, before), has_frozen),
+            (Found(ScanChange.UNFREEZE, last - 1, last + 2, after), has_thawed),
         ):
             if is_plain:
                 verdicts.found.append(found)

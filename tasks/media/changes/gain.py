@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.footage import SIDE, ScanFootage
 from sonoforge.tasks.media.changes.pooled_gain import GAINS, by_the_pools, rise_across
 from sonoforge.tasks.media.changes.pooling import Pools
@@ -102,7 +102,7 @@ def find_gains(footage: ScanFootage, motion: Motion, pools: Pools, verdicts: Ver
 
 
 def _followed(
-    change: Change, rises: Values, counted: Flags, is_lost: Flags, verdicts: Verdicts
+    change: ScanChange, rises: Values, counted: Flags, is_lost: Flags, verdicts: Verdicts
 ) -> Iterator[Found]:
     usual = _median(rises, counted)
     steps = _joint(rises, counted)

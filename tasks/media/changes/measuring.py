@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonoforge.schemas.media import Rect
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.colour import COLOURS, find_colours
 from sonoforge.tasks.media.changes.depth import DEPTHS, find_depths
 from sonoforge.tasks.media.changes.drawings import find_calipers, find_drawings
@@ -52,7 +52,7 @@ def measure(samples: Sequence[Sample], scenes: Sequence[ScanScene]) -> Verdicts:
             )
             verdicts.take(found, start)
             unseen[part] = False
-    verdicts.doubt(Change, unseen)
+    verdicts.doubt(ScanChange, unseen)
     return verdicts
 
 
@@ -100,7 +100,7 @@ def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged:
     verdicts.doubt(TRACES, footage.dark)
     # A change is known by the picture before and after it, and an editor may have cut it out.
     verdicts.withdraw(_KNOBS, pools.where_the_view_changes(edits) | widened(ends, 2))
-    verdicts.doubt(Change, widened(edits | cuts, 2 * RATE))
-    verdicts.doubt(Change, slice(RATE))
-    verdicts.doubt(Change, slice(-2 * RATE, None))
+    verdicts.doubt(ScanChange, widened(edits | cuts, 2 * RATE))
+    verdicts.doubt(ScanChange, slice(RATE))
+    verdicts.doubt(ScanChange, slice(-2 * RATE, None))
     return verdicts

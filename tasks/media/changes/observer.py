@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from sonoforge.schemas.media import Rect, Span
-from sonoforge.schemas.observations import Change, CoveredSpan, Observation
+from sonoforge.schemas.observations import CoveredSpan, Observation, ScanChange
 from sonoforge.schemas.record import Record
 from sonoforge.tasks.media.changes.footage import Sample, sample_of
 from sonoforge.tasks.media.changes.measuring import ScanScene, measure
@@ -18,7 +18,7 @@ from sonoforge.tasks.media.decoding.frames import Frame
 # The samples that are held: a part that is measured, and on each side enough to tell what went on there.
 _PART = 90 * RATE
 _CONTEXT = 12 * RATE
-_LASTING = (Change.PROBE_MOVES, Change.PROBE_STILL)
+_LASTING = (ScanChange.PROBE_MOVES, ScanChange.PROBE_STILL)
 _ROUNDING_S = 1e-3
 
 Timed = TypeVar("Timed", Observation, CoveredSpan)
@@ -48,7 +48,7 @@ class ObservedChanges(Record):
                 kept = kept.uncovered([lost.change], lost)
         return kept
 
-    def uncovered(self, changes: Collection[Change], span: Span) -> "ObservedChanges":
+    def uncovered(self, changes: Collection[ScanChange], span: Span) -> "ObservedChanges":
         """With no coverage of these changes in the span."""
         outside = [(0, span.start_s), (span.end_s, math.inf)]
         parts = (_trimmed(each, outside) if each.change in changes else [each] for each in self.coverage)
@@ -76,8 +76,8 @@ class Observer:
         self._scenes: list[ScanScene] = []
         self._scene_start, self._is_edited = 0, False
         self._shown: Frame | None = None
-        self._observations: dict[Change, list[Observation]] = {change: [] for change in Change}
-        self._covered: dict[Change, list[Flags]] = {}
+        self._observations: dict[ScanChange, list[Observation]] = {change: [] for change in ScanChange}
+        self._covered: dict[ScanChange, list[Flags]] = {}
 
     @property
     def _now(self) -> int:
@@ -87,7 +87,7 @@ class Observer:
         if self._shown is None:
             # Where the sound begins before the picture, or outlasts it, nothing is frozen.
             self._origin = self._measured = self._scene_start = math.ceil(frame.time_s * RATE)
-            self._covered = {change: [np.zeros(self._origin, np.bool_)] for change in Change}
+            self._covered = {change: [np.zeros(self._origin, np.bool_)] for change in ScanChange}
         self._show_until(frame.time_s)
         self._shown = frame
 
@@ -138,7 +138,7 @@ class Observer:
         del self._samples[: self._origin - origin]
         self._scenes = [scene for scene in self._scenes if scene.stop > self._origin]
 
-    def _keep(self, change: Change, start_s: float, end_s: float, strength: float) -> None:
+    def _keep(self, change: ScanChange, start_s: float, end_s: float, strength: float) -> None:
         """Joins it to one of its kind that it touches, such as its beginning in the part before."""
         kept = self._observations[change]
         while kept and kept[-1].end_s >= start_s:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.pooling import HALF, Pool, Pools, best_ramp
 from sonoforge.tasks.media.changes.series import RATE, Found, Values, climbs
 
@@ -23,7 +23,9 @@ _SLIGHTLY = 0.04
 
 
 def _found(first: int, last: int, scale: float) -> Found:
-    return Found(Change.DEPTH_LESS if scale > 0 else Change.DEPTH_MORE, first, last, abs(scale) / LEAST)
+    return Found(
+        ScanChange.DEPTH_LESS if scale > 0 else ScanChange.DEPTH_MORE, first, last, abs(scale) / LEAST
+    )
 
 
 def _is_zoom(pools: Pools, before: Pool, after: Pool, scale: float, likeness: float) -> bool:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.pooling import HALF, POOL, Pools, best_ramp
 from sonoforge.tasks.media.changes.series import RATE, Flags, Found, Values, Verdicts, around
 
-GAINS = (Change.GAIN_UP, Change.GAIN_DOWN)
+GAINS = (ScanChange.GAIN_UP, ScanChange.GAIN_DOWN)
 
 # Brightness is a natural logarithm of the grey level above black, to which this floor is added.
 _FLOOR = 20
@@ -107,5 +107,5 @@ def _timed(pools: Pools, first: int, last: int, rise: Rise) -> Found | None:
     if np.sqrt(np.mean(np.concatenate(strays) ** 2)) > 0.3:
         return None
     margin = 3 if last - first <= 1 else 4
-    change = Change.GAIN_UP if rise.size > 0 else Change.GAIN_DOWN
+    change = ScanChange.GAIN_UP if rise.size > 0 else ScanChange.GAIN_DOWN
     return Found(change, max(first - margin, 0), min(last + margin, len(levels) - 1), abs(rise.size) / _LEAST)

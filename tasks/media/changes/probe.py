@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.footage import SIDE, ScanFootage, likeness
 from sonoforge.tasks.media.changes.series import (
     RATE,
@@ -19,7 +19,7 @@ from sonoforge.tasks.media.changes.series import (
 )
 from sonoforge.tasks.media.changes.tracking import Motion
 
-PROBE = (Change.PROBE_MOVES, Change.PROBE_STILL)
+PROBE = (ScanChange.PROBE_MOVES, ScanChange.PROBE_STILL)
 
 # Correlations of patterns, which are at least twice this many ticks apart.
 _GAP = 3
@@ -65,8 +65,8 @@ def find_movement(footage: ScanFootage, motion: Motion, hidden: Flags, verdicts:
     # Lone echoes show a movement, but not a rest: a wire looks the same all along its length.
     rests = lasting(~footage.dark & is_same & ~blind & ~widened(moves, _GAP), _SHORTEST_REST)
     for change, flags, sizes, margin in (
-        (Change.PROBE_MOVES, moves, (1 - whole) / (1 - _OTHER_VIEW), _GAP - 1),
-        (Change.PROBE_STILL, rests, (1 - _SAME_VIEW) / (1.001 - near), 0),
+        (ScanChange.PROBE_MOVES, moves, (1 - whole) / (1 - _OTHER_VIEW), _GAP - 1),
+        (ScanChange.PROBE_STILL, rests, (1 - _SAME_VIEW) / (1.001 - near), 0),
     ):
         for start, stop in runs(widened(flags, margin)):
             verdicts.found.append(Found(change, start, stop - 1, max(float(np.median(sizes[start:stop])), 1)))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 
 RATE = 5
 """Ticks a second. Every length of time in this package is in ticks, unless its name ends in `_s`."""
@@ -19,7 +19,7 @@ Values = NDArray[Any]
 
 
 class Found(NamedTuple):
-    change: Change
+    change: ScanChange
     first: int
     """The last tick before it."""
     last: int
@@ -33,13 +33,13 @@ class Verdicts:
 
     def __init__(self, ticks: int) -> None:
         self.found: list[Found] = []
-        self.unsure = {change: np.zeros(ticks, np.bool_) for change in Change}
+        self.unsure = {change: np.zeros(ticks, np.bool_) for change in ScanChange}
 
-    def doubt(self, changes: Iterable[Change], where: Flags | slice) -> None:
+    def doubt(self, changes: Iterable[ScanChange], where: Flags | slice) -> None:
         for change in changes:
             self.unsure[change][where] = True
 
-    def withdraw(self, changes: Iterable[Change], where: Flags) -> None:
+    def withdraw(self, changes: Iterable[ScanChange], where: Flags) -> None:
         """Something else explains what these changes seem to do there."""
         for change in changes:
             self.unsure[change] |= where
@@ -62,8 +62,8 @@ class Verdicts:
         for change, unsure in other.unsure.items():
             self.unsure[change][start : start + len(unsure)] |= unsure
 
-    def during(self, changes: Iterable[Change], margin: int = 0) -> Flags:
-        wanted, flags = set(changes), np.zeros_like(self.unsure[Change.FREEZE])
+    def during(self, changes: Iterable[ScanChange], margin: int = 0) -> Flags:
+        wanted, flags = set(changes), np.zeros_like(self.unsure[ScanChange.FREEZE])
         for each in self.found:
             flags[around(each.first, each.last, margin)] |= each.change in wanted
         return flags

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.tasks.media.changes.footage import Sample
 from sonoforge.tasks.media.changes.series import (
     RATE,
@@ -22,7 +22,7 @@ from sonoforge.tasks.media.changes.series import (
     runs,
 )
 
-TRACES = (Change.TRACE_ON, Change.TRACE_OFF)
+TRACES = (ScanChange.TRACE_ON, ScanChange.TRACE_OFF)
 
 _BAND = 8
 _INK = 16
@@ -109,7 +109,7 @@ def _turning(samples: Sequence[Sample]) -> tuple[list[Found], list[Found]]:
     # Two ticks are left out, in which the screen may be blank.
     lag = _SETTLED + 2
 
-    def layouts(change: Change, before: Flags, after: Flags) -> list[Found]:
+    def layouts(change: ScanChange, before: Flags, after: Flags) -> list[Found]:
         turned, found = (before[:-lag] & after[lag:]).mean(axis=(1, 2)), []
         for start, stop in runs(turned >= _NEW_LAYOUT):
             most = float(turned[start:stop].max())
@@ -123,7 +123,7 @@ def _turning(samples: Sequence[Sample]) -> tuple[list[Found], list[Found]]:
             )
         return found
 
-    return layouts(Change.TRACE_ON, is_lit, is_black), layouts(Change.TRACE_OFF, is_black, is_lit)
+    return layouts(ScanChange.TRACE_ON, is_lit, is_black), layouts(ScanChange.TRACE_OFF, is_black, is_lit)
 
 
 def find_traces(samples: Sequence[Sample], verdicts: Verdicts) -> Flags:
@@ -136,8 +136,8 @@ def find_traces(samples: Sequence[Sample], verdicts: Verdicts) -> Flags:
     for start, stop in runs(running):
         # If the scan keeps its place, the trace has only been paused, or has lost its signal.
         for change, layouts, earliest, latest in (
-            (Change.TRACE_ON, shrinking, start - 2 * RATE, start + 1),
-            (Change.TRACE_OFF, growing, stop - RATE, stop + RATE),
+            (ScanChange.TRACE_ON, shrinking, start - 2 * RATE, start + 1),
+            (ScanChange.TRACE_OFF, growing, stop - RATE, stop + RATE),
         ):
             if near := [each for each in layouts if each.first <= latest and earliest <= each.last]:
                 layout = max(near, key=lambda each: each.size)

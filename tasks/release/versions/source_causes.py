@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sonoforge.schemas.observations import Change, Observation
+from sonoforge.schemas.observations import Observation, ScanChange
 from sonoforge.schemas.questions import Reason
 from sonoforge.schemas.sources import SourceReason, is_transcript
 from sonoforge.schemas.tables import EventEntry, QuestionEntry, SourceEntry
@@ -162,7 +162,8 @@ def _of_alignment(pair: ReleasePair, old: QuestionEntry, new: QuestionEntry) -> 
             in_words(Observation(**each.model_dump(exclude={"source_id"})))
             for each in own.observations[question.source_id]
             if question.start_s <= each.start_s and each.end_s <= question.end_s
-            if each.change is not Change.PROBE_STILL and (each.change, each.start_s, each.end_s) not in known
+            if each.change is not ScanChange.PROBE_STILL
+            and (each.change, each.start_s, each.end_s) not in known
         ]
         if found:
             detail = f"Clips are cut around what is observed, and only {own.name} has it that {found[0]}."

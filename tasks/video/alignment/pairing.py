@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from sonoforge.schemas.events import Event, EventKind
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.media_settings import ClipSettings
-from sonoforge.schemas.observations import Change, Observation
+from sonoforge.schemas.observations import Observation, ScanChange
 from sonoforge.schemas.questions import Finding, Reason
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.work import SourceWork
@@ -68,11 +68,11 @@ def align_events(terms: PictureTerms, clips: ClipSettings, work: SourceWork) -> 
 def _pair(claims: Sequence[_Claim], seen: Sequence[Observation]) -> dict[_Claim, list[Observation]]:
     """As many pairs as there can be, and of those the closest. A claim then takes the knob's other turns."""
     # A movement may last through several steps, and does not say which of them is where.
-    moving = [each for each in claims if Change.PROBE_MOVES in each.expected.changes]
+    moving = [each for each in claims if ScanChange.PROBE_MOVES in each.expected.changes]
     free = [
         each
         for each in seen
-        if each.change is not Change.PROBE_STILL
+        if each.change is not ScanChange.PROBE_STILL
         and not (each.change in LASTING and any(each.overlap_s(claim.event) for claim in moving))
     ]
     due = [each for each in claims if not each.expected.is_lasting or _is_at_rest(each.event, seen)]
@@ -124,7 +124,7 @@ def _refutation(
     for each in seen:
         is_instead = each.change is expected.opposite and gap_s(each, event) <= _INSTEAD_S
         is_restless = (
-            (expected.changes, each.change) == ((Change.PROBE_STILL,), Change.PROBE_MOVES)
+            (expected.changes, each.change) == ((ScanChange.PROBE_STILL,), ScanChange.PROBE_MOVES)
             and len(event.tags.moves) == 1
             and each.overlap_s(event) > _MOSTLY * event.duration_s
         )
@@ -155,13 +155,13 @@ def not_seen(span: Span) -> str:
 def may_be_doppler(expected: Expected, span: Span, words: str, seen: Sequence[Observation]) -> bool:
     """With colour on, "the gain" may be the colour's. And "Doppler on" may be a trace."""
     names_colour = "colo" in words.lower()
-    if {Change.GAIN_UP, Change.GAIN_DOWN} & set(expected.changes):
-        switches = [each for each in seen if each.change in (Change.COLOUR_ON, Change.COLOUR_OFF)]
+    if {ScanChange.GAIN_UP, ScanChange.GAIN_DOWN} & set(expected.changes):
+        switches = [each for each in seen if each.change in (ScanChange.COLOUR_ON, ScanChange.COLOUR_OFF)]
         before = [each.change for each in switches if each.start_s < span.end_s]
-        return names_colour or before[-1:] == [Change.COLOUR_ON]
-    is_near = any(each.change is Change.TRACE_ON and gap_s(each, span) <= _INSTEAD_S for each in seen)
-    return is_near and expected.changes == (Change.COLOUR_ON,) and not names_colour
+        return names_colour or before[-1:] == [ScanChange.COLOUR_ON]
+    is_near = any(each.change is ScanChange.TRACE_ON and gap_s(each, span) <= _INSTEAD_S for each in seen)
+    return is_near and expected.changes == (ScanChange.COLOUR_ON,) and not names_colour
 
 
 def _is_at_rest(event: Event, seen: Sequence[Observation]) -> bool:
-    return any(each.change is Change.PROBE_STILL and is_within(event, each) for each in seen)
+    return any(each.change is ScanChange.PROBE_STILL and is_within(event, each) for each in seen)

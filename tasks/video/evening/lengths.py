@@ -8,7 +8,7 @@ from sonoforge.schemas.clip_times import ROUNDING_S, lies_within, times_of
 from sonoforge.schemas.events import Event, EventKind
 from sonoforge.schemas.media import Span
 from sonoforge.schemas.media_settings import ClipSettings
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.candidate import Candidate
 from sonoforge.tasks.core.tagger import Tagger
@@ -91,7 +91,7 @@ def _least(candidate: Candidate, asked: Sequence[Event]) -> Span:
     parts = [_widened(each, _AROUND_CHANGE_S, _AROUND_CHANGE_S) for each in changes]
     if not clip.confirmed:
         # What the picture does meanwhile may be the step, though no event was paired with it.
-        moving = (each for each in clip.observations if each.change is not Change.PROBE_STILL)
+        moving = (each for each in clip.observations if each.change is not ScanChange.PROBE_STILL)
         parts += [*asked, *(each for each in moving if clip.is_confirmed or any(map(each.overlap_s, asked)))]
     parts = [each for each in parts if each.overlap_s(now)] or [now]
     return Span(
@@ -140,8 +140,8 @@ def _telling_changes(now: Span, work: SourceWork, claims: Sequence[Claim]) -> It
     expected = [[each for step in claim.expected for each in step] for claim in claims]
     named = {change for own in expected for each in own for change in each.changes}
     if not all(own and all(each.changes for each in own) for own in expected):
-        named.add(Change.PROBE_MOVES)
-    harmless = {Change.PROBE_MOVES, Change.PROBE_STILL} - named
+        named.add(ScanChange.PROBE_MOVES)
+    harmless = {ScanChange.PROBE_MOVES, ScanChange.PROBE_STILL} - named
     return (each for each in work.observations if each.change not in harmless and not lies_within(each, now))
 
 

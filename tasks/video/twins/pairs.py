@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.progress import Progress
 from sonoforge.schemas.questions import Finding, Format, Reason, SetScope, Wording
 from sonoforge.schemas.record import digest
@@ -22,10 +22,10 @@ from sonoforge.warehouse.project import Project
 _ACTIVITY_VERSION = 1
 # The options name no aim, since the narrator's holds for one direction only. Both have the same length.
 _WORDS = {
-    Change.GAIN_UP: ("gain", "increased"),
-    Change.GAIN_DOWN: ("gain", "decreased"),
-    Change.DEPTH_MORE: ("depth", "increased"),
-    Change.DEPTH_LESS: ("depth", "decreased"),
+    ScanChange.GAIN_UP: ("gain", "increased"),
+    ScanChange.GAIN_DOWN: ("gain", "decreased"),
+    ScanChange.DEPTH_MORE: ("depth", "increased"),
+    ScanChange.DEPTH_LESS: ("depth", "decreased"),
 }
 _BACKWARD_EVIDENCE = (
     "Nobody said or did this: the clip is played backwards. In the source the {} is {}, as measured in the "
@@ -120,5 +120,5 @@ def _twin(project: Project, found: ConfirmedChange, backwards: bool) -> Candidat
     return twin
 
 
-def _option(change: Change) -> str:
+def _option(change: ScanChange) -> str:
     return "The {} is {}".format(*_WORDS[change])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from sonoforge.schemas.media import Rect, Scene, Span
-from sonoforge.schemas.observations import Change, Observation
+from sonoforge.schemas.observations import Observation, ScanChange
 from sonoforge.schemas.record import grouped
 from sonoforge.schemas.settings import Settings
 from sonoforge.schemas.twins import TwinSpec
@@ -16,10 +16,10 @@ from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.media.clips.reversing import Activity
 
 OPPOSITES = {
-    Change.GAIN_UP: Change.GAIN_DOWN,
-    Change.GAIN_DOWN: Change.GAIN_UP,
-    Change.DEPTH_MORE: Change.DEPTH_LESS,
-    Change.DEPTH_LESS: Change.DEPTH_MORE,
+    ScanChange.GAIN_UP: ScanChange.GAIN_DOWN,
+    ScanChange.GAIN_DOWN: ScanChange.GAIN_UP,
+    ScanChange.DEPTH_MORE: ScanChange.DEPTH_LESS,
+    ScanChange.DEPTH_LESS: ScanChange.DEPTH_MORE,
 }
 """The changes that can be played backwards, and what each then becomes."""
 
@@ -31,7 +31,7 @@ _MOST_COLOUR = 0.001
 _HEART = "heart"
 _ONE_WAY_WORDS = ("needle", "inject", "injection", "microbubble", "agitated saline", "swallow", "peristalsis")
 # A probe can be moved either way, and the question asks only about the knob.
-_HARMLESS = (Change.PROBE_STILL, Change.PROBE_MOVES)
+_HARMLESS = (ScanChange.PROBE_STILL, ScanChange.PROBE_MOVES)
 
 
 @dataclass(frozen=True)

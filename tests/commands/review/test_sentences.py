@@ -11,7 +11,7 @@ from sonoforge.schemas.calls import CallStatus
 from sonoforge.schemas.chest import ChestTask
 from sonoforge.schemas.events import EventKind
 from sonoforge.schemas.gate import Verdict
-from sonoforge.schemas.observations import Change
+from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.questions import Reason, Status
 from sonoforge.schemas.turns import TurnStage
 from sonoforge.tasks.screening import rules
@@ -95,7 +95,7 @@ def test_every_check_in_a_stored_release_has_a_sentence():
     [
         ("statuses", Status),
         ("events", EventKind),
-        ("changes", Change),
+        ("changes", ScanChange),
         ("verdicts", Verdict),
         ("calls", CallStatus),
         ("stages", TurnStage),

@@ -13,6 +13,8 @@ field: ultrasound
 # passive:    only looking, which is no action
 # moves:      false if the picture may stand still
 # seen:       hand, if it doesn't show on the scan
+# measured_as: the manoeuvre of this list that it looks like in the picture, or nothing; needed only for
+#             one that you add or rename, since those below are known by their names
 manoeuvres:
   gain:
     words: [gain, brightness]

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from sonoforge.tasks.models.weights import hub
 from sonoforge.tasks.screening import embeddings
-from sonoforge.warehouse.files import checksum
+from sonoforge.warehouse.files import checksum, write_bytes
 from sonoforge.warehouse.store import Store
 
 FOLDER_VARIABLE = "SONOFORGE_TEST_RUN"
@@ -52,8 +52,8 @@ def share_media_results(patch):
 
         value, copy = once(first, kind, key)
         if copy:
-            clip.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(copy, clip)
+            # Whole or not at all, as the product writes it: a copy of the source may be reading this clip.
+            write_bytes(clip, Path(copy).read_bytes())
         return value
 
     def result(store, kind, key, record, make, limits=None):

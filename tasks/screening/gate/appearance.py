@@ -12,7 +12,6 @@ from sonoforge.schemas.record import digest
 from sonoforge.tasks.media.clips.frames import thumbnails
 from sonoforge.tasks.media.decoding.container import corrupt, open_media
 from sonoforge.tasks.media.pictures.pixels import in_grey
-from sonoforge.tasks.media.pictures.reading import read_picture
 from sonoforge.warehouse.files import on_threads
 from sonoforge.warehouse.project import Project
 
@@ -58,6 +57,9 @@ def _of_clip(file: Path) -> Appearance:
 
 
 def _of_image(file: Path) -> Appearance:
+    # Here, so that a video build does not wait for the DICOM reader.
+    from sonoforge.tasks.media.pictures.reading import read_picture
+
     grey = in_grey(read_picture(file).pixels)
     small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     return Appearance(

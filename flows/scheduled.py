@@ -19,7 +19,8 @@ from sonoforge.tasks.operations.summaries import outcome_markdown
 from sonoforge.warehouse.project import Project
 
 
-@flow(name="sonoforge-scheduled-build", persist_result=False)
+# What it prints may name a file or a patient, so PREFECT_LOGGING_LOG_PRINTS must not send that to the server.
+@flow(name="sonoforge-scheduled-build", persist_result=False, log_prints=False)
 def scheduled_build(folder: str) -> State:
     """Looks for new, removed and edited sources, and builds what has changed."""
     if runtime.deployment.id:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import httpx
 import pytest
-from prefect.settings import PREFECT_API_URL
+from prefect.settings import PREFECT_API_URL, PREFECT_LOGGING_LOG_PRINTS, temporary_settings
 
 from sonoforge import api
 from sonoforge.flows.runtime import connected
+from sonoforge.flows.scheduled import scheduled_build
 from sonoforge.schemas.progress import no_progress
 from sonoforge.tasks.video.build import VideoBuild
 from tests.projects import configure, list_source
@@ -87,3 +88,12 @@ def test_a_refusal_fails_the_publish_task_and_names_its_sources_only_to_the_call
     assert ("| publish | 1 |" in funnel, name in json.dumps(record)) == (True, False)
     stored = base64.b64decode(Path(error["storage_key"]).read_bytes())
     assert (b"would be lost" in stored, name.encode() in stored) == (True, False)
+
+
+def test_a_scheduled_run_prints_to_its_own_output_though_prefect_is_set_to_log_prints(tmp_path, capsys):
+    root = tmp_path / "project"
+    api.init(root)
+    (root / "sonoforge.yaml").write_text(f"{NAME}: 1\n")
+    with connected(no_progress), temporary_settings({PREFECT_LOGGING_LOG_PRINTS: True}):
+        state = scheduled_build(str(root), return_state=True)
+    assert (NAME in capsys.readouterr().out, NAME in state.message) == (True, False)

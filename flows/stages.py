@@ -113,14 +113,16 @@ def stage_across_sources(stage: Stage) -> None:
 @causes_hidden
 def gate() -> None:
     with _counted_questions("gate") as build:
-        build.kit.progress("  publish", 0, None)
+        build.kit.progress("  gate", 0, None)
         build.gate()
+        build.kit.progress("  gate", 1, 1)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="publish")
 @causes_hidden
 def publish(allow_loss: bool = False) -> None:
     with _counted_questions(Stage.PUBLISH) as build:
+        build.kit.progress("  publish", 0, None)
         publish_build(build, allow_loss)
         build.kit.progress("  publish", 1, 1)
 

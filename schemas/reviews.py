@@ -52,7 +52,7 @@ class Footage(Span):
     reversed: bool = Field(default=False, exclude_if=lambda backwards: not backwards)
     """Whether the clip ran backwards. That is another question than its twin, on the same footage."""
     moved_to: Span | None = Field(default=None, exclude_if=lambda times: times is None)
-    """The start and end that a reviewer had given the clip."""
+    """The clip's start and end, if a reviewer or its set had given it other ones."""
 
     @property
     def shown(self) -> Span:

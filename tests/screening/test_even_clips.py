@@ -1,17 +1,27 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from sonoforge import api
-from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, Rect, Scene, Span
+from sonoforge.schemas.kinds import CLIPS
+from sonoforge.schemas.media import WHOLE_FRAME, ClipSpec, MediaInfo, Rect, Scene, Span
 from sonoforge.schemas.observations import Observation
-from sonoforge.schemas.sources import SourceRow
-from sonoforge.schemas.work import SourceWork
+from sonoforge.schemas.questions import Finding, Reason, Wording
+from sonoforge.schemas.reviews import Review
+from sonoforge.schemas.sources import Origin, SourceRow
+from sonoforge.schemas.work import ClipFile, SourceWork, Video
+from sonoforge.tasks.core.decisions.applying import apply_reviews
+from sonoforge.tasks.core.decisions.footage import footage_of
+from sonoforge.tasks.core.decisions.loading import Decisions
+from sonoforge.tasks.media.clips.masking import MaskedClip
+from sonoforge.tasks.release.publishing.rows import candidate_row
 from sonoforge.tasks.screening.gate.appearance import masks_shown
 from sonoforge.tasks.screening.sets.judging import Evener
 from sonoforge.tasks.screening.sets.matching import match
 from sonoforge.tasks.video.candidates import event_id
+from sonoforge.tasks.video.evening import recutting
 from sonoforge.tasks.video.evening.lengths import Leeway, equal_times, leeway_of
 from sonoforge.tasks.video.evening.masks import have_same_masks, with_joint_masks
 from tests.plain_flows import plain_flows
@@ -82,6 +92,79 @@ def test_the_length_is_one_that_all_allow_and_that_changes_fewest(kit):
     assert times(free, free, short) == [(2, 8), (2, 8), (0, 6)]
     assert times(((6, 8), (2, 8), (2, 8)), short, short) == [(5, 8), (0, 3), (0, 3)]
     assert times(((0, 8), (0, 9), (0, 9)), short) is None
+
+
+@pytest.fixture
+def even(kit, monkeypatch):
+    """Evens the first two questions, of one video whose clips are not really cut. Gives their times."""
+
+    def cut(self, question, spec):
+        return MaskedClip(spec, ClipFile.model_construct(path="new.mp4"), ())
+
+    monkeypatch.setattr(recutting, "blends_of", lambda *_: ())
+    monkeypatch.setattr(recutting, "text_in", lambda *_: ([], []))
+    monkeypatch.setattr(recutting.ClipEvener, "_cut", cut)
+    info = MediaInfo.model_construct(duration_s=60)
+    video = Video(path="v1.mp4", checksum="a", info=info, origin=Origin(title=""))
+    work = SourceWork(row=SourceRow(uri="v1.mp4", category="abdominal"), video=video, scenes=(SCENE,))
+
+    def run(*questions):
+        for each in questions:
+            each.source, each.clip.path = each.source.model_copy(update={"checksum": "a"}), "old.mp4"
+        assert recutting.ClipEvener(kit, [work], questions).make_alike(questions[:2]) is None
+        return [(each.clip.spec.start_s, each.clip.spec.end_s) for each in questions[:2]]
+
+    return run
+
+
+def cut_at(kit, answer, at, times, is_fixed=False):
+    """A question whose step is said for five seconds from `at`."""
+    question = candidate(kit, answer, at=at)
+    (event,) = question.clip.lesson = question.clip.events
+    question.clip.event_ids = (event_id(question.source, event),)
+    question.clip.spec = ClipSpec(**dict(span(*times)), roi=WHOLE_FRAME)
+    question.clip.given_times = span(*times) if is_fixed else None
+    return question
+
+
+def test_a_vision_model_vouches_for_no_clip_that_has_lost_what_it_saw(kit, even):
+    for length_s, is_vouched_for in ((5, False), (9, True)):
+        question = cut_at(kit, GAIN, 20, (19, 26))
+        question.clip_checked = True
+        even(question, cut_at(kit, FREEZE, 30, (30, 30 + length_s), is_fixed=True))
+        assert (question.clip.spec.duration_s, question.clip_checked) == (length_s, is_vouched_for)
+
+
+def test_a_clip_is_not_shortened_to_narration_that_a_reviewer_has_set_aside(kit):
+    plain, corrected, accepted = (cut_at(kit, GAIN, 20, (19, 26)) for _ in range(3))
+    corrected.revise(Wording(stem=plain.wording.stem, answer=ROTATE), "edit")
+    accepted.overruled = Finding(check_name="review", passed=True, detail="Ana overruled change_seen.")
+    work = SourceWork(row=SourceRow(uri="v1", category="abdominal"), scenes=(SCENE,))
+    least = [leeway_of(each, [], work, (), kit.tagger).least for each in (plain, corrected, accepted)]
+    assert least == [span(20, 25), span(19, 26), span(19, 26)]
+
+
+def test_a_rejection_holds_for_the_footage_that_a_clip_had_gained(kit, even):
+    seen = cut_at(kit, GAIN, 12, (12, 17))
+    assert even(seen, cut_at(kit, FREEZE, 29, (29, 40), is_fixed=True))[0] == (10, 21)
+    rejection = Review(
+        review_id="1",
+        created_at=datetime(2026, 1, 1, tzinfo=UTC),
+        reviewer="Ana",
+        action="reject",
+        note="A face comes into view at 20 s.",
+        question_id=seen.question_id,
+        revision=seen.revision,
+        basis="",
+        footage=footage_of(candidate_row(seen), seen.source, (), GAIN),
+    )
+    rejected, over_it = cut_at(kit, GAIN, 12, (12, 17)), cut_at(kit, ROTATE, 18, (18, 23))
+    beside = cut_at(kit, ROTATE, 22, (22, 27))
+    for each in (rejected, over_it, beside):
+        apply_reviews(each, Decisions([rejection], [], {}, CLIPS, (), {}), 0)
+    assert even(beside, cut_at(kit, FREEZE, 31, (32, 40), is_fixed=True), rejected)[0] == (21, 29)
+    assert rejected.verdict.reason is Reason.REJECTED_BY_PERSON
+    assert over_it.verdict.reason is Reason.NEEDS_ANOTHER_LOOK
 
 
 def test_clips_with_other_crops_get_masks_in_the_same_places_and_lose_none():

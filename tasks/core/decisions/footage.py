@@ -28,7 +28,7 @@ def footage_of(
         checksum=source.checksum,
         start_s=drafted.start_s,
         end_s=drafted.end_s,
-        moved_to=candidate.given_times,
+        moved_to=times_of(candidate) if candidate.drafted_times else None,
         question_type=candidate.question_type,
         format=candidate.format,
         answer=answer,
@@ -42,7 +42,9 @@ def footage_of(
 def draft_of(
     candidate: CandidateEntry, source: SourceEntry, events: Sequence[EventEntry], first: RevisionEntry
 ) -> DraftedQuestion:
-    footage = footage_of(candidate, source, events, first.answer)
+    # A build applies decisions before it gives the clips of a set one length.
+    moved = {"moved_to": candidate.given_times}
+    footage = footage_of(candidate, source, events, first.answer).model_copy(update=moved)
     return DraftedQuestion(candidate.question_id, first.revision, first.question, footage)
 
 

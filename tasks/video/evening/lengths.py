@@ -87,6 +87,9 @@ def leeway_of(
 def _least(candidate: Candidate, asked: Sequence[Event]) -> Span:
     """The confirmed change. Without one, all that the clip holds of its steps and of their changes."""
     clip, now = candidate.clip, candidate.clip.spec
+    # A key that a reviewer gave, or upheld against a check, may be anywhere in the clip that they watched.
+    if not clip.is_confirmed and (candidate.overruled or candidate.answer != candidate.revisions[0].answer):
+        return times_of(now)
     changes = [clip.confirmed] if clip.confirmed else [each.shown for each in asked if each.shown]
     parts = [_widened(each, _AROUND_CHANGE_S, _AROUND_CHANGE_S) for each in changes]
     if not clip.confirmed:

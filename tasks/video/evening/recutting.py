@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, reduce
+from itertools import chain
 
 from sonoforge.schemas.clip_times import ROUNDING_S, lies_within, times_of
 from sonoforge.schemas.media import ClipSpec, Rect, Span
@@ -84,7 +85,7 @@ class ClipEvener(Evener):
             return [times_of(each.clip.spec) for each in members]
         leeways = []
         for each in members:
-            doubted = (other.clip.spec for other in self._doubted.get(each.source.video_id, ()))
+            doubted = chain(*map(_doubted_footage, self._doubted.get(each.source.video_id, ())))
             others = [other for other in members if other is not each]
             barred = [*self._blends(each), *doubted]
             leeways.append(leeway_of(each, others, self._works[each], barred, self._kit.tagger))
@@ -141,6 +142,8 @@ class ClipEvener(Evener):
     def _replace_clip(self, candidate: Candidate, new: MaskedClip) -> None:
         clip = candidate.clip
         is_moved = times_of(new.spec) != times_of(clip.spec)
+        # The vision model may have seen the answer in the part that is cut away.
+        candidate.clip_checked &= lies_within(clip.spec, new.spec)
         if is_moved:
             clip.drafted_times = clip.drafted_times or times_of(clip.spec)
         clip.spec, clip.path = new.spec, new.clip.path
@@ -148,6 +151,14 @@ class ClipEvener(Evener):
             clip.observations = tuple(
                 each for each in self._works[candidate].observations if each.overlap_s(clip.spec)
             )
+
+
+def _doubted_footage(candidate: Candidate) -> list[Span]:
+    """Its clip, and the one that the reviewer saw, which may have been lengthened for a set."""
+    decision = candidate.reviews.rejection or candidate.reviews.hold
+    seen = decision.footage if decision else None
+    is_same_file = seen and seen.checksum == candidate.source.checksum
+    return [candidate.clip.spec, *([seen.shown] if seen and is_same_file else [])]
 
 
 def _require(findings: Iterable[Finding]) -> None:

@@ -21,7 +21,7 @@ from sonoforge.warehouse.project import Project
 # Raise a number when its stage would give another result for the same input.
 # The two stages share one decoding, and so one entry in the store.
 _SCENES_VERSION = 3
-_OBSERVE_VERSION = 4
+_OBSERVE_VERSION = 5
 
 
 def _shots(project: Project, work: SourceWork, progress: Progress) -> Shots:

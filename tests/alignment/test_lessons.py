@@ -33,12 +33,15 @@ def assert_all_stand(kit, path, steps):
     work = align_events(kit.tagger.picture, kit.settings.clips, work.model_copy(update={"events": events}))
     assert [each.refutation for each in work.events] == [None] * len(steps)
     assert any(each.shown for each in work.events)
+    return work
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
 def test_a_sample_lesson_loses_no_step(kit, lesson):
     scenes = [each for each in json.loads(lesson.timeline_path.read_text())["scenes"] if not each["is_card"]]
-    assert_all_stand(kit, lesson.path, [(each["words"], Span(**each["speech"])) for each in scenes])
+    work = assert_all_stand(kit, lesson.path, [(each["words"], Span(**each["speech"])) for each in scenes])
+    # An edit to a view at another depth is no turn of the knob, and stays a cut.
+    assert sum(each.is_scan for each in work.scenes) == len(scenes)
 
 
 @pytest.mark.parametrize("name", ["lung-basics", "lung-troubleshooting"])

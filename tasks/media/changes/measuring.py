@@ -77,6 +77,8 @@ def _measure_scan(footage: ScanFootage, cuts: Flags, tracing: Flags, rearranged:
     motion = track(footage, footage.bridging(cuts)[:-1])
     pools, jumps = Pools(footage), motion.beside_jumps
     rescaled = find_depths(footage, motion, pools, verdicts)
+    # A turn of the knob alone gives no cut. One without a blank frame is an edit, to a view at another depth.
+    verdicts.withdraw(DEPTHS, cuts & ~widened(footage.blank, RATE))
     edits = jumps & widened(cuts, RATE) & ~verdicts.during(DEPTHS)
     frozen = find_freezes(footage, edits, verdicts)
     find_gains(footage, motion, pools, verdicts)

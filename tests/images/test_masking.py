@@ -156,12 +156,14 @@ def test_settings_markers_dates_and_rulers_identify_nobody(line):
 @pytest.mark.slow
 def test_a_withheld_fetal_image_is_in_no_release(tmp_path):
     for name in ("normal", "benign", "malignant"):
-        save(tmp_path / "data" / name / "0.png", speckle(name, 0))
+        for number in range(2):
+            save(tmp_path / "data" / name / f"{number}.png", speckle(name, number))
     (tmp_path / "data/normal/0.png").write_bytes(dicom(TISSUE, BurnedInAnnotation="YES"))
     root = image_project(tmp_path / "project", "fetal", tmp_path / "data", masks={"enabled": True})
     api.build(root)
     assert verdicts(root)["data/normal/0.png"] == ["text_remains"]
-    assert len(list(root.glob("store/images/**/*.png"))) == 2
+    # The one set that the others still form.
+    assert [len(list(root.glob(f"{each}/images/**/*.png"))) for each in ("store", "releases/v1")] == [3, 3]
 
 
 @pytest.mark.slow

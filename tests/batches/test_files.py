@@ -28,6 +28,7 @@ def _batch_models(project):
     use_batches(project, calls={"attempts": 3})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "sent_as", "parameters"),
     [

@@ -39,6 +39,7 @@ def finish(project, model, run):
     return result, rounds
 
 
+@pytest.mark.slow
 def test_rounds_end_in_the_release_that_live_calls_give(listed, model, lessons, tmp_path):
     configure(listed, screening={"planted_faults": 2})
     result, rounds = finish(listed, model, lambda: api.build(listed))

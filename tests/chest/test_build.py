@@ -62,6 +62,7 @@ def test_every_task_gives_a_pair_of_whole_cases_with_the_drawn_labels(built):
     assert api.audit("v1", project=root).questions == 24
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "depths"),
     [(always_right, {"path_1": 4}), (unsure_at_first, {"path_2": 3, "re_evaluation": 4})],
@@ -155,6 +156,7 @@ def test_a_second_set_of_masks_does_not_take_the_id_of_its_radiograph(tmp_path):
     assert rows == [{"status": "ok"}] * 2
 
 
+@pytest.mark.slow
 def test_a_copy_in_another_split_whose_masks_give_another_label_rejects_the_case(tmp_path):
     trained = published_in(hearts(tmp_path / "one", 0.42, 0.58), "train")
     held_out = published_in(hearts(tmp_path / "other", 0.58), "test")
@@ -168,6 +170,7 @@ def test_a_copy_in_another_split_whose_masks_give_another_label_rejects_the_case
     )
 
 
+@pytest.mark.slow
 def test_what_a_build_prints_and_its_card_count_cases(tmp_path, cli):
     root = image_project(tmp_path / "project", "chest", hearts(tmp_path / "data", 0.42, 0.58, 0.46))
     configure(root, guards={"thin_category": 3})

@@ -35,6 +35,7 @@ def cases():
     return build(population(60, tasks=SOME))
 
 
+@pytest.mark.slow
 def test_dealt_cases_pass_and_the_report_says_what_the_band_adds():
     gated = gate_cases(build(population(100)), GateSettings())
     sets, turns = gated.report.groups

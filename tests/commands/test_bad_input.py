@@ -13,6 +13,7 @@ from tests.speech import recordings
 from tests.video.makers import run_ffmpeg
 
 
+@pytest.mark.slow
 def test_each_bad_source_is_recorded_with_its_reason_while_the_rest_goes_on(project, lessons, tmp_path, cli):
     configure(project, speech={"model": "tiny"})
     list_lesson(project, lessons[1])

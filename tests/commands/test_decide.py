@@ -32,6 +32,7 @@ def states(folder, question_id):
     return [(each.action, each.state) for each in api.why(folder, question_id).reviews]
 
 
+@pytest.mark.slow
 def test_rejecting_a_member_breaks_up_its_set_and_undo_brings_it_back(copy, cli):
     before, zoom = latest(copy), find(copy, ZOOM)
     members = [name for name, row in before.items() if row["set_id"] == before[zoom]["set_id"] is not None]

@@ -65,6 +65,7 @@ def test_import_then_repair_gives_balanced_sets_and_accounts_for_every_question(
     assert [each.origin for each in api.why(imported, choices[0]["question_id"]).revisions] == ["v1", "set"]
 
 
+@pytest.mark.slow
 def test_a_full_repair_rewrites_what_is_solvable_and_keeps_the_clips(copy, model):
     models = {role: model.settings() for role in ("events", "writer", "judge")}
     # The same model at another address would not be asked again.

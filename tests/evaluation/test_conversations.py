@@ -79,6 +79,7 @@ def test_the_wilson_adjustment(k, n, expected):
     assert adjusted(k, n) == (None if expected is None else pytest.approx(expected, abs=0.005))
 
 
+@pytest.mark.slow
 def test_always_right_is_one_conversation_a_case_with_its_pictures(root, play, provider):
     result = play(models.always_right)
     assert figures(result, "path_1") == PERFECT

@@ -62,6 +62,7 @@ def standing(result):
     return result.sections[0].leaderboard[0]
 
 
+@pytest.mark.slow
 def test_each_mode_shows_what_it_says_and_only_looking_beats_chance(project, provider, run, clips):
     publish(project, SET, clips)
     provider.reply = looking
@@ -181,6 +182,7 @@ def test_a_missing_or_damaged_clip_is_an_error_and_never_a_blind_question(projec
     assert any("clip is missing" in note for note in result.notes)
 
 
+@pytest.mark.slow
 def test_the_judge_gives_a_point_for_each_part_and_names_the_one_that_failed(project, provider, run, model):
     publish(project, FREE)
     provider.reply = by_case("press, vein", "press", "vein", "<think>press, vein</think>No idea")

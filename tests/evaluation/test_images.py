@@ -102,6 +102,7 @@ def test_predictions_and_people_are_in_the_mode_image(root, release, tmp_path):
     assert api.evaluate(root, "v1", person="Ann").questions == 1
 
 
+@pytest.mark.slow
 def test_the_report_holds_each_slice_against_its_own_chance(root, release, cli):
     add_run(root, "one", "image", zip(CONFORMITY + GROUNDING, (1, 1, 0, 0, 1, 1), strict=True))
     add_run(root, "two", "image", zip(CONFORMITY + GROUNDING, (1, 0, 0, 0, 0, 0), strict=True))

@@ -38,6 +38,7 @@ def test_independent_differences_get_the_paired_t_test():
     assert bounds == pytest.approx((*paired.confidence_interval(), paired.pvalue), abs=0.003)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from([0, 0.5, 1]), st.integers(0, 4), st.integers(0, 6)), min_size=1))
 def test_an_interval_holds_its_own_score(rows):
     values, videos, sets = map(np.array, zip(*rows, strict=True))

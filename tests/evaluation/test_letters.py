@@ -249,6 +249,7 @@ def test_no_mix_of_pieces_crashes_a_reader(watchdog):
         read_every_way("".join(dice.choices(PIECES, k=dice.randint(1, 14))), dice.choice(choices))
 
 
+@pytest.mark.slow
 def test_no_reply_that_repeats_itself_hangs_a_reader(watchdog):
     """A pattern that backtracks takes minutes on one of these."""
     for piece in ("<think>", "\\boxed{", "{", " ", "\n", "_", "<answer>"):
@@ -257,6 +258,7 @@ def test_no_reply_that_repeats_itself_hangs_a_reader(watchdog):
         read_every_way(piece * (LONGEST_READ // len(piece) // 2), OPTIONS)
 
 
+@pytest.mark.slow
 def test_code_reads_published_replies_as_their_publishers_did_or_leaves_them(shared):
     files = (shared / "rexsonovqa" / "final_scores_all_MCQ").glob("score_*.json")
     fates = Counter()

@@ -38,6 +38,7 @@ def shuffled(folder, target):
     return +chosen
 
 
+@pytest.mark.slow
 def test_imported_scores_give_every_published_figure_in_any_order(
     project, shared, cli, model, monkeypatch, tmp_path
 ):

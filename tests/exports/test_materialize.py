@@ -62,6 +62,7 @@ def test_each_file_of_one_video_gives_its_own_clips(project, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_an_export_gets_the_very_clips_of_its_release_without_a_project(
     built, exported, lessons, cli, tmp_path
 ):

@@ -28,6 +28,7 @@ def test_no_option_is_lost_or_padded_and_the_chance_is_stated(export, format):
     assert "2 to 4 options, and guessing scores 33.9%" in (folder / "README.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_blind_test_set_states_its_chance(export):
     readme = (export("inspect", with_clips=True, hide_answers=True) / "README.md").read_text()
     assert "_test_mcq` | 14 | 33.9% |" in readme

@@ -246,6 +246,7 @@ def test_a_patient_leaves_test_when_another_collection_trains_on_one_of_their_im
     assert rows[-1]["detail"].startswith("focus/training/images/001.png is in train")
 
 
+@pytest.mark.slow
 def test_patients_are_split_whole_and_for_good(tmp_path):
     table = made.make_table(tmp_path / "table", 60)
     root = image_project(tmp_path / "project", "fetal", table, images={"small_collection": 30})
@@ -308,6 +309,7 @@ def test_a_collection_that_is_gone_stops_the_release(tmp_path):
     assert (api.build(root).release, len(api.releases(root))) == (None, 1)
 
 
+@pytest.mark.slow
 def test_a_project_moves_with_the_collections_in_it(tmp_path):
     root = tmp_path / "project"
     image_project(root, "fetal", planes(root / "data"))

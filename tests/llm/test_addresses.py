@@ -36,6 +36,7 @@ def changed(settings, old, new):
     return settings | {"api_base": settings["api_base"].replace(old, new)}
 
 
+@pytest.mark.slow
 def test_a_model_that_is_served_elsewhere_is_not_paid_again(make_kit, serve, monkeypatch):
     monkeypatch.setenv("OTHER_KEY", "secret")
     first, second = serve("first"), serve("second")

@@ -31,6 +31,7 @@ def in_colour(seed, count):
         yield cv2.GaussianBlur(np.dstack([each[..., 0] for each in channels]), (0, 0), 4) * 2
 
 
+@pytest.mark.slow
 def test_a_new_category_is_piloted_and_then_costs_nothing_more(lab, model, cli, monkeypatch):
     monkeypatch.chdir(lab)
     Path("eye-videos").mkdir()

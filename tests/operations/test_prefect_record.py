@@ -42,6 +42,7 @@ def lines_of(task, log):
     return "\n".join(each["message"] for each in log if each["task_run_id"] == task["id"])
 
 
+@pytest.mark.slow
 def test_a_failed_source_shows_with_its_stage_and_reason_but_not_its_name(lab, monkeypatch):
     listed = len(api.sql(lab, "FROM sources"))
     (lab / f"{NAME}.mp4").write_bytes(b"no video")

@@ -57,6 +57,7 @@ def test_the_video_flows_load_nothing_that_only_images_need(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).strip() == "[]"
 
 
+@pytest.mark.slow
 def test_a_new_video_costs_only_its_own_work_and_ids_sets_and_splits_stay(lab, model):
     before, stored = questions(lab), media(lab)
     add_lesson(lab, "extra")
@@ -220,6 +221,7 @@ def test_a_budget_stops_a_build_and_further_builds_reach_the_same_release(lab, b
     assert max(Counter(str(call.body["messages"]) for call in model.calls).values()) == 1
 
 
+@pytest.mark.slow
 def test_a_build_that_would_lose_much_stops_says_why_and_goes_ahead_when_told(lab, model, cli):
     total = len(questions(lab))
     lost = sum(question.source_uri == "videos/probe.mp4" for question in questions(lab))

@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from sonoforge import api
 from tests.operations.lab import questions
 from tests.projects import configure, list_source
@@ -9,6 +11,7 @@ NAME = "-a'; DROP TABLE questions;-- [red]{{ 7 * 7 }} $(touch pwned):[0]%d"
 GOAL = "to see [/bold] {{ 7 * 7 }} '); DROP TABLE questions;-- <b>the dome"
 
 
+@pytest.mark.slow
 def test_names_and_narration_stay_text(lab, cli):
     (lab / "videos/extra.mp4").rename(lab / f"{NAME}.mp4")
     (lab / "odd.vtt").write_text(
@@ -27,6 +30,7 @@ def test_names_and_narration_stay_text(lab, cli):
     assert not list(lab.rglob("pwned"))
 
 
+@pytest.mark.slow
 def test_no_key_cookie_or_signature_is_stored_or_shown(lab, model, cli, monkeypatch, tmp_path):
     monkeypatch.setenv("LAB_KEY", "sk-SECRET-key")
     cookies = tmp_path / "cookies.txt"

@@ -43,6 +43,7 @@ def entries(project, videos, *names, said=()):
     return identify(VideoRegistry(opened), works)
 
 
+@pytest.mark.slow
 def test_copies_are_one_video_and_a_lesson_with_the_same_intro_is_another(project, videos):
     configure(project, splits={"dev": 0.5, "test": 0.5})
     lesson, small, other, trimmed = entries(

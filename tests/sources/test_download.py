@@ -63,6 +63,7 @@ def test_a_file_arrives_in_silence_with_its_credentials_sent(server, fetch, capf
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_a_page_gives_the_origin_but_not_the_file_name(server, fetch):
     path, origin = fetch(page(server, name="../Lungs: 1", uploadDate="2024-03-05", author="Dr Echo"))
     assert (path.parent.name, path.name) == ("100% scratch", "media.mp4")

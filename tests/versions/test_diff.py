@@ -228,6 +228,7 @@ def test_a_re_edited_video_changes_clips_and_only_its_new_words_change_an_answer
     assert all("options" in [each.name for each in c.columns] for c in fellows)
 
 
+@pytest.mark.slow
 def test_crop_and_masks_are_told_apart(built):
     sources = built / "sources.csv"
     sources.write_text('uri,category,subtitles,masks\nsettings.mp4,abdominal,settings.vtt,"0,0,0.05,0.05"\n')

@@ -42,6 +42,7 @@ def is_of_settings_lesson(option, clip):
     return is_said(option, clip) and not any(word in clip for word in ("rotate", "press"))
 
 
+@pytest.mark.slow
 def test_gc_frees_an_abandoned_source_and_nothing_that_is_needed(built, model, lessons, cli):
     sources = built / "sources.csv"
     with FileServer(lessons[1].parent) as server:

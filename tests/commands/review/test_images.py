@@ -47,6 +47,7 @@ def decoded(data):
     return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
 
 
+@pytest.mark.slow
 def test_every_page_answers_and_speaks_of_images(either):
     seen, due = set(), {"/", "/test?name=Ana", "/test?name=Ana&mode=blind", "/spot-check?name=Ana"}
     with served(either) as app:

@@ -11,12 +11,12 @@ from sonoforge.schemas.media_settings import ClipSettings
 from sonoforge.schemas.observations import ScanChange
 from sonoforge.schemas.work import SourceWork
 from sonoforge.tasks.core.candidate import Candidate
+from sonoforge.tasks.core.picture_terms import LASTING
 from sonoforge.tasks.core.tagger import Tagger
 from sonoforge.tasks.screening.exclusion import Claim, Exclusion
+from sonoforge.tasks.video.alignment.footage import LEAD_S, TAIL_S, gap_s
 from sonoforge.tasks.video.candidates import event_id
 
-# Operators start a step a little before they speak of it, and finish after.
-_LEAD_S, _TAIL_S = 0.5, 1.0
 # A change can only be seen with the picture before and after it.
 _AROUND_CHANGE_S = 0.5
 
@@ -107,7 +107,7 @@ def _neighbours_halves(candidate: Candidate, others: Sequence[Candidate]) -> Ite
     """The set's other clips in this video, each with half the gap, since clips of a set never overlap."""
     own = candidate.clip.spec
     for other in (each.clip.spec for each in others if each.source.video_id == candidate.source.video_id):
-        half_s = max(other.start_s - own.end_s, own.start_s - other.end_s, 0) / 2
+        half_s = gap_s(own, other) / 2
         yield _widened(other, half_s, half_s)
 
 
@@ -133,7 +133,7 @@ def _telling_steps(
             content = exclusion.clip_content(replace(candidate, about=replace(clip, events=(*shown, step))))
             done = {move.manoeuvre for move in step.tags.moves}
             if not done or done & own or not all(exclusion.rules_out(each, content) for each in claims):
-                yield _widened(step, _LEAD_S, _TAIL_S)
+                yield _widened(step, LEAD_S, TAIL_S)
                 break
             shown.append(step)
 
@@ -144,7 +144,7 @@ def _telling_changes(now: Span, work: SourceWork, claims: Sequence[Claim]) -> It
     named = {change for own in expected for each in own for change in each.changes}
     if not all(own and all(each.changes for each in own) for own in expected):
         named.add(ScanChange.PROBE_MOVES)
-    harmless = {ScanChange.PROBE_MOVES, ScanChange.PROBE_STILL} - named
+    harmless = set(LASTING) - named
     return (each for each in work.observations if each.change not in harmless and not lies_within(each, now))
 
 

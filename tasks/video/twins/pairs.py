@@ -94,7 +94,7 @@ def _twin(project: Project, found: ConfirmedChange, backwards: bool) -> Candidat
     spec = found.spec.model_copy(update={"reversed": backwards})
     # Ids go by the observed change, so they outlast another writer or another log of the narration.
     subject = (round(seen.start_s, 1), _WORDS[seen.change][0], TWINS)
-    lot = digest(video_tie_break(asked.source), subject, length=12)
+    pair_tie_break = digest(video_tie_break(asked.source), subject, length=12)
     twin = Candidate(
         question_id=digest(asked.source.video_id, subject, backwards, length=12),
         format=Format.MCQ,
@@ -112,9 +112,11 @@ def _twin(project: Project, found: ConfirmedChange, backwards: bool) -> Candidat
         evidence=_BACKWARD_EVIDENCE.format(*_WORDS[seen.change], asked.evidence)
         if backwards
         else asked.evidence,
-        tie_break=digest(lot, backwards, length=12),
+        tie_break=digest(pair_tie_break, backwards, length=12),
     )
-    options = ordered(map(_option, (seen.change, OPPOSITES[seen.change])), project.settings.seed, lot)
+    options = ordered(
+        map(_option, (seen.change, OPPOSITES[seen.change])), project.settings.seed, pair_tie_break
+    )
     stem = f"What is done to the {_WORDS[seen.change][0]} in this clip?"
     twin.revise(Wording(stem=stem, answer=_option(shown.change), options=options), "set")
     return twin

@@ -12,8 +12,10 @@ from sonoforge.schemas.twins import TwinSpec
 from sonoforge.schemas.work import SourceWork, Video
 from sonoforge.tasks.core.about import Clip
 from sonoforge.tasks.core.candidate import REVIEW, Candidate
+from sonoforge.tasks.core.picture_terms import LASTING
 from sonoforge.tasks.core.words import has_phrase
 from sonoforge.tasks.media.clips.reversing import Activity
+from sonoforge.tasks.video.alignment.footage import gap_s
 
 OPPOSITES = {
     ScanChange.GAIN_UP: ScanChange.GAIN_DOWN,
@@ -30,8 +32,6 @@ _MOST_MOTION = 0.08
 _MOST_COLOUR = 0.001
 _HEART = "heart"
 _ONE_WAY_WORDS = ("needle", "inject", "injection", "microbubble", "agitated saline", "swallow", "peristalsis")
-# A probe can be moved either way, and the question asks only about the knob.
-_HARMLESS = (ScanChange.PROBE_STILL, ScanChange.PROBE_MOVES)
 
 
 @dataclass(frozen=True)
@@ -93,11 +93,10 @@ def _with_verdict(
     settings: Settings, asked: Candidate, change: Observation, works: Sequence[SourceWork]
 ) -> ConfirmedChange:
     clip = asked.clip
-    others = [
-        each for each in clip.observations if each.change not in _HARMLESS and not _is_part(each, change)
-    ]
+    # A probe can be moved either way, and the question asks only about the knob.
+    others = [each for each in clip.observations if each.change not in LASTING and not _is_part(each, change)]
     room_s = [change.start_s - clip.spec.start_s, clip.spec.end_s - change.end_s]
-    room_s += [max(change.start_s - each.end_s, each.start_s - change.end_s) for each in others]
+    room_s += [gap_s(change, each) for each in others]
     rest_s = max(min(_MOST_REST_S, *room_s), 0)
     times = {"start_s": round(change.start_s - rest_s, 6), "end_s": round(change.end_s + rest_s, 6)}
     spec = TwinSpec(**dict(clip.spec) | times, reversed=False)
@@ -137,4 +136,4 @@ def _is_scan_alone(clip: Clip, scenes: Sequence[Scene]) -> bool:
 
 def _is_part(one: Observation, other: Observation) -> bool:
     """Whether both are of one turn of a knob, which may take several clicks."""
-    return one.change is other.change and max(one.start_s, other.start_s) <= min(one.end_s, other.end_s)
+    return one.change is other.change and gap_s(one, other) == 0
